@@ -1,0 +1,14 @@
+//! The built-in dialects, each op with its reference semantics.
+
+use rt_ir::{Dialect, Registry};
+
+const DIALECTS: &[&Dialect] = &[];
+
+/// A registry of every built-in dialect.
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    for dialect in DIALECTS {
+        registry.register(dialect);
+    }
+    registry
+}

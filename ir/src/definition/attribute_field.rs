@@ -1,0 +1,127 @@
+//! The Rust types that an op's attributes decode to.
+
+use crate::{
+    Attribute, AttributeKind, Diagnostic, Dictionary, Expr, FloatKind, Module, Name, Op, Result,
+    Type,
+};
+
+/// A Rust type that can be stored as an attribute.
+pub trait AttributeField: Sized {
+    /// What the attribute must look like, such as "an integer".
+    fn expected() -> String;
+
+    /// Reads the attribute, if it looks right.
+    fn from_attribute(attribute: Attribute) -> Option<Self>;
+
+    /// The value when the attribute is left out, if it may be.
+    fn absent() -> Option<Self> {
+        None
+    }
+
+    /// The attribute to store, or `None` to leave it out.
+    fn to_attribute(&self) -> Option<Attribute>;
+}
+
+/// Reads the property `name` of `op`, for `define_op!`.
+pub fn decode_attribute<T: AttributeField>(
+    module: &Module,
+    op: Op,
+    name: &str,
+    default: impl FnOnce() -> Option<T>,
+) -> Result<T> {
+    let written = module.properties(op).get(name);
+    let decoded = written.map_or_else(|| default().or_else(T::absent), T::from_attribute);
+    decoded.ok_or_else(|| {
+        let op_name = module.op_name(op);
+        let message = match written {
+            Some(_) => format!("the attribute `{name}` of `{op_name}` has the wrong form"),
+            None => format!("`{op_name}` needs the attribute `{name}`"),
+        };
+        Diagnostic::error("verify::attribute", message)
+            .with_label(module.location(op), format!("`{name}` must be {}", T::expected()))
+    })
+}
+
+impl<T: AttributeField> AttributeField for Option<T> {
+    fn expected() -> String {
+        T::expected()
+    }
+
+    fn from_attribute(attribute: Attribute) -> Option<Self> {
+        T::from_attribute(attribute).map(Some)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+
+    fn to_attribute(&self) -> Option<Attribute> {
+        self.as_ref()?.to_attribute()
+    }
+}
+
+macro_rules! attribute_fields {
+    ($($ty:ty: $expected:literal, |$attribute:ident| $read:expr, |$value:ident| $write:expr;)*) => {
+        $(impl AttributeField for $ty {
+            fn expected() -> String {
+                $expected.to_owned()
+            }
+
+            fn from_attribute($attribute: Attribute) -> Option<Self> {
+                $read
+            }
+
+            fn to_attribute(&self) -> Option<Attribute> {
+                let $value = self;
+                Some($write)
+            }
+        })*
+    };
+}
+
+/// The content of `attribute`, if it is of the given kind.
+macro_rules! content {
+    ($attribute:ident, $kind:ident) => {
+        match $attribute.kind() {
+            AttributeKind::$kind(content) => Some(content.to_owned()),
+            _ => None,
+        }
+    };
+}
+
+attribute_fields! {
+    Attribute: "an attribute", |attribute| Some(attribute), |value| *value;
+    i64: "an integer", |attribute| attribute.as_integer(),
+        |value| Attribute::integer(*value, Type::int(64));
+    f64: "a float", |attribute| attribute.as_float(),
+        |value| Attribute::float(*value, Type::float(FloatKind::F64));
+    bool: "true or false", |attribute| boolean(attribute),
+        |value| Attribute::integer(i64::from(*value), Type::int(1));
+    Name: "a string", |attribute| attribute.as_string(), |value| Attribute::string(value);
+    Type: "a type", |attribute| content!(attribute, Type),
+        |value| Attribute::new(AttributeKind::Type(*value));
+    Dictionary: "a dictionary", |attribute| content!(attribute, Dictionary),
+        |value| Attribute::new(AttributeKind::Dictionary(*value));
+    Vec<Attribute>: "a list", |attribute| content!(attribute, Array),
+        |value| Attribute::new(AttributeKind::Array(value.clone()));
+    Vec<Expr>: "a list of expressions, as in #graph.dims<N, 3>",
+        |attribute| content!(attribute, Exprs),
+        |value| Attribute::new(AttributeKind::Exprs(value.clone()));
+    Vec<i64>: "a list of integers", |attribute| integers(attribute), |values| {
+        let items = values.iter().map(|&value| Attribute::integer(value, Type::int(64)));
+        Attribute::new(AttributeKind::Array(items.collect()))
+    };
+}
+
+fn boolean(attribute: Attribute) -> Option<bool> {
+    attribute.as_integer().filter(|_| attribute.ty() == Some(Type::int(1))).map(|bit| bit != 0)
+}
+
+/// Reads `[1, 2]` or `array<i64: 1, 2>`.
+fn integers(attribute: Attribute) -> Option<Vec<i64>> {
+    match attribute.kind() {
+        AttributeKind::Array(items) => items.iter().map(|item| item.as_integer()).collect(),
+        AttributeKind::IntegerArray { values, .. } => Some(values.clone()),
+        _ => None,
+    }
+}

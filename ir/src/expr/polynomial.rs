@@ -1,0 +1,115 @@
+//! Sums of products, and bringing them into canonical form.
+
+use internment::Intern;
+use smallvec::SmallVec;
+
+use super::{Atom, Expr, Repr};
+
+/// An expression with more atoms than this, nested ones included, becomes unknown. The limit keeps
+/// every operation quick and every recursion shallow; the largest in real models have a few dozen.
+const MAX_ATOMS: usize = 1024;
+
+/// A product of atoms and a coefficient.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Term {
+    /// The atoms, sorted. One that is squared appears twice.
+    pub factors: SmallVec<[Atom; 1]>,
+    /// Never zero.
+    pub coefficient: i64,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Polynomial {
+    pub terms: Vec<Term>,
+    pub constant: i64,
+    atom_count: usize,
+}
+
+impl Polynomial {
+    pub fn plus(mut self, expr: Expr) -> Option<Polynomial> {
+        self.constant = self.constant.checked_add(expr.constant_term())?;
+        self.terms.extend_from_slice(expr.terms());
+        expr.is_known().then_some(self)
+    }
+
+    /// Sorts the terms, merges like ones and interns the result.
+    pub fn finish(self) -> Expr {
+        match self.canonical() {
+            None => Expr::UNKNOWN,
+            Some(polynomial) if polynomial.terms.is_empty() => polynomial.constant.into(),
+            Some(polynomial) => Expr(Repr::Polynomial(Intern::new(polynomial))),
+        }
+    }
+
+    fn canonical(mut self) -> Option<Polynomial> {
+        self.terms.sort_unstable();
+        let mut terms: Vec<Term> = Vec::with_capacity(self.terms.len());
+        for term in self.terms {
+            let total = match terms.last_mut() {
+                _ if term.factors.is_empty() => &mut self.constant,
+                Some(last) if last.factors == term.factors => &mut last.coefficient,
+                _ => {
+                    terms.push(term);
+                    continue;
+                }
+            };
+            *total = total.checked_add(term.coefficient)?;
+        }
+        terms.retain(|term| term.coefficient != 0);
+        let atom_count = terms.iter().flat_map(|term| &term.factors).map(atom_count).sum();
+        (atom_count <= MAX_ATOMS).then_some(Polynomial {
+            terms,
+            constant: self.constant,
+            atom_count,
+        })
+    }
+}
+
+fn atom_count(atom: &Atom) -> usize {
+    let inside = |expr: Expr| match expr.0 {
+        Repr::Polynomial(polynomial) => polynomial.atom_count,
+        _ => 0,
+    };
+    1 + atom.operands().map_or(0, |(a, b)| inside(a) + inside(b))
+}
+
+pub(super) fn multiply(a: Expr, b: Expr) -> Option<Expr> {
+    match (a.0, b.0) {
+        (Repr::Unknown, _) | (_, Repr::Unknown) => return None,
+        (Repr::Constant(a), Repr::Constant(b)) => return a.checked_mul(b).map(Expr::from),
+        (Repr::Constant(1), _) => return Some(b),
+        (_, Repr::Constant(1)) => return Some(a),
+        _ if a.terms().len() * b.terms().len() > MAX_ATOMS => return None,
+        _ => {}
+    }
+    let mut product = Polynomial::default();
+    for left in all_terms(a) {
+        for right in all_terms(b) {
+            let mut factors: SmallVec<_> =
+                left.factors.iter().copied().chain(right.factors).collect();
+            factors.sort_unstable();
+            let coefficient = left.coefficient.checked_mul(right.coefficient)?;
+            product.terms.push(Term { factors, coefficient });
+        }
+    }
+    Some(product.finish())
+}
+
+/// The terms of `expr`, with its constant as a term that has no factors.
+pub(super) fn all_terms(expr: Expr) -> impl Iterator<Item = Term> {
+    let constant = Term { factors: SmallVec::new(), coefficient: expr.constant_term() };
+    expr.terms().iter().cloned().chain((constant.coefficient != 0).then_some(constant))
+}
+
+impl From<i64> for Polynomial {
+    fn from(constant: i64) -> Polynomial {
+        Polynomial { constant, ..Polynomial::default() }
+    }
+}
+
+impl From<Term> for Expr {
+    fn from(mut term: Term) -> Expr {
+        term.factors.sort_unstable();
+        Polynomial { terms: vec![term], ..Polynomial::default() }.finish()
+    }
+}

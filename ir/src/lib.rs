@@ -1,0 +1,35 @@
+//! The IR core: operations, regions, types, attributes and the definitions of ops. Knows no
+//! dialect.
+//!
+//! A [`Module`] owns the program, behind the handles [`Op`], [`Block`], [`Region`] and [`Value`].
+//! What is immutable ([`Name`], [`Type`], [`Attribute`], [`Expr`]) is interned for the life of the
+//! process, so it is `Copy`, compares by address and needs no context. Weights are never interned.
+//!
+//! An op is declared once, with [`define_op!`] and an implementation of [`Definition`].
+
+mod attributes;
+mod builder;
+pub mod definition;
+mod diagnostic;
+pub mod eval;
+pub mod expr;
+pub mod infer;
+mod location;
+mod module;
+mod name;
+mod registry;
+pub mod syntax;
+mod types;
+
+pub use attributes::{Attribute, AttributeKind, Dictionary};
+pub use builder::Builder;
+pub use definition::{Definition, Traits};
+pub use diagnostic::{Diagnostic, Label, Result, Severity};
+pub use expr::Expr;
+pub use location::{Location, LocationKind, Source, Span};
+pub use module::{
+    Block, Mapping, Module, Op, OpKind, OpState, Place, Region, Use, Value, ValueDef,
+};
+pub use name::Name;
+pub use registry::{Dialect, Registry};
+pub use types::{FloatKind, Signedness, Type, TypeKind};

@@ -1,0 +1,102 @@
+//! Where an op came from.
+
+use internment::Intern;
+
+use crate::Name;
+
+/// Where an op or block argument came from: the MLIR location that it was given, and the place
+/// in the module's [`Source`] that diagnostics point to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Location {
+    kind: Option<Intern<LocationKind>>,
+    span: Option<Span>,
+}
+
+/// An MLIR location, as written in `loc(...)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LocationKind {
+    /// The name of a model's node.
+    Named(Name),
+    /// Several ops that became one.
+    Fused(Vec<Location>),
+}
+
+/// A range of bytes in a [`Source`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+/// The text that a module's spans point into.
+#[derive(Debug)]
+pub struct Source {
+    /// The file name shown to the user.
+    pub name: String,
+    /// The text.
+    pub text: String,
+}
+
+impl Location {
+    /// Interns `kind`.
+    pub fn new(kind: LocationKind) -> Location {
+        Location { kind: Some(Intern::new(kind)), span: None }
+    }
+
+    /// The location of the model node called `name`.
+    pub fn named(name: &str) -> Location {
+        Location::new(LocationKind::Named(name.into()))
+    }
+
+    /// This location, pointing at `span`.
+    pub fn with_span(self, span: Span) -> Location {
+        Location { span: Some(span), ..self }
+    }
+
+    /// The location of an op that replaces ops from `self` and `other`. It points where `self` does.
+    pub fn fuse(self, other: Location) -> Location {
+        let mut parts = self.parts();
+        for part in other.parts() {
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        match parts[..] {
+            [] => self,
+            [only] => only,
+            _ => {
+                Location { span: self.span.or(other.span), ..Self::new(LocationKind::Fused(parts)) }
+            }
+        }
+    }
+
+    /// The location as written, if one was.
+    pub fn kind(self) -> Option<&'static LocationKind> {
+        self.kind.map(Intern::as_ref)
+    }
+
+    /// The place in the module's source.
+    pub fn span(self) -> Option<Span> {
+        self.span
+    }
+
+    /// The names of the model nodes that this location stands for.
+    pub fn node_names(self) -> Vec<Name> {
+        match self.kind() {
+            Some(LocationKind::Named(name)) => vec![*name],
+            Some(LocationKind::Fused(parts)) => parts.iter().flat_map(|p| p.node_names()).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    fn parts(self) -> Vec<Location> {
+        match self.kind() {
+            Some(LocationKind::Fused(parts)) => parts.clone(),
+            None if self.span.is_none() => Vec::new(),
+            _ => vec![self],
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! MLIR text in, MLIR text out.

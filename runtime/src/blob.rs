@@ -1,0 +1,66 @@
+//! Shared, immutable bytes.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// Immutable bytes that are cheap to clone: a buffer of our own, or part of a mapped file.
+#[derive(Clone)]
+pub struct Blob {
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+impl Blob {
+    /// The alignment of [`Blob::filled`]: one cache line, and the widest vector.
+    pub const ALIGNMENT: usize = 64;
+
+    /// Shares the bytes of `owner`, which may have any alignment.
+    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Blob {
+        let range = 0..owner.as_ref().len();
+        Blob { owner: Arc::new(owner), range }
+    }
+
+    /// `len` aligned bytes, which are zero when `fill` gets them.
+    pub fn filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Blob {
+        let mut bytes = vec![0; len + Self::ALIGNMENT];
+        let start = bytes.as_ptr().align_offset(Self::ALIGNMENT);
+        fill(&mut bytes[start..start + len]);
+        Blob { owner: Arc::new(bytes), range: start..start + len }
+    }
+
+    /// A part of these bytes, or `None` if `range` reaches past them.
+    pub fn slice(&self, range: Range<usize>) -> Option<Blob> {
+        let len = self.get(range.clone())?.len();
+        let start = self.range.start + range.start;
+        Some(Blob { owner: self.owner.clone(), range: start..start + len })
+    }
+
+    /// The same bytes at a multiple of `alignment`, copied only if they lie elsewhere.
+    pub fn aligned(&self, alignment: usize) -> Blob {
+        if self.as_ptr().addr().is_multiple_of(alignment) {
+            return self.clone();
+        }
+        Blob::filled(self.len(), |bytes| bytes.copy_from_slice(self))
+    }
+}
+
+impl Deref for Blob {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+impl PartialEq for Blob {
+    fn eq(&self, other: &Blob) -> bool {
+        **self == **other
+    }
+}
+
+impl fmt::Debug for Blob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Blob({} bytes)", self.len())
+    }
+}
