@@ -1,8 +1,10 @@
 //! The built-in dialects, each op with its reference semantics.
 
+pub mod tloop;
+
 use rt_ir::{Dialect, Registry};
 
-const DIALECTS: &[&Dialect] = &[];
+const DIALECTS: &[&Dialect] = &[&tloop::DIALECT];
 
 /// A registry of every built-in dialect.
 pub fn registry() -> Registry {

@@ -1,0 +1,44 @@
+//! The `tloop` dialect: tensors defined by loops over scalars.
+
+mod conditions;
+mod elements;
+mod indexing;
+mod lanes;
+mod loops;
+mod nest;
+mod reduce;
+mod schedule;
+mod tensors;
+
+use rt_ir::Dialect;
+use rt_ir::definition::Fields;
+
+pub use self::conditions::{Bound, Guard, Where, bounds_of};
+pub use self::elements::{Index, Read, Write, scalar_type};
+pub use self::indexing::{value_of, variable};
+pub use self::nest::Nest;
+pub use self::reduce::{Reduce, ReduceKind, Yield};
+pub use self::schedule::Schedule;
+pub use self::tensors::{Bind, Check, Constant};
+
+/// The dialect's ops.
+pub const DIALECT: Dialect = Dialect {
+    name: "tloop",
+    doc: "Tensors defined by loops over scalars. A `tloop.nest` runs its body at every point of an \
+          iteration space; the body reads elements at index expressions, computes with `arith` and \
+          `math`, reduces over inner loops, and writes elements of the results. Tensors keep the \
+          element types of the graph, while scalars are signless.",
+    ops: &[
+        Nest::INFO,
+        Reduce::INFO,
+        Guard::INFO,
+        Where::INFO,
+        Yield::INFO,
+        Read::INFO,
+        Write::INFO,
+        Index::INFO,
+        Constant::INFO,
+        Bind::INFO,
+        Check::INFO,
+    ],
+};

@@ -1,0 +1,102 @@
+//! How a list of loops is to be run.
+
+use rt_ir::definition::AttributeField;
+use rt_ir::{Attribute, Dictionary, Name};
+
+/// The most copies of a body that one tile may unroll into.
+const MAX_TILE_COPIES: i64 = 256;
+
+const MAX_LANES: i64 = 64;
+
+/// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
+/// compute, except for the order in which a reduction rounds. Loops are named by position.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schedule {
+    /// The loops from outermost to innermost.
+    pub order: Vec<i64>,
+    /// For each loop, how many iterations are unrolled together and kept in registers.
+    pub tile: Vec<i64>,
+    /// For each loop of a nest, how many tiles one thread's task takes; 0 is all of them.
+    pub task: Vec<i64>,
+    /// The loop that runs across the lanes of a vector, if any.
+    pub vector: Option<i64>,
+    /// The lanes in a vector. The vector loop's tile is a multiple of it.
+    pub lanes: i64,
+}
+
+impl Schedule {
+    /// `count` loops in their written order, one iteration at a time, on one thread.
+    pub fn serial(count: usize) -> Schedule {
+        let order = (0..count as i64).collect();
+        Schedule { order, tile: vec![1; count], task: vec![0; count], vector: None, lanes: 1 }
+    }
+
+    /// How many iterations of loop `position` one copy of the body covers.
+    pub fn width(&self, position: usize) -> i64 {
+        if self.vector == Some(position as i64) { self.lanes } else { 1 }
+    }
+
+    /// Why this cannot schedule `count` loops, if it cannot.
+    pub(super) fn problem(&self, count: usize) -> Option<String> {
+        let mut sorted = self.order.clone();
+        sorted.sort_unstable();
+        let copies = || (0..count).map(|position| self.tile[position] / self.width(position));
+        let problem = if !sorted.into_iter().eq(0..count as i64) {
+            format!("`order` must name each of the {count} loops once")
+        } else if self.tile.len() != count || self.tile.iter().any(|&tile| tile < 1) {
+            format!("`tile` must have a positive size for each of the {count} loops")
+        } else if self.task.len() != count || self.task.iter().any(|&n| !(0..1 << 32).contains(&n))
+        {
+            format!("`task` must have a count for each of the {count} loops")
+        } else if self.vector.is_some_and(|vector| !self.order.contains(&vector)) {
+            format!("`vector` must be one of the {count} loops")
+        } else if !(1..=MAX_LANES).contains(&self.lanes) {
+            format!("`lanes` must be between 1 and {MAX_LANES}")
+        } else if (0..count).any(|position| self.tile[position] % self.width(position) != 0) {
+            "the vector loop's `tile` must be a multiple of `lanes`".to_owned()
+        } else if copies().fold(1, i64::saturating_mul) > MAX_TILE_COPIES {
+            format!("`tile` unrolls the body more than {MAX_TILE_COPIES} times")
+        } else {
+            return None;
+        };
+        Some(format!("in its schedule, {problem}"))
+    }
+}
+
+impl AttributeField for Schedule {
+    fn expected() -> String {
+        "like {tile = [6, 64], order = [1, 0], task = [8, 1], vector = 1, lanes = 16}, of which \
+         only `tile` is needed"
+            .to_owned()
+    }
+
+    fn from_attribute(attribute: Attribute) -> Option<Schedule> {
+        let fields = Dictionary::from_attribute(attribute)?;
+        let tile = Vec::<i64>::from_attribute(fields.get("tile")?)?;
+        let mut schedule = Schedule::serial(tile.len());
+        for &(name, value) in fields.entries() {
+            match name.as_str() {
+                "order" => schedule.order = Vec::from_attribute(value)?,
+                "tile" => schedule.tile = Vec::from_attribute(value)?,
+                "task" => schedule.task = Vec::from_attribute(value)?,
+                "vector" => schedule.vector = Some(value.as_integer()?),
+                "lanes" => schedule.lanes = value.as_integer()?,
+                _ => return None,
+            }
+        }
+        Some(schedule)
+    }
+
+    fn to_attribute(&self) -> Option<Attribute> {
+        let serial = Schedule::serial(self.tile.len());
+        let fields = [
+            ("order", self.order.to_attribute().filter(|_| self.order != serial.order)),
+            ("tile", self.tile.to_attribute()),
+            ("task", self.task.to_attribute().filter(|_| self.task != serial.task)),
+            ("vector", self.vector.to_attribute()),
+            ("lanes", self.vector.and(self.lanes.to_attribute())),
+        ];
+        let given = fields.into_iter().filter_map(|(name, value)| Some((Name::new(name), value?)));
+        given.collect::<Dictionary>().to_attribute()
+    }
+}

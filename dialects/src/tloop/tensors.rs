@@ -1,0 +1,166 @@
+//! The ops that stand between nests: constants, sizes found at run time, and checks.
+
+use rt_ir::definition::Fields;
+use rt_ir::eval::{Datum, Flow, Frame};
+use rt_ir::infer::Inference;
+use rt_ir::syntax::{OpParser, OpPrinter};
+use rt_ir::{
+    Attribute, Definition, Expr, Module, Name, Op, OpState, Result, Type, Value, define_op,
+};
+
+use super::Bound;
+use super::conditions::{
+    evaluate_bounds, flatten, pairs, parse_bounds, print_bounds, verify_bounds,
+};
+use super::indexing::invalid;
+
+define_op! {
+    /// A tensor that is known when compiling: `%w = tloop.constant dense<1.0> : tensor<4xf32>`.
+    pub struct Constant = "tloop.constant" [PURE, CONSTANT] {
+        attributes {
+            /// The elements, as `dense` or `dense_resource`.
+            value: Attribute,
+        }
+    }
+}
+
+impl Definition for Constant {
+    fn infer(&self, _cx: &mut Inference) -> Result<Vec<Type>> {
+        Ok(self.value.ty().into_iter().collect())
+    }
+
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        match self.value.ty() {
+            Some(ty) if ty.is_tensor() && ty.static_shape().is_some() && ty.dtype().is_some() => {
+                Ok(())
+            }
+            _ => Err(invalid(module, op, "its value must be a dense tensor of numbers")),
+        }
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        frame.finish(Datum::Tensor(frame.module().tensor(self.value)?))
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        let attributes = parser.optional_dictionary()?;
+        let value = parser.attribute(None)?;
+        Ok(OpState { attributes, ..Constant { value }.into_state(value.ty().as_slice()) })
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        printer.optional_dictionary(printer.module().attributes(printer.op()));
+        printer.text(" ");
+        printer.attribute(self.value);
+    }
+}
+
+define_op! {
+    /// Gives a symbol its size, for a tensor whose shape depends on data.
+    ///
+    /// ```mlir
+    /// func.func @bind(%count: tensor<i64>) {
+    ///   tloop.bind %count {symbol = "N"}
+    ///   return
+    /// }
+    /// ```
+    pub struct Bind = "tloop.bind" [] {
+        operands {
+            /// A `tensor<i64>`. It is an error at run time if it is negative.
+            size: Value,
+        }
+        attributes {
+            /// The symbol, which the ops after this one may use.
+            symbol: Name,
+        }
+    }
+}
+
+impl Definition for Bind {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        match module.ty(self.size) == Type::tensor([], Type::int(64)) {
+            true => Ok(()),
+            false => Err(invalid(module, op, "its operand must be a tensor<i64>")),
+        }
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let size = frame.tensor(self.size)?.elements::<i64>()[0];
+        if size < 0 {
+            return Err(frame.error(format!("the size `{}` is negative", self.symbol)));
+        }
+        frame.bind_symbol(self.symbol, size);
+        Ok(Flow::Next)
+    }
+}
+
+define_op! {
+    /// Stops the run with a message unless the sizes, and perhaps the data, are as required.
+    ///
+    /// ```mlir
+    /// func.func @check(%x: tensor<?xf32, #graph.dims<N>>) {
+    ///   tloop.check (N mod 2 within 1) {message = "N must be even"}
+    ///   return
+    /// }
+    /// ```
+    pub struct Check = "tloop.check" [] {
+        operands {
+            /// A `tensor<i1>` that must be true.
+            condition: Option<Value>,
+        }
+        attributes {
+            /// Conditions on symbols: each index, followed by its extent.
+            bounds: Vec<Expr>,
+            /// What to tell the user.
+            message: Name,
+        }
+    }
+}
+
+impl Check {
+    /// Requires `condition` and all of `bounds`.
+    pub fn new(condition: Option<Value>, bounds: &[Bound], message: &str) -> Check {
+        Check { condition, bounds: flatten(bounds), message: message.into() }
+    }
+
+    /// The conditions on symbols.
+    pub fn bounds(&self) -> impl Iterator<Item = Bound> {
+        pairs(&self.bounds)
+    }
+}
+
+impl Definition for Check {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        if self.condition.is_some_and(|it| module.ty(it) != Type::tensor([], Type::int(1))) {
+            return Err(invalid(module, op, "its operand must be a tensor<i1>"));
+        }
+        verify_bounds(module, op, &[], &self.bounds)
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let condition = self.condition.map(|condition| frame.tensor(condition)).transpose()?;
+        let is_met = condition.is_none_or(|condition| condition.data()[0] != 0)
+            && evaluate_bounds(frame, &[], &self.bounds)?[0] != 0;
+        if is_met { Ok(Flow::Next) } else { Err(frame.error(self.message.as_str())) }
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        let condition = parser.at_value().then(|| parser.operand()).transpose()?;
+        let bounds = if parser.at("(") { parse_bounds(parser)? } else { Vec::new() };
+        let mut state = Check::new(condition, &bounds, "").into_state(&[]);
+        state.add_attributes(parser.optional_dictionary()?);
+        Ok(state)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        if let Some(condition) = self.condition {
+            printer.text(" ");
+            printer.value(condition);
+        }
+        if !self.bounds.is_empty() {
+            print_bounds(printer, &self.bounds);
+        }
+        let attributes = printer.module().attributes(printer.op());
+        printer.optional_dictionary(attributes.with("message", Attribute::string(&self.message)));
+    }
+}
