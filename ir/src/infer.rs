@@ -1,23 +1,109 @@
-//! What an op's type rule works with.
+//! Type inference, with dimensions that remember where they came from.
+//!
+//! An op's [`Definition::infer`](crate::Definition::infer) is its one type rule. It reads the
+//! operands' [`Dim`]s from an [`Inference`], passes them on or [derives](Inference::derive) new
+//! ones, and [reports](Inference::report) what does not fit. The same rule then serves
+//!
+//! - the builder and the verifier, which look at one op;
+//! - the interpreter, which gives it the operands of one run;
+//! - [`Shapes`], which goes through a whole module, and explains each [`Fault`] by walking its
+//!   dimensions back to an input, a weight or an attribute.
+//!
+//! A fault does not stop a rule, so one run finds every fault, and a broken model can be built.
 
-use crate::{Location, Module, Op, Type, Value};
+#![expect(dead_code, reason = "explanations read the recorded steps")]
 
-/// The context of one call to [`Definition::infer`](crate::Definition::infer).
+mod analysis;
+mod dim;
+mod fault;
+mod naming;
+
+use std::cell::Cell;
+
+use rt_runtime::Tensor;
+use rustc_hash::FxHashMap;
+
+use self::analysis::Analysis;
+pub use self::analysis::Shapes;
+pub use self::dim::{Dim, shape_text};
+use self::dim::{Origin, Step};
+use self::fault::Reported;
+pub use self::fault::{Check, Fault, Relation, verify_types};
+use crate::eval::Frame;
+use crate::{Diagnostic, Expr, Location, Module, Op, Result, Traits, Type, Value};
+
+/// An integer tensor of at most this many elements may hold a shape, so it is followed.
+const MAX_FOLLOWED_ELEMENTS: usize = 64;
+
+/// How many ops a rule for a single op may look back through, to follow a shape computation.
+const MAX_FOLLOWED_OPS: usize = 128;
+
+/// What a type rule works with.
 pub struct Inference<'m> {
     module: &'m Module,
+    scope: Scope<'m>,
+    current: Current,
+    faults: Vec<Reported>,
+    checks: Vec<Check>,
+    /// The arithmetic behind derived dimensions. Recorded only when someone will read it.
+    steps: Option<Vec<Step>>,
+}
+
+/// Where the operands' types come from.
+enum Scope<'m> {
+    /// From the IR. Shape computations are followed on demand, and kept here.
+    Op(FxHashMap<Value, Option<Vec<Dim>>>),
+    /// From the tensors of a running program.
+    Run(&'m Frame<'m>),
+    /// From the rules of all earlier ops.
+    Module(Box<Analysis>),
+}
+
+/// The op whose rule is running.
+#[derive(Default)]
+struct Current {
     op: Option<Op>,
     location: Location,
+    /// What [`Inference::tensor`] has made so far.
+    results: Vec<Facts>,
+    wants_elements: bool,
+    has_faulted: bool,
+    has_entered_regions: bool,
+    keeps_declared: Cell<bool>,
+}
+
+/// What is known of one value.
+#[derive(Clone)]
+struct Facts {
+    ty: Type,
+    /// Unlike the type, these keep a negative extent.
+    dims: Option<Vec<Dim>>,
+    elements: Option<Vec<Dim>>,
 }
 
 impl<'m> Inference<'m> {
     /// For an op that exists.
     pub fn of(module: &'m Module, op: Op) -> Inference<'m> {
-        Inference { module, op: Some(op), location: module.location(op) }
+        let current = Current::at(module, op);
+        Inference::new(module, Scope::Op(FxHashMap::default()), current)
     }
 
     /// For an op that is about to be built.
     pub fn detached(module: &'m Module, location: Location) -> Inference<'m> {
-        Inference { module, op: None, location }
+        let current = Current { location, ..Current::default() };
+        Inference::new(module, Scope::Op(FxHashMap::default()), current)
+    }
+
+    /// The result types of `rule`, the op that `frame` is running, for this run's operands.
+    pub fn running(frame: &Frame, rule: &dyn crate::Definition) -> Result<Vec<Type>> {
+        let module = frame.module();
+        let mut cx = Inference::new(module, Scope::Run(frame), Current::at(module, frame.op()));
+        let types = rule.infer(&mut cx)?;
+        cx.faults.first().map_or(Ok(types), |fault| Err(fault.diagnostic(module)))
+    }
+
+    fn new(module: &'m Module, scope: Scope<'m>, current: Current) -> Inference<'m> {
+        Inference { module, scope, current, faults: Vec::new(), checks: Vec::new(), steps: None }
     }
 
     /// The module.
@@ -27,16 +113,225 @@ impl<'m> Inference<'m> {
 
     /// Where the op came from.
     pub fn location(&self) -> Location {
-        self.location
+        self.current.location
+    }
+
+    /// The result types that the op was written with; none if it is being built. Inference does
+    /// not change the types around an op that asks for these.
+    pub fn declared(&self) -> Vec<Type> {
+        self.current.keeps_declared.set(true);
+        let results = self.current.op.into_iter().flat_map(|op| self.module.results(op));
+        results.map(|result| self.module.ty(result)).collect()
     }
 
     /// The type of `value`.
     pub fn ty(&self, value: Value) -> Type {
-        self.module.ty(value)
+        let inferred = match &self.scope {
+            Scope::Run(frame) => frame.tensor(value).ok().map(type_of_tensor),
+            _ => self.facts(value).map(|facts| facts.ty),
+        };
+        inferred.unwrap_or_else(|| self.module.ty(value))
     }
 
-    /// The result types that the op was written with; none if it is being built.
-    pub fn declared(&self) -> Vec<Type> {
-        self.op.into_iter().flat_map(|op| self.module.results(op)).map(|v| self.ty(v)).collect()
+    /// The extents of `value`, if its rank is known.
+    pub fn dims(&self, value: Value) -> Option<Vec<Dim>> {
+        match self.facts(value) {
+            Some(facts) => facts.dims.clone(),
+            None => Dim::axes_of(value, self.ty(value)),
+        }
     }
+
+    /// The elements of `value`, if it is a constant or the program is running.
+    pub fn known(&self, value: Value) -> Option<Tensor> {
+        if let Scope::Run(frame) = self.scope {
+            return frame.tensor(value).ok().cloned();
+        }
+        let op = self.module.defining_op(value)?;
+        let is_constant = self.module.has_traits(op, Traits::CONSTANT);
+        let attribute = self.module.attribute(op, "value").filter(|_| is_constant)?;
+        self.module.tensor(attribute).ok().filter(|tensor| type_of_tensor(tensor) == self.ty(value))
+    }
+
+    /// The elements of `value` in row-major order, if it is a small tensor of integers or bools.
+    /// Those that only a run can tell are unknown.
+    pub fn ints(&mut self, value: Value) -> Option<Vec<Dim>> {
+        followed_shape(self.ty(value))?;
+        self.follow_back(value);
+        self.followed_ints(value)
+    }
+
+    /// A dimension that this op computes from `sources`. `how` gives the arithmetic in words, and
+    /// is only called for an explanation. A result that equals the first source is that source.
+    pub fn derive(&mut self, expr: Expr, sources: &[Dim], how: impl FnOnce() -> String) -> Dim {
+        if let Some(&first) = sources.first().filter(|first| first.expr == expr) {
+            return first;
+        }
+        let (Some(steps), Some(op)) = (&mut self.steps, self.current.op) else {
+            return expr.into();
+        };
+        let cause = sources.iter().find_map(|source| source.cause(steps));
+        steps.push(Step { op, text: how(), sources: sources.to_vec(), cause });
+        Dim::new(expr, Origin::Step(steps.len() as u32 - 1))
+    }
+
+    /// A dimension that this op's attribute `name` sets.
+    pub fn attribute(&self, name: &'static str, extent: i64) -> Dim {
+        let origin = self.current.op.map_or(Origin::None, |op| Origin::Attribute(op, name.into()));
+        Dim::new(extent.into(), origin)
+    }
+
+    /// The type of the op's next result; `dims` is `None` when even the rank is unknown. A negative
+    /// extent is reported here.
+    pub fn tensor(&mut self, dims: Option<Vec<Dim>>, element: Type) -> Type {
+        let negative = dims.iter().flatten().enumerate().find(|(_, dim)| dim.is_negative());
+        if let Some((axis, &dim)) = negative.filter(|_| !self.is_already_broken()) {
+            let message = format!("gives axis {axis} the negative extent {dim}");
+            self.report(Fault::new("shape::negative", message).because([dim]));
+        }
+        // A faulty op that is being built claims no extents, which the verifier then accepts.
+        let is_vague = self.current.has_faulted && matches!(self.scope, Scope::Op(_));
+        let dims = dims.map(|dims| {
+            let extent = |dim: Dim| if is_vague { Dim::UNKNOWN } else { dim.non_negative() };
+            dims.into_iter().map(extent).collect::<Vec<_>>()
+        });
+        let ty = tensor_type(dims.as_deref(), element);
+        self.current.results.push(Facts { ty, dims, elements: None });
+        ty
+    }
+
+    /// Gives the elements of the result that [`Inference::tensor`] has just made. `elements` gets
+    /// its shape, and is only called if it is a small tensor of integers or bools.
+    pub fn follow(&mut self, elements: impl FnOnce(&mut Self, &[usize]) -> Option<Vec<Dim>>) {
+        let is_wanted = self.current.wants_elements && !self.current.has_faulted;
+        let last = self.current.results.last().filter(|_| is_wanted);
+        if let Some(shape) = last.and_then(|facts| followed_shape(facts.ty)) {
+            let elements = elements(self, &shape);
+            self.current.results.last_mut().expect("it was there above").elements = elements;
+        }
+    }
+
+    /// Records that the op's operands and attributes do not fit. The rule goes on as best it can.
+    pub fn report(&mut self, fault: Fault) {
+        self.current.has_faulted = true;
+        let Some(op) = self.current.op else { return };
+        let mut cause = None;
+        if let Some(steps) = &mut self.steps {
+            cause = fault.dims.iter().find_map(|dim| dim.cause(steps));
+            for dim in &fault.dims {
+                if let Origin::Step(step) = dim.origin
+                    && steps[step as usize].op == op
+                {
+                    steps[step as usize].cause = cause.or(Some(self.faults.len()));
+                }
+            }
+        }
+        self.faults.push(Reported { op, fault, cause });
+    }
+
+    /// Whether `left` and `right` can stand in `relation`. If only a run can tell, they can, and
+    /// a [`Check`] is recorded.
+    pub fn require(&mut self, left: Expr, relation: Relation, right: Expr) -> bool {
+        let verdict = relation.holds(left, right);
+        if let (None, Some(op), Scope::Module(_)) = (verdict, self.current.op, &self.scope)
+            && left.is_known()
+            && right.is_known()
+        {
+            self.checks.push(Check { op, left, relation, right });
+        }
+        verdict != Some(false)
+    }
+
+    /// An error for a rule to return when it cannot even tell its results' element types.
+    pub fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(code, message).with_label(self.location(), "here")
+    }
+
+    fn facts(&self, value: Value) -> Option<&Facts> {
+        match &self.scope {
+            Scope::Module(analysis) => analysis.facts(self.current.op, value),
+            _ => None,
+        }
+    }
+
+    /// Whether a negative extent in a result would only repeat a fault that is known.
+    fn is_already_broken(&self) -> bool {
+        let mut operands = self.current.op.iter().flat_map(|&op| self.module.operands(op));
+        self.current.has_faulted
+            || operands.any(|&v| self.dims(v).iter().flatten().any(|dim| dim.is_negative()))
+    }
+
+    fn followed_ints(&self, value: Value) -> Option<Vec<Dim>> {
+        let count: usize = followed_shape(self.ty(value))?.iter().product();
+        let followed = match (self.known(value), &self.scope) {
+            (Some(tensor), _) => Some(Dim::elements_of(value, integers(&tensor))),
+            (None, Scope::Op(followed)) => followed.get(&value).cloned().flatten(),
+            (None, _) => self.facts(value).and_then(|facts| facts.elements.clone()),
+        };
+        let followed = followed.filter(|elements| elements.len() == count);
+        Some(followed.unwrap_or_else(|| Dim::elements_of(value, vec![Expr::UNKNOWN; count])))
+    }
+
+    /// Runs the rule of the op that defines `value`, for the sake of its elements.
+    fn follow_back(&mut self, value: Value) {
+        let module = self.module;
+        let Scope::Op(followed) = &mut self.scope else { return };
+        let op = module.defining_op(value).filter(|&op| !module.has_traits(op, Traits::CONSTANT));
+        let is_new = !followed.contains_key(&value) && followed.len() < MAX_FOLLOWED_OPS;
+        let Some(op) = op.filter(|_| is_new) else { return };
+        let Some(rule) = module.definition(op) else { return };
+        followed.insert(value, None);
+
+        let inner = Current { wants_elements: true, ..Current::at(module, op) };
+        let (outer, fault_count) = (std::mem::replace(&mut self.current, inner), self.faults.len());
+        let outcome = rule.infer(self);
+        let results = std::mem::replace(&mut self.current, outer).results;
+        self.faults.truncate(fault_count);
+        if let (Ok(_), Scope::Op(followed)) = (outcome, &mut self.scope) {
+            followed.extend(module.results(op).zip(results.into_iter().map(|it| it.elements)));
+        }
+    }
+}
+
+impl Current {
+    fn at(module: &Module, op: Op) -> Current {
+        Current { op: Some(op), location: module.location(op), ..Current::default() }
+    }
+}
+
+impl Facts {
+    /// The facts of a value whose extents come from nowhere else.
+    fn original(value: Value, ty: Type) -> Facts {
+        Facts { ty, dims: Dim::axes_of(value, ty), elements: None }
+    }
+}
+
+/// No type holds a negative extent, so it becomes `?`.
+fn tensor_type(dims: Option<&[Dim]>, element: Type) -> Type {
+    let Some(dims) = dims else { return Type::unranked_tensor(element) };
+    let extent = |dim: &Dim| if dim.is_negative() { Expr::UNKNOWN } else { dim.expr };
+    Type::tensor(dims.iter().map(extent).collect::<Vec<_>>(), element)
+}
+
+fn type_of_tensor(tensor: &Tensor) -> Type {
+    let shape: Vec<Expr> = tensor.shape().iter().map(|&extent| (extent as i64).into()).collect();
+    Type::tensor(shape, tensor.dtype().into())
+}
+
+/// The shape of `ty`, if the elements of such a value are followed.
+fn followed_shape(ty: Type) -> Option<Vec<usize>> {
+    ty.dtype().filter(|dtype| ty.is_tensor() && !dtype.is_float())?;
+    let shape = ty.static_shape()?;
+    let count = shape.iter().try_fold(1, |count: usize, &extent| count.checked_mul(extent.max(1)));
+    (count? <= MAX_FOLLOWED_ELEMENTS).then_some(shape)
+}
+
+fn integers(tensor: &Tensor) -> Vec<Expr> {
+    let dtype = tensor.dtype();
+    let element = |bytes: &[u8]| {
+        let is_negative = dtype.is_signed() && bytes[bytes.len() - 1] >= 0x80;
+        let mut wide = [if is_negative { 0xff } else { 0 }; 16];
+        wide[..bytes.len()].copy_from_slice(bytes);
+        i64::try_from(i128::from_le_bytes(wide)).map_or(Expr::UNKNOWN, Expr::from)
+    };
+    tensor.data().chunks_exact(dtype.size()).map(element).collect()
 }

@@ -1,0 +1,77 @@
+//! The `graph` dialect: a small, orthogonal set of ops on tensors that every importer writes.
+
+mod concat;
+mod constant;
+mod conv;
+mod elementwise;
+mod gather;
+mod matmul;
+mod normalize;
+mod numbers;
+mod pad;
+mod pool;
+mod rearrange;
+mod reduce;
+mod reshape;
+mod rules;
+mod scalar;
+mod slice;
+mod syntax;
+mod window;
+
+use rt_ir::Dialect;
+use rt_ir::definition::Fields;
+
+pub use self::concat::Concat;
+pub use self::constant::{Constant, Range, Shape};
+pub use self::conv::{Conv, ConvTranspose};
+pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
+pub use self::gather::Gather;
+pub use self::matmul::MatMul;
+pub use self::normalize::{BatchNorm, Softmax};
+pub use self::pad::{Pad, PadMode};
+pub use self::pool::{AvgPool, MaxPool};
+pub use self::rearrange::{Broadcast, Tile, Transpose};
+pub use self::reduce::{ArgKind, ArgReduce, Reduce, ReduceKind};
+pub use self::reshape::{Flatten, Reshape, Squeeze, Unsqueeze};
+pub use self::scalar::{BinaryKind, CompareKind, UnaryKind};
+pub use self::slice::{Slice, SliceAxis};
+pub use self::window::{Padding, Window};
+
+/// The `graph` dialect.
+pub const DIALECT: Dialect = Dialect {
+    name: "graph",
+    doc: "Machine-learning ops on immutable tensors, in the model's own layout.\n\n\
+          An axis may be negative, and then counts from the last. The operands of an op share one \
+          element type unless it says otherwise. An extent may be symbolic, and a rank unknown.",
+    ops: &[
+        ArgReduce::INFO,
+        AvgPool::INFO,
+        BatchNorm::INFO,
+        Binary::INFO,
+        Broadcast::INFO,
+        Cast::INFO,
+        Compare::INFO,
+        Concat::INFO,
+        Constant::INFO,
+        Conv::INFO,
+        ConvTranspose::INFO,
+        Flatten::INFO,
+        Gather::INFO,
+        MatMul::INFO,
+        MaxPool::INFO,
+        Pad::INFO,
+        Range::INFO,
+        Reduce::INFO,
+        Reshape::INFO,
+        Select::INFO,
+        Shape::INFO,
+        Slice::INFO,
+        Softmax::INFO,
+        Squeeze::INFO,
+        Tile::INFO,
+        Transpose::INFO,
+        Unary::INFO,
+        Unsqueeze::INFO,
+    ],
+};

@@ -1,0 +1,300 @@
+//! Ops that work on each element alone, broadcasting their operands as NumPy does.
+
+use rt_ir::definition::Folded;
+use rt_ir::eval::{Flow, Frame};
+use rt_ir::infer::{Dim, Inference};
+use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
+use rt_runtime::DType;
+
+use super::numbers::{self, Number, broadcast_offsets, bytes_at, pick, run, spread};
+use super::rules::{self, Elements, grouped};
+use super::syntax::kind_syntax;
+use super::{BinaryKind, CompareKind, UnaryKind};
+
+define_op! {
+    /// Applies a function to each element. `is_nan` and `is_inf` give bools.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+    ///   %y = graph.unary relu %x : tensor<2x3xf32>
+    ///   return %y : tensor<2x3xf32>
+    /// }
+    /// ```
+    pub struct Unary = "graph.unary" [PURE] {
+        operands {
+            /// The argument.
+            input: Value,
+        }
+        attributes {
+            /// The function: `neg`, `abs`, `sign`, `relu`, `floor`, `ceil` or `round` on numbers;
+            /// `not` on integers and bools; and on floats `exp`, `expm1`, `log`, `log1p`, `sqrt`,
+            /// `sigmoid`, `erf`, `softplus`, `is_nan`, `is_inf`, or a trigonometric or hyperbolic
+            /// function or its inverse.
+            kind: UnaryKind,
+        }
+    }
+}
+
+impl Definition for Unary {
+    kind_syntax!();
+
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        let element = rules::element(cx, &[self.input], self.kind.takes())?;
+        let is_test = matches!(self.kind, UnaryKind::IsNan | UnaryKind::IsInf);
+        let ty = cx.tensor(cx.dims(self.input), if is_test { DType::Bool.into() } else { element });
+        cx.follow(|cx, _| {
+            let (elements, dtype) = (cx.ints(self.input)?, ty.dtype()?);
+            let apply = |x: Dim| {
+                let y = held_by(dtype, self.kind.on_symbolic(x, dtype));
+                cx.derive(y, &[x], || format!("{}({x}) = {y}", self.kind.name()))
+            };
+            Some(elements.into_iter().map(apply).collect())
+        });
+        Ok(vec![ty])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let input = frame.tensor(self.input)?;
+            let dtype = input.dtype();
+            Ok(if dtype.is_float() {
+                output.floats(numbers::floats(input).into_iter().map(|x| self.kind.on_float(x)))
+            } else {
+                output.ints(numbers::ints(input).into_iter().map(|x| self.kind.on_int(x, dtype)))
+            })
+        })
+    }
+}
+
+define_op! {
+    /// Applies a function to each pair of elements. Integers wrap, and dividing one by zero gives
+    /// 0. `min` and `max` give NaN if either element is.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x3xf32>, %bias: tensor<3xf32>) -> tensor<2x3xf32> {
+    ///   %y = graph.binary add %x, %bias : tensor<2x3xf32>
+    ///   return %y : tensor<2x3xf32>
+    /// }
+    /// ```
+    pub struct Binary = "graph.binary" [PURE] {
+        operands {
+            /// The first argument.
+            lhs: Value,
+            /// The second argument.
+            rhs: Value,
+        }
+        attributes {
+            /// The function: `add`, `sub`, `mul`, `div` (integers round towards zero), `floor_div`,
+            /// `rem` (with the sign of `lhs`), `mod` (with that of `rhs`), `pow`, `min`, `max`,
+            /// `and`, `or`, `xor`, `shl` or `shr`.
+            kind: BinaryKind,
+        }
+    }
+}
+
+impl Definition for Binary {
+    kind_syntax!();
+
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        let element = rules::element(cx, &[self.lhs, self.rhs], self.kind.takes())?;
+        let shape = rules::broadcast(cx, &[self.lhs, self.rhs]);
+        let ty = cx.tensor(shape, element);
+        cx.follow(|cx, shape| {
+            let (kind, dtype) = (self.kind, ty.dtype()?);
+            let pairs =
+                followed(cx, self.lhs, shape)?.into_iter().zip(followed(cx, self.rhs, shape)?);
+            let apply = |(a, b): (Dim, Dim)| {
+                let y = held_by(dtype, kind.on_symbolic(a, b, dtype));
+                let how = || format!("{} = {y}", kind.spell(&grouped(a), &grouped(b)));
+                let y = cx.derive(y, &[a, b], how);
+                let is_size = kind.keeps_sizes() && a.is_never_negative() && b.is_never_negative();
+                if is_size { y.non_negative() } else { y }
+            };
+            Some(pairs.map(apply).collect())
+        });
+        Ok(vec![ty])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let (operands, shape) = ([self.lhs, self.rhs], &output.shape);
+            Ok(if output.dtype.is_float() {
+                output
+                    .floats(pairs(frame, operands, shape)?.map(|(a, b)| self.kind.on_floats(a, b)))
+            } else {
+                output.ints(pairs(frame, operands, shape)?.map(|(a, b)| self.kind.on_ints(a, b)))
+            })
+        })
+    }
+}
+
+define_op! {
+    /// Compares each pair of elements, giving bools. NaN is unequal to everything.
+    pub struct Compare = "graph.compare" [PURE] {
+        operands {
+            /// The left side.
+            lhs: Value,
+            /// The right side.
+            rhs: Value,
+        }
+        attributes {
+            /// The comparison: `eq`, `ne`, `lt`, `le`, `gt` or `ge`.
+            kind: CompareKind,
+        }
+    }
+}
+
+impl Definition for Compare {
+    kind_syntax!();
+
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        rules::element(cx, &[self.lhs, self.rhs], Elements::Any)?;
+        let shape = rules::broadcast(cx, &[self.lhs, self.rhs]);
+        let ty = cx.tensor(shape, DType::Bool.into());
+        cx.follow(|cx, shape| {
+            let pairs =
+                followed(cx, self.lhs, shape)?.into_iter().zip(followed(cx, self.rhs, shape)?);
+            Some(pairs.map(|(a, b)| self.kind.on_symbolic(a, b).into()).collect())
+        });
+        Ok(vec![ty])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let (kind, operands, shape) = (self.kind, [self.lhs, self.rhs], &output.shape);
+            Ok(if frame.tensor(self.lhs)?.dtype().is_float() {
+                output
+                    .ints(pairs::<f64>(frame, operands, shape)?.map(|(a, b)| kind.on(a, b).into()))
+            } else {
+                output
+                    .ints(pairs::<i128>(frame, operands, shape)?.map(|(a, b)| kind.on(a, b).into()))
+            })
+        })
+    }
+}
+
+define_op! {
+    /// Chooses each element from one of two tensors.
+    pub struct Select = "graph.select" [PURE] {
+        operands {
+            /// Bools.
+            condition: Value,
+            /// The elements for where `condition` is true.
+            on_true: Value,
+            /// The elements for where it is false.
+            on_false: Value,
+        }
+    }
+}
+
+impl Definition for Select {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        rules::element(cx, &[self.condition], Elements::Bools)?;
+        let element = rules::element(cx, &[self.on_true, self.on_false], Elements::Any)?;
+        let shape = rules::broadcast(cx, &[self.condition, self.on_true, self.on_false]);
+        let ty = cx.tensor(shape, element);
+        cx.follow(|cx, shape| {
+            let conditions = followed(cx, self.condition, shape)?;
+            let options = followed(cx, self.on_true, shape)?;
+            let options = options.into_iter().zip(followed(cx, self.on_false, shape)?);
+            let choose = |(condition, (a, b)): (Dim, (Dim, Dim))| match condition.as_constant() {
+                Some(0) => b,
+                Some(_) => a,
+                None => {
+                    let either = (a.expr() - b) * condition + b;
+                    cx.derive(either, &[a, b], || format!("chooses between {a} and {b}"))
+                }
+            };
+            Some(conditions.into_iter().zip(options).map(choose).collect())
+        });
+        Ok(vec![ty])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let conditions = spread::<i128>(frame, self.condition, &output.shape)?;
+            let options = [frame.tensor(self.on_false)?, frame.tensor(self.on_true)?];
+            let offsets = options.map(|option| broadcast_offsets(option.shape(), &output.shape));
+            Ok(output.bytes(conditions.iter().enumerate().map(|(index, &condition)| {
+                let side = usize::from(condition != 0);
+                bytes_at(options[side], offsets[side][index])
+            })))
+        })
+    }
+}
+
+define_op! {
+    /// Converts each element to another type. Floats round to the nearest float, or towards zero
+    /// to an integer; one that no such integer is near gives an unspecified value. Integers wrap.
+    /// Anything but zero is true.
+    pub struct Cast = "graph.cast" [PURE] {
+        operands {
+            /// What to convert.
+            input: Value,
+        }
+        attributes {
+            /// The result's element type.
+            to: Type,
+        }
+    }
+}
+
+impl Definition for Cast {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        rules::element(cx, &[self.input], Elements::Any)?;
+        let Some(dtype) = self.to.dtype().filter(|_| self.to == self.to.element()) else {
+            return Err(cx.error("type::operand", format!("{} is not an element type", self.to)));
+        };
+        let ty = cx.tensor(cx.dims(self.input), self.to);
+        cx.follow(|cx, _| {
+            let convert = |x: Dim| match dtype {
+                DType::Bool => CompareKind::Ne.on_symbolic(x, Expr::ZERO.into()).into(),
+                _ if held_by(dtype, x.expr()).is_known() => x,
+                _ => Dim::UNKNOWN,
+            };
+            Some(cx.ints(self.input)?.into_iter().map(convert).collect())
+        });
+        Ok(vec![ty])
+    }
+
+    fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
+        let is_same = module.ty(self.input) == module.ty(module.result(op));
+        is_same.then_some(Folded::Value(self.input))
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let input = frame.tensor(self.input)?;
+            Ok(match input.dtype().is_float() {
+                true => output.floats(numbers::floats(input)),
+                false => output.ints(numbers::ints(input)),
+            })
+        })
+    }
+}
+
+fn pairs<T: Number>(
+    frame: &Frame,
+    [lhs, rhs]: [Value; 2],
+    shape: &[usize],
+) -> Result<impl Iterator<Item = (T, T)> + use<T>> {
+    Ok(spread(frame, lhs, shape)?.into_iter().zip(spread(frame, rhs, shape)?))
+}
+
+/// The followed elements of `value`, broadcast to `shape`.
+pub(super) fn followed(cx: &mut Inference, value: Value, shape: &[usize]) -> Option<Vec<Dim>> {
+    let elements = cx.ints(value)?;
+    Some(pick(&elements, &broadcast_offsets(&cx.ty(value).static_shape()?, shape)))
+}
+
+/// `value`, unless an element of type `dtype` might wrap it. Sizes are taken to fit 32 bits.
+pub(super) fn held_by(dtype: DType, value: Expr) -> Expr {
+    let bits = 8 * dtype.size() as u32 - u32::from(dtype.is_signed());
+    let least = if dtype.is_signed() { -(1i128 << bits) } else { 0 };
+    let fits = match value.as_constant() {
+        Some(value) => (least..1 << bits).contains(&value.into()),
+        None if dtype == DType::Bool => true,
+        None => dtype.size() >= 4 && (dtype.is_signed() || value.is_never_negative()),
+    };
+    if fits { value } else { Expr::UNKNOWN }
+}
