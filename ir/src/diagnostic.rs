@@ -1,5 +1,11 @@
-//! What we tell the user when something is wrong, as data. The tools draw it.
+//! What we tell the user when something is wrong.
 
+mod excerpt;
+mod render;
+mod spelling;
+
+pub(crate) use self::excerpt::push_escaped;
+pub use self::spelling::did_you_mean;
 use crate::Location;
 
 /// The result of anything that can refuse its input.
@@ -16,6 +22,7 @@ struct Content {
     message: String,
     labels: Vec<Label>,
     help: Vec<String>,
+    pass: Option<&'static str>,
 }
 
 /// How much a diagnostic matters.
@@ -25,6 +32,17 @@ pub enum Severity {
     Error,
     Warning,
     Remark,
+}
+
+impl Severity {
+    /// `error`, `warning` or `remark`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Remark => "remark",
+        }
+    }
 }
 
 /// A place in the source, and what to say about it.
@@ -39,13 +57,29 @@ pub struct Label {
 impl Diagnostic {
     /// A diagnostic with a `code` such as `shape::channels`.
     pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Diagnostic {
-        let message = message.into();
-        Diagnostic(Box::new(Content { severity, code, message, labels: vec![], help: vec![] }))
+        let (message, labels, help) = (message.into(), Vec::new(), Vec::new());
+        Diagnostic(Box::new(Content { severity, code, message, labels, help, pass: None }))
     }
 
     /// An error.
     pub fn error(code: &'static str, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Error, code, message)
+    }
+
+    /// A remark on why `pass` left something as it was. It is shown on request.
+    pub fn missed(pass: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::remark("remark::missed", pass, message.into())
+    }
+
+    /// A remark on something that `pass` did. It is shown on request.
+    pub fn passed(pass: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::remark("remark::passed", pass, message.into())
+    }
+
+    fn remark(code: &'static str, pass: &'static str, message: String) -> Diagnostic {
+        let mut remark = Diagnostic::new(Severity::Remark, code, message);
+        remark.0.pass = Some(pass);
+        remark
     }
 
     /// Adds a label. The first is the primary one.
@@ -60,6 +94,18 @@ impl Diagnostic {
         self
     }
 
+    /// Adds "did you mean" if `word` is close to one of `candidates`.
+    pub fn with_suggestion<'a>(
+        self,
+        word: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+    ) -> Diagnostic {
+        match did_you_mean(word, candidates) {
+            Some(meant) => self.with_help(format!("did you mean `{meant}`?")),
+            None => self,
+        }
+    }
+
     /// How much it matters.
     pub fn severity(&self) -> Severity {
         self.0.severity
@@ -68,6 +114,11 @@ impl Diagnostic {
     /// The stable code.
     pub fn code(&self) -> &'static str {
         self.0.code
+    }
+
+    /// The pass that a [missed](Diagnostic::missed) or [passed](Diagnostic::passed) remark is from.
+    pub fn pass(&self) -> Option<&'static str> {
+        self.0.pass
     }
 
     /// The headline.

@@ -11,12 +11,18 @@
 //!
 //! A fault does not stop a rule, so one run finds every fault, and a broken model can be built.
 
-#![expect(dead_code, reason = "explanations read the recorded steps")]
-
 mod analysis;
 mod dim;
+mod explain;
 mod fault;
+mod fixes;
+mod inputs;
 mod naming;
+mod provenance;
+mod refine;
+mod report;
+mod resize;
+mod trial;
 
 use std::cell::Cell;
 
@@ -27,8 +33,12 @@ use self::analysis::Analysis;
 pub use self::analysis::Shapes;
 pub use self::dim::{Dim, shape_text};
 use self::dim::{Origin, Step};
+pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub use self::fault::{Check, Fault, Relation, verify_types};
+pub use self::inputs::{require_ranks, set_input_shape};
+pub use self::refine::infer_types;
+pub use self::report::diagnose;
 use crate::eval::Frame;
 use crate::{Diagnostic, Expr, Location, Module, Op, Result, Traits, Type, Value};
 

@@ -24,7 +24,7 @@ mod types;
 pub use attributes::{Attribute, AttributeKind, Dictionary};
 pub use builder::Builder;
 pub use definition::{Definition, Traits};
-pub use diagnostic::{Diagnostic, Label, Result, Severity};
+pub use diagnostic::{Diagnostic, Label, Result, Severity, did_you_mean};
 pub use expr::Expr;
 pub use location::{Location, LocationKind, Source, Span};
 pub use module::{

@@ -132,7 +132,7 @@ pub(super) fn bad_rank(operand: Value, dims: &[Dim], role: &str, wanted: impl To
     let (wanted, rank) = (wanted.to_string(), dims.len());
     Fault::new("shape::rank", format!("needs its {role} to have rank {wanted}, but it has {rank}"))
         .at_operand(operand, format!("this is {}", shape_text(dims)))
-        .because(dims.iter().copied())
+        .because_of_rank(operand)
 }
 
 /// The extent that `a` and `b` must both be; `None` if they cannot.

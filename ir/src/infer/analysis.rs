@@ -55,10 +55,15 @@ pub(super) struct Analysis {
 impl<'m> Shapes<'m> {
     /// Runs the rule of every op in `module`, once, in order.
     pub fn of(module: &'m Module) -> Shapes<'m> {
-        Shapes::with(module, Settings::default())
+        Shapes::inside(module, module.root())
     }
 
-    pub(super) fn with(module: &'m Module, settings: Settings) -> Shapes<'m> {
+    /// Like [`Shapes::of`], for `root` and the ops inside it.
+    pub fn inside(module: &'m Module, root: Op) -> Shapes<'m> {
+        Shapes::with(module, root, Settings::default())
+    }
+
+    pub(super) fn with(module: &'m Module, root: Op, settings: Settings) -> Shapes<'m> {
         let steps = settings.traces.then(Vec::new);
         let supposed = |&it: &Assumption| (it, Facts::original(it.value, it.ty));
         let analysis = Analysis {
@@ -73,7 +78,7 @@ impl<'m> Shapes<'m> {
         };
         let scope = Scope::Module(Box::new(analysis));
         let mut cx = Inference { steps, ..Inference::new(module, scope, Current::default()) };
-        cx.visit(module.root());
+        cx.visit(root);
         Shapes { cx }
     }
 
@@ -205,7 +210,7 @@ impl Inference<'_> {
         let (has_faulted, is_rigid) = (self.current.has_faulted, self.current.keeps_declared.get());
         let analysis = self.analysis();
         analysis.visited += 1;
-        if is_rigid && module.operands(op).iter().any(|&operand| module.ty(operand).is_tensor()) {
+        if is_rigid && (has_tensors(module, op) || !module.regions(op).is_empty()) {
             analysis.rigid.insert(op);
         }
         let tolerated = analysis.settings.tolerated.as_ref();
@@ -218,9 +223,7 @@ impl Inference<'_> {
 
     fn run_rule(&mut self, op: Op) -> Vec<Type> {
         let module = self.module;
-        let mut values = module.results(op).chain(module.operands(op).iter().copied());
-        let has_tensors = values.any(|value| module.ty(value).is_tensor());
-        let Some(rule) = has_tensors.then(|| module.definition(op)).flatten() else {
+        let Some(rule) = has_tensors(module, op).then(|| module.definition(op)).flatten() else {
             return self.declared();
         };
         rule.infer(self).unwrap_or_else(|error| {
@@ -273,6 +276,11 @@ impl Inference<'_> {
         }
         analysis.facts[value.index()] = Some(facts);
     }
+}
+
+fn has_tensors(module: &Module, op: Op) -> bool {
+    let mut values = module.results(op).chain(module.operands(op).iter().copied());
+    values.any(|value| module.ty(value).is_tensor())
 }
 
 fn symbols(shape: &[Expr]) -> Vec<Name> {

@@ -13,6 +13,8 @@ pub struct Fault {
     pub(super) dims: Vec<Dim>,
     /// The operands whose element types are at fault.
     pub(super) mistyped: Vec<Value>,
+    /// The operand whose rank is at fault.
+    pub(super) misranked: Option<Value>,
     pub(super) help: Option<String>,
 }
 
@@ -20,7 +22,15 @@ impl Fault {
     /// `predicate` completes a sentence whose subject is the op: "expects 3 channels, but gets 4".
     pub fn new(code: &'static str, predicate: impl Into<String>) -> Fault {
         let (labels, dims, mistyped) = (Vec::new(), Vec::new(), Vec::new());
-        Fault { code, predicate: predicate.into(), labels, dims, mistyped, help: None }
+        Fault {
+            code,
+            predicate: predicate.into(),
+            labels,
+            dims,
+            mistyped,
+            misranked: None,
+            help: None,
+        }
     }
 
     /// Labels the place where the op uses `operand`.
@@ -47,6 +57,11 @@ impl Fault {
         self
     }
 
+    /// Says that the rank of `operand` is at fault; it is then traced to its origin.
+    pub fn because_of_rank(self, operand: Value) -> Fault {
+        Fault { misranked: Some(operand), ..self }
+    }
+
     /// Adds advice that holds whatever the rest of the model is.
     pub fn with_help(mut self, help: impl Into<String>) -> Fault {
         self.help = Some(help.into());
@@ -67,7 +82,7 @@ impl Reported {
         format!("{} {}", naming::subject(module, self.op), self.fault.predicate)
     }
 
-    /// The rule's own labels, or else one on the whole op.
+    /// The rule's own labels.
     pub fn labels(&self, module: &Module) -> Vec<(Location, String)> {
         let place = |(part, text): &(Part, String)| (part.locate(module, self.op), text.clone());
         self.fault.labels.iter().map(place).collect()
@@ -161,7 +176,9 @@ pub fn verify_types(module: &Module, op: Op) -> Result<()> {
     };
     let message = format!("`{}` gives {}", module.op_name(op), list(&inferred));
     let label = format!("but it is written to give {}", list(&declared));
-    Err(Diagnostic::error("type::result", message).with_label(module.location(op), label))
+    let result = module.results(op).next();
+    let place = result.map_or(module.location(op), |result| module.value_location(result));
+    Err(Diagnostic::error("type::result", message).with_label(place, label))
 }
 
 /// Whether some value could have both types.

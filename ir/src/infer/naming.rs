@@ -1,6 +1,6 @@
 //! What to call an op or a value in a message, and where its parts stand in the source.
 
-use crate::{AttributeKind, Dictionary, Location, Module, Name, Op, Value, ValueDef};
+use crate::{AttributeKind, Dictionary, Location, Module, Name, Op, Traits, Type, Value, ValueDef};
 
 /// A part of an op that a label can point at.
 #[derive(Clone, Copy, Debug)]
@@ -14,11 +14,9 @@ impl Part {
         match self {
             Part::Operand(value) => {
                 let index = module.operands(op).iter().position(|&operand| operand == value);
-                index.map_or(module.location(op), |index| {
-                    module.value_location(module.operands(op)[index])
-                })
+                index.map_or(module.location(op), |index| module.operand_location(op, index))
             }
-            Part::Attribute(name) => module.location(op).fuse(Location::named(&name)),
+            Part::Attribute(name) => module.attribute_location(op, &name),
         }
     }
 }
@@ -45,7 +43,7 @@ pub(super) fn subject(module: &Module, op: Op) -> String {
 
 /// The `%name` that the source gives `value`, or else the one that it asks to be printed with.
 pub(super) fn ssa_name(module: &Module, value: Value) -> Option<String> {
-    let name = module.value_name(value)?;
+    let name = module.written_name(value).or(module.value_name(value).map(Name::as_str))?;
     Some(format!("%{name}"))
 }
 
@@ -80,7 +78,12 @@ pub(super) fn model_name(module: &Module, value: Value) -> String {
             let name = port(module, function, "arg_attrs", position).get("rt.name");
             name.and_then(|name| name.as_string())
         }
-        None => None,
+        // Only a constant is its node: any other node may have several results, or helpers.
+        None => {
+            let op =
+                module.defining_op(value).filter(|&op| module.has_traits(op, Traits::CONSTANT));
+            op.and_then(|op| module.location(op).node_names().first().copied())
+        }
     };
     let ssa = || Some(ssa_name(module, value)?[1..].to_owned());
     let position = || match module.def(value) {
@@ -88,4 +91,38 @@ pub(super) fn model_name(module: &Module, value: Value) -> String {
         ValueDef::Result(..) => format!("value{}", value.index()),
     };
     name.map(|name| name.to_string()).or_else(ssa).unwrap_or_else(position)
+}
+
+/// The element type of `ty`, as the command line spells it.
+pub(super) fn element(ty: Type) -> String {
+    ty.dtype().map_or_else(|| ty.element().to_string(), |dtype| dtype.to_string())
+}
+
+/// "a, b and c".
+pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<String> = items.into_iter().collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
+/// Coarse stand-ins for the module's own methods of these names, which take precedence.
+#[allow(dead_code)]
+pub(super) trait Coarse {
+    fn operand_location(&self, op: Op, index: usize) -> Location;
+    fn attribute_location(&self, op: Op, name: &str) -> Location;
+    fn written_name(&self, value: Value) -> Option<&str>;
+}
+
+impl Coarse for Module {
+    fn operand_location(&self, op: Op, _: usize) -> Location {
+        self.location(op)
+    }
+
+    fn attribute_location(&self, op: Op, _: &str) -> Location {
+        self.location(op)
+    }
+
+    fn written_name(&self, _: Value) -> Option<&str> {
+        None
+    }
 }

@@ -1,0 +1,283 @@
+//! The fixes that are worth a trial: the slips that people make when they export or feed a model.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
+use super::analysis::Assumption;
+use super::dim::Origin;
+use super::fault::Reported;
+use super::provenance::{describe, is_constant};
+use super::trial::{Change, Remedy, Trials};
+use super::{inputs, naming, resize, shape_text};
+use crate::definition::AttributeField;
+use crate::{Attribute, Expr, Module, Op, Type, Value};
+use rt_runtime::DType;
+
+/// More suggestions than this stop being advice.
+const MAX_REMEDIES: usize = 3;
+
+/// How many of the nearest ops that have an axis are given others.
+const MAX_AXIS_SUSPECTS: usize = 32;
+
+/// The fixes that clear the fault `target`, and with it as many others as any fix does.
+pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
+    trials.renew_effort();
+    let shapes = trials.shapes;
+    let mut search = Search { fault: &shapes.cx.faults[target], target, trials, found: Vec::new() };
+    if search.fault.fault.mistyped.is_empty() {
+        search.relayout_inputs();
+        // A wrong input that explains everything leaves no reason to doubt the model.
+        if search.found.iter().all(|remedy| remedy.cleared.len() < shapes.cx.faults.len()) {
+            search.transpose_operands();
+            search.change_axes();
+            search.found.extend(resize::nearest_inputs(search.trials, target));
+        }
+    } else {
+        search.cast_operands();
+    }
+    let mut found = search.found;
+    found.sort_by_key(|remedy| std::cmp::Reverse(remedy.cleared.len()));
+    let best = found.first().map(|remedy| remedy.cleared.clone());
+    found.retain(|remedy| Some(&remedy.cleared) == best.as_ref());
+    found.truncate(MAX_REMEDIES);
+    for remedy in found.iter_mut().skip(1) {
+        remedy.help.insert_str(0, "or ");
+    }
+    found
+}
+
+struct Search<'s, 'a, 'm> {
+    trials: &'s mut Trials<'a, 'm>,
+    target: usize,
+    fault: &'a Reported,
+    found: Vec<Remedy>,
+}
+
+impl<'m> Search<'_, '_, 'm> {
+    fn module(&self) -> &'m Module {
+        self.trials.shapes.cx.module
+    }
+
+    /// Keeps `change` if it works. `advice` leads up to the verdict.
+    fn attempt(&mut self, change: Change, advice: impl FnOnce() -> String) -> bool {
+        let Some(cleared) = self.trials.run(self.target, change) else { return false };
+        let noun = if self.fault.fault.mistyped.is_empty() { "shape" } else { "type" };
+        let help = format!("{} {}", advice(), self.trials.verdict(&cleared, noun));
+        self.found.push(Remedy { cleared, help, label: None });
+        true
+    }
+
+    /// The values whose axes or rank the fault was traced to.
+    fn suspects(&self) -> Vec<Value> {
+        let (shapes, fault) = (self.trials.shapes, &self.fault.fault);
+        let owner = |origin| if let Origin::Axis(value, _) = origin { Some(value) } else { None };
+        let owners =
+            shapes.trail(&fault.dims).origins.into_iter().filter_map(|dim| owner(dim.origin));
+        let rank_of = |ty: Type| ty.shape().map(<[_]>::len);
+        let ranked = fault.misranked.map(|operand| shapes.source_of(operand, rank_of));
+        let mut seen = FxHashSet::default();
+        owners.chain(ranked).filter(|&value| seen.insert(value)).collect()
+    }
+
+    /// An input with its axes in another order, with or without a batch, or as it was declared.
+    fn relayout_inputs(&mut self) {
+        let module = self.module();
+        for input in
+            self.suspects().into_iter().filter(|&it| naming::as_input(module, it).is_some())
+        {
+            let Some(given) = module.ty(input).shape() else { continue };
+            let declared = inputs::declared_type(module, input).and_then(Type::shape);
+            let is_declared = |shape: &[Expr]| {
+                let fits = |(own, new): (&Expr, &Expr)| own.as_constant().is_none() || own == new;
+                declared
+                    .is_some_and(|own| own.len() == shape.len() && own.iter().zip(shape).all(fits))
+            };
+            let mut layouts = layouts(given);
+            layouts.sort_by_key(|(shape, _)| !is_declared(shape));
+            let is_complete = |shape: &&[Expr]| shape.iter().all(|it| it.as_constant().is_some());
+            if let Some(own) = declared.filter(is_complete) {
+                let place = layouts.partition_point(|(shape, _)| is_declared(shape));
+                layouts.insert(place, (own.to_vec(), "the model needs its own shape: ".to_owned()));
+            }
+            let name = naming::model_name(module, input);
+            layouts.into_iter().any(|(shape, reason)| {
+                let advice = || format!("{reason}with --input-shape {name}={}", shape_text(&shape));
+                self.attempt(reshaped(module, input, &shape, None), advice)
+            });
+        }
+    }
+
+    /// A weight that was stored in another order, or a factor that lacks a transpose.
+    fn transpose_operands(&mut self) {
+        let (module, op) = (self.module(), self.fault.op);
+        let weights = self.suspects().into_iter().filter(|&value| is_constant(module, value));
+        let is_product = self.fault.fault.code == "shape::contraction";
+        let factors = module.operands(op).iter().rev().filter(|_| is_product);
+        let suspects =
+            weights.map(|weight| (weight, None)).chain(factors.map(|&it| (it, Some(op))));
+        for (value, user) in suspects {
+            let Some(shape) = self.trials.shapes.ty(value).shape() else { continue };
+            for order in weight_orders(shape.len(), user.is_none()) {
+                let new: Vec<Expr> = order.iter().map(|&axis| shape[axis]).collect();
+                let advice = || {
+                    let (what, new) = (describe(module, value), shape_text(&new));
+                    format!("transpose {what} by {order:?}: as {new},")
+                };
+                if new != shape && self.attempt(reshaped(module, value, &new, user), advice) {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Another axis for the faulty op, or for one that leads to it.
+    fn change_axes(&mut self) {
+        let module = self.module();
+        let mut suspects: Vec<_> = upstream(module, self.fault.op)
+            .filter_map(|op| Some((op, axis_attribute(module, op)?, *module.operands(op).first()?)))
+            .take(MAX_AXIS_SUSPECTS)
+            .collect();
+        // The earliest slip comes first: a later op could only make up for it.
+        suspects.reverse();
+        for (op, (name, old), operand) in suspects {
+            let rank_of = |value| self.trials.shapes.ty(value).shape().map_or(0, <[_]>::len) as i64;
+            let rank = module.results(op).map(rank_of).fold(rank_of(operand), i64::max);
+            for axis in (0..rank).filter(|&axis| axis != old) {
+                let (value, spelt) = match name {
+                    "axis" => (axis.to_attribute(), format!("axis = {axis}")),
+                    _ => (vec![axis].to_attribute(), format!("axes = [{axis}]")),
+                };
+                let change =
+                    Change::Attribute(op, name, value.expect("integers are always stored"));
+                let subject = naming::subject(module, op);
+                if self.attempt(change, || format!("with {spelt} on {subject},")) {
+                    let place = naming::Part::Attribute(name.into()).locate(module, op);
+                    let label = (place, format!("{subject} works on axis {old}"));
+                    let remedy = self.found.last_mut().expect("it was just found");
+                    remedy.label = Some(label).filter(|_| op != self.fault.op);
+                    break;
+                }
+            }
+        }
+    }
+
+    /// A cast of the operands that have the odd element type.
+    fn cast_operands(&mut self) {
+        let (module, shapes, op) = (self.module(), self.trials.shapes, self.fault.op);
+        let dtype = |value| shapes.ty(value).dtype();
+        let mut casts: Vec<(Value, Option<DType>)> = match self.fault.fault.mistyped[..] {
+            [a, b] => vec![(a, dtype(b)), (b, dtype(a))],
+            [only] => [DType::F32, DType::I64, DType::Bool].map(|to| (only, Some(to))).to_vec(),
+            _ => return,
+        };
+        // Losing fractions is worst, and a cast at run time is worse than fixing a constant.
+        casts.sort_by_key(|&(value, to)| {
+            let (from, to) = dtype(value).zip(to)?;
+            let loses_fractions = from.is_float() && !to.is_float();
+            Some((loses_fractions, !is_constant(module, value), to.size() < from.size()))
+        });
+        for (value, to) in casts.into_iter().filter_map(|(value, to)| Some((value, to?))) {
+            let alike = module.operands(op).iter().copied().filter(|&it| dtype(it) == dtype(value));
+            let source = shapes.source_of(value, Type::element);
+            let options =
+                [(vec![source], None), (vec![value], Some(op)), (alike.collect(), Some(op))];
+            let first = usize::from(!is_constant(module, source));
+            for (values, user) in options.into_iter().skip(first) {
+                let cast = |&value: &Value| {
+                    let ty = match shapes.ty(value).shape() {
+                        Some(shape) => Type::tensor(shape, to.into()),
+                        None => Type::unranked_tensor(to.into()),
+                    };
+                    Assumption { value, ty, user }
+                };
+                let what = || naming::list(values.iter().map(|&value| describe(module, value)));
+                let change = Change::Types(values.iter().map(cast).collect());
+                if self.attempt(change, || format!("cast {} to {to}, and", what())) {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+fn reshaped(module: &Module, value: Value, shape: &[Expr], user: Option<Op>) -> Change {
+    let ty = Type::tensor(shape, module.ty(value).element());
+    Change::Types(vec![Assumption { value, ty, user }])
+}
+
+/// Other ways to write the input shape `given`, the likeliest first, each with why it may be meant.
+fn layouts(given: &[Expr]) -> Vec<(Vec<Expr>, String)> {
+    let mut layouts = Vec::new();
+    let spatial = ["W", "HW", "DHW"].get(given.len().wrapping_sub(3));
+    if let (Some(spatial), [batch, rest @ ..]) = (spatial, given) {
+        let (last, first) = (format!("N{spatial}C"), format!("NC{spatial}"));
+        for (moved, turn, wanted, had) in
+            [(0, 1, &last, &first), (rest.len() - 1, rest.len() - 1, &first, &last)]
+        {
+            let shape = [&[*batch], &rest[turn..], &rest[..turn]].concat();
+            // Only an axis that is smaller than the others is plainly the channels.
+            let size = |extent: &Expr| extent.as_constant().unwrap_or(i64::MAX);
+            let is_channels =
+                rest.iter().filter(|other| size(other) <= size(&rest[moved])).count() == 1;
+            let reason = format!("this model takes {wanted}, not {had}: ");
+            layouts.push((shape, if is_channels { reason } else { String::new() }));
+        }
+    }
+    // Swapping the axes of a row or a column would only make it broadcast by accident.
+    if matches!(given.len(), 3 | 4) || (given.len() == 2 && !given.contains(&Expr::ONE)) {
+        layouts.extend(permutations(given).into_iter().map(|shape| (shape, String::new())));
+    }
+    layouts.push(([&[Expr::ONE], given].concat(), "the batch axis is missing: ".to_owned()));
+    if let [Expr::ONE, rest @ ..] = given {
+        layouts.push((rest.to_vec(), "there is an axis too many: ".to_owned()));
+    }
+    let mut seen = FxHashSet::from_iter([given.to_vec()]);
+    layouts.retain(|(shape, _)| seen.insert(shape.clone()));
+    layouts
+}
+
+fn permutations(items: &[Expr]) -> Vec<Vec<Expr>> {
+    if items.is_empty() {
+        return vec![Vec::new()];
+    }
+    let starting_at = |first: usize| {
+        let others = [&items[..first], &items[first + 1..]].concat();
+        permutations(&others).into_iter().map(move |rest| [vec![items[first]], rest].concat())
+    };
+    (0..items.len()).flat_map(starting_at).collect()
+}
+
+/// The transpositions that lead from how frameworks store a matrix or a filter to how we do.
+fn weight_orders(rank: usize, may_be_filter: bool) -> Vec<Vec<usize>> {
+    let Some(last) = rank.checked_sub(1).filter(|&last| last >= 1) else { return Vec::new() };
+    let mut orders = vec![(0..last - 1).chain([last, last - 1]).collect()];
+    if may_be_filter && rank >= 3 {
+        orders.push([last, last - 1].into_iter().chain(0..last - 1).collect()); // HWIO
+        orders.push([0, last].into_iter().chain(1..last).collect()); // OHWI
+        orders.push([1, 0].into_iter().chain(2..rank).collect()); // IOHW
+    }
+    orders
+}
+
+/// The attribute that gives `op` its one axis, and that axis.
+fn axis_attribute(module: &Module, op: Op) -> Option<(&'static str, i64)> {
+    let properties = module.properties(op);
+    let single = |list: Attribute| match Vec::<i64>::from_attribute(list)?[..] {
+        [axis] => Some(("axes", axis)),
+        _ => None,
+    };
+    let axis = properties.get("axis").and_then(Attribute::as_integer);
+    axis.map(|axis| ("axis", axis)).or_else(|| single(properties.get("axes")?))
+}
+
+/// `op` and the ops that it depends on, the nearest first.
+fn upstream(module: &Module, op: Op) -> impl Iterator<Item = Op> {
+    let (mut pending, mut seen) = (VecDeque::from([op]), FxHashSet::from_iter([op]));
+    std::iter::from_fn(move || {
+        let op = pending.pop_front()?;
+        let producers = module.operands(op).iter().filter_map(|&it| module.defining_op(it));
+        pending.extend(producers.filter(|&producer| seen.insert(producer)));
+        Some(op)
+    })
+}

@@ -1,0 +1,131 @@
+//! The shapes of a function's inputs: overriding them, and asking for those that are missing.
+
+use super::analysis::Settings;
+use super::{Shapes, naming, provenance, refine, shape_text};
+use crate::{Attribute, AttributeKind, Diagnostic, Expr, Module, Op, Result, Type, Value};
+
+/// The argument attribute that holds an input's own type, while another overrides it.
+const DECLARED: &str = "rt.declared";
+
+/// Gives the input of `function` that is called `name` another shape.
+///
+/// The types that followed from the old shape are inferred afresh. If the new shape does not
+/// fit, that is left for [`infer_types`](super::infer_types) to explain.
+pub fn set_input_shape(
+    module: &mut Module,
+    function: Op,
+    name: &str,
+    shape: &[Expr],
+) -> Result<()> {
+    let inputs = inputs(module, function);
+    let names: Vec<String> =
+        inputs.iter().map(|&input| naming::model_name(module, input)).collect();
+    let Some(position) = names.iter().position(|input| input == name) else {
+        let listed = naming::list(names.iter().map(|name| format!("`{name}`")));
+        let inputs =
+            if names.is_empty() { "it has none".into() } else { format!("it has {listed}") };
+        let message = format!("the model has no input called `{name}`; {inputs}");
+        let names = names.iter().map(String::as_str);
+        return Err(Diagnostic::error("input::unknown", message).with_suggestion(name, names));
+    };
+    let input = inputs[position];
+    let (old, new) = (module.ty(input), Type::tensor(shape, module.ty(input).element()));
+    if old == new {
+        return Ok(());
+    }
+    if !old.is_tensor() {
+        let message = format!("input `{name}` is a {old}, whose shape cannot be changed");
+        return Err(Diagnostic::error("input::fixed", message)
+            .with_label(module.value_location(input), "only a tensor's shape can be set"));
+    }
+    if declared_type(module, input).is_none() {
+        record_declared(module, function, position, Some(old));
+    }
+    module.set_type(input, new);
+
+    let settings =
+        Settings { ignores_declared: true, leaves_unknowns: true, ..Settings::default() };
+    refine::new_types(&Shapes::with(module, function, settings), function).apply(module);
+    Ok(())
+}
+
+/// Checks that every tensor in `function` has a rank, as compiling it needs. If one does not,
+/// this names the input whose shape is missing, or the op that leaves the rank open.
+pub fn require_ranks(module: &Module, function: Op) -> Result<()> {
+    let lacks_rank =
+        |value: &Value| module.ty(*value).is_tensor() && module.ty(*value).shape().is_none();
+    let unranked: Vec<Value> = inputs(module, function).into_iter().filter(lacks_rank).collect();
+    if !unranked.is_empty() {
+        let names: Vec<_> =
+            unranked.iter().map(|&input| naming::model_name(module, input)).collect();
+        let listed = naming::list(names.iter().map(|name| format!("input `{name}`")));
+        let flags = names.iter().map(|name| format!("--input-shape {name}=SHAPE"));
+        let flags = flags.collect::<Vec<_>>().join(" ");
+        let message = format!("compiling needs the shape of {listed}, which the model leaves out");
+        let label = |diagnostic: Diagnostic, &input| {
+            diagnostic.with_label(module.value_location(input), "not even its rank is known")
+        };
+        return Err(unranked
+            .iter()
+            .fold(Diagnostic::error("shape::unknown", message), label)
+            .with_help(format!(
+                "give it with {flags}, as in 1x3x224x224; a size may be a name, as in Nx3xHxW"
+            )));
+    }
+    let mut results = module.walk(function).into_iter().flat_map(|op| module.results(op));
+    let Some(value) = results.find(lacks_rank) else { return Ok(()) };
+    let message = format!("compiling needs the rank of {}", provenance::describe(module, value));
+    let diagnostic = Diagnostic::error("shape::unknown", message)
+        .with_label(module.value_location(value), "its rank depends on what only a run can tell");
+    let is_open = |input: &Value| module.ty(*input).static_shape().is_none();
+    let open = inputs(module, function).into_iter().filter(is_open).map(|input| {
+        let shape = shape_text(module.ty(input).shape().unwrap_or_default());
+        format!("`{}` ({shape})", naming::model_name(module, input))
+    });
+    Err(match naming::list(open) {
+        open if open.is_empty() => diagnostic,
+        open => diagnostic
+            .with_help(format!("fixing the sizes of {open} with --input-shape may settle it")),
+    })
+}
+
+pub(super) fn inputs(module: &Module, function: Op) -> Vec<Value> {
+    let entry = module.regions(function).first().and_then(|&body| module.blocks(body).first());
+    entry.map_or(Vec::new(), |&entry| module.arguments(entry).to_vec())
+}
+
+/// The type that the model gives the input `value`, if another has replaced it.
+pub(super) fn declared_type(module: &Module, value: Value) -> Option<Type> {
+    let (function, position) = naming::as_input(module, value)?;
+    match naming::port(module, function, "arg_attrs", position).get(DECLARED)?.kind() {
+        AttributeKind::Type(ty) => Some(*ty),
+        _ => None,
+    }
+}
+
+/// What to add after naming `value`, if its shape is not the model's own.
+pub(super) fn override_note(module: &Module, value: Value) -> &'static str {
+    if declared_type(module, value).is_some() { ", set by --input-shape" } else { "" }
+}
+
+/// Forgets the overridden types of the inputs of `function`, once the new ones have worked.
+pub(super) fn forget_declared(module: &mut Module, function: Op) {
+    for (position, input) in inputs(module, function).into_iter().enumerate() {
+        if declared_type(module, input).is_some() {
+            record_declared(module, function, position, None);
+        }
+    }
+}
+
+fn record_declared(module: &mut Module, function: Op, position: usize, ty: Option<Type>) {
+    let entry = |index| {
+        let attributes = naming::port(module, function, "arg_attrs", index);
+        Attribute::new(AttributeKind::Dictionary(match ty {
+            _ if index != position => attributes,
+            Some(ty) => attributes.with(DECLARED, Attribute::new(AttributeKind::Type(ty))),
+            None => attributes.without(DECLARED),
+        }))
+    };
+    let entries = (0..inputs(module, function).len()).map(entry).collect();
+    module.set_attribute(function, "arg_attrs", Attribute::new(AttributeKind::Array(entries)));
+}
