@@ -1,8 +1,14 @@
 //! Attributes: the constant data that ops carry.
 
+mod affine;
+
+use std::fmt;
+
 use internment::Intern;
 
-use crate::{Expr, Name, Type};
+pub use self::affine::{AffineConstraint, AffineExpr, AffineMap, AffineOperator, IntegerSet};
+use crate::syntax::spelling::{self, Plain, TypeSuffix};
+use crate::{Expr, Location, Name, Signedness, Type, TypeKind};
 
 /// An interned attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,7 +20,8 @@ pub struct Attribute(Intern<AttributeKind>);
 #[expect(missing_docs, reason = "these are MLIR's builtin attributes")]
 pub enum AttributeKind {
     Unit,
-    /// `value` is sign-extended from the width of `ty`. A bool is an `i1` that is 0 or 1.
+    /// `value` is sign-extended from the width of `ty`, unless that is unsigned. A bool is an `i1`
+    /// that is 0 or 1.
     Integer {
         value: i64,
         ty: Type,
@@ -48,11 +55,91 @@ pub enum AttributeKind {
     Exprs(Vec<Expr>),
     /// An attribute that no registered dialect defines, as it was written.
     Opaque(Name),
+    /// An opaque attribute whose text refers to aliases.
+    OpaqueWithAliases(Vec<Fragment>),
+    /// An integer or float that `i64` or `f64` cannot hold, stored as in [`AttributeKind::Dense`].
+    WideNumber {
+        data: Vec<u8>,
+        ty: Type,
+    },
+    /// A string that has a type or is not UTF-8.
+    Bytes {
+        bytes: Vec<u8>,
+        ty: Option<Type>,
+    },
+    /// `@outer::@inner`.
+    NestedSymbolRef(Vec<Name>),
+    /// An `array<f32: 1.0>` of floats or wide integers, stored as in [`AttributeKind::Dense`].
+    NumberArray {
+        element: Type,
+        data: Vec<u8>,
+    },
+    /// `dense<["a", "b"]>`. One element is a splat.
+    DenseStrings {
+        ty: Type,
+        strings: Vec<Vec<u8>>,
+    },
+    /// `sparse<indices, values>`, both of which are dense attributes.
+    Sparse {
+        ty: Type,
+        indices: Attribute,
+        values: Attribute,
+    },
+    AffineMap(AffineMap),
+    IntegerSet(IntegerSet),
+    /// `strided<[?, 1], offset: 4>`, where `None` is `?`.
+    Strided {
+        strides: Vec<Option<i64>>,
+        offset: Option<i64>,
+    },
+    /// `distinct[id]<inner>`.
+    Distinct {
+        id: u64,
+        inner: Attribute,
+    },
+    Location(Location),
+}
+
+/// A piece of an opaque type or attribute. What an alias stood for is kept whole, since a file
+/// that shares much through aliases would grow exponentially if they were written out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fragment {
+    /// Text as it was written.
+    Text(Name),
+    /// What a `#alias` stood for.
+    Attribute(Attribute),
+    /// What an `!alias` stood for.
+    Type(Type),
 }
 
 impl Attribute {
-    /// Interns `kind`.
-    pub fn new(kind: AttributeKind) -> Attribute {
+    /// Interns `kind` in its one spelling: an integer wraps to its width, a float is rounded to its
+    /// type, and elements that are all equal become a splat.
+    pub fn new(mut kind: AttributeKind) -> Attribute {
+        match &mut kind {
+            AttributeKind::Integer { value, ty } => *value = wrap(*value, *ty),
+            AttributeKind::Float { bits, ty } => {
+                if let TypeKind::Float(format) = ty.kind()
+                    && let Some(rounded) = format.decode(format.encode(f64::from_bits(*bits)))
+                {
+                    *bits = rounded.to_bits();
+                }
+            }
+            AttributeKind::Dense { ty, data } => {
+                if let Some(size) = ty.ranked_parts().and_then(|(_, each)| each.storage_bytes())
+                    && data.len() > size
+                    && data[size..] == data[..data.len() - size]
+                {
+                    *data = data[..size].to_vec();
+                }
+            }
+            AttributeKind::DenseStrings { strings, .. }
+                if strings.windows(2).all(|pair| pair[0] == pair[1]) =>
+            {
+                strings.truncate(1);
+            }
+            _ => {}
+        }
         Attribute(Intern::new(kind))
     }
 
@@ -105,10 +192,48 @@ impl Attribute {
         match self.kind() {
             AttributeKind::Integer { ty, .. }
             | AttributeKind::Float { ty, .. }
+            | AttributeKind::WideNumber { ty, .. }
             | AttributeKind::Dense { ty, .. }
+            | AttributeKind::DenseStrings { ty, .. }
+            | AttributeKind::Sparse { ty, .. }
             | AttributeKind::DenseResource { ty, .. } => Some(*ty),
             _ => None,
         }
+    }
+
+    /// Calls `visit` on this attribute and on each inside its arrays and dictionaries.
+    pub fn walk(self, visit: &mut dyn FnMut(Attribute)) {
+        visit(self);
+        match self.kind() {
+            AttributeKind::Array(items) => items.iter().for_each(|item| item.walk(visit)),
+            AttributeKind::Dictionary(dictionary) => {
+                dictionary.entries().iter().for_each(|(_, value)| value.walk(visit));
+            }
+            AttributeKind::Distinct { inner, .. } => inner.walk(visit),
+            _ => {}
+        }
+    }
+}
+
+fn wrap(value: i64, ty: Type) -> i64 {
+    match *ty.kind() {
+        TypeKind::Integer { width: 0, .. } => 0,
+        TypeKind::Integer { width: width @ 1..64, signedness } => {
+            let is_bool = width == 1 && signedness == Signedness::Signless;
+            match is_bool || signedness == Signedness::Unsigned {
+                true => value & (i64::MAX >> (63 - width)),
+                false => value << (64 - width) >> (64 - width),
+            }
+        }
+        _ => value,
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        spelling::write_attribute(&mut Plain, &mut text, *self, TypeSuffix::Always);
+        f.pad(&text)
     }
 }
 

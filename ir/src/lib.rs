@@ -20,16 +20,21 @@ mod name;
 mod registry;
 pub mod syntax;
 mod types;
+mod verify;
 
-pub use attributes::{Attribute, AttributeKind, Dictionary};
+pub use attributes::{
+    AffineConstraint, AffineExpr, AffineMap, AffineOperator, Attribute, AttributeKind, Dictionary,
+    Fragment, IntegerSet,
+};
 pub use builder::Builder;
 pub use definition::{Definition, Traits};
 pub use diagnostic::{Diagnostic, Label, Result, Severity, did_you_mean};
 pub use expr::Expr;
 pub use location::{Location, LocationKind, Source, Span};
 pub use module::{
-    Block, Mapping, Module, Op, OpKind, OpState, Place, Region, Use, Value, ValueDef,
+    Block, Mapping, Module, Op, OpKind, OpState, Place, Region, Resource, Use, Value, ValueDef,
 };
 pub use name::Name;
 pub use registry::{Dialect, Registry};
 pub use types::{FloatKind, Signedness, Type, TypeKind};
+pub use verify::{MAX_NESTING, verify, verify_op, verify_rules};

@@ -2,7 +2,7 @@
 
 use internment::Intern;
 
-use crate::Name;
+use crate::{Attribute, Name};
 
 /// Where an op or block argument came from: the MLIR location that it was given, and the place
 /// in the module's [`Source`] that diagnostics point to.
@@ -20,6 +20,28 @@ pub enum LocationKind {
     Named(Name),
     /// Several ops that became one.
     Fused(Vec<Location>),
+    /// `unknown`.
+    Unknown,
+    /// `"file":1:2`, or the range `"file":1:2 to 3:4`.
+    File {
+        /// The file's name.
+        file: Name,
+        /// The line and column at which it starts.
+        start: (u32, u32),
+        /// The line and column at which it ends; the same as `start` if it is no range.
+        end: (u32, u32),
+    },
+    /// `"name"(location)`.
+    NamedAt(Name, Location),
+    /// `callsite(callee at caller)`.
+    CallSite {
+        /// Where the op was before it was inlined.
+        callee: Location,
+        /// The call.
+        caller: Location,
+    },
+    /// `fused<metadata>[parts]`.
+    FusedWith(Attribute, Vec<Location>),
 }
 
 /// A range of bytes in a [`Source`].
@@ -40,6 +62,26 @@ pub struct Source {
     pub text: String,
 }
 
+impl Span {
+    /// The bytes, for slicing the text.
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A source is shorter than 4 GiB, which the parser checks.
+impl From<std::ops::Range<usize>> for Span {
+    fn from(range: std::ops::Range<usize>) -> Span {
+        Span { start: range.start as u32, end: range.end as u32 }
+    }
+}
+
+impl From<Span> for Location {
+    fn from(span: Span) -> Location {
+        Location { kind: None, span: Some(span) }
+    }
+}
+
 impl Location {
     /// Interns `kind`.
     pub fn new(kind: LocationKind) -> Location {
@@ -54,6 +96,11 @@ impl Location {
     /// This location, pointing at `span`.
     pub fn with_span(self, span: Span) -> Location {
         Location { span: Some(span), ..self }
+    }
+
+    /// This location, pointing nowhere in the source.
+    pub fn without_span(self) -> Location {
+        Location { span: None, ..self }
     }
 
     /// The location of an op that replaces ops from `self` and `other`. It points where `self` does.
@@ -86,9 +133,12 @@ impl Location {
     /// The names of the model nodes that this location stands for.
     pub fn node_names(self) -> Vec<Name> {
         match self.kind() {
-            Some(LocationKind::Named(name)) => vec![*name],
-            Some(LocationKind::Fused(parts)) => parts.iter().flat_map(|p| p.node_names()).collect(),
-            None => Vec::new(),
+            Some(LocationKind::Named(name) | LocationKind::NamedAt(name, _)) => vec![*name],
+            Some(LocationKind::Fused(parts) | LocationKind::FusedWith(_, parts)) => {
+                parts.iter().flat_map(|part| part.node_names()).collect()
+            }
+            Some(LocationKind::CallSite { callee, .. }) => callee.node_names(),
+            Some(LocationKind::Unknown | LocationKind::File { .. }) | None => Vec::new(),
         }
     }
 

@@ -7,7 +7,10 @@
 mod clone;
 mod edit;
 mod handles;
+mod names;
 mod query;
+mod spans;
+mod symbols;
 mod uses;
 mod weights;
 
@@ -20,8 +23,11 @@ pub use self::clone::Mapping;
 pub use self::edit::Place;
 use self::handles::Table;
 pub use self::handles::{Block, Op, Region, Value};
+use self::names::NameRange;
+use self::symbols::SymbolCache;
 pub use self::uses::Use;
 use self::uses::Uses;
+pub use self::weights::Resource;
 use self::weights::Weights;
 use crate::definition::{OpInfo, Traits};
 use crate::{Dictionary, Location, Name, Source, Type};
@@ -34,6 +40,9 @@ pub struct Module {
     regions: Table<Region, RegionData>,
     values: Table<Value, ValueData>,
     uses: Uses,
+    /// The names of all values, end to end.
+    names: String,
+    symbols: SymbolCache,
     root: Op,
     weights: Weights,
     source: Option<Arc<Source>>,
@@ -114,7 +123,7 @@ struct RegionData {
 struct ValueData {
     ty: Type,
     def: ValueDef,
-    name: Option<Name>,
+    name: NameRange,
 }
 
 impl Module {
@@ -126,6 +135,8 @@ impl Module {
             regions: Table::default(),
             values: Table::default(),
             uses: Uses::default(),
+            names: String::new(),
+            symbols: SymbolCache::default(),
             root: Op::from_index(0),
             weights: Weights::default(),
             source: None,

@@ -1,5 +1,9 @@
 //! What an op's custom syntax is written against. The parser crate implements both traits.
 
+mod numbers;
+#[doc(hidden)]
+pub mod spelling;
+
 use crate::{
     Attribute, Block, Diagnostic, Dictionary, Expr, Module, Name, Op, Region, Result, Span, Type,
     Value,
@@ -44,9 +48,12 @@ pub trait OpParser {
     /// An integer expression over symbols and `index` values. The value `%name` becomes the
     /// variable whose number is its [`Value::index`].
     fn expr(&mut self) -> Result<Expr>;
+    /// The `loc(...)` of the region argument `token`, if one is next.
+    fn argument_location(&mut self, token: ValueToken) -> Result<()>;
     /// A `^name`.
     fn successor(&mut self) -> Result<Block>;
-    /// A `{ ... }` whose entry block has `arguments`, which the op has already read.
+    /// A `{ ... }` whose entry block has `arguments`, which the op has already read. With neither
+    /// arguments nor ops, the region has no block.
     fn region(&mut self, arguments: &[(ValueToken, Type)]) -> Result<Region>;
 }
 
@@ -102,6 +109,8 @@ pub trait OpPrinter<'m> {
     fn optional_dictionary(&mut self, dictionary: Dictionary);
     /// The counterpart of [`OpParser::expr`].
     fn expr(&mut self, expr: Expr);
+    /// A space and the `loc(...)` of the block argument `value`, if locations are being printed.
+    fn argument_location(&mut self, value: Value);
     /// A `^name`.
     fn successor(&mut self, block: Block);
     /// A `{ ... }`.

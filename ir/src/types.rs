@@ -1,11 +1,15 @@
 //! Types.
 
+mod float;
+
 use std::fmt;
 
 use internment::Intern;
 use rt_runtime::DType;
 
-use crate::{Expr, Name};
+pub use self::float::FloatKind;
+use crate::syntax::spelling::{self, Plain};
+use crate::{Attribute, Expr, Fragment, Name};
 
 /// An interned type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,6 +45,30 @@ pub enum TypeKind {
     },
     /// A type that no registered dialect defines, as it was written.
     Opaque(Name),
+    /// An opaque type whose text refers to aliases.
+    OpaqueWithAliases(Vec<Fragment>),
+    None,
+    Complex(Type),
+    Tuple(Vec<Type>),
+    /// A tensor whose encoding is not `#graph.dims`.
+    EncodedTensor {
+        shape: Vec<Expr>,
+        element: Type,
+        encoding: Attribute,
+    },
+    /// A memref that has a layout, a memory space or no rank.
+    GeneralMemRef {
+        shape: Option<Vec<Expr>>,
+        element: Type,
+        layout: Option<Attribute>,
+        memory_space: Option<Attribute>,
+    },
+    /// A vector with at least one `[4]`; `scalable` has an entry for each extent.
+    ScalableVector {
+        shape: Vec<Expr>,
+        scalable: Vec<bool>,
+        element: Type,
+    },
 }
 
 /// How an integer type is read: `i8`, `si8` or `ui8`.
@@ -50,17 +78,6 @@ pub enum Signedness {
     Signless,
     Signed,
     Unsigned,
-}
-
-/// A floating-point format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the variants name themselves")]
-pub enum FloatKind {
-    F16,
-    BF16,
-    F32,
-    F64,
 }
 
 impl Type {
@@ -149,6 +166,48 @@ impl Type {
         self.shape()?.iter().map(|dim| usize::try_from(dim.as_constant()?).ok()).collect()
     }
 
+    /// The extents and element of any ranked type, including the foreign ones that
+    /// [`Type::shape`] leaves out.
+    pub fn ranked_parts(self) -> Option<(&'static [Expr], Type)> {
+        match self.kind() {
+            TypeKind::EncodedTensor { shape, element, .. }
+            | TypeKind::ScalableVector { shape, element, .. }
+            | TypeKind::GeneralMemRef { shape: Some(shape), element, .. } => {
+                Some((shape, *element))
+            }
+            _ => Some((self.shape()?, self.element())),
+        }
+    }
+
+    /// The number of bits of an integer, index or float.
+    pub fn bit_width(self) -> Option<u32> {
+        match self.kind() {
+            TypeKind::Integer { width, .. } => Some(*width),
+            TypeKind::Index => Some(64),
+            TypeKind::Float(kind) => Some(kind.width()),
+            _ => None,
+        }
+    }
+
+    /// The bytes that one element of this type takes in a `dense` attribute, if it is a number.
+    pub fn storage_bytes(self) -> Option<usize> {
+        match self.kind() {
+            TypeKind::Complex(part) => Some(2 * part.storage_bytes()?),
+            _ => Some(self.bit_width()?.div_ceil(8).max(1) as usize),
+        }
+    }
+
+    /// Whether this is a type that we read and print, but that our ops do not compute with: an
+    /// opaque, complex or tuple type, a strided memref, a memref of vectors, and the like.
+    pub fn is_foreign(self) -> bool {
+        match self.kind() {
+            TypeKind::Function { inputs, results } => {
+                inputs.iter().chain(results).any(|ty| ty.is_foreign())
+            }
+            _ => *self.element().kind() != TypeKind::Index && self.dtype().is_none(),
+        }
+    }
+
     /// How elements of this type are stored. `i1` is bool, and signless integers are signed.
     pub fn dtype(self) -> Option<DType> {
         let element = self.element();
@@ -177,37 +236,9 @@ fn scalar_kind(dtype: DType) -> TypeKind {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut shaped = |keyword: &str| {
-            write!(f, "{keyword}<")?;
-            let Some(shape) = self.shape() else { return write!(f, "*x{}>", self.element()) };
-            for dim in shape {
-                match dim.as_constant() {
-                    Some(extent) => write!(f, "{extent}x")?,
-                    None => write!(f, "?x")?,
-                }
-            }
-            write!(f, "{}", self.element())?;
-            if shape.iter().any(|dim| dim.is_known() && dim.as_constant().is_none()) {
-                write!(f, ", #graph.dims<{}>", comma_separated(shape))?;
-            }
-            write!(f, ">")
-        };
-        match self.kind() {
-            TypeKind::Tensor { .. } => shaped("tensor"),
-            TypeKind::MemRef { .. } => shaped("memref"),
-            TypeKind::Vector { .. } => shaped("vector"),
-            TypeKind::Integer { width, signedness } => match signedness {
-                Signedness::Signless => write!(f, "i{width}"),
-                Signedness::Signed => write!(f, "si{width}"),
-                Signedness::Unsigned => write!(f, "ui{width}"),
-            },
-            TypeKind::Index => write!(f, "index"),
-            TypeKind::Float(kind) => write!(f, "{}", format!("{kind:?}").to_lowercase()),
-            TypeKind::Function { inputs, results } => {
-                write!(f, "({}) -> ({})", comma_separated(inputs), comma_separated(results))
-            }
-            TypeKind::Opaque(text) => write!(f, "{text}"),
-        }
+        let mut text = String::new();
+        spelling::write_type(&mut Plain, &mut text, *self);
+        f.pad(&text)
     }
 }
 
@@ -215,8 +246,4 @@ impl fmt::Debug for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
-}
-
-fn comma_separated(items: &[impl ToString]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }

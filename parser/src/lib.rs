@@ -1,1 +1,18 @@
 //! MLIR text in, MLIR text out.
+//!
+//! ```no_run
+//! # let registry = rt_dialects::registry();
+//! let text = "func.func @same(%x: f32) -> f32 { return %x : f32 }";
+//! let module = rt_parser::parse_str(text, &registry).unwrap();
+//! assert!(rt_parser::print(&module).contains("    return %x : f32\n"));
+//! ```
+
+mod grammar;
+mod lexer;
+mod parser;
+mod pipeline;
+mod printer;
+
+pub use parser::{ParseOptions, parse, parse_str};
+pub use pipeline::{PipelineElement, parse_pipeline};
+pub use printer::{PrintOptions, attach_source, print, print_op, write_op};

@@ -46,7 +46,7 @@ impl Module {
         }
         let copy = self.create_op(state, self.location(op));
         for (original, result) in self.results(op).zip(self.results(copy)) {
-            self.set_value_name(result, self.value_name(original));
+            self.copy_name(original, result);
             mapping.insert(original, result);
         }
         copy
@@ -62,7 +62,7 @@ impl Module {
             for argument in self.arguments(block).to_vec() {
                 let (ty, location) = (self.ty(argument), self.value_location(argument));
                 let new_argument = self.add_argument(new_block, ty, location);
-                self.set_value_name(new_argument, self.value_name(argument));
+                self.copy_name(argument, new_argument);
                 mapping.insert(argument, new_argument);
             }
         }

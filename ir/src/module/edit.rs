@@ -1,10 +1,10 @@
 //! Changing a module.
 
 use super::{
-    Block, BlockData, Module, Nested, Op, OpData, OpState, Region, RegionData, Value, ValueData,
-    ValueDef,
+    Block, BlockData, Module, Nested, Op, OpData, OpKind, OpState, Region, RegionData, Value,
+    ValueData, ValueDef,
 };
-use crate::{Attribute, Dictionary, Location, Name, Type};
+use crate::{Attribute, Dictionary, Location, Type};
 
 /// Where in a block an op goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,9 +148,16 @@ impl Module {
         assert_eq!(self.results(op).len(), values.len(), "one replacement for each result");
         for (old, &new) in self.results(op).zip(values) {
             self.replace_uses(old, new);
-            self.values[new].name = self.value_name(new).or(self.value_name(old));
+            if self.name_hint(new).is_none() {
+                self.copy_name(old, new);
+            }
         }
         self.erase(op);
+    }
+
+    /// Makes `op` an instance of `kind`, keeping all its parts.
+    pub fn set_kind(&mut self, op: Op, kind: OpKind) {
+        self.ops[op].kind = kind;
     }
 
     /// Replaces the declared attributes of `op`.
@@ -196,14 +203,9 @@ impl Module {
         self.values[value].ty = ty;
     }
 
-    /// Sets the name that `value` should print with.
-    pub fn set_value_name(&mut self, value: Value, name: Option<Name>) {
-        self.values[value].name = name;
-    }
-
     fn create_value(&mut self, ty: Type, def: ValueDef) -> Value {
         self.uses.add_value();
-        self.values.push(ValueData { ty, def, name: None })
+        self.values.push(ValueData { ty, def, name: Default::default() })
     }
 
     /// Makes `previous` and `next` neighbours in `block`; `None` stands for an end.

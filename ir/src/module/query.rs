@@ -4,7 +4,7 @@ use std::iter;
 
 use super::{Block, Module, Op, OpKind, OpState, Region, Value, ValueDef};
 use crate::definition::{Definition, Fields, Traits};
-use crate::{Attribute, Dictionary, Location, Name, Type};
+use crate::{Attribute, Dictionary, Location, Type};
 
 impl Module {
     /// `op` as a `T`, if it is a well-formed one.
@@ -218,11 +218,6 @@ impl Module {
         }
     }
 
-    /// The name that `value` should print with. It need not be unique.
-    pub fn value_name(&self, value: Value) -> Option<Name> {
-        self.values[value].name
-    }
-
     /// One more than the largest [`Value::index`].
     pub fn value_count(&self) -> usize {
         self.values.len()
@@ -236,11 +231,5 @@ impl Module {
     /// One more than the largest [`Block::index`].
     pub fn block_count(&self) -> usize {
         self.blocks.len()
-    }
-
-    /// The op directly inside the root whose `sym_name` is `name`.
-    pub fn symbol(&self, name: &str) -> Option<Op> {
-        let symbol_name = |op| self.attribute(op, "sym_name")?.as_string();
-        self.ops(self.body()).find(|&op| symbol_name(op).as_deref() == Some(name))
     }
 }

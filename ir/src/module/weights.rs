@@ -19,6 +19,22 @@ pub(super) struct Weights {
     blobs: BTreeMap<Name, Blob>,
     /// The next suffix to try, so that many weights with one hint do not search from the start.
     next_suffix: BTreeMap<Name, usize>,
+    /// The alignments that the text asked for.
+    alignments: BTreeMap<Name, u32>,
+    resources: Vec<Resource>,
+}
+
+/// An entry of a file's `{-# ... #-}` section that is not a weight.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    /// Whether it is under `external_resources`, and not `dialect_resources`.
+    pub is_external: bool,
+    /// The dialect or tool that it belongs to.
+    pub group: Name,
+    /// Its name.
+    pub key: Name,
+    /// A string or a bool.
+    pub value: Attribute,
 }
 
 impl Module {
@@ -71,29 +87,53 @@ impl Module {
         self.weights.blobs.insert(name, data);
     }
 
-    /// Frees the weights that no op names.
-    pub fn drop_unused_weights(&mut self) {
-        let mut used = FxHashSet::default();
-        let mut pending = Vec::new();
+    /// The alignment that the text states for the weight called `name`.
+    pub fn weight_alignment(&self, name: Name) -> u32 {
+        self.weights.alignments.get(&name).copied().unwrap_or(Blob::ALIGNMENT as u32)
+    }
+
+    /// Sets the alignment that the text states for the weight called `name`.
+    pub fn set_weight_alignment(&mut self, name: Name, alignment: u32) {
+        self.weights.alignments.insert(name, alignment);
+    }
+
+    /// The resources that are not weights, in the order in which they print.
+    pub fn resources(&self) -> &[Resource] {
+        &self.weights.resources
+    }
+
+    /// The same, to change them.
+    pub fn resources_mut(&mut self) -> &mut Vec<Resource> {
+        &mut self.weights.resources
+    }
+
+    /// The name and type of each weight that an op names, in order of first use.
+    pub fn used_weights(&self) -> Vec<(Name, Type)> {
+        let (mut seen, mut used) = (FxHashSet::default(), Vec::new());
         for op in self.walk(self.root) {
-            let entries = self.properties(op).entries().iter().chain(self.attributes(op).entries());
-            pending.extend(entries.map(|&(_, attribute)| attribute));
-            while let Some(attribute) = pending.pop() {
-                match attribute.kind() {
-                    AttributeKind::DenseResource { name, .. } => _ = used.insert(*name),
-                    AttributeKind::Array(items) => pending.extend(items),
-                    AttributeKind::Dictionary(inner) => {
-                        pending.extend(inner.entries().iter().map(|&(_, attribute)| attribute));
+            for (_, value) in
+                self.properties(op).entries().iter().chain(self.attributes(op).entries())
+            {
+                value.walk(&mut |attribute| {
+                    if let AttributeKind::DenseResource { name, ty } = attribute.kind()
+                        && seen.insert(*name)
+                    {
+                        used.push((*name, *ty));
                     }
-                    _ => {}
-                }
+                });
             }
         }
+        used
+    }
+
+    /// Frees the weights that no op names.
+    pub fn drop_unused_weights(&mut self) {
+        let used: FxHashSet<_> = self.used_weights().into_iter().map(|(name, _)| name).collect();
         self.weights.blobs.retain(|name, _| used.contains(name));
     }
 
     fn fresh_weight_name(&mut self, hint: Name) -> Name {
-        let Weights { blobs, next_suffix } = &mut self.weights;
+        let Weights { blobs, next_suffix, .. } = &mut self.weights;
         let suffix = next_suffix.entry(hint).or_default();
         loop {
             let name = if *suffix == 0 { hint } else { Name::new(&format!("{hint}_{suffix}")) };

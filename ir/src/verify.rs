@@ -1,0 +1,86 @@
+//! The verifier: the rules that all IR obeys, then each op's own.
+//!
+//! It goes through a flat list of the ops, so a long program costs no stack.
+
+mod dominance;
+mod structure;
+
+use rustc_hash::FxHashSet;
+
+use crate::infer::{diagnose, verify_types};
+use crate::{Diagnostic, Module, Op, Result};
+
+/// How deep regions, types, attributes and locations may nest, together. The parser and the
+/// printer recurse, and this much fits in the 2 MiB stack of a Rust thread.
+pub const MAX_NESTING: usize = 200;
+
+/// A fault in generated code tends to repeat thousands of times.
+const MAX_ERRORS: usize = 20;
+
+/// Checks the whole of `module`, and reports each independent fault.
+pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
+    verify_op(module, module.root())
+}
+
+/// Checks `root` and everything inside it.
+pub fn verify_op(module: &Module, root: Op) -> Result<(), Vec<Diagnostic>> {
+    let ops = module.walk(root);
+    let dominance = dominance::Checker::new(module, root, &ops);
+    let mut malformed = FxHashSet::default();
+    let mut errors = Vec::new();
+    for &op in &ops {
+        if let Err(error) = structure::check(module, op) {
+            errors.push(error);
+            malformed.insert(op);
+        }
+        errors.extend(dominance.check(op).err());
+        errors.extend(structure::duplicate_symbols(module, op));
+        // An op's rules may take the shape of its own regions and of its parent's for granted.
+        let is_sound =
+            malformed.is_empty() || module.ancestors(op).take(2).all(|op| !malformed.contains(&op));
+        if is_sound && let Err(error) = check_definition(module, op) {
+            errors.push(explain_foreign_type(module, op, error));
+        }
+        if errors.len() >= MAX_ERRORS {
+            break;
+        }
+    }
+    if errors.is_empty() { Ok(()) } else { Err(trace_shape_faults(module, root, errors)) }
+}
+
+/// If only shapes are at fault, inference over the whole program can say where they came from.
+fn trace_shape_faults(module: &Module, root: Op, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let is_traceable = |error: &Diagnostic| {
+        error.code().starts_with("shape::")
+            || matches!(error.code(), "type::mismatch" | "type::element")
+    };
+    let traced = errors.iter().all(is_traceable).then(|| diagnose(module, root));
+    traced.filter(|traced| !traced.is_empty()).unwrap_or(errors)
+}
+
+/// Checks `op` alone against what its definition demands.
+pub fn verify_rules(module: &Module, op: Op) -> Result<()> {
+    structure::check(module, op)?;
+    check_definition(module, op)
+}
+
+fn check_definition(module: &Module, op: Op) -> Result<()> {
+    let Some(info) = module.kind(op).info() else { return Ok(()) };
+    let definition = (info.decode)(module, op)?;
+    let checked = verify_types(module, op).and_then(|()| definition.verify(module, op));
+    checked.map_err(|error| match error.labels() {
+        [] => error.with_label(module.location(op), "in this op"),
+        _ => error,
+    })
+}
+
+fn explain_foreign_type(module: &Module, op: Op, error: Diagnostic) -> Diagnostic {
+    let values = module.operands(op).iter().copied().chain(module.results(op));
+    match values.map(|value| module.ty(value)).find(|ty| ty.is_foreign()) {
+        Some(ty) if error.help().is_empty() => error.with_help(format!(
+            "rt reads and prints {ty}, but does not compute with it. With \
+             --allow-unregistered-dialect, an upstream op in generic form is kept as it is"
+        )),
+        _ => error,
+    }
+}
