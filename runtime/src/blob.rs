@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use crate::memory::{self, Block};
+
 /// Immutable bytes that are cheap to clone: a buffer of our own, or part of a mapped file.
 #[derive(Clone)]
 pub struct Blob {
@@ -13,7 +15,7 @@ pub struct Blob {
 
 impl Blob {
     /// The alignment of [`Blob::filled`]: one cache line, and the widest vector.
-    pub const ALIGNMENT: usize = 64;
+    pub const ALIGNMENT: usize = memory::ALIGNMENT;
 
     /// Shares the bytes of `owner`, which may have any alignment.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Blob {
@@ -22,11 +24,18 @@ impl Blob {
     }
 
     /// `len` aligned bytes, which are zero when `fill` gets them.
+    ///
+    /// # Panics
+    /// If the system has not that much memory.
     pub fn filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Blob {
-        let mut bytes = vec![0; len + Self::ALIGNMENT];
-        let start = bytes.as_ptr().align_offset(Self::ALIGNMENT);
-        fill(&mut bytes[start..start + len]);
-        Blob { owner: Arc::new(bytes), range: start..start + len }
+        Blob::try_filled(len, fill).unwrap_or_else(|| panic!("out of memory for {len} bytes"))
+    }
+
+    /// Like [`Blob::filled`], but gives `None` if the system has not that much memory.
+    pub fn try_filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Option<Blob> {
+        let mut block = Block::zeroed(len)?;
+        fill(block.as_mut());
+        Some(Blob::new(block))
     }
 
     /// A part of these bytes, or `None` if `range` reaches past them.

@@ -1,0 +1,44 @@
+//! The contract between compiled code and the runtime.
+//!
+//! Compiled code names no symbol of ours. All that it needs arrives through a [`Host`], so the
+//! same machine code can run in any process that builds one.
+//!
+//! Every compiled function returns a status: 0 for success, or one more than an index into the
+//! program's table of failures.
+
+use std::ffi::c_void;
+
+/// A compiled model. It reads one buffer per input, and fills in one per output.
+pub type Entry =
+    unsafe extern "C" fn(host: *const Host, inputs: *const Buffer, outputs: *mut Buffer) -> u32;
+
+/// One iteration of a parallel loop. `captures` holds the values that the loop's body uses.
+pub type Task = unsafe extern "C" fn(host: *const Host, captures: *const c_void, index: u64) -> u32;
+
+/// The services of the thread that the code runs on. Each function takes this same `Host` first.
+#[repr(C)]
+pub struct Host {
+    /// The address of each weight, a multiple of 64.
+    pub weights: *const *const u8,
+    /// Runs `count` tasks, and returns 0 or the status of one that failed.
+    pub parallel:
+        unsafe extern "C" fn(*const Host, Task, captures: *const c_void, count: u64) -> u32,
+    /// Returns uninitialised memory at a multiple of 64, or null. What is not released is
+    /// reclaimed when the entry returns, whether or not it succeeds.
+    pub allocate: unsafe extern "C" fn(*const Host, bytes: u64) -> *mut u8,
+    /// Takes back memory that `allocate` gave to this thread.
+    pub release: unsafe extern "C" fn(*const Host, *mut u8),
+    /// Notes that a profiled kernel starts.
+    pub enter_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
+    /// Notes that a profiled kernel has finished.
+    pub leave_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
+}
+
+/// A row-major tensor, whose element type and rank the program's signature gives.
+#[repr(C)]
+pub struct Buffer {
+    /// The first element.
+    pub data: *mut u8,
+    /// One extent per axis. The caller provides this storage for outputs too.
+    pub shape: *mut u64,
+}
