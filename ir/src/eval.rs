@@ -1,12 +1,14 @@
 //! The reference interpreter. It runs each op's [`Definition::eval`], and knows no op itself.
 
-use std::cell::RefCell;
+mod buffer;
+
 use std::rc::Rc;
 
 use rt_runtime::Tensor;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub use self::buffer::Buffer;
 use crate::{Block, Definition, Diagnostic, Module, Name, Op, Region, Result, Value};
 
 /// A value at run time.
@@ -26,17 +28,6 @@ pub enum Datum {
 /// The bits of each lane as the IR type stores them, zero-extended. A scalar is one lane.
 pub type Lanes = SmallVec<[u64; 16]>;
 
-/// A row-major view of mutable bytes.
-#[derive(Clone, Debug)]
-pub struct Buffer {
-    /// The allocation, which other views may share.
-    pub bytes: Rc<RefCell<Vec<u8>>>,
-    /// Where the view starts, in bytes.
-    pub offset: usize,
-    /// The extent of each axis.
-    pub shape: Vec<usize>,
-}
-
 /// Where control goes after an op.
 #[derive(Clone, Debug)]
 pub enum Flow {
@@ -53,7 +44,11 @@ pub struct Frame<'m> {
     module: &'m Module,
     op: Op,
     data: Vec<Datum>,
+    /// Scratch space for [`Frame::assign`], which runs once per iteration of every loop.
+    staged: Vec<Datum>,
     symbols: FxHashMap<Name, i64>,
+    /// The bodies of the functions that are running.
+    calls: Vec<Region>,
     /// Each op is decoded the first time it runs.
     decoded: Vec<Option<Rc<dyn Definition>>>,
 }
@@ -65,31 +60,46 @@ impl<'m> Frame<'m> {
             module,
             op: module.root(),
             data: vec![Datum::Unset; module.value_count()],
+            staged: Vec::new(),
             symbols: FxHashMap::default(),
+            calls: Vec::new(),
             decoded: vec![None; module.op_count()],
         }
     }
 
     /// The module.
+    #[inline]
     pub fn module(&self) -> &'m Module {
         self.module
     }
 
     /// The op that is running.
+    #[inline]
     pub fn op(&self) -> Op {
         self.op
     }
 
     /// The datum of `value`.
+    #[inline]
     pub fn get(&self, value: Value) -> &Datum {
         &self.data[value.index()]
     }
 
     /// The lanes of the scalar or vector `value`.
+    #[inline]
     pub fn lanes(&self, value: Value) -> Result<&Lanes> {
         match self.get(value) {
             Datum::Lanes(lanes) => Ok(lanes),
             _ => Err(self.error("expected a scalar or a vector")),
+        }
+    }
+
+    /// The bits of the scalar `value`.
+    #[inline]
+    pub fn scalar(&self, value: Value) -> Result<u64> {
+        match self.lanes(value)?[..] {
+            [bits] => Ok(bits),
+            _ => Err(self.error("expected a scalar")),
         }
     }
 
@@ -102,6 +112,7 @@ impl<'m> Frame<'m> {
     }
 
     /// The buffer `value`.
+    #[inline]
     pub fn buffer(&self, value: Value) -> Result<&Buffer> {
         match self.get(value) {
             Datum::Buffer(buffer) => Ok(buffer),
@@ -110,11 +121,23 @@ impl<'m> Frame<'m> {
     }
 
     /// Sets the datum of `value`.
+    #[inline]
     pub fn set(&mut self, value: Value, datum: Datum) {
         self.data[value.index()] = datum;
     }
 
+    /// Gives each of `targets` the datum of its source, all at once, since the lists may overlap.
+    pub fn assign(&mut self, targets: impl IntoIterator<Item = Value>, sources: &[Value]) {
+        let mut staged = std::mem::take(&mut self.staged);
+        staged.extend(sources.iter().map(|&source| self.get(source).clone()));
+        for (target, datum) in targets.into_iter().zip(staged.drain(..)) {
+            self.set(target, datum);
+        }
+        self.staged = staged;
+    }
+
     /// Sets the only result of the running op, which is then done.
+    #[inline]
     pub fn finish(&mut self, result: Datum) -> Result<Flow> {
         self.set(self.module.result(self.op), result);
         Ok(Flow::Next)
@@ -146,17 +169,38 @@ impl<'m> Frame<'m> {
 
     /// Runs `region`, whose entry arguments are set. Gives the values that it yields.
     pub fn run_region(&mut self, region: Region) -> Result<&'m [Value]> {
+        self.run_blocks(region, |_, _| {})
+    }
+
+    /// Like [`Frame::run_region`], for the body of a function. Each tensor is dropped after its
+    /// last use, so a model takes little more memory than its largest layer.
+    pub fn call(&mut self, body: Region) -> Result<&'m [Value]> {
+        if self.calls.contains(&body) {
+            return Err(self.error("a function cannot call itself, even through others"));
+        }
+        self.calls.push(body);
+        let last_uses = last_uses(self.module, body);
+        let returned = self.run_blocks(body, |frame, op| {
+            for &value in last_uses.get(&op).into_iter().flatten() {
+                frame.set(value, Datum::Unset);
+            }
+        });
+        self.calls.pop();
+        returned
+    }
+
+    fn run_blocks(&mut self, region: Region, after: impl Fn(&mut Self, Op)) -> Result<&'m [Value]> {
         let module = self.module;
         let mut next = module.ops(module.entry_block(region)).next();
         while let Some(op) = next {
             next = match self.run_op(op)? {
-                Flow::Next => module.next_op(op),
+                Flow::Next => {
+                    after(self, op);
+                    module.next_op(op)
+                }
                 Flow::Yield => return Ok(module.operands(op)),
                 Flow::Branch(block, arguments) => {
-                    let data: Vec<_> = arguments.iter().map(|&v| self.get(v).clone()).collect();
-                    for (&argument, datum) in module.arguments(block).iter().zip(data) {
-                        self.set(argument, datum);
-                    }
+                    self.assign(module.arguments(block).iter().copied(), &arguments);
                     module.ops(block).next()
                 }
             };
@@ -173,4 +217,20 @@ impl<'m> Frame<'m> {
         self.decoded[op.index()] = Some(Rc::clone(&definition));
         Ok(definition)
     }
+}
+
+/// For each op directly in `body`, the tensors that nothing after it uses. With several blocks,
+/// control may come back, so there are none.
+fn last_uses(module: &Module, body: Region) -> FxHashMap<Op, Vec<Value>> {
+    let mut found = FxHashMap::<_, Vec<_>>::default();
+    let &[block] = module.blocks(body) else { return found };
+    let mut seen = FxHashSet::default();
+    for op in module.ops(block).collect::<Vec<_>>().into_iter().rev() {
+        for &value in module.walk(op).into_iter().flat_map(|inner| module.operands(inner)) {
+            if module.ty(value).is_tensor() && seen.insert(value) {
+                found.entry(op).or_default().push(value);
+            }
+        }
+    }
+    found
 }

@@ -143,13 +143,16 @@ impl Definition for Write {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         let size = frame.module().ty(self.output).dtype().map_or(1, |dtype| dtype.size());
         let buffer = frame.buffer(self.output)?;
-        let mut offsets = offsets(frame, &buffer.shape, &self.variables, &self.map)?;
+        let mut offsets = offsets(frame, buffer.shape(), &self.variables, &self.map)?;
         let skip = |offset, is_active| if is_active != 0 { offset } else { SKIPPED };
         lanes::update(&mut offsets, &active_lanes(frame)?, skip);
-        let (values, mut bytes) = (frame.lanes(self.value)?, buffer.bytes.borrow_mut());
+        let values = frame.lanes(self.value)?;
         for (position, &offset) in offsets.iter().enumerate().filter(|(_, at)| **at != SKIPPED) {
             let element = lanes::lane(values, position).to_le_bytes();
-            bytes[offset as usize * size..][..size].copy_from_slice(&element[..size]);
+            let start = offset as usize * size;
+            let written =
+                buffer.write(start..start + size, |to| to.copy_from_slice(&element[..size]));
+            written.map_err(|why| frame.error(why))?;
         }
         Ok(Flow::Next)
     }

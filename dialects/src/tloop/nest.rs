@@ -1,13 +1,9 @@
 //! `tloop.nest`.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use rt_ir::definition::Fields;
 use rt_ir::eval::{Buffer, Datum, Flow, Frame, Lanes};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Definition, Expr, Module, Op, OpState, Result, Type, Value, define_op};
-use rt_runtime::{Blob, Tensor};
 
 use super::indexing::{invalid, verify_stored};
 use super::{Schedule, lanes, loops};
@@ -63,14 +59,16 @@ impl Nest {
     fn initial_buffer(&self, frame: &Frame, position: usize, ty: Type) -> Result<Buffer> {
         let shape = lanes::extents(frame, ty.shape().unwrap_or_default())?;
         let element_size = ty.dtype().map_or(1, |dtype| dtype.size());
-        let size = lanes::point_count(frame, &[&shape[..], &[element_size]].concat())?;
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size).map_err(|_| frame.error(format!("no memory for a {ty}")))?;
-        if let Some(&init) = self.inits.get(position) {
-            bytes.extend_from_slice(frame.tensor(init)?.data());
-        }
-        bytes.resize(size, 0);
-        Ok(Buffer { bytes: Rc::new(RefCell::new(bytes)), offset: 0, shape })
+        let buffer = Buffer::allocate(&shape, element_size)
+            .ok_or_else(|| frame.error(format!("no memory for a {ty}")))?;
+        let init = self.inits.get(position).map(|&init| frame.tensor(init)).transpose()?;
+        let size = lanes::point_count(frame, &shape)? * element_size;
+        let filled = buffer.write(0..size, |bytes| {
+            bytes.fill(0);
+            let initial = init.map_or(&[][..], |init| init.data());
+            bytes.iter_mut().zip(initial).for_each(|(byte, &first)| *byte = first);
+        });
+        filled.map(|()| buffer).map_err(|why| frame.error(why))
     }
 }
 
@@ -124,10 +122,10 @@ impl Definition for Nest {
 
         for (result, buffer) in module.results(op).zip(buffers) {
             let dtype = module.ty(result).dtype();
-            let data = Blob::new(buffer.bytes.take());
-            let tensor = dtype.and_then(|dtype| Tensor::new(dtype, buffer.shape, data));
+            let tensor = dtype.and_then(|dtype| buffer.to_tensor(dtype));
             frame.set(result, Datum::Tensor(tensor.expect("the buffer was sized for the result")));
         }
+        self.outputs(module).iter().for_each(|&output| frame.set(output, Datum::Unset));
         Ok(Flow::Next)
     }
 

@@ -104,6 +104,16 @@ attribute_fields! {
         |value| Attribute::new(AttributeKind::Dictionary(*value));
     Vec<Attribute>: "a list", |attribute| content!(attribute, Array),
         |value| Attribute::new(AttributeKind::Array(value.clone()));
+    Vec<Dictionary>: "a list of dictionaries",
+        |attribute| {
+            content!(attribute, Array)?.into_iter().map(Dictionary::from_attribute).collect()
+        },
+        |values| {
+            let items = values.iter().flat_map(Dictionary::to_attribute);
+            Attribute::new(AttributeKind::Array(items.collect()))
+        };
+    i32: "an i32", |attribute| attribute.as_integer()?.try_into().ok(),
+        |value| Attribute::integer((*value).into(), Type::int(32));
     Vec<Expr>: "a list of expressions, as in #graph.dims<N, 3>",
         |attribute| content!(attribute, Exprs),
         |value| Attribute::new(AttributeKind::Exprs(value.clone()));

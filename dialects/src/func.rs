@@ -1,0 +1,19 @@
+//! Functions and calls.
+
+mod call;
+mod entry;
+mod function;
+
+use rt_ir::Dialect;
+use rt_ir::definition::Fields;
+
+pub use self::call::{Call, Return};
+pub use self::entry::{input_error, interpret, main, signature};
+pub use self::function::Func;
+
+/// The `func` dialect.
+pub const DIALECT: Dialect = Dialect {
+    name: "func",
+    doc: "Functions and direct calls, as in upstream MLIR. A model is the function `@main`.",
+    ops: &[Func::INFO, Call::INFO, Return::INFO],
+};

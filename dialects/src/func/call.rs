@@ -1,0 +1,133 @@
+//! `func.call` and `func.return`.
+
+use rt_ir::eval::{Flow, Frame};
+use rt_ir::syntax::{OpParser, OpPrinter};
+use rt_ir::{Definition, Module, Name, Op, OpState, Result, Type, Value, define_op};
+
+use super::Func;
+use crate::fields::{Flag, Symbol};
+use crate::support::rules::{Rules, types_of};
+use crate::support::syntax::{Parse, Print, print_terminator, state};
+
+define_op! {
+    /// Calls a function of this module. Recursive calls verify, but do not run.
+    ///
+    /// ```mlir
+    /// func.func private @square(f32) -> f32
+    /// func.func @example(%x: f32) -> f32 {
+    ///   %y = call @square(%x) : (f32) -> f32
+    ///   return %y : f32
+    /// }
+    /// ```
+    pub struct Call = "func.call" [] {
+        operands {
+            /// One for each argument of the function.
+            arguments: Vec<Value>,
+        }
+        attributes {
+            /// The function.
+            callee: Symbol,
+            /// Forbids inlining this call.
+            no_inline: Flag,
+        }
+    }
+}
+
+impl Call {
+    /// A call of the function `callee`. Results are given with `Builder::build_typed`.
+    pub fn new(callee: impl Into<Name>, arguments: Vec<Value>) -> Call {
+        Call { arguments, callee: Symbol(callee.into()), no_inline: Flag(false) }
+    }
+
+    /// The function that this call, which is `op`, names.
+    pub fn function(&self, module: &Module, op: Op) -> Result<(Op, Func)> {
+        let name = self.callee.0;
+        let found = module.lookup_symbol(op, name);
+        let function = found.and_then(|found| Some((found, module.view(found)?)));
+        function.ok_or_else(|| {
+            Rules::of(module, op).error(format!("calls `@{name}`, which is not a function here"))
+        })
+    }
+}
+
+impl Definition for Call {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        let (definition, function) = self.function(module, op)?;
+        let results: Vec<_> = module.results(op).collect();
+        let arguments_fit = rules.have_types("arguments", &self.arguments, function.inputs());
+        let fits =
+            arguments_fit.and_then(|()| rules.have_types("results", &results, function.results()));
+        fits.map_err(|error| error.with_label(module.location(definition), "the function it calls"))
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let (module, op) = (frame.module(), frame.op());
+        let (_, function) = self.function(module, op)?;
+        let Some(&entry) = module.blocks(function.body).first() else {
+            return Err(frame.error(format!("`@{}` has no body", function.name)));
+        };
+        frame.assign(module.arguments(entry).iter().copied(), &self.arguments);
+        let returned = frame.call(function.body)?;
+        frame.assign(module.results(op), returned);
+        Ok(Flow::Next)
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        let callee = parser.symbol()?;
+        let tokens = parser.delimited("(", ")", |p| p.value_token())?;
+        let written = parser.optional_dictionary()?;
+        parser.expect(":")?;
+        let (inputs, results) = parser.function_type()?;
+        state(Call::new(callee, parser.all_typed(&tokens, inputs)?), results, written)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        let module = printer.module();
+        printer.text(" ");
+        printer.symbol(self.callee.0);
+        printer.enclosed("(", &self.arguments, ")");
+        printer.dictionary(&["callee"]);
+        printer.text(" : ");
+        let results = Rules::of(module, printer.op()).result_types();
+        printer.ty(Type::function(types_of(module, &self.arguments), results));
+    }
+}
+
+define_op! {
+    /// Ends a function, with its results.
+    pub struct Return = "func.return" [PURE, TERMINATOR] {
+        operands {
+            /// The function's results.
+            values: Vec<Value>,
+        }
+    }
+}
+
+impl Definition for Return {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        rules.no_results()?;
+        let parent =
+            module.parent_op(op).and_then(|parent| Some((parent, module.view::<Func>(parent)?)));
+        let (parent, function) =
+            parent.ok_or_else(|| rules.error("must be directly inside a `func.func`"))?;
+        let fits = rules.have_types("values", &self.values, function.results());
+        fits.map_err(|error| {
+            error.with_label(module.location(parent), "the function's results are declared here")
+        })
+    }
+
+    fn eval(&self, _: &mut Frame) -> Result<Flow> {
+        Ok(Flow::Yield)
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        let written = parser.optional_dictionary()?;
+        state(Return { values: parser.typed_values()? }, &[], written)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_terminator(printer, &self.values);
+    }
+}

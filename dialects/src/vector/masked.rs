@@ -1,0 +1,294 @@
+//! Chosen lanes to and from memory. The elements of the other lanes need not exist.
+
+use std::iter;
+
+use rt_ir::definition::Fields;
+use rt_ir::eval::{Datum, Flow, Frame};
+use rt_ir::infer::Inference;
+use rt_ir::syntax::{OpParser, OpPrinter};
+use rt_ir::{Definition, Module, Op, OpKind, OpState, Result, Type, Value, define_op};
+
+use super::memory::verify_transfer;
+use crate::support::access::{Access, parse_access, print_access};
+use crate::support::lanewise::scalar;
+use crate::support::rules::{Class, Rules};
+use crate::support::syntax::{Parse, Print};
+
+define_op! {
+    /// Reads consecutive elements into the lanes that a mask selects.
+    ///
+    /// ```mlir
+    /// func.func @tail(%data: memref<?xf32>, %i: index, %left: index, %zeros: vector<8xf32>) {
+    ///   %mask = vector.create_mask %left : vector<8xi1>
+    ///   %x = vector.maskedload %data[%i], %mask, %zeros
+    ///       : memref<?xf32>, vector<8xi1>, vector<8xf32> into vector<8xf32>
+    ///   vector.maskedstore %data[%i], %mask, %x : memref<?xf32>, vector<8xi1>, vector<8xf32>
+    ///   return
+    /// }
+    /// ```
+    pub struct MaskedLoad = "vector.maskedload" [REMOVABLE] {
+        operands {
+            /// The memref.
+            base: Value,
+            /// The position of the first lane.
+            indices: Vec<Value>,
+            /// Which lanes to read.
+            mask: Value,
+            /// The other lanes of the result.
+            pass_thru: Value,
+        }
+    }
+}
+
+impl Definition for MaskedLoad {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        Ok(vec![cx.ty(self.pass_thru)])
+    }
+
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        verify_masked(rules, self.base, &self.indices, self.mask, self.pass_thru)?;
+        rules.gives(rules.ty(self.pass_thru))
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let access = Access::new(frame, self.base, &self.indices)?;
+        let lanes = access.read_masked(self.mask, self.pass_thru, |lane| access.run(lane, 1))?;
+        frame.finish(Datum::Lanes(lanes))
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        parse_masked::<Self>(parser, false)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_masked(printer, self.base, &self.indices, None, [self.mask, self.pass_thru]);
+    }
+}
+
+define_op! {
+    /// Writes the lanes that a mask selects to consecutive elements.
+    pub struct MaskedStore = "vector.maskedstore" [] {
+        operands {
+            /// The memref.
+            base: Value,
+            /// The position of the first lane.
+            indices: Vec<Value>,
+            /// Which lanes to write.
+            mask: Value,
+            /// What to write.
+            value: Value,
+        }
+    }
+}
+
+impl Definition for MaskedStore {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        verify_masked(rules, self.base, &self.indices, self.mask, self.value)?;
+        rules.no_results()
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let access = Access::new(frame, self.base, &self.indices)?;
+        access.write_masked(self.mask, self.value, |lane| access.run(lane, 1))?;
+        Ok(Flow::Next)
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        parse_masked::<Self>(parser, false)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_masked(printer, self.base, &self.indices, None, [self.mask, self.value]);
+    }
+}
+
+define_op! {
+    /// Reads each lane that a mask selects from an element of its own.
+    ///
+    /// ```mlir
+    /// func.func @look_up(%table: memref<?xf32>, %i: index, %offsets: vector<8xi32>,
+    ///                    %mask: vector<8xi1>, %zeros: vector<8xf32>) -> vector<8xf32> {
+    ///   %x = vector.gather %table[%i] [%offsets], %mask, %zeros
+    ///       : memref<?xf32>, vector<8xi32>, vector<8xi1>, vector<8xf32> into vector<8xf32>
+    ///   return %x : vector<8xf32>
+    /// }
+    /// ```
+    pub struct Gather = "vector.gather" [REMOVABLE] {
+        operands {
+            /// The memref.
+            base: Value,
+            /// The position that the offsets count from.
+            indices: Vec<Value>,
+            /// Each lane's signed distance from there, in elements.
+            offsets: Value,
+            /// Which lanes to read.
+            mask: Value,
+            /// The other lanes of the result.
+            pass_thru: Value,
+        }
+    }
+}
+
+impl Definition for Gather {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        Ok(vec![cx.ty(self.pass_thru)])
+    }
+
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        if rules.ty(self.base).is_tensor() {
+            return Err(rules.unsupported("on a tensor"));
+        }
+        verify_offsets(
+            rules,
+            self.offsets,
+            verify_masked(rules, self.base, &self.indices, self.mask, self.pass_thru)?,
+        )?;
+        rules.gives(rules.ty(self.pass_thru))
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let (access, offsets) =
+            (Access::new(frame, self.base, &self.indices)?, signed_lanes(frame, self.offsets)?);
+        let lanes =
+            access.read_masked(self.mask, self.pass_thru, |lane| access.element(offsets[lane]))?;
+        frame.finish(Datum::Lanes(lanes))
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        parse_masked::<Self>(parser, true)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_masked(
+            printer,
+            self.base,
+            &self.indices,
+            Some(self.offsets),
+            [self.mask, self.pass_thru],
+        );
+    }
+}
+
+define_op! {
+    /// Writes each lane that a mask selects to an element of its own. Of two lanes with one
+    /// offset, the later wins.
+    pub struct Scatter = "vector.scatter" [] {
+        operands {
+            /// The memref.
+            base: Value,
+            /// The position that the offsets count from.
+            indices: Vec<Value>,
+            /// Each lane's signed distance from there, in elements.
+            offsets: Value,
+            /// Which lanes to write.
+            mask: Value,
+            /// What to write.
+            value: Value,
+        }
+    }
+}
+
+impl Definition for Scatter {
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        let rules = Rules::of(module, op);
+        if rules.ty(self.base).is_tensor() {
+            return Err(rules.unsupported("on a tensor"));
+        }
+        verify_offsets(
+            rules,
+            self.offsets,
+            verify_masked(rules, self.base, &self.indices, self.mask, self.value)?,
+        )?;
+        rules.no_results()
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let (access, offsets) =
+            (Access::new(frame, self.base, &self.indices)?, signed_lanes(frame, self.offsets)?);
+        access.write_masked(self.mask, self.value, |lane| access.element(offsets[lane]))?;
+        Ok(Flow::Next)
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        parse_masked::<Self>(parser, true)
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_masked(
+            printer,
+            self.base,
+            &self.indices,
+            Some(self.offsets),
+            [self.mask, self.value],
+        );
+    }
+}
+
+fn signed_lanes(frame: &Frame, value: Value) -> Result<Vec<i64>> {
+    let element = scalar(frame, value)?;
+    Ok(frame.lanes(value)?.iter().map(|&bits| element.signed(bits)).collect())
+}
+
+/// Gives the lane count.
+fn verify_masked(
+    rules: Rules,
+    base: Value,
+    indices: &[Value],
+    mask: Value,
+    vector: Value,
+) -> Result<i64> {
+    let lanes = verify_transfer(rules, base, indices, rules.ty(vector))?;
+    rules.has_type("a mask", mask, Type::vector(lanes, Type::int(1)))?;
+    Ok(lanes)
+}
+
+fn verify_offsets(rules: Rules, offsets: Value, lanes: i64) -> Result<()> {
+    let ty = rules.ty(offsets);
+    rules.elements(ty, Class::Integer)?;
+    rules.has_type("offsets", offsets, Type::vector(lanes, ty.element()))
+}
+
+/// `%base[%i] [%offsets], %mask, %vector {...} : their types into result type`.
+fn parse_masked<T: Fields>(parser: &mut dyn OpParser, has_offsets: bool) -> Result<OpState> {
+    let (base, indices) = parse_access(parser)?;
+    let mut tokens = vec![base];
+    if has_offsets {
+        parser.expect("[")?;
+        tokens.push(parser.value_token()?);
+        parser.expect("]")?;
+    }
+    tokens.extend([parser.next_token()?, parser.next_token()?]);
+    let mut state = OpState::new(OpKind::Registered(T::INFO));
+    state.add_attributes(parser.optional_dictionary()?);
+    parser.expect(":")?;
+    let types = parser.separated(|p| p.ty())?;
+    state.operands = parser.all_typed(&tokens, &types)?.into();
+    state.operands.insert_from_slice(1, &indices);
+    if parser.eat("into") {
+        state.result_types.push(parser.ty()?);
+    }
+    Ok(state)
+}
+
+fn print_masked(
+    printer: &mut dyn OpPrinter<'_>,
+    base: Value,
+    indices: &[Value],
+    offsets: Option<Value>,
+    rest: [Value; 2],
+) {
+    print_access(printer, base, indices);
+    if let Some(offsets) = offsets {
+        printer.enclosed(" [", &[offsets], "]");
+    }
+    printer.enclosed(", ", &rest, "");
+    printer.dictionary(&[]);
+    printer.text(" : ");
+    printer.types_of(iter::once(base).chain(offsets).chain(rest));
+    if printer.module().results(printer.op()).len() > 0 {
+        printer.result_after(" into ");
+    }
+}
