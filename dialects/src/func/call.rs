@@ -42,7 +42,7 @@ impl Call {
     /// The function that this call, which is `op`, names.
     pub fn function(&self, module: &Module, op: Op) -> Result<(Op, Func)> {
         let name = self.callee.0;
-        let found = module.lookup_symbol(op, name);
+        let found = module.lookup_symbol(op, &name);
         let function = found.and_then(|found| Some((found, module.view(found)?)));
         function.ok_or_else(|| {
             Rules::of(module, op).error(format!("calls `@{name}`, which is not a function here"))

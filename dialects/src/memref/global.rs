@@ -154,7 +154,7 @@ impl GetGlobal {
     pub fn global(&self, module: &Module, op: Op) -> Result<Global> {
         let (rules, name) = (Rules::of(module, op), self.name.0);
         rules.memref(rules.result()?)?;
-        let global = module.lookup_symbol(op, name).and_then(|found| module.view(found));
+        let global = module.lookup_symbol(op, &name).and_then(|found| module.view(found));
         global.ok_or_else(|| rules.error(format!("names `@{name}`, which is not a global here")))
     }
 }
