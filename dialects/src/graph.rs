@@ -1,5 +1,6 @@
 //! The `graph` dialect: a small, orthogonal set of ops on tensors that every importer writes.
 
+mod bitcast;
 mod concat;
 mod constant;
 mod conv;
@@ -15,6 +16,8 @@ mod reduce;
 mod reshape;
 mod rules;
 mod scalar;
+mod scatter;
+mod sequence;
 mod slice;
 mod syntax;
 mod window;
@@ -22,6 +25,7 @@ mod window;
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
+pub use self::bitcast::Bitcast;
 pub use self::concat::Concat;
 pub use self::constant::{Constant, Range, Shape};
 pub use self::conv::{Conv, ConvTranspose};
@@ -35,6 +39,8 @@ pub use self::rearrange::{Broadcast, Tile, Transpose};
 pub use self::reduce::{ArgKind, ArgReduce, Reduce, ReduceKind};
 pub use self::reshape::{Flatten, Reshape, Squeeze, Unsqueeze};
 pub use self::scalar::{BinaryKind, CompareKind, UnaryKind};
+pub use self::scatter::{Scatter, ScatterKind};
+pub use self::sequence::{ArgSort, Cumulative, CumulativeKind};
 pub use self::slice::{Slice, SliceAxis};
 pub use self::window::{Padding, Window};
 
@@ -46,9 +52,11 @@ pub const DIALECT: Dialect = Dialect {
           element type unless it says otherwise. An extent may be symbolic, and a rank unknown.",
     ops: &[
         ArgReduce::INFO,
+        ArgSort::INFO,
         AvgPool::INFO,
         BatchNorm::INFO,
         Binary::INFO,
+        Bitcast::INFO,
         Broadcast::INFO,
         Cast::INFO,
         Compare::INFO,
@@ -56,6 +64,7 @@ pub const DIALECT: Dialect = Dialect {
         Constant::INFO,
         Conv::INFO,
         ConvTranspose::INFO,
+        Cumulative::INFO,
         Flatten::INFO,
         Gather::INFO,
         MatMul::INFO,
@@ -64,6 +73,7 @@ pub const DIALECT: Dialect = Dialect {
         Range::INFO,
         Reduce::INFO,
         Reshape::INFO,
+        Scatter::INFO,
         Select::INFO,
         Shape::INFO,
         Slice::INFO,

@@ -9,6 +9,7 @@
 
 mod attributes;
 mod builder;
+mod constant;
 pub mod definition;
 mod diagnostic;
 pub mod eval;

@@ -46,6 +46,11 @@ impl Constant {
         Constant::splat(ty, |scalar| scalar.round(value))
     }
 
+    /// The scalar or vector of type `ty` with the given bits in its lanes.
+    pub fn from_lanes(ty: Type, lanes: &[u64]) -> Option<Constant> {
+        attribute_of(ty, lanes).map(|value| Constant { value })
+    }
+
     fn splat(ty: Type, bits: impl FnOnce(Scalar) -> u64) -> Constant {
         let value = Scalar::of(ty).and_then(|scalar| attribute_of(ty, &[bits(scalar)]));
         Constant { value: value.unwrap_or_else(|| panic!("{ty} is not a scalar or a vector")) }

@@ -1,0 +1,187 @@
+//! Ops that go along one axis in order: running totals, and sorting.
+
+use std::cmp::Ordering;
+
+use rt_ir::eval::{Flow, Frame};
+use rt_ir::infer::Inference;
+use rt_ir::{Definition, Result, Type, Value, define_enum, define_op};
+use rt_runtime::{DType, Tensor};
+
+use super::numbers::{self, Number, run};
+use super::rules::{self, Elements};
+use super::syntax::kind_syntax;
+
+define_enum! {
+    /// How [`Cumulative`] combines elements.
+    pub enum CumulativeKind {
+        /// Their sum.
+        Sum = "sum",
+        /// Their product.
+        Prod = "prod",
+        /// The logarithm of the sum of their exponentials, without overflow.
+        LogSumExp = "log_sum_exp",
+    }
+}
+
+define_op! {
+    /// Combines each element with all those before it along an axis.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x8xf32>) -> tensor<2x8xf32> {
+    ///   %y = graph.cumulative sum %x {axis = 1} : tensor<2x8xf32>
+    ///   return %y : tensor<2x8xf32>
+    /// }
+    /// ```
+    pub struct Cumulative = "graph.cumulative" [PURE] {
+        operands {
+            /// What to accumulate.
+            input: Value,
+        }
+        attributes {
+            /// How: `sum`, `prod` or `log_sum_exp`.
+            kind: CumulativeKind,
+            /// The axis to go along.
+            axis: i64,
+        }
+    }
+}
+
+impl Definition for Cumulative {
+    kind_syntax!();
+
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        let allowed = if self.kind == CumulativeKind::LogSumExp {
+            Elements::Floats
+        } else {
+            Elements::Numbers
+        };
+        let element = rules::element(cx, &[self.input], allowed)?;
+        Ok(vec![same_shape(cx, self.input, self.axis, element)])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let input = frame.tensor(self.input)?;
+            Ok(match (self.kind, output.dtype.is_float()) {
+                (CumulativeKind::Sum, true) => {
+                    output.floats(self.running(input, |a: f64, b| a + b))
+                }
+                (CumulativeKind::Prod, true) => {
+                    output.floats(self.running(input, |a: f64, b| a * b))
+                }
+                (CumulativeKind::Sum, false) => {
+                    output.ints(self.running(input, i128::wrapping_add))
+                }
+                (CumulativeKind::Prod, false) => {
+                    output.ints(self.running(input, i128::wrapping_mul))
+                }
+                (CumulativeKind::LogSumExp, _) => output.floats(self.running(input, log_add_exp)),
+            })
+        })
+    }
+}
+
+impl Cumulative {
+    fn running<T: Number>(&self, input: &Tensor, combine: fn(T, T) -> T) -> Vec<T> {
+        along_lines(input, self.axis, |line: Vec<T>| {
+            let step = |total: &mut Option<T>, element| {
+                *total = Some(total.map_or(element, |total| combine(total, element)));
+                *total
+            };
+            line.into_iter().scan(None, step).collect()
+        })
+    }
+}
+
+fn log_add_exp(a: f64, b: f64) -> f64 {
+    // Two equal infinities have no difference to take.
+    let gap = if a == b { 0.0 } else { (a - b).abs() };
+    a.max(b) + (-gap).exp().ln_1p()
+}
+
+define_op! {
+    /// The positions along an axis, as `i64`, in the order that sorts its elements.
+    ///
+    /// Equal elements keep their order. NaN is greater than every number.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x8xf32>) -> tensor<2x8xi64> {
+    ///   %order = graph.arg_sort %x {axis = 1, descending = true} : tensor<2x8xi64>
+    ///   return %order : tensor<2x8xi64>
+    /// }
+    /// ```
+    pub struct ArgSort = "graph.arg_sort" [PURE] {
+        operands {
+            /// What to sort.
+            input: Value,
+        }
+        attributes {
+            /// The axis to sort along.
+            axis: i64,
+            /// Puts the greatest first.
+            descending: bool = false,
+        }
+    }
+}
+
+impl Definition for ArgSort {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        rules::element(cx, &[self.input], Elements::Any)?;
+        Ok(vec![same_shape(cx, self.input, self.axis, DType::I64.into())])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let input = frame.tensor(self.input)?;
+            let nan_last =
+                |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
+            Ok(output.ints(match input.dtype().is_float() {
+                true => self.order(input, nan_last),
+                false => self.order(input, i128::cmp),
+            }))
+        })
+    }
+}
+
+impl ArgSort {
+    fn order<T: Number>(&self, input: &Tensor, compare: fn(&T, &T) -> Ordering) -> Vec<i128> {
+        along_lines(input, self.axis, |line: Vec<T>| {
+            let mut order = Vec::from_iter(0..line.len());
+            order.sort_by(|&a, &b| {
+                if self.descending {
+                    compare(&line[b], &line[a])
+                } else {
+                    compare(&line[a], &line[b])
+                }
+            });
+            order.into_iter().map(|position| position as i128).collect()
+        })
+    }
+}
+
+fn same_shape(cx: &mut Inference, input: Value, axis: i64, element: Type) -> Type {
+    let dims = cx.dims(input);
+    if let Some(dims) = &dims {
+        rules::axis(cx, axis, dims.len());
+    }
+    cx.tensor(dims, element)
+}
+
+/// The elements of `input`, with each line along `axis` replaced by what `change` makes of it.
+fn along_lines<T: Number, U: Number>(
+    input: &Tensor,
+    axis: i64,
+    change: impl Fn(Vec<T>) -> Vec<U>,
+) -> Vec<U> {
+    let axis = rules::position(axis, input.shape().len()).expect("the rule checked");
+    let (elements, (starts, members)) = (T::read(input), numbers::groups(input.shape(), &[axis]));
+    let mut results = vec![U::default(); elements.len()];
+    for start in starts {
+        for (&member, result) in
+            members.iter().zip(change(numbers::pick(&elements[start..], &members)))
+        {
+            results[start + member] = result;
+        }
+    }
+    results
+}
