@@ -1,1 +1,62 @@
 //! Importers from model formats into the graph dialect.
+//!
+//! A format's module only translates. Reading files, ordering nodes, building ops, composite
+//! operators and the wording of refusals are shared.
+
+mod builder;
+mod compose;
+mod file;
+mod onnx;
+mod order;
+mod refusal;
+mod side_file;
+
+use std::path::Path;
+
+use rt_ir::{Diagnostic, Expr, Module};
+use rt_runtime::Tensor;
+
+use crate::builder::Builder;
+use crate::refusal::Refusal;
+
+/// What the user says about a model, beyond its file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Shapes that replace the declared ones, by input name.
+    pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// The tensors or nodes to compute, if not the model's own outputs. Whatever they do not
+    /// depend on is left out.
+    pub outputs: Vec<String>,
+    /// What inputs will hold. A small one is read where a shape, an axis or a branch depends on
+    /// it, and the module is then right only for that value.
+    pub input_values: Vec<(String, Tensor)>,
+}
+
+impl Options {
+    fn input_names(&self) -> impl Iterator<Item = &str> {
+        let shaped = self.input_shapes.iter().map(|(name, _)| name.as_str());
+        shaped.chain(self.input_values.iter().map(|(name, _)| name.as_str()))
+    }
+}
+
+/// Whether `path` is for [`import`], and not for the parser.
+pub fn is_model(path: &Path) -> bool {
+    /// Names of binary models, with those that `import` can only explain.
+    const EXTENSIONS: &[&str] =
+        &["onnx", "tflite", "pb", "h5", "keras", "pt", "pth", "ckpt", "bin", "safetensors", "gguf"];
+    let extension = path.extension().unwrap_or_default();
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// Translates the model at `path` into a module whose `@main` holds graph ops.
+///
+/// Weights stay in the mapped file. A model whose shapes do not fit together is imported all the
+/// same, so that inference can explain it.
+pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    let translate = || -> Result<Module, Vec<Refusal>> {
+        let mut builder = Builder::new(options);
+        onnx::translate(&mut builder, path, file::open(path)?)?;
+        Ok(builder.finish())
+    };
+    translate().map_err(|refusals| refusal::diagnostics(&refusals))
+}

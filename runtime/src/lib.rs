@@ -10,6 +10,7 @@ mod context;
 mod dtype;
 mod error;
 mod heap;
+mod mapped;
 #[expect(unsafe_code, reason = "the standard library has no aligned buffer")]
 mod memory;
 #[expect(unsafe_code, reason = "lends a closure to threads that outlive it")]

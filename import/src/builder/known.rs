@@ -1,0 +1,180 @@
+//! What is known about a value while importing: its type, and perhaps its elements.
+
+use rt_dialects::graph::Cast;
+use rt_ir::eval::Datum;
+use rt_ir::infer::Inference;
+use rt_ir::{Expr, Type, Value};
+use rt_runtime::{Blob, DType, Tensor};
+
+use super::Builder;
+use crate::refusal::{Reason, Refusal, Result, invalid};
+
+/// The largest input whose given value may be relied on: enough for any list of sizes or axes.
+const MAX_ASSUMED_ELEMENTS: usize = 64;
+
+/// The largest result that is worth computing on the way to a size or an axis.
+const MAX_EVALUATED_ELEMENTS: usize = 1 << 16;
+
+impl Builder<'_> {
+    pub fn dtype(&self, value: Value) -> DType {
+        self.module.ty(value).dtype().expect("graph values are tensors of numbers")
+    }
+
+    pub fn known_rank(&self, value: Value) -> Option<i64> {
+        Some(self.module.ty(value).shape()?.len() as i64)
+    }
+
+    pub fn rank(&self, value: Value) -> Result<i64> {
+        self.known_rank(value)
+            .ok_or_else(|| self.not_known(&format!("the rank of {}", self.describe(value))))
+    }
+
+    /// `axis` of `value`, counted from the first.
+    pub fn axis(&self, value: Value, axis: i64) -> Result<i64> {
+        match self.rank(value)? {
+            rank if (-rank..rank).contains(&axis) => Ok(axis.rem_euclid(rank)),
+            rank => Err(invalid(format!(
+                "it uses axis {axis} of {}, whose rank is {rank}",
+                self.describe(value)
+            ))),
+        }
+    }
+
+    pub fn known_extent(&self, value: Value, axis: i64) -> Option<i64> {
+        self.module.ty(value).shape()?[self.axis(value, axis).ok()? as usize].as_constant()
+    }
+
+    /// The extent of `axis`, which gives the node `what` it cannot do without.
+    pub fn static_extent(&self, value: Value, axis: i64, what: &str) -> Result<i64> {
+        self.known_extent(value, self.axis(value, axis)?).ok_or_else(|| self.not_known(what))
+    }
+
+    /// Whether `value` certainly has no elements.
+    pub fn is_empty(&self, value: Value) -> bool {
+        self.module.ty(value).shape().is_some_and(|shape| shape.contains(&Expr::ZERO))
+    }
+
+    /// Whether two small integer tensors are the same in every run.
+    pub fn provably_equal(&mut self, first: Value, second: Value) -> bool {
+        first == second
+            || self.followed(first).is_some_and(|elements| Some(elements) == self.followed(second))
+    }
+
+    /// `value` in a form that inference can follow, for use as a size: itself if it already is,
+    /// and else the constant that it equals, if there is one.
+    pub fn resolve(&mut self, value: Value) -> Value {
+        if self.module.constant(value).is_some() || self.followed(value).is_some() {
+            return value;
+        }
+        self.known(value).map_or(value, |tensor| self.constant(tensor))
+    }
+
+    /// The integers in `value`, which the node needs as its attribute `name`.
+    pub fn known_ints(&mut self, value: Value, name: &str) -> Result<Vec<i64>> {
+        let tensor = self
+            .known_as(value, DType::I64)
+            .ok_or_else(|| self.not_known(&format!("its {name}")))?;
+        Ok(tensor.elements().into_owned())
+    }
+
+    pub fn known_int(&mut self, scalar: Value) -> Option<i64> {
+        <[i64; 1]>::try_from(&*self.known_as(scalar, DType::I64)?.elements())
+            .ok()
+            .map(|[only]| only)
+    }
+
+    pub fn known_float(&mut self, scalar: Value) -> Option<f64> {
+        <[f64; 1]>::try_from(&*self.known_as(scalar, DType::F64)?.elements())
+            .ok()
+            .map(|[only]| only)
+    }
+
+    /// The refusal for a node that needs `what` before it can be translated.
+    pub fn not_known(&self, what: &str) -> Refusal {
+        let is_open = |&&input: &&Value| self.module.ty(input).static_shape().is_none();
+        let open = self.module.arguments(self.block).iter().find(is_open);
+        let help = match open.and_then(|&input| self.module.value_name(input)) {
+            Some(name) => format!(
+                "if it depends on an input's shape, give that, as in --input-shape {name}=1x3x224x224; \
+                 if on a small input's value, rt-run uses that unless it has --keep-dynamic or --bench"
+            ),
+            None => "if it depends on a small input's value, rt-run uses that unless it has \
+                     --keep-dynamic or --bench; if an earlier shape is at fault, --output at one \
+                     of this node's inputs with --infer-types explains it"
+                .to_owned(),
+        };
+        Refusal::new(Reason::NotKnown, format!("{what} must be known when compiling")).help(help)
+    }
+
+    /// Lets evaluation rely on `input` holding `tensor`.
+    pub(super) fn assume(&mut self, input: Value, tensor: &Tensor) {
+        if tensor.element_count() <= MAX_ASSUMED_ELEMENTS && tensor.dtype() == self.dtype(input) {
+            self.known.insert(input, Some(tensor.clone()));
+        }
+    }
+
+    /// The elements of `value`, if they follow from constants, static shapes and given inputs.
+    pub(super) fn known(&mut self, value: Value) -> Option<Tensor> {
+        let mut pending = vec![value];
+        while let Some(&next) = pending.last() {
+            if !self.known.contains_key(&next) {
+                match self.evaluate(next) {
+                    Ok(tensor) => _ = self.known.insert(next, tensor),
+                    Err(operand) => {
+                        pending.push(operand);
+                        continue;
+                    }
+                }
+            }
+            pending.pop();
+        }
+        self.known[&value].clone()
+    }
+
+    fn known_as(&mut self, value: Value, dtype: DType) -> Option<Tensor> {
+        let cast = self.emit(Cast { input: value, to: Type::from(dtype) });
+        self.known(cast)
+    }
+
+    /// The elements of `value` if they can be known, or else the operand to look at first.
+    fn evaluate(&self, value: Value) -> Result<Option<Tensor>, Value> {
+        let Some(shape) = self.module.ty(value).static_shape() else { return Ok(None) };
+        let count = shape.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent));
+        let followed =
+            self.followed(value).and_then(|all| all.into_iter().map(Expr::as_constant).collect());
+        if let Some(elements) = followed.or((count == 0).then(Vec::new)) {
+            let dtype = self.dtype(value);
+            let bytes = elements
+                .iter()
+                .flat_map(|element| element.to_le_bytes().into_iter().take(dtype.size()));
+            return Ok(Tensor::new(dtype, shape, Blob::new(Vec::from_iter(bytes))));
+        }
+
+        let Some(op) = self.module.defining_op(value).filter(|_| count <= MAX_EVALUATED_ELEMENTS)
+        else {
+            return Ok(None);
+        };
+        let mut operands = Vec::new();
+        for &operand in self.module.operands(op) {
+            let Some(tensor) = self.known.get(&operand).ok_or(operand)? else { return Ok(None) };
+            operands.push(Datum::Tensor(tensor.clone()));
+        }
+        Ok(match self.module.evaluate(op, &operands).as_deref() {
+            Ok([Datum::Tensor(tensor)]) => Some(tensor.clone()),
+            _ => None,
+        })
+    }
+
+    /// The elements of `value` as expressions, if inference follows them all.
+    fn followed(&self, value: Value) -> Option<Vec<Expr>> {
+        let elements = Inference::detached(&self.module, self.node.location).ints(value)?;
+        elements
+            .into_iter()
+            .map(|element| Some(element.expr()).filter(|expr| expr.is_known()))
+            .collect()
+    }
+
+    fn describe(&self, value: Value) -> String {
+        self.module.value_name(value).map_or("its input".to_owned(), |name| format!("`{name}`"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Operators that several formats have and the graph dialect has not, built from graph ops.
+
+pub mod activation;
+pub mod attention;
+pub mod einsum;
+pub mod fourier;
+pub mod indexing;
+pub mod normalize;
+pub mod quantize;
+pub mod recurrent;
+pub mod resize;
+pub mod sample;
+pub mod select;

@@ -1,0 +1,95 @@
+//! Sampling an image at positions that are computed at run time.
+
+use rt_dialects::graph::UnaryKind;
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::indexing::Rows;
+use super::resize::{Filter, within};
+use crate::builder::{Builder, Over};
+use crate::refusal::Result;
+
+/// What a position outside the image reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outside {
+    Zero,
+    Edge,
+    /// The image mirrored about the centres of its edge pixels, or else about their outer borders.
+    Mirror {
+        about_centers: bool,
+    },
+}
+
+/// Samples `image`, which is batch by channel by space, at one position for each spatial axis.
+///
+/// `batch` (i64) and `positions` (in pixels) broadcast to one shape. The result has that shape,
+/// followed by the channels. `Filter::Nearest` rounds ties to even.
+pub fn sample(
+    b: &mut Builder,
+    image: Value,
+    batch: Value,
+    positions: &[Value],
+    filter: Filter,
+    outside: Outside,
+) -> Result<Value> {
+    let spatial = positions.len() as i64;
+    let mut coordinates = vec![b.trailing_ones(batch, spatial)];
+    let mut weight = b.value(1, b.dtype(image));
+    // Each spatial axis gets a trailing axis of its own that counts its taps.
+    for (axis, &position) in (0..).zip(positions) {
+        let extent = b.extent(image, axis + 2);
+        let extent = b.cast_like(extent, position);
+        let last = b.sub(extent, 1);
+        let position = b.trailing_ones(position, spatial);
+        let (taps, mut weights) = taps(b, position, filter, spatial - 1 - axis);
+        if outside == Outside::Zero {
+            let inside = within(b, taps, last);
+            weights = b.select(inside, weights, 0);
+        }
+        let weights = b.cast_like(weights, image);
+        weight = b.mul(weight, weights);
+
+        let taps = match outside {
+            Outside::Mirror { about_centers } => mirror(b, taps, last, about_centers),
+            Outside::Zero | Outside::Edge => taps,
+        };
+        // Clamping the integers too keeps a NaN position in range.
+        let taps = b.clamp(taps, 0, last);
+        let (taps, last) = (b.cast(taps, DType::I64), b.cast(last, DType::I64));
+        coordinates.push(b.clamp(taps, 0, last));
+    }
+    let pixels = b.move_axis(image, 1, -1)?;
+    let (values, weight) =
+        (Rows::at(b, pixels, &coordinates).gather(b), b.trailing_ones(weight, 1));
+    let weighted = b.mul(values, weight);
+    Ok(b.sum(weighted, Over::Axes(&Vec::from_iter(-1 - spatial..-1)), false))
+}
+
+/// The whole positions near `position`, along the axis that has `axes_after` it, with their weights.
+fn taps(b: &mut Builder, position: Value, filter: Filter, axes_after: i64) -> (Value, Value) {
+    let offsets: &[i64] = match filter {
+        Filter::Nearest(_) => {
+            return (b.unary(UnaryKind::Round, position), b.value(1, b.dtype(position)));
+        }
+        Filter::Linear => &[0, 1],
+        Filter::Cubic(_) => &[-1, 0, 1, 2],
+    };
+    let offsets = b.ints(offsets);
+    let offsets = b.cast_like(offsets, position);
+    let (offsets, base) =
+        (b.trailing_ones(offsets, axes_after), b.unary(UnaryKind::Floor, position));
+    let taps = b.add(base, offsets);
+    let distance = b.sub(taps, position);
+    (taps, filter.weight(b, distance))
+}
+
+fn mirror(b: &mut Builder, position: Value, last: Value, about_centers: bool) -> Value {
+    let margin = if about_centers { 0.0 } else { 0.5 };
+    let span = b.affine(last, 1.0, 2.0 * margin);
+    let period = b.mul(span, 2);
+    let (period, from_start) = (b.max(period, 1), b.affine(position, 1.0, margin));
+    let phase = b.modulo(from_start, period);
+    let returning = b.sub(period, phase);
+    let folded = b.min(phase, returning);
+    b.affine(folded, 1.0, -margin)
+}

@@ -1,0 +1,160 @@
+//! One node as its translation sees it: inputs already built, attributes typed on request.
+
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::proto::{self, AttributeKind};
+use super::scope::Scope;
+use super::tensor;
+use crate::builder::Builder;
+use crate::refusal::{Result, invalid, list};
+
+pub struct Node<'a> {
+    /// The model's version of the operator's domain.
+    pub opset: i64,
+    /// `None` where an optional input is left out.
+    pub inputs: Vec<Option<Value>>,
+    /// Empty where an optional output is left out.
+    pub outputs: &'a [String],
+    pub attributes: Vec<(&'a str, &'a proto::Attribute)>,
+    pub scope: &'a Scope<'a>,
+}
+
+impl<'a> Node<'a> {
+    pub fn input(&self, index: usize) -> Result<Value> {
+        self.optional(index).ok_or_else(|| invalid(format!("it lacks input {index}")))
+    }
+
+    pub fn optional(&self, index: usize) -> Option<Value> {
+        self.inputs.get(index).copied().flatten()
+    }
+
+    /// The first `N` inputs, none of which may be left out.
+    pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
+        let mut values = [self.input(0)?; N];
+        for (index, value) in values.iter_mut().enumerate() {
+            *value = self.input(index)?;
+        }
+        Ok(values)
+    }
+
+    /// The inputs from `start` on, none of which may be left out.
+    pub fn rest(&self, start: usize) -> Result<Vec<Value>> {
+        (start..self.inputs.len()).map(|index| self.input(index)).collect()
+    }
+
+    pub fn wants_output(&self, index: usize) -> bool {
+        self.outputs.get(index).is_some_and(|name| !name.is_empty())
+    }
+
+    pub fn get<T: FromAttribute<'a>>(&self, name: &str) -> Result<Option<T>> {
+        let Some(&(_, attribute)) = self.attributes.iter().find(|(key, _)| *key == name) else {
+            return Ok(None);
+        };
+        let value = T::read(attribute).filter(|_| attribute.kind() == T::KIND);
+        let wrong = || invalid(format!("its attribute `{name}` must be {}", T::DESCRIPTION));
+        value.map(Some).ok_or_else(wrong)
+    }
+
+    pub fn get_or<T: FromAttribute<'a>>(&self, name: &str, default: T) -> Result<T> {
+        Ok(self.get(name)?.unwrap_or(default))
+    }
+
+    pub fn require<T: FromAttribute<'a>>(&self, name: &str) -> Result<T> {
+        self.get(name)?.ok_or_else(|| invalid(format!("it lacks the attribute `{name}`")))
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        self.get_or(name, false)
+    }
+
+    /// A list of integers, empty if it is left out.
+    pub fn ints(&self, name: &str) -> Result<Vec<i64>> {
+        self.get_or(name, Vec::new())
+    }
+
+    /// A required count, such as a number of groups.
+    pub fn positive(&self, name: &str) -> Result<i64> {
+        match self.require(name)? {
+            count @ 1..=0x7fff_ffff => Ok(count),
+            count => {
+                Err(invalid(format!("its attribute `{name}` must be a count, but is {count}")))
+            }
+        }
+    }
+
+    pub fn dtype(&self, name: &str) -> Result<Option<DType>> {
+        let code = self.get::<i64>(name)?.filter(|&code| code != 0);
+        code.map(tensor::dtype).transpose()
+    }
+
+    /// A string attribute that names one of `options`, of which the first is the default.
+    pub fn choice<T: Copy>(&self, name: &str, options: &[(&str, T)]) -> Result<T> {
+        choose(name, self.get_or(name, options[0].0)?, options)
+    }
+
+    /// Constant integers that early opsets give as the attribute `name`, and later ones as an input.
+    pub fn ints_or_input(
+        &self,
+        b: &mut Builder,
+        name: &str,
+        index: usize,
+    ) -> Result<Option<Vec<i64>>> {
+        match self.optional(index) {
+            Some(value) => b.known_ints(value, name).map(Some),
+            None => self.get(name),
+        }
+    }
+
+    /// Like [`Self::ints_or_input`], for integers that may be computed at run time.
+    pub fn operand(&self, b: &mut Builder, name: &str, index: usize) -> Result<Value> {
+        match self.get::<Vec<i64>>(name)? {
+            Some(values) => Ok(b.ints(&values)),
+            None => Ok(b.resolve(self.input(index)?)),
+        }
+    }
+}
+
+/// The value that `options` gives to `word`, which came from the attribute `name`.
+pub fn choose<T: Copy>(name: &str, word: &str, options: &[(&str, T)]) -> Result<T> {
+    let found = options.iter().find(|(option, _)| *option == word);
+    found.map(|&(_, value)| value).ok_or_else(|| {
+        let words = || options.iter().map(|&(word, _)| word);
+        invalid(format!("its attribute `{name}` has the unknown value `{word}`"))
+            .help(format!("the values are {}", list(words())))
+            .suggest(word, words())
+    })
+}
+
+/// A Rust type that one kind of attribute can be read as.
+pub trait FromAttribute<'a>: Sized {
+    const KIND: AttributeKind;
+    const DESCRIPTION: &'static str;
+    fn read(attribute: &'a proto::Attribute) -> Option<Self>;
+}
+
+macro_rules! from_attribute {
+    ($($type:ty, $kind:ident, $description:literal, |$attribute:ident| $read:expr;)*) => {$(
+        impl<'a> FromAttribute<'a> for $type {
+            const KIND: AttributeKind = AttributeKind::$kind;
+            const DESCRIPTION: &'static str = $description;
+            fn read($attribute: &'a proto::Attribute) -> Option<Self> {
+                $read
+            }
+        }
+    )*};
+}
+
+from_attribute! {
+    i64, Int, "an integer", |a| Some(a.int);
+    bool, Int, "0 or 1", |a| Some(a.int != 0);
+    f64, Float, "a float", |a| Some(a.float.into());
+    &'a str, String, "a string", |a| str::from_utf8(&a.string).ok();
+    Vec<i64>, Ints, "a list of integers", |a| Some(a.ints.clone());
+    Vec<f64>, Floats, "a list of floats", |a| Some(a.floats.iter().map(|&f| f.into()).collect());
+    Vec<&'a str>, Strings, "a list of strings",
+        |a| a.strings.iter().map(|s| str::from_utf8(s).ok()).collect();
+    &'a proto::Tensor, Tensor, "a tensor", |a| a.tensor.as_deref();
+    &'a proto::SparseTensor, SparseTensor, "a sparse tensor", |a| a.sparse_tensor.as_deref();
+    &'a proto::Graph, Graph, "a graph", |a| a.graph.as_deref();
+}

@@ -1,0 +1,169 @@
+//! Arithmetic, logic, comparisons and casts.
+
+use rt_dialects::graph::{BinaryKind, Bitcast, CompareKind, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{ANY, Operator, op};
+use crate::builder::Builder;
+use crate::onnx::node::{Node, choose};
+use crate::onnx::tensor;
+use crate::refusal::{Result, unsupported};
+
+macro_rules! unary {
+    ($name:literal, $kind:ident) => {
+        op($name, 1, |b, node| Ok(b.unary(UnaryKind::$kind, node.input(0)?))).always()
+    };
+}
+
+macro_rules! binary {
+    ($name:literal, $kind:ident) => {
+        op($name, 2, |b, node| Ok(b.binary(BinaryKind::$kind, node.input(0)?, node.input(1)?)))
+    };
+}
+
+macro_rules! compare {
+    ($name:literal, $kind:ident) => {
+        op($name, 2, |b, node| Ok(b.compare(CompareKind::$kind, node.input(0)?, node.input(1)?)))
+    };
+}
+
+/// These apply only to 8-bit floats, which are refused.
+const FLOAT8_OPTIONS: &str = "saturate round_mode";
+
+pub const OPERATORS: &[Operator] = &[
+    unary!("Abs", Abs),
+    unary!("Acos", Acos),
+    unary!("Acosh", Acosh),
+    unary!("Asin", Asin),
+    unary!("Asinh", Asinh),
+    unary!("Atan", Atan),
+    unary!("Atanh", Atanh),
+    unary!("BitwiseNot", Not),
+    unary!("Ceil", Ceil),
+    unary!("Cos", Cos),
+    unary!("Cosh", Cosh),
+    unary!("Erf", Erf),
+    unary!("Exp", Exp),
+    unary!("Expm1", Expm1),
+    unary!("Floor", Floor),
+    unary!("IsNaN", IsNan),
+    unary!("Log", Log),
+    unary!("Log1p", Log1p),
+    unary!("Neg", Neg),
+    unary!("Not", Not),
+    unary!("Relu", Relu),
+    unary!("Round", Round),
+    unary!("Sigmoid", Sigmoid),
+    unary!("Sign", Sign),
+    unary!("Sin", Sin),
+    unary!("Sinh", Sinh),
+    unary!("Softplus", Softplus),
+    unary!("Sqrt", Sqrt),
+    unary!("Tan", Tan),
+    unary!("Tanh", Tanh),
+    binary!("Add", Add),
+    binary!("And", And),
+    binary!("BitwiseAnd", And),
+    binary!("BitwiseOr", Or),
+    binary!("BitwiseXor", Xor),
+    binary!("Div", Div),
+    binary!("Mul", Mul),
+    binary!("Or", Or),
+    binary!("Sub", Sub),
+    binary!("Xor", Xor),
+    compare!("Equal", Eq),
+    compare!("Greater", Gt),
+    compare!("GreaterOrEqual", Ge),
+    compare!("Less", Lt),
+    compare!("LessOrEqual", Le),
+    op("BitCast", 1, bit_cast).with("to").limits("casts to bool"),
+    op("BitShift", 2, bit_shift).with("direction"),
+    op("Cast", 1, cast).with("to saturate round_mode"),
+    op("CastLike", 2, |b, node| Ok(b.cast_like(node.input(0)?, node.input(1)?)))
+        .with(FLOAT8_OPTIONS),
+    op("Clip", 3, clip).with("min max"),
+    op("IsInf", 1, is_inf).with("detect_negative detect_positive"),
+    op("Max", ANY, |b, node| combine(b, node, BinaryKind::Max)),
+    op("Mean", ANY, mean).in_f32(),
+    op("Min", ANY, |b, node| combine(b, node, BinaryKind::Min)),
+    op("Mod", 2, modulo).with("fmod"),
+    op("Pow", 2, pow),
+    op("Reciprocal", 1, |b, node| Ok(b.div(1, node.input(0)?))),
+    op("Sum", ANY, |b, node| combine(b, node, BinaryKind::Add)),
+    op("Where", 3, |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))),
+];
+
+fn bit_cast(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, to) = (node.input(0)?, tensor::dtype(node.require("to")?)?);
+    let input = match (b.dtype(x), to) {
+        (from, to) if from == to => return Ok(x),
+        (_, DType::Bool) => return Err(unsupported("it reads bytes as bools")),
+        (DType::Bool, _) => b.cast(x, DType::U8),
+        _ => x,
+    };
+    Ok(b.emit(Bitcast { input, to: to.into() }))
+}
+
+fn bit_shift(b: &mut Builder, node: &Node) -> Result<Value> {
+    let directions = [("LEFT", BinaryKind::Shl), ("RIGHT", BinaryKind::Shr)];
+    let kind = choose("direction", node.require("direction")?, &directions)?;
+    Ok(b.binary(kind, node.input(0)?, node.input(1)?))
+}
+
+fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.cast(node.input(0)?, tensor::dtype(node.require("to")?)?))
+}
+
+fn clip(b: &mut Builder, node: &Node) -> Result<Value> {
+    let mut x = node.input(0)?;
+    let bounds = [("min", 1, BinaryKind::Max, f32::MIN), ("max", 2, BinaryKind::Min, f32::MAX)];
+    for (name, index, kind, widest) in bounds {
+        let default = (node.opset < 11).then_some(f64::from(widest));
+        if let Some(bound) = node.optional(index) {
+            let bound = b.only_element(bound);
+            x = b.binary(kind, x, bound);
+        } else if let Some(bound) = node.get(name)?.or(default) {
+            x = b.binary(kind, x, bound);
+        }
+    }
+    Ok(x)
+}
+
+fn combine(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    Ok(node.rest(1)?.into_iter().fold(node.input(0)?, |sum, next| b.binary(kind, sum, next)))
+}
+
+fn mean(b: &mut Builder, node: &Node) -> Result<Value> {
+    let sum = combine(b, node, BinaryKind::Add)?;
+    Ok(b.div(sum, node.inputs.len() as i64))
+}
+
+fn is_inf(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.input(0)?;
+    Ok(match (node.get_or("detect_negative", true)?, node.get_or("detect_positive", true)?) {
+        (true, true) => b.unary(UnaryKind::IsInf, x),
+        (true, false) => b.equal(x, f64::NEG_INFINITY),
+        (false, true) => b.equal(x, f64::INFINITY),
+        (false, false) => b.less(x, x),
+    })
+}
+
+fn modulo(b: &mut Builder, node: &Node) -> Result<Value> {
+    let kind = if node.flag("fmod")? { BinaryKind::Rem } else { BinaryKind::Mod };
+    Ok(b.binary(kind, node.input(0)?, node.input(1)?))
+}
+
+/// The exponent may have a type of its own; the result has that of the base.
+fn pow(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [base, exponent] = node.first()?;
+    let common = match (b.dtype(base), b.dtype(exponent)) {
+        (same, other) if same == other => same,
+        (DType::F16 | DType::BF16 | DType::F32, _) => DType::F32,
+        (first, second) if first.is_float() || second.is_float() => DType::F64,
+        _ => DType::I64,
+    };
+    let (wide_base, exponent) = (b.cast(base, common), b.cast(exponent, common));
+    let power = b.pow(wide_base, exponent);
+    Ok(b.cast_like(power, base))
+}

@@ -1,0 +1,95 @@
+//! Gathers and scatters.
+
+use rt_dialects::graph::ScatterKind;
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{Operator, op};
+use crate::builder::{Builder, extents};
+use crate::compose::indexing::{Rows, reverse_sequences};
+use crate::onnx::node::Node;
+use crate::refusal::Result;
+
+pub const OPERATORS: &[Operator] = &[
+    op("Gather", 2, gather).with("axis"),
+    op("GatherElements", 2, gather_elements).with("axis"),
+    op("GatherND", 2, gather_nd).with("batch_dims"),
+    op("ReverseSequence", 2, reverse_sequence).with("batch_axis time_axis"),
+    op("Scatter", 3, scatter_elements).with("axis"),
+    op("ScatterElements", 3, scatter_elements).with("axis reduction"),
+    op("ScatterND", 3, scatter_nd).with("reduction"),
+    op("TensorScatter", 3, tensor_scatter).with("axis mode"),
+];
+
+fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.gather(node.input(0)?, node.get_or("axis", 0)?, node.input(1)?))
+}
+
+fn gather_elements(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [data, indices] = node.first()?;
+    Ok(Rows::by_element(b, data, indices, node.get_or("axis", 0)?)?.gather(b))
+}
+
+fn gather_nd(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [data, indices] = node.first()?;
+    Ok(Rows::by_tuple(b, data, indices, node.get_or("batch_dims", 0)?)?.gather(b))
+}
+
+fn scatter_elements(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [data, indices] = node.first()?;
+    let rows = Rows::by_element(b, data, indices, node.get_or("axis", 0)?)?;
+    scatter(b, node, &rows)
+}
+
+fn scatter_nd(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [data, indices] = node.first()?;
+    let rows = Rows::by_tuple(b, data, indices, 0)?;
+    scatter(b, node, &rows)
+}
+
+fn scatter(b: &mut Builder, node: &Node, rows: &Rows) -> Result<Value> {
+    let kinds = [
+        ("none", ScatterKind::Replace),
+        ("add", ScatterKind::Add),
+        ("mul", ScatterKind::Mul),
+        ("min", ScatterKind::Min),
+        ("max", ScatterKind::Max),
+    ];
+    let table = rows.scatter(b, node.choice("reduction", &kinds)?, node.input(2)?);
+    Ok(b.reshape_like(table, node.input(0)?))
+}
+
+fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, lengths] = node.first()?;
+    reverse_sequences(b, x, lengths, node.get_or("time_axis", 0)?, node.get_or("batch_axis", 1)?)
+}
+
+/// The update is one run of positions, so each position of the cache can look itself up in it.
+fn tensor_scatter(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [cache, update] = node.first()?;
+    let axis = node.get_or("axis", -2)?;
+    let (capacity, length) = (b.extent(cache, axis), b.extent(update, axis));
+    let start = match node.optional(2) {
+        Some(starts) => b.along(starts, 0, cache)?,
+        None => b.value(0, DType::I64),
+    };
+    let positions = b.positions(cache, axis)?;
+    let offset = if node.choice("mode", &[("linear", false), ("circular", true)])? {
+        let offset = b.sub(positions, start);
+        b.modulo(offset, capacity)
+    } else {
+        // The gather fails unless the whole update fits.
+        let room = b.sub(capacity, length);
+        let starts = b.add(room, 1);
+        let starts = b.iota(starts);
+        let start = b.gather(starts, 0, start);
+        b.sub(positions, start)
+    };
+    // The extra position gives those outside the update something to read, even if it is empty.
+    let update = b.pad(update, axis, extents![0, 1], 0);
+    let source = b.clamp(offset, 0, length);
+    let (has_begun, is_before_end) = (b.at_most(0, offset), b.less(offset, length));
+    let (is_written, source) = (b.and(has_begun, is_before_end), b.broadcast_like(source, cache));
+    let written = Rows::by_element(b, update, source, axis)?.gather(b);
+    Ok(b.select(is_written, written, cache))
+}

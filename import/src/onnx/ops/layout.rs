@@ -1,0 +1,196 @@
+//! Shapes, and operators that rearrange elements.
+
+use rt_dialects::graph::{
+    Broadcast, Flatten, Pad, PadMode, Reshape, Slice, Squeeze, Tile, Transpose,
+};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{ANY, Operator, multi, op};
+use crate::builder::{Builder, END, Operand, Over, extents};
+use crate::onnx::node::Node;
+use crate::refusal::{Result, invalid};
+
+pub const OPERATORS: &[Operator] = &[
+    op("CenterCropPad", 2, center_crop_pad).with("axes"),
+    op("Concat", ANY, concat).with("axis"),
+    op("DepthToSpace", 1, depth_to_space).with("blocksize mode"),
+    op("Expand", 2, expand),
+    op("Flatten", 1, flatten).with("axis"),
+    op("Identity", 1, |_, node| node.input(0)).always(),
+    op("OptionalGetElement", 1, |_, node| node.input(0)).limits("values of optional type"),
+    op("OptionalHasElement", 1, has_element).limits("values of optional type"),
+    op("Pad", 4, pad).with("mode pads value"),
+    op("Reshape", 2, reshape).with("allowzero"),
+    op("Shape", 1, shape).with("start end"),
+    op("Size", 1, |b, node| Ok(b.volume(node.input(0)?, 0, END))),
+    op("Slice", 5, slice).with("axes ends starts"),
+    op("SpaceToDepth", 1, space_to_depth).with("blocksize mode"),
+    multi("Split", 2, split).with("axis num_outputs split"),
+    op("Squeeze", 2, squeeze).with("axes"),
+    op("Tile", 2, tile),
+    op("Transpose", 1, transpose).with("perm"),
+    op("Unsqueeze", 2, unsqueeze).with("axes"),
+];
+
+fn concat(b: &mut Builder, node: &Node) -> Result<Value> {
+    node.input(0)?;
+    Ok(b.concat(&node.rest(0)?, node.require("axis")?))
+}
+
+fn expand(b: &mut Builder, node: &Node) -> Result<Value> {
+    let shape = b.resolve(node.input(1)?);
+    Ok(b.emit(Broadcast { input: node.input(0)?, shape }))
+}
+
+fn flatten(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.emit(Flatten { input: node.input(0)?, axis: node.get_or("axis", 1)? }))
+}
+
+fn has_element(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.value(i64::from(node.optional(0).is_some()), DType::Bool))
+}
+
+fn reshape(b: &mut Builder, node: &Node) -> Result<Value> {
+    let shape = b.resolve(node.input(1)?);
+    Ok(b.emit(Reshape { input: node.input(0)?, shape, copy_zeros: !node.flag("allowzero")? }))
+}
+
+fn shape(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.shape_part(node.input(0)?, node.get_or("start", 0)?, node.get_or("end", END)?))
+}
+
+fn tile(b: &mut Builder, node: &Node) -> Result<Value> {
+    let repeats = b.resolve(node.input(1)?);
+    Ok(b.emit(Tile { input: node.input(0)?, repeats }))
+}
+
+fn transpose(b: &mut Builder, node: &Node) -> Result<Value> {
+    Ok(b.emit(Transpose { input: node.input(0)?, perm: node.ints("perm")? }))
+}
+
+fn squeeze(b: &mut Builder, node: &Node) -> Result<Value> {
+    let axes = node.ints_or_input(b, "axes", 1)?.unwrap_or_default();
+    Ok(b.emit(Squeeze { input: node.input(0)?, axes }))
+}
+
+fn unsqueeze(b: &mut Builder, node: &Node) -> Result<Value> {
+    let axes = node.ints_or_input(b, "axes", 1)?.ok_or_else(|| invalid("it lacks its axes"))?;
+    Ok(b.unsqueeze(node.input(0)?, &axes))
+}
+
+fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (starts, ends) = (node.operand(b, "starts", 1)?, node.operand(b, "ends", 2)?);
+    let (starts, ends) = (b.cast(starts, DType::I64), b.cast(ends, DType::I64));
+    let axes = node.ints_or_input(b, "axes", 3)?.unwrap_or_default();
+    let steps = node.ints_or_input(b, "steps", 4)?.unwrap_or_default();
+    Ok(b.emit(Slice { input: node.input(0)?, starts, ends, axes, steps }))
+}
+
+fn pad(b: &mut Builder, node: &Node) -> Result<Value> {
+    let modes = [
+        ("constant", PadMode::Constant),
+        ("reflect", PadMode::Reflect),
+        ("edge", PadMode::Edge),
+        ("wrap", PadMode::Wrap),
+    ];
+    let (input, mode) = (node.input(0)?, node.choice("mode", &modes)?);
+    let value = match node.optional(2).filter(|&value| !b.is_empty(value)) {
+        Some(value) => Some(b.only_element(value)),
+        None => node.get::<f64>("value")?.map(|value| b.value(value, b.dtype(input))),
+    };
+    let value = value.filter(|_| mode == PadMode::Constant);
+    let (pads, axes) = (node.operand(b, "pads", 1)?, node.ints_or_input(b, "axes", 3)?);
+    if axes.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(input);
+    }
+    Ok(b.emit(Pad { input, pads, value, axes: axes.unwrap_or_default(), mode }))
+}
+
+fn center_crop_pad(b: &mut Builder, node: &Node) -> Result<Value> {
+    let mut x = node.input(0)?;
+    let targets = b.resolve(node.input(1)?);
+    let targets = b.cast(targets, DType::I64);
+    let axes = match node.get("axes")? {
+        Some(axes) => axes,
+        None => Vec::from_iter(0..b.rank(x)?),
+    };
+    let targets = b.expect_extent(targets, 0, axes.len() as i64);
+    for (index, axis) in (0..).zip(axes) {
+        let (target, extent) = (b.pick(targets, 0, index), b.extent(x, axis));
+        let growth = b.sub(target, extent);
+        // Truncation puts the odd element at the end, whether it is added or removed.
+        let before = b.div(growth, 2);
+        let after = b.sub(growth, before);
+        x = b.pad(x, axis, extents![before, after], 0);
+    }
+    Ok(x)
+}
+
+fn split(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let (mut x, axis) = (node.input(0)?, node.get_or("axis", 0)?);
+    let count = node.outputs.len() as i64;
+    if node.get_or("num_outputs", count)? != count {
+        return Err(invalid(format!("its `num_outputs` is not the {count} that it has")));
+    }
+    let has_sizes =
+        node.optional(1).is_some_and(|sizes| !b.is_empty(sizes)) || !node.ints("split")?.is_empty();
+    let sizes: Vec<Value> = if has_sizes {
+        let sizes = node.operand(b, "split", 1)?;
+        let sizes = b.expect_extent(sizes, 0, count);
+        let total = b.sum(sizes, Over::ALL, false);
+        let total = b.resolve(total);
+        x = b.expect_extent(x, axis, total);
+        (0..count).map(|index| b.pick(sizes, 0, index)).collect()
+    } else {
+        let extent = b.extent(x, axis);
+        let rounded_up = b.add(extent, count - 1);
+        let size = b.floor_div(rounded_up, count.max(1));
+        // Only since opset 18 may the last part be smaller.
+        if node.opset < 18 {
+            let total = b.mul(size, count);
+            x = b.expect_extent(x, axis, total);
+        }
+        vec![size; count as usize]
+    };
+    let mut start = Operand::Int(0);
+    let mut parts = Vec::new();
+    for size in sizes {
+        let end = b.add(start, size);
+        parts.push(b.slice(x, axis, start, end));
+        start = end.into();
+    }
+    Ok(parts)
+}
+
+/// Whether the position within a block varies more slowly than the channel.
+fn is_block_major(node: &Node) -> Result<bool> {
+    node.choice("mode", &[("DCR", true), ("CRD", false)])
+}
+
+fn depth_to_space(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, block) = (node.input(0)?, node.positive("blocksize")?);
+    let depth = b.extent(x, 1);
+    let channels = b.floor_div(depth, block * block);
+    let (parts, perm) = if is_block_major(node)? {
+        (*extents![block, block, channels], [0, 3, 4, 1, 5, 2])
+    } else {
+        (*extents![channels, block, block], [0, 1, 4, 2, 5, 3])
+    };
+    let blocks = b.replace_axes(x, 1, 1, &parts);
+    let spread = b.transpose(blocks, &perm);
+    let spread = b.merge_axes(spread, 4, 2);
+    Ok(b.merge_axes(spread, 2, 2))
+}
+
+fn space_to_depth(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, block) = (node.input(0)?, node.positive("blocksize")?);
+    let [rows, columns] = [2, 3].map(|axis| {
+        let extent = b.extent(x, axis);
+        b.floor_div(extent, block)
+    });
+    let blocks = b.replace_axes(x, 2, 2, extents![rows, block, columns, block]);
+    let perm = if is_block_major(node)? { [0, 3, 5, 1, 2, 4] } else { [0, 1, 3, 5, 2, 4] };
+    let stacked = b.transpose(blocks, &perm);
+    Ok(b.merge_axes(stacked, 1, 3))
+}

@@ -1,0 +1,192 @@
+//! ONNX Runtime's embedding and attention operators.
+
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::microsoft::{DOMAIN, layer_norm};
+use super::{Operator, multi, op};
+use crate::builder::{Builder, END, Over, extents};
+use crate::compose::attention::{
+    lag, merge_heads, mix, rotate, scale_or_default, scores, split_heads,
+};
+use crate::compose::normalize::standardize;
+use crate::onnx::node::Node;
+use crate::refusal::{Result, unsupported};
+
+pub const OPERATORS: &[Operator] = &[
+    multi("Attention", 6, attention)
+        .with("do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale unidirectional")
+        .limits("rotary embedding, a shared cache buffer, and masks of rank 4 or with start positions")
+        .in_domain(DOMAIN),
+    multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_f32().in_domain(DOMAIN),
+    multi("MultiHeadAttention", 8, multi_head_attention)
+        .with("mask_filter_value num_heads scale unidirectional")
+        .limits("packed inputs, a shared cache buffer, and masks with start positions")
+        .in_domain(DOMAIN),
+    op("RotaryEmbedding", 4, rotary_embedding)
+        .with("interleaved is_packed_batching num_heads rotary_embedding_dim scale")
+        .limits("packed batches, and a scale")
+        .in_domain(DOMAIN),
+];
+
+fn embed(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let words = node.input(0)?;
+    let positions = match node.optional(8) {
+        Some(positions) => positions,
+        None => b.positions(words, 1)?,
+    };
+    let (embedded, placed) =
+        (b.gather(node.input(2)?, 0, words), b.gather(node.input(3)?, 0, positions));
+    let segments =
+        node.optional(4).zip(node.optional(1)).map(|(table, ids)| b.gather(table, 0, ids));
+    let sum = b.add(embedded, placed);
+    let sum = b.add_optional(sum, segments);
+    let y = layer_norm(b, node, sum, standardize, node.input(5)?, node.optional(6))?;
+
+    let lengths = match node.optional(7) {
+        Some(mask) => {
+            let is_token = b.equal(mask, 1);
+            let tokens = b.cast(is_token, DType::I32);
+            b.sum(tokens, Over::Axes(&[1]), false)
+        }
+        None => {
+            let batch = b.extent(words, 0);
+            b.zeros(extents![batch], DType::I32)
+        }
+    };
+    Ok(vec![y, lengths, sum])
+}
+
+fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    if node.flag("do_rotary")? || node.flag("past_present_share_buffer")? {
+        return Err(unsupported("it has a rotary embedding or a shared cache buffer"));
+    }
+    let (x, weights, heads) = (node.input(0)?, node.input(1)?, node.positive("num_heads")?);
+    let (key_start, value_start) = match node.ints("qkv_hidden_sizes")?[..] {
+        [query, key, _] => {
+            (b.value(query, DType::I64), b.value(query.saturating_add(key), DType::I64))
+        }
+        _ => {
+            let all = b.extent(weights, 1);
+            let third = b.floor_div(all, 3);
+            (third, b.mul(third, 2))
+        }
+    };
+    let bounds = extents![0, key_start, value_start, END];
+    let [query, mut key, mut value] = [0, 1, 2].map(|part| {
+        let weight = b.slice(weights, 1, bounds[part], bounds[part + 1]);
+        let bias = node.optional(2).map(|bias| b.slice(bias, 0, bounds[part], bounds[part + 1]));
+        let projected = b.matmul(x, weight);
+        let projected = b.add_optional(projected, bias);
+        split_heads(b, projected, heads)
+    });
+    if let Some(past) = node.optional(4) {
+        let (past_key, past_value) = (b.pick(past, 0, 0), b.pick(past, 0, 1));
+        (key, value) = (b.concat(&[past_key, key], 2), b.concat(&[past_value, value], 2));
+    }
+    let y = attend(b, node, [query, key, value], node.optional(3))?;
+    Ok(vec![y, b.stack(&[key, value], 0)])
+}
+
+fn multi_head_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let (Some(query), Some(key), Some(value)) =
+        (node.optional(0), node.optional(1), node.optional(2))
+    else {
+        return Err(unsupported("its query, key and value are packed together"));
+    };
+    let (heads, features) = (node.positive("num_heads")?, b.extent(query, 2));
+    let bounds = extents![0, features, b.mul(features, 2), END];
+    let mut parts = [query, key, value];
+    for (index, part) in parts.iter_mut().enumerate() {
+        // Keys and values of rank 4 come from a cache: they are split and biased already.
+        if b.rank(*part)? == 3 {
+            let bias =
+                node.optional(3).map(|bias| b.slice(bias, 0, bounds[index], bounds[index + 1]));
+            let biased = b.add_optional(*part, bias);
+            *part = split_heads(b, biased, heads);
+        }
+    }
+    if let Some(past_key) = node.optional(6) {
+        parts[1] = b.concat(&[past_key, parts[1]], 2);
+        parts[2] = b.concat(&[node.input(7)?, parts[2]], 2);
+    }
+    Ok(vec![attend(b, node, parts, node.optional(4))?, parts[1], parts[2]])
+}
+
+/// `mask` is each sequence's number of keys, or is above zero for each key that counts.
+fn attend(
+    b: &mut Builder,
+    node: &Node,
+    [query, key, value]: [Value; 3],
+    mask: Option<Value>,
+) -> Result<Value> {
+    let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
+    let scale = b.cast_like(scale, query);
+    let scaled = b.mul(query, scale);
+    let scores = scores(b, scaled, key);
+    let (queries, keys) = (b.extent(scores, 2), b.extent(scores, 3));
+    let mut scores = b.add_optional(scores, node.optional(5));
+    if let Some(mask) = mask {
+        let mask = b.cast(mask, DType::I64);
+        let allowed = match b.rank(mask)? {
+            1 => {
+                let batch = b.extent(query, 0);
+                let lengths = b.expect_extent(mask, 0, batch);
+                let (positions, lengths) = (b.iota(keys), b.trailing_ones(lengths, 3));
+                b.less(positions, lengths)
+            }
+            rank @ (2 | 3) => {
+                let mask = b.unsqueeze(mask, &Vec::from_iter(1..5 - rank));
+                b.less(0, mask)
+            }
+            rank => return Err(unsupported(format!("its mask has rank {rank}"))),
+        };
+        let zero = b.value(0, b.dtype(scores));
+        let penalty = b.select(allowed, zero, node.get_or("mask_filter_value", -10000.0)?);
+        scores = b.add(scores, penalty);
+    }
+    if node.flag("unidirectional")? {
+        let past = b.sub(keys, queries);
+        let lag = lag(b, scores, past);
+        let is_future = b.less(lag, 0);
+        scores = b.select(is_future, f64::NEG_INFINITY, scores);
+    }
+    let weights = b.softmax(scores, -1, false);
+    let mixed = mix(b, weights, value);
+    Ok(merge_heads(b, mixed))
+}
+
+fn rotary_embedding(b: &mut Builder, node: &Node) -> Result<Value> {
+    if node.flag("is_packed_batching")? || node.get_or("scale", 1.0)? != 1.0 {
+        return Err(unsupported("it has packed batches or a scale"));
+    }
+    let [x, positions, cos, sin] = node.first()?;
+    let is_merged = b.rank(x)? == 3;
+    let mut positions = b.cast(positions, DType::I64);
+    // A single position is that of the first token.
+    if b.rank(positions)? < 2 {
+        let (first, length) = (b.reshape(positions, extents![1, 1]), b.extent(x, -2));
+        let steps = b.iota(length);
+        positions = b.add(first, steps);
+    }
+    let pairs = match node.get_or("rotary_embedding_dim", 0_i64)? {
+        0 => b.extent(cos, 1),
+        rotated => b.value(rotated / 2, DType::I64),
+    };
+    let [cos, sin] = [cos, sin].map(|table| {
+        let table = b.slice(table, 1, 0, pairs);
+        let table = b.gather(table, 0, positions);
+        b.unsqueeze(table, &[if is_merged { 2 } else { 1 }])
+    });
+    let heads = match (is_merged, node.get_or("rotary_embedding_dim", 0_i64)?) {
+        (false, _) => x,
+        (true, 0) => {
+            let (all, features) = (b.extent(x, 2), b.mul(pairs, 2));
+            let count = b.floor_div(all, features);
+            b.split_axis(x, 2, count)
+        }
+        (true, _) => b.split_axis(x, 2, node.positive("num_heads")?),
+    };
+    let rotated = rotate(b, heads, cos, sin, node.flag("interleaved")?);
+    Ok(if is_merged { b.reshape_like(rotated, x) } else { rotated })
+}

@@ -1,0 +1,182 @@
+//! The operators that ONNX Runtime's quantisation tools write.
+
+use rt_dialects::graph::{BinaryKind, ReduceKind, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::microsoft::DOMAIN;
+use super::quantize::{dequantize, integer_matmul, per_axis, quantize};
+use super::window::average_pool_of;
+use super::{ANY, Operator, op};
+use crate::builder::{Builder, Over, extents};
+use crate::compose::activation::Activation;
+use crate::compose::quantize::{centered, dynamic, to_codes, to_reals};
+use crate::onnx::node::Node;
+use crate::refusal::{Result, invalid, unsupported};
+
+pub const OPERATORS: &[Operator] = &[
+    op("DequantizeLinear", 3, dequantize).with("axis").in_domain(DOMAIN),
+    op("DynamicQuantizeMatMul", 5, dynamic_matmul).in_domain(DOMAIN),
+    op("MatMulIntegerToFloat", 7, matmul_to_float).in_domain(DOMAIN),
+    // `accuracy_level` permits less precision, and does not ask for it.
+    op("MatMulNBits", 6, packed_matmul)
+        .with("K N accuracy_level bits block_size")
+        .limits("group indices")
+        .in_domain(DOMAIN),
+    op("QGemm", 9, gemm).with("alpha transA transB").in_domain(DOMAIN),
+    op("QLinearAdd", 8, |b, node| binary(b, node, BinaryKind::Add)).in_domain(DOMAIN),
+    op("QLinearAveragePool", 5, |b, node| pool(b, node, average_pool_of))
+        .with("auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides")
+        .in_domain(DOMAIN),
+    op("QLinearConcat", ANY, concat).with("axis").in_domain(DOMAIN),
+    op("QLinearGlobalAveragePool", 5, |b, node| {
+        pool(b, node, |b, _, x| Ok(b.reduce(ReduceKind::Mean, x, Over::SPATIAL, true)))
+    })
+    .with("channels_last")
+    .in_domain(DOMAIN),
+    op("QLinearLeakyRelu", 5, |b, node| {
+        unary(b, node, Activation::LeakyRelu { slope: node.get_or("alpha", 0.01)? })
+    })
+    .with("alpha")
+    .in_domain(DOMAIN),
+    op("QLinearMul", 8, |b, node| binary(b, node, BinaryKind::Mul)).in_domain(DOMAIN),
+    op("QLinearSigmoid", 5, |b, node| unary(b, node, Activation::Unary(UnaryKind::Sigmoid)))
+        .in_domain(DOMAIN),
+    op("QLinearSoftmax", 5, softmax)
+        .with("axis opset")
+        .limits("the softmax of opsets before 13, unless over the last axis")
+        .in_domain(DOMAIN),
+    op("QuantizeLinear", 3, quantize).with("axis").in_domain(DOMAIN),
+];
+
+/// The real numbers of the codes, scale and zero point that start at input `first`.
+fn reals(b: &mut Builder, node: &Node, first: usize) -> Result<Value> {
+    let scale = b.only_element(node.input(first + 1)?);
+    let zero_point = node.optional(first + 2).map(|zero_point| b.only_element(zero_point));
+    Ok(to_reals(b, node.input(first)?, scale, zero_point))
+}
+
+/// Quantises `x` by the scale and zero point that start at input `first`, to the type of `like`
+/// if there is no zero point.
+fn codes(b: &mut Builder, node: &Node, x: Value, first: usize, like: Value) -> Result<Value> {
+    let scale = b.only_element(node.input(first)?);
+    let zero_point = node.optional(first + 1).map(|zero_point| b.only_element(zero_point));
+    let scaled = b.div(x, scale);
+    to_codes(b, scaled, zero_point, b.dtype(zero_point.unwrap_or(like)))
+}
+
+fn unary(b: &mut Builder, node: &Node, activation: Activation) -> Result<Value> {
+    let x = reals(b, node, 0)?;
+    let y = activation.apply(b, x);
+    codes(b, node, y, 3, node.input(0)?)
+}
+
+fn binary(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    let (lhs, rhs) = (reals(b, node, 0)?, reals(b, node, 3)?);
+    let y = b.binary(kind, lhs, rhs);
+    codes(b, node, y, 6, node.input(0)?)
+}
+
+fn pool(
+    b: &mut Builder,
+    node: &Node,
+    apply: fn(&mut Builder, &Node, Value) -> Result<Value>,
+) -> Result<Value> {
+    let channel_axis = if node.flag("channels_last")? { -1 } else { 1 };
+    let x = reals(b, node, 0)?;
+    let x = b.move_axis(x, channel_axis, 1)?;
+    let y = apply(b, node, x)?;
+    let y = b.move_axis(y, 1, channel_axis)?;
+    codes(b, node, y, 3, node.input(0)?)
+}
+
+fn softmax(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, axis) = (reals(b, node, 0)?, node.get_or("axis", -1)?);
+    if node.require::<i64>("opset")? < 13 && b.axis(x, axis)? != b.rank(x)? - 1 {
+        return Err(unsupported("it normalises several axes together"));
+    }
+    let y = b.softmax(x, axis, false);
+    codes(b, node, y, 3, node.input(0)?)
+}
+
+fn concat(b: &mut Builder, node: &Node) -> Result<Value> {
+    let like = node.input(2)?;
+    let parts = (2..node.inputs.len()).step_by(3).map(|first| reals(b, node, first));
+    let parts: Vec<Value> = parts.collect::<Result<_>>()?;
+    let y = b.concat(&parts, node.require("axis")?);
+    codes(b, node, y, 0, like)
+}
+
+fn gemm(b: &mut Builder, node: &Node) -> Result<Value> {
+    let mut operands = [node.input(0)?, node.input(3)?];
+    for (x, (flag, zero_point)) in operands.iter_mut().zip([("transA", 2), ("transB", 5)]) {
+        let matrix = if node.flag(flag)? { b.transpose(*x, &[1, 0]) } else { *x };
+        *x = centered(b, matrix, node.optional(zero_point));
+    }
+    let sums = b.matmul(operands[0], operands[1]);
+    let (sums, scale) =
+        (b.add_optional(sums, node.optional(6)), b.mul(node.input(1)?, node.input(4)?));
+    let scale = b.affine(scale, node.get_or("alpha", 1.0)?, 0.0);
+    let y = to_reals(b, sums, scale, None);
+    if node.optional(7).is_some() { codes(b, node, y, 7, node.input(0)?) } else { Ok(y) }
+}
+
+fn dynamic_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, weight, weight_scale] = node.first()?;
+    let [x, scale, zero_point] = dynamic(b, x)?;
+    let (lhs, rhs) = (centered(b, x, Some(zero_point)), centered(b, weight, node.optional(3)));
+    let (sums, scale) = (b.matmul(lhs, rhs), b.mul(scale, weight_scale));
+    let y = to_reals(b, sums, scale, None);
+    Ok(b.add_optional(y, node.optional(4)))
+}
+
+fn matmul_to_float(b: &mut Builder, node: &Node) -> Result<Value> {
+    let sums = integer_matmul(b, node, [0, 4, 1, 5])?;
+    let (lhs_scale, rhs_scale) = (per_axis(b, node.input(2)?, -1, sums)?, node.input(3)?);
+    let scale = b.mul(lhs_scale, rhs_scale);
+    let y = to_reals(b, sums, scale, None);
+    let y = b.cast_like(y, scale);
+    Ok(b.add_optional(y, node.optional(6)))
+}
+
+/// The weight is columns by blocks of rows, with each byte holding codes from its low bits up.
+fn packed_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
+    if node.optional(4).is_some() {
+        return Err(unsupported("it has group indices"));
+    }
+    let [rows, columns, block] =
+        [node.positive("K")?, node.positive("N")?, node.positive("block_size")?];
+    let (bits, blocks) = (node.get_or("bits", 4)?, (rows + block - 1) / block);
+    if ![2, 4, 8].contains(&bits) {
+        return Err(invalid(format!("it has codes of {bits} bits")));
+    }
+    let unpack = |b: &mut Builder, bytes| {
+        let shifts = b.ints(&Vec::from_iter((0..8).step_by(bits as usize)));
+        let (bytes, shifts) =
+            (b.reshape(bytes, extents![columns, -1, 1]), b.cast(shifts, DType::U8));
+        let shifted = b.binary(BinaryKind::Shr, bytes, shifts);
+        let codes = b.and(shifted, (1 << bits) - 1);
+        b.reshape(codes, extents![columns, -1])
+    };
+    let [x, weight, scales] = node.first()?;
+    let zero_points = match node.optional(3) {
+        Some(packed) if b.dtype(packed) == DType::U8 => {
+            let padded = unpack(b, packed);
+            let zero_points = b.slice(padded, 1, 0, blocks);
+            b.trailing_ones(zero_points, 1)
+        }
+        Some(plain) => b.reshape(plain, extents![columns, blocks, 1]),
+        None => b.value(1 << (bits - 1), DType::U8),
+    };
+    let weight = unpack(b, weight);
+    let weight = b.reshape(weight, extents![columns, blocks, block]);
+    let (weight, zero_points) = (b.cast_like(weight, x), b.cast_like(zero_points, x));
+    let (weight, scales) =
+        (b.sub(weight, zero_points), b.reshape(scales, extents![columns, blocks, 1]));
+    let weight = b.mul(weight, scales);
+    let weight = b.merge_axes(weight, 1, 2);
+    let weight = b.slice(weight, 1, 0, rows);
+    let weight = b.transpose(weight, &[1, 0]);
+    let y = b.matmul(x, weight);
+    Ok(b.add_optional(y, node.optional(5)))
+}

@@ -1,0 +1,340 @@
+//! Walks a graph, a subgraph or a function's body, and keeps what each name stands for.
+
+use std::collections::{HashMap, HashSet};
+
+use rt_ir::Value;
+
+use super::files::Files;
+use super::node::Node;
+use super::{ops, proto, tensor};
+use crate::builder::Builder;
+use crate::order::{Step, order};
+use crate::refusal::{Reason, Refusal, Result, invalid, list};
+
+/// How deeply functions may call each other. A function that calls itself reaches it.
+const MAX_CALL_DEPTH: usize = 48;
+
+/// What all the scopes of a model share.
+pub struct Model<'a> {
+    files: &'a Files,
+    functions: HashMap<[&'a str; 3], &'a proto::Function>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(model: &'a proto::Model, files: &'a Files) -> Self {
+        let entry = |f: &'a proto::Function| ([domain(&f.domain), &f.name, &f.overload], f);
+        Self { files, functions: model.functions.iter().map(entry).collect() }
+    }
+
+    /// The model's own function that `node` calls, if it calls one.
+    pub fn function(&self, node: &'a proto::Node) -> Option<&'a proto::Function> {
+        self.functions.get(&[domain(&node.domain), &node.op_type, &node.overload]).copied()
+    }
+}
+
+/// The standard domain has two spellings.
+pub fn domain(written: &str) -> &str {
+    if written == "ai.onnx" { "" } else { written }
+}
+
+pub fn opset(opsets: &[proto::Opset], wanted: &str) -> Option<i64> {
+    opsets
+        .iter()
+        .filter(|opset| domain(&opset.domain) == domain(wanted))
+        .map(|opset| opset.version)
+        .max()
+}
+
+/// What to call `node`: many exporters name only its outputs.
+pub fn node_name(node: &proto::Node) -> &str {
+    let mut names = [&node.name].into_iter().chain(&node.outputs);
+    names.find(|name| !name.is_empty()).unwrap_or(&node.op_type)
+}
+
+pub fn initializer_names(graph: &proto::Graph) -> impl Iterator<Item = &str> {
+    let sparse = graph.sparse_initializers.iter().flat_map(|sparse| &sparse.values);
+    graph.initializers.iter().chain(sparse).map(|tensor| tensor.name.as_str())
+}
+
+/// The names that `node` reads, with those that its subgraphs take from outside.
+pub fn reads(node: &proto::Node) -> Vec<&str> {
+    let mut names: Vec<&str> = node.inputs.iter().map(String::as_str).collect();
+    for graph in node.attributes.iter().filter_map(|attribute| attribute.graph.as_deref()) {
+        let written = graph.nodes.iter().flat_map(|node| &node.outputs);
+        let own = graph.inputs.iter().map(|input| &input.name).chain(written).map(String::as_str);
+        let own: HashSet<&str> = own.chain(initializer_names(graph)).collect();
+        let results = graph.outputs.iter().map(|output| output.name.as_str());
+        names.extend(
+            graph.nodes.iter().flat_map(reads).chain(results).filter(|name| !own.contains(name)),
+        );
+    }
+    names.retain(|name| !name.is_empty());
+    names
+}
+
+/// The contents of a graph or a function.
+pub struct Body<'a> {
+    nodes: &'a [proto::Node],
+    weights: HashMap<&'a str, Weight<'a>>,
+    pub outputs: Vec<&'a str>,
+}
+
+enum Weight<'a> {
+    Dense(&'a proto::Tensor),
+    Sparse(&'a proto::SparseTensor),
+}
+
+impl<'a> Body<'a> {
+    pub fn of_graph(graph: &'a proto::Graph) -> Self {
+        let sparse = graph.sparse_initializers.iter().filter(|sparse| sparse.values.is_some());
+        let weights =
+            graph.initializers.iter().map(Weight::Dense).chain(sparse.map(Weight::Sparse));
+        Self {
+            nodes: &graph.nodes,
+            weights: initializer_names(graph).zip(weights).collect(),
+            outputs: graph.outputs.iter().map(|output| output.name.as_str()).collect(),
+        }
+    }
+
+    /// The nodes that the outputs depend on, each after those it reads from.
+    pub fn needed_nodes(&self) -> Result<Vec<&'a proto::Node>> {
+        let step = |node: &'a proto::Node| Step {
+            name: node_name(node),
+            reads: reads(node),
+            writes: node
+                .outputs
+                .iter()
+                .map(String::as_str)
+                .filter(|name| !name.is_empty())
+                .collect(),
+        };
+        let steps: Vec<Step> = self.nodes.iter().map(step).collect();
+        Ok(order(&steps, &self.outputs)?.into_iter().map(|index| &self.nodes[index]).collect())
+    }
+}
+
+pub struct Scope<'a> {
+    model: &'a Model<'a>,
+    opsets: &'a [proto::Opset],
+    /// `None` for an optional argument that the caller left out.
+    values: HashMap<&'a str, Option<Value>>,
+    /// The graph around a subgraph. A function sees nothing around it.
+    outer: Option<&'a Scope<'a>>,
+    call: &'a Call<'a>,
+}
+
+/// The function call that a scope is part of.
+struct Call<'a> {
+    /// The names of the calling nodes, each followed by a slash.
+    prefix: String,
+    attributes: Vec<(&'a str, &'a proto::Attribute)>,
+    depth: usize,
+}
+
+impl<'a> Scope<'a> {
+    pub fn top_level(model: &'a Model<'a>, opsets: &'a [proto::Opset]) -> Self {
+        static NO_CALL: Call = Call { prefix: String::new(), attributes: Vec::new(), depth: 0 };
+        Self { model, opsets, values: HashMap::new(), outer: None, call: &NO_CALL }
+    }
+
+    pub fn files(&self) -> &'a Files {
+        self.model.files
+    }
+
+    pub fn define(&mut self, name: &'a str, value: Value) {
+        self.values.insert(name, Some(value));
+    }
+
+    /// Builds the subgraph `graph` on `arguments`, and gives its outputs.
+    pub fn inline(
+        &self,
+        b: &mut Builder,
+        graph: &proto::Graph,
+        arguments: &[Value],
+    ) -> Result<Vec<Value>> {
+        let body = Body::of_graph(graph);
+        let parameters = graph.inputs.iter().map(|input| input.name.as_str());
+        let expected = parameters.clone().filter(|name| !body.weights.contains_key(name)).count();
+        if !(expected..=graph.inputs.len()).contains(&arguments.len()) {
+            return Err(invalid(format!(
+                "its subgraph has {expected} inputs, but is given {}",
+                arguments.len()
+            )));
+        }
+        let values = parameters.zip(arguments.iter().copied().map(Some)).collect();
+        Scope { values, outer: Some(self), ..*self }.run_nested(b, &body)
+    }
+
+    /// Builds `nodes`, and gives the outputs of `body`. After a refusal it goes on with the nodes
+    /// that do not depend on the refused one.
+    pub fn run(
+        &mut self,
+        b: &mut Builder,
+        body: &Body<'a>,
+        nodes: &[&'a proto::Node],
+    ) -> Result<Vec<Value>, Vec<Refusal>> {
+        let mut refusals = Vec::new();
+        let mut lost = HashSet::new();
+        for &node in nodes {
+            let (reads, name) = (reads(node), format!("{}{}", self.call.prefix, node_name(node)));
+            if !reads.iter().any(|name| lost.contains(name)) {
+                let built = reads.iter().try_for_each(|name| self.load_weight(b, body, name));
+                match built.and_then(|()| self.build(b, body, node, &name)) {
+                    Ok(()) => continue,
+                    Err(refusal) => {
+                        refusals.push(refusal.about(&format!("{} node", node.op_type), &name))
+                    }
+                }
+            }
+            lost.extend(node.outputs.iter().map(String::as_str));
+        }
+        if !refusals.is_empty() {
+            return Err(refusals);
+        }
+        let mut results = Vec::new();
+        for &name in &body.outputs {
+            self.load_weight(b, body, name)?;
+            let value = self.lookup(name).flatten();
+            results.push(
+                value.ok_or_else(|| self.undefined(body, "it is", name).about("output", name))?,
+            );
+        }
+        Ok(results)
+    }
+
+    fn run_nested(mut self, b: &mut Builder, body: &Body<'a>) -> Result<Vec<Value>> {
+        self.run(b, body, &body.needed_nodes()?).map_err(|mut refusals| refusals.swap_remove(0))
+    }
+
+    /// A weight is built at its first use, so one that is not needed is never read.
+    fn load_weight(&mut self, b: &mut Builder, body: &Body<'a>, name: &'a str) -> Result<()> {
+        let Some(weight) = body.weights.get(name).filter(|_| !self.values.contains_key(name))
+        else {
+            return Ok(());
+        };
+        let tensor = match weight {
+            Weight::Dense(dense) => tensor::dense(dense, self.files()),
+            Weight::Sparse(sparse) => tensor::sparse(sparse, self.files()),
+        };
+        let tensor = tensor.map_err(|refusal| refusal.about("weight", name))?;
+        let value = b.node(name, |b| Ok(vec![b.constant(tensor)]))?[0];
+        self.define(name, value);
+        Ok(())
+    }
+
+    fn lookup(&self, name: &str) -> Option<Option<Value>> {
+        self.values.get(name).copied().or_else(|| self.outer?.lookup(name))
+    }
+
+    fn undefined(&self, body: &Body, how: &str, name: &str) -> Refusal {
+        let written = body.nodes.iter().flat_map(|node| &node.outputs).map(String::as_str);
+        let mut known: Vec<&str> =
+            self.values.keys().chain(body.weights.keys()).copied().chain(written).collect();
+        known.sort_unstable();
+        invalid(format!("{how} `{name}`, which no node, input or weight defines"))
+            .suggest(name, known)
+    }
+
+    fn build(
+        &mut self,
+        b: &mut Builder,
+        body: &Body,
+        proto: &'a proto::Node,
+        name: &str,
+    ) -> Result<()> {
+        let input = |name: &String| match self.lookup(name) {
+            _ if name.is_empty() => Ok(None),
+            found => found.ok_or_else(|| self.undefined(body, "it reads", name)),
+        };
+        let node = Node {
+            opset: opset(self.opsets, &proto.domain).unwrap_or(1),
+            inputs: proto.inputs.iter().map(input).collect::<Result<_>>()?,
+            outputs: &proto.outputs,
+            attributes: proto
+                .attributes
+                .iter()
+                .filter_map(|attribute| self.attribute(attribute))
+                .collect(),
+            scope: self,
+        };
+        let values = b.node(name, |b| match self.model.function(proto) {
+            Some(function) => self.call(b, function, node, name),
+            None => translate(b, proto, node),
+        })?;
+        for (index, name) in proto.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+            let missing = || {
+                Refusal::new(Reason::Unsupported, format!("its output {index} is not supported"))
+            };
+            self.define(name, *values.get(index).ok_or_else(missing)?);
+        }
+        Ok(())
+    }
+
+    /// `attribute`, or the caller's that it refers to. It is absent if the caller gave none.
+    fn attribute(
+        &self,
+        attribute: &'a proto::Attribute,
+    ) -> Option<(&'a str, &'a proto::Attribute)> {
+        if attribute.reference.is_empty() {
+            return Some((&attribute.name, attribute));
+        }
+        let &(_, given) =
+            self.call.attributes.iter().find(|(name, _)| *name == attribute.reference)?;
+        Some((&attribute.name, given))
+    }
+
+    fn call(
+        &self,
+        b: &mut Builder,
+        function: &proto::Function,
+        node: Node,
+        name: &str,
+    ) -> Result<Vec<Value>> {
+        if self.call.depth == MAX_CALL_DEPTH {
+            let message = format!(
+                "the function `{}` calls itself, or calls nest over {MAX_CALL_DEPTH} deep",
+                function.name
+            );
+            return Err(Refusal::new(Reason::Cycle, message));
+        }
+        check_input_count(&node, function.inputs.len())?;
+        let arguments = (0..).map(|index| node.optional(index));
+        let values = function.inputs.iter().map(String::as_str).zip(arguments).collect();
+        let defaults = function.defaults.iter().map(|default| (default.name.as_str(), default));
+        let attributes = node.attributes.iter().copied().chain(defaults).collect();
+        let call = Call { prefix: format!("{name}/"), attributes, depth: self.call.depth + 1 };
+        let outputs =
+            function.outputs.iter().take(node.outputs.len()).map(String::as_str).collect();
+        let body = Body { nodes: &function.nodes, weights: HashMap::new(), outputs };
+        Scope { model: self.model, opsets: &function.opsets, values, outer: None, call: &call }
+            .run_nested(b, &body)
+    }
+}
+
+fn translate(b: &mut Builder, proto: &proto::Node, node: Node) -> Result<Vec<Value>> {
+    let operator = ops::find(domain(&proto.domain), &proto.op_type);
+    let operator = operator
+        .ok_or_else(|| Refusal::new(Reason::Unsupported, "its operator is not supported"))?;
+    check_input_count(&node, operator.max_inputs)?;
+    // The standard keeps names with two underscores in front for tools' own notes.
+    let is_unknown =
+        |name: &&str| !name.starts_with("__") && operator.attributes().all(|known| known != *name);
+    if let Some(name) = node.attributes.iter().map(|&(name, _)| name).find(is_unknown) {
+        return Err(Refusal::new(
+            Reason::Unsupported,
+            format!("it has the unknown attribute `{name}`"),
+        )
+        .help(format!("the attributes of {} are {}", operator.name, list(operator.attributes())))
+        .suggest(name, operator.attributes()));
+    }
+    operator.translate(b, node)
+}
+
+fn check_input_count(node: &Node, limit: usize) -> Result<()> {
+    match node.inputs.iter().rposition(Option::is_some) {
+        Some(last) if last >= limit => {
+            Err(invalid(format!("it has {} inputs, but takes at most {limit}", last + 1)))
+        }
+        _ => Ok(()),
+    }
+}

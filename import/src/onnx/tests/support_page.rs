@@ -1,0 +1,39 @@
+//! Keeps the operator tables of `docs/onnx.md` true. `RT_BLESS=1` rewrites them.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::onnx::ops::{self, Operator};
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/onnx.md");
+const MARKER: &str =
+    "<!-- The rest is generated: RT_BLESS=1 cargo test -p rt-import support_page -->\n";
+
+#[test]
+fn the_support_page_lists_every_operator() {
+    let page = std::fs::read_to_string(PAGE).unwrap();
+    let (written, generated) = page.split_once(MARKER).expect("the page has its marker");
+    if std::env::var_os("RT_BLESS").is_some() {
+        return std::fs::write(PAGE, format!("{written}{MARKER}{}", tables())).unwrap();
+    }
+    assert!(generated == tables(), "docs/onnx.md is out of date; run this test with RT_BLESS=1");
+}
+
+fn tables() -> String {
+    let mut domains: BTreeMap<&str, BTreeMap<&str, &Operator>> = BTreeMap::new();
+    for operator in ops::all() {
+        let earlier = domains.entry(operator.domain).or_default().insert(operator.name, operator);
+        assert!(earlier.is_none(), "{} is listed twice", operator.name);
+    }
+    let mut text = String::new();
+    for (domain, operators) in domains {
+        let title = if domain.is_empty() { "ai.onnx" } else { domain };
+        writeln!(text, "\n### {title}: {} operators\n", operators.len()).unwrap();
+        text += "| Operator | Attributes | Refused |\n|---|---|---|\n";
+        for (name, operator) in operators {
+            let attributes = Vec::from_iter(operator.attributes()).join(", ");
+            writeln!(text, "| {name} | {attributes} | {} |", operator.limits).unwrap();
+        }
+    }
+    text
+}
