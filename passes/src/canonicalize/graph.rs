@@ -1,0 +1,156 @@
+//! The graph dialect's simplifications that look past one op, or create ops.
+
+use rt_dialects::graph::{
+    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Slice, Squeeze, Transpose, Unsqueeze,
+};
+use rt_ir::infer::Inference;
+use rt_ir::{AttributeKind, Module, Op, Value};
+use rt_runtime::{DType, Tensor};
+
+use super::{Pattern, can_stand_in};
+use crate::floats::to_floats;
+use crate::rewrite::Rewriter;
+
+pub const PATTERNS: &[Pattern] = &[
+    join_transposes,
+    join_reshapes,
+    join_casts,
+    drop_neutral_operand,
+    expand_small_power,
+    drop_whole_slice,
+    drop_empty_pad,
+];
+
+fn join_transposes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let outer: Transpose = module.view(op)?;
+    let inner: Transpose = module.producer(outer.input)?;
+    let ty = module.ty(module.result(op));
+    let rank = ty.shape()?.len();
+    let (first, second) = (inner.permutation(rank)?, outer.permutation(rank)?);
+    let perm = second.into_iter().map(|axis| first[axis] as i64).collect();
+    Some(rewriter.before(op).value_typed(Transpose { input: inner.input, perm }, ty))
+}
+
+/// Only static shapes are joined, since a reshape of symbolic ones is also a check.
+fn join_reshapes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let middle = reshaped(module, op)?;
+    let input = reshaped(module, module.defining_op(middle)?)?;
+    let ty = module.ty(module.result(op));
+    let shape = module
+        .ty(input)
+        .static_shape()
+        .and(module.ty(middle).static_shape())
+        .and(ty.static_shape())?;
+    let extents: Vec<i64> = shape.iter().map(|&extent| extent as i64).collect();
+
+    let mut builder = rewriter.before(op);
+    let value = builder
+        .module
+        .tensor_attribute("shape", &Tensor::from_elements(&[extents.len()], &extents));
+    let shape = builder.value(Constant { value });
+    Some(builder.value_typed(Reshape { input, shape, copy_zeros: false }, ty))
+}
+
+/// The value whose elements `op` keeps in order, under another shape.
+fn reshaped(module: &Module, op: Op) -> Option<Value> {
+    let is_reshape = module.is::<Reshape>(op)
+        || module.is::<Flatten>(op)
+        || module.is::<Squeeze>(op)
+        || module.is::<Unsqueeze>(op);
+    is_reshape.then(|| module.operands(op)[0])
+}
+
+/// A cast to a wider type of the same family loses nothing, so a cast after it can skip it.
+fn join_casts(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let outer: Cast = module.view(op)?;
+    let inner: Cast = module.producer(outer.input)?;
+    let (from, through) = (module.ty(inner.input).dtype()?, inner.to.dtype()?);
+    let family = |dtype: DType| (dtype.is_float(), dtype.is_signed());
+    let ty = module.ty(module.result(op));
+    (family(from) == family(through) && from.size() < through.size())
+        .then(|| rewriter.before(op).value_typed(Cast { input: inner.input, to: outer.to }, ty))
+}
+
+/// `x * 1`, `x / 1`, `x - 0` and `x + 0`. For floats the last needs -0, since -0 + 0 is 0.
+fn drop_neutral_operand(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let Binary { kind, lhs, rhs } = module.view(op)?;
+    let is_float = module.ty(lhs).dtype()?.is_float();
+    let (neutral, commutes): (f64, _) = match kind {
+        BinaryKind::Add => (if is_float { -0.0 } else { 0.0 }, true),
+        BinaryKind::Sub => (0.0, false),
+        BinaryKind::Mul => (1.0, true),
+        BinaryKind::Div | BinaryKind::Pow => (1.0, false),
+        BinaryKind::FloorDiv if !is_float => (1.0, false),
+        _ => return None,
+    };
+    let is_neutral = |x, constant| {
+        lone_number(module, constant, x).is_some_and(|n| n.to_bits() == neutral.to_bits())
+    };
+    let kept = if is_neutral(lhs, rhs) {
+        lhs
+    } else {
+        Some(rhs).filter(|_| commutes && is_neutral(rhs, lhs))?
+    };
+    stand_in(module, kept, op)
+}
+
+fn expand_small_power(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let Binary { kind: BinaryKind::Pow, lhs: base, rhs } = module.view(op)? else { return None };
+    let exponent = lone_number(module, rhs, base)?;
+    // A cube rounds twice, which 16-bit floats cannot afford.
+    let products = match module.ty(base).dtype()? {
+        _ if exponent == 2.0 => 1,
+        DType::F32 | DType::F64 if exponent == 3.0 => 2,
+        _ => return None,
+    };
+    let ty = module.ty(module.result(op));
+    let mut builder = rewriter.before(op);
+    Some((0..products).fold(base, |lhs, _| {
+        builder.value_typed(Binary { kind: BinaryKind::Mul, lhs, rhs: base }, ty)
+    }))
+}
+
+fn drop_whole_slice(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let slice: Slice = module.view(op)?;
+    let ty = module.ty(slice.input);
+    let keeps_all =
+        ty == module.ty(module.result(op)) && ty.shape()?.iter().all(|extent| extent.is_known());
+    (keeps_all && slice.steps.iter().all(|&step| step == 1)).then_some(slice.input)
+}
+
+fn drop_empty_pad(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let pad: Pad = module.view(op)?;
+    let amounts = Inference::of(module, op).ints(pad.pads)?;
+    let adds_nothing = amounts.iter().all(|amount| amount.as_constant() == Some(0));
+    stand_in(module, pad.input, op).filter(|_| adds_nothing)
+}
+
+fn stand_in(module: &Module, value: Value, op: Op) -> Option<Value> {
+    can_stand_in(module, module.ty(value), module.result(op)).then_some(value)
+}
+
+/// The one number in `constant`, if combining that with `x` changes neither its shape nor its type.
+fn lone_number(module: &Module, constant: Value, x: Value) -> Option<f64> {
+    let attribute = module.constant(constant)?;
+    let AttributeKind::Dense { ty, .. } = attribute.kind() else { return None };
+    let (shape, rank) = (ty.static_shape()?, module.ty(x).shape().map_or(0, <[_]>::len));
+    if shape.len() > rank
+        || shape.iter().any(|&extent| extent != 1)
+        || ty.element() != module.ty(x).element()
+    {
+        return None;
+    }
+    let integer =
+        || Inference::detached(module, module.value_location(x)).ints(constant)?[0].as_constant();
+    match to_floats(&module.tensor(attribute).ok()?) {
+        Some(floats) => Some(floats[0]),
+        None => integer().map(|integer| integer as f64),
+    }
+}

@@ -1,0 +1,174 @@
+//! `--fold-constants`.
+
+use rt_dialects::{arith, graph};
+use rt_ir::eval::Datum;
+use rt_ir::infer::Inference;
+use rt_ir::{
+    Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Value,
+};
+
+use crate::canonicalize::can_stand_in;
+use crate::dce::erase_with_dead_producers;
+use crate::{Pass, PassContext, PassInfo, PassOption};
+
+/// `--fold-constants`.
+pub const FOLD_CONSTANTS: PassInfo = PassInfo {
+    name: "fold-constants",
+    doc: "Replaces each pure op whose operands are constants by its result.\n\n\
+          The result comes from the op's reference semantics, so any op that the interpreter runs \
+          can be folded. Static extents count as constants, also in a shape whose other extents \
+          are symbolic. An op that would fail is left to fail when it runs.",
+    options: &[PassOption {
+        name: "max-elements",
+        default: "262144",
+        doc: "The largest result to make from operands that are smaller than it.",
+    }],
+    create: |options| Ok(Box::new(FoldConstants { max_elements: options.get("max-elements")? })),
+};
+
+/// How many elements may be computed before the weights that have become unused are freed.
+/// A chain of ops on each weight would otherwise hold several copies of the model.
+const ELEMENTS_BETWEEN_SWEEPS: usize = 1 << 22;
+
+struct FoldConstants {
+    max_elements: usize,
+}
+
+impl Pass for FoldConstants {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let mut unswept = 0;
+        for op in module.walk(root) {
+            if module.is_erased(op) || !is_foldable(module, op) {
+                continue;
+            }
+            let value = match self.fold(module, op) {
+                Ok(Some(value)) => value,
+                Ok(None) => continue,
+                Err(reason) => {
+                    let message = format!("`{}` of constants stays: {reason}", module.op_name(op));
+                    cx.emit(
+                        Diagnostic::missed(FOLD_CONSTANTS.name, message)
+                            .with_label(module.location(op), "not folded"),
+                    );
+                    continue;
+                }
+            };
+            let (old, new) =
+                (module.result(op), materialize(&mut Builder::before(module, op), op, value));
+            module.set_value_name(new, module.value_name(old));
+            module.replace_uses(old, new);
+            erase_with_dead_producers(module, op);
+
+            unswept += element_count(module.ty(new)).unwrap_or(0);
+            if unswept > ELEMENTS_BETWEEN_SWEEPS {
+                module.drop_unused_weights();
+                unswept = 0;
+            }
+        }
+        module.drop_unused_weights();
+        Ok(())
+    }
+}
+
+impl FoldConstants {
+    /// The result of `op` if it is a constant, or why it is not worth making.
+    fn fold(&self, module: &mut Module, op: Op) -> Result<Option<Attribute>, String> {
+        let result = module.result(op);
+        if !module.ty(result).is_tensor() {
+            return Ok(fold_scalar(module, op));
+        }
+        let constants: Option<Vec<Attribute>> =
+            module.operands(op).iter().map(|&operand| module.constant(operand)).collect();
+        let Some(constants) = constants else { return Ok(static_extents(module, op)) };
+
+        // The written type may say less than the constant operands do.
+        let inferred =
+            module.definition(op).and_then(|rule| rule.infer(&mut Inference::of(module, op)).ok());
+        let Some(ty) = inferred.and_then(|types| types.first().copied()) else { return Ok(None) };
+        let Some(count) = element_count(ty).filter(|_| can_stand_in(module, ty, result)) else {
+            return Ok(None);
+        };
+
+        // A splat stands for its elements without taking their room.
+        let size = |constant: &Attribute| constant.ty().and_then(element_count).unwrap_or(0);
+        let is_stored = |constant: &&Attribute| {
+            matches!(constant.kind(), AttributeKind::DenseResource { .. }) || !is_splat(**constant)
+        };
+        let limit = self.max_elements.max(constants.iter().filter(is_stored).map(size).sum());
+        let largest = constants.iter().map(size).fold(count, usize::max);
+        if largest > limit {
+            return Err(format!(
+                "it involves {largest} elements, and max-elements is {}",
+                self.max_elements
+            ));
+        }
+
+        let operands = constants.iter().map(|&constant| module.tensor(constant).map(Datum::Tensor));
+        let results = operands
+            .collect::<Result<Vec<_>>>()
+            .and_then(|operands| module.evaluate(op, &operands));
+        let [Datum::Tensor(tensor)] = &results.map_err(|error| error.message().to_owned())?[..]
+        else {
+            return Ok(None);
+        };
+        let name = module.value_name(result).map_or("folded".to_owned(), |name| name.to_string());
+        Ok(Some(module.tensor_attribute(&name, tensor)))
+    }
+}
+
+/// Whether `op` is of a kind that a constant could replace.
+pub fn is_foldable(module: &Module, op: Op) -> bool {
+    module.kind(op).traits() & (Traits::PURE | Traits::CONSTANT) == Traits::PURE
+        && module.results(op).len() == 1
+        && module.regions(op).is_empty()
+        && !module.operands(op).is_empty()
+}
+
+/// Creates the constant op for `value`, which is to replace `op`.
+pub fn materialize(builder: &mut Builder, op: Op, value: Attribute) -> Value {
+    let is_upstream =
+        matches!(builder.module.op_name(op).split_once('.'), Some(("arith" | "math", _)));
+    match value.ty().is_some_and(Type::is_tensor) && !is_upstream {
+        true => builder.value(graph::Constant { value }),
+        false => builder.value(arith::Constant { value }),
+    }
+}
+
+/// The result of `op`, if it computes an integer or a float from constant ones.
+pub fn fold_scalar(module: &Module, op: Op) -> Option<Attribute> {
+    let constants: Vec<Attribute> = module
+        .operands(op)
+        .iter()
+        .map(|&operand| module.constant(operand))
+        .collect::<Option<_>>()?;
+    let operands: Vec<Datum> = constants
+        .into_iter()
+        .map(|value| Some(Datum::Lanes(arith::Constant { value }.lanes()?.into())))
+        .collect::<Option<_>>()?;
+    match &module.evaluate(op, &operands).ok()?[..] {
+        [Datum::Lanes(lanes)] => {
+            Some(arith::Constant::from_lanes(module.ty(module.result(op)), lanes)?.value)
+        }
+        _ => None,
+    }
+}
+
+/// The result of `op`, if it is a part of a shape computation that is the same for every input.
+fn static_extents(module: &Module, op: Op) -> Option<Attribute> {
+    let result = module.result(op);
+    let (elements, ty) = (Inference::of(module, op).ints(result)?, module.ty(result));
+    let size = ty.dtype()?.size();
+    let mut data = Vec::new();
+    for element in elements {
+        data.extend(&element.as_constant()?.to_le_bytes()[..size]);
+    }
+    Some(Attribute::new(AttributeKind::Dense { ty, data }))
+}
+
+fn is_splat(constant: Attribute) -> bool {
+    matches!(constant.kind(), AttributeKind::Dense { ty, data } if ty.dtype().is_some_and(|dtype| dtype.size() == data.len()))
+}
+
+fn element_count(ty: Type) -> Option<usize> {
+    ty.static_shape()?.into_iter().try_fold(1, usize::checked_mul)
+}
