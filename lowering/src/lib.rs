@@ -1,5 +1,31 @@
 //! From graph through tloop and vector to LLVM.
 
+mod graph_to_tloop;
+mod nests;
+mod optimise;
+mod pipeline;
 mod target;
+mod tloop_to_vector;
 
+use rt_ir::{Diagnostic, Module, Op};
+use rt_passes::PassInfo;
+
+pub use pipeline::{Stage, pipeline};
 pub use target::Target;
+
+/// The passes of this crate.
+pub const PASSES: &[&PassInfo] = &[
+    &graph_to_tloop::PASS,
+    &optimise::fuse::PASS,
+    &optimise::layout::PASS,
+    &optimise::collapse::PASS,
+    &optimise::schedule::PASS,
+    &optimise::pack::PASS,
+    &tloop_to_vector::PASS,
+];
+
+/// The error for an op that a lowering must leave behind.
+fn unsupported(module: &Module, op: Op, why: &str) -> Diagnostic {
+    Diagnostic::error("lower::unsupported", format!("`{}` cannot be compiled", module.op_name(op)))
+        .with_label(module.location(op), why)
+}

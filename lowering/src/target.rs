@@ -85,6 +85,11 @@ impl Target {
         name.map_or_else(|| Ok(Target::host()), |name| Target::named(&name))
     }
 
+    /// How many elements of `element_bytes` one vector register holds.
+    pub(crate) fn lanes(&self, element_bytes: i64) -> i64 {
+        self.vector_bytes / element_bytes
+    }
+
     /// Records in `module` that later passes are to compile it for this target.
     pub fn record(&self, module: &mut Module) {
         module.set_attribute(module.root(), TARGET_ATTRIBUTE, Attribute::string(self.name));

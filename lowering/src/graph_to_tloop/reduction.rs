@@ -1,0 +1,166 @@
+//! Ops that combine many elements into one: reductions, pooling and softmax.
+
+use rt_dialects::graph::{
+    self, ArgKind, ArgReduce, AvgPool, BinaryKind, CompareKind, MaxPool, Softmax, UnaryKind, Window,
+};
+use rt_dialects::tloop::ReduceKind;
+use rt_ir::{Expr, Result, Value};
+use rt_runtime::DType;
+
+use super::contraction::slide;
+use super::lowerer::{Lowerer, replaced};
+use super::scalars::{Number, Scalars};
+use crate::nests::Body;
+
+pub fn reduce(lowerer: &mut Lowerer, op: graph::Reduce) -> Result<Value> {
+    let shape = lowerer.shape(op.input);
+    let axes = op.reduced_axes(shape.len()).ok_or_else(|| lowerer.malformed())?;
+    let extents: Vec<_> = axes.iter().map(|&axis| shape[axis]).collect();
+    let is_mean = op.kind == graph::ReduceKind::Mean;
+    let kind = match op.kind {
+        graph::ReduceKind::Sum | graph::ReduceKind::Mean => ReduceKind::Add,
+        graph::ReduceKind::Prod => ReduceKind::Mul,
+        graph::ReduceKind::Min => ReduceKind::Min,
+        graph::ReduceKind::Max => ReduceKind::Max,
+    };
+    lowerer.result(|body, index| {
+        let total = body.fold(kind, &extents, |body, inner| {
+            let element = body.load(op.input, &interleave(index, &axes, inner, op.keep_dims));
+            // A mean of narrow integers must not wrap on the way.
+            let needs_room = is_mean && !element.dtype.is_float() && element.dtype.size() < 8;
+            if needs_room { body.convert(element, DType::I64) } else { element }
+        });
+        if is_mean { divide(body, total, extents.iter().copied().product()) } else { total }
+    })
+}
+
+/// The index into a reduction's input, from that of its result and `inner` along the reduced `axes`.
+fn interleave(result: &[Expr], axes: &[usize], inner: &[Expr], keeps_dims: bool) -> Vec<Expr> {
+    let mut index = result.to_vec();
+    for (&axis, &position) in axes.iter().zip(inner) {
+        index.splice(axis..axis + usize::from(keeps_dims), [position]);
+    }
+    index
+}
+
+fn divide(body: &mut Body, total: Number, count: Expr) -> Number {
+    let count = body.position(count);
+    let count = body.convert(count, total.dtype);
+    body.binary(BinaryKind::Div, total, count)
+}
+
+/// Finds the best element, and then where it is.
+pub fn arg_reduce(lowerer: &mut Lowerer, op: ArgReduce) -> Result<Value> {
+    let axis = lowerer.axis(op.input, op.axis);
+    let (extent, dtype) = (lowerer.shape(op.input)[axis], lowerer.dtype(op.input));
+    let load = |body: &mut Body, index: &[Expr], position| {
+        body.load(op.input, &interleave(index, &[axis], &[position], op.keep_dims))
+    };
+    let kind = if op.kind == ArgKind::Min { ReduceKind::Min } else { ReduceKind::Max };
+    let best = lowerer.tensor(lowerer.result_shape(), dtype, |body, index| {
+        // A NaN only wins if it comes first, so any other gives way to the first element.
+        let first = load(body, index, Expr::ZERO);
+        body.fold(kind, &[extent], |body, position| {
+            let element = load(body, index, position[0]);
+            let is_number = body.compare(CompareKind::Eq, element, element);
+            body.select(is_number, element, first)
+        })
+    });
+    lowerer.result(|body, index| {
+        let best = body.load(best, index);
+        // Counting from the end that wins ties makes "none", which only NaN gives, position 0.
+        let rank = |position: Expr| if op.last { position } else { extent - position };
+        let winner = body.fold(ReduceKind::Max, &[extent], |body, position| {
+            let element = load(body, index, position[0]);
+            let is_best = body.compare(CompareKind::Eq, element, best);
+            let (rank, none) = (body.position(rank(position[0])), body.position(Expr::ZERO));
+            body.select(is_best, rank, none)
+        });
+        if op.last {
+            return winner;
+        }
+        let extent = body.position(extent);
+        let position = body.binary(BinaryKind::Sub, extent, winner);
+        body.binary(BinaryKind::Rem, position, extent)
+    })
+}
+
+pub fn max_pool(lowerer: &mut Lowerer, op: MaxPool) -> Result<Value> {
+    let windows = op.windows(lowerer.shape(op.input)).ok_or_else(|| lowerer.malformed())?;
+    lowerer.result(|body, index| pool(body, ReduceKind::Max, op.input, &windows, index))
+}
+
+pub fn avg_pool(lowerer: &mut Lowerer, op: AvgPool) -> Result<Value> {
+    let (input, result) = (lowerer.shape(op.input), lowerer.result_shape());
+    let windows = op.windows(input).ok_or_else(|| lowerer.malformed())?;
+    let counted_taps = |axis: usize, position: Expr| {
+        let (window, extent) = (windows[axis - 2], input[axis]);
+        let margin = i64::from(op.count_padding);
+        let (low, high) = (-window.pad_begin * margin, extent + window.pad_end * margin);
+        let start = |position: Expr| position * window.stride - window.pad_begin;
+        let cut_before = (low - start(position)).ceil_div(window.dilation).maximum(0);
+        let room = |position| (high - start(position)).ceil_div(window.dilation);
+        let is_never_cut_after = (room(result[axis] - 1) - window.kernel).is_never_negative();
+        let end =
+            if is_never_cut_after { window.kernel } else { room(position).minimum(window.kernel) };
+        (end - cut_before).maximum(0)
+    };
+    lowerer.result(|body, index| {
+        let sum = pool(body, ReduceKind::Add, op.input, &windows, index);
+        divide(body, sum, (2..index.len()).map(|axis| counted_taps(axis, index[axis])).product())
+    })
+}
+
+fn pool(
+    body: &mut Body,
+    kind: ReduceKind,
+    input: Value,
+    windows: &[Window],
+    index: &[Expr],
+) -> Number {
+    let shape = body.module.ty(input).shape().unwrap_or_default();
+    let taps: Vec<_> = windows.iter().map(|window| window.kernel).collect();
+    body.fold(kind, &taps, |body, tap| {
+        let source = slide(body, windows, &shape[2..], &index[2..], tap);
+        body.load(input, &[&index[..2], &source[..]].concat())
+    })
+}
+
+pub fn softmax(lowerer: &mut Lowerer, op: Softmax) -> Result<Value> {
+    let (axis, shape) = (lowerer.axis(op.input, op.axis), lowerer.shape(op.input));
+    let dtype = Number::working_type(lowerer.dtype(op.input));
+    let row = |index: &[Expr]| replaced(index, axis, Expr::ZERO);
+    let along_row = |body: &mut Body, kind, tensor, index: &[Expr]| {
+        body.fold(kind, &shape[axis..=axis], |body, k| {
+            body.load(tensor, &replaced(index, axis, k[0]))
+        })
+    };
+
+    let rows = replaced(shape, axis, Expr::ONE);
+    let largest = lowerer
+        .tensor(&rows, dtype, |body, index| along_row(body, ReduceKind::Max, op.input, index));
+    let shifted = |body: &mut Body, index: &[Expr]| {
+        let (x, largest) = (body.load(op.input, index), body.load(largest, &row(index)));
+        body.binary(BinaryKind::Sub, x, largest)
+    };
+    let powers = lowerer.tensor(shape, dtype, |body, index| {
+        let shifted = shifted(body, index);
+        body.unary(UnaryKind::Exp, shifted)
+    });
+    let scales = lowerer.tensor(&rows, dtype, |body, index| {
+        let sum = along_row(body, ReduceKind::Add, powers, index);
+        if op.log {
+            return body.unary(UnaryKind::Log, sum);
+        }
+        let one = body.float(1.0, dtype);
+        body.binary(BinaryKind::Div, one, sum)
+    });
+    lowerer.result(|body, index| {
+        let scale = body.load(scales, &row(index));
+        let (kind, element) = match op.log {
+            true => (BinaryKind::Sub, shifted(body, index)),
+            false => (BinaryKind::Mul, body.load(powers, index)),
+        };
+        body.binary(kind, element, scale)
+    })
+}

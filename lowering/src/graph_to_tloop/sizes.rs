@@ -1,0 +1,212 @@
+//! Symbolic sizes while lowering: which symbols have a value, and what must be checked.
+
+use rt_dialects::func::Func;
+use rt_dialects::graph::{CompareKind, UnaryKind};
+use rt_dialects::tloop::{Bind, Bound, Check, Constant, ReduceKind};
+use rt_ir::expr::Atom;
+use rt_ir::infer::{self, Relation, Shapes};
+use rt_ir::{Diagnostic, Expr, Module, Name, Op, Result, Value};
+use rt_runtime::DType;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lowerer::Lowerer;
+use super::scalars::{Number, Scalars};
+use crate::nests::Body;
+
+/// What inference found, kept while the module changes.
+#[derive(Default)]
+pub struct Sizes {
+    /// The elements of small integer tensors.
+    ints: FxHashMap<Value, Vec<Expr>>,
+    assumptions: FxHashMap<Op, Vec<infer::Check>>,
+    /// The symbols that have a value so far.
+    bound: FxHashSet<Atom>,
+    /// The extents that are known or checked not to be negative.
+    checked: FxHashSet<Expr>,
+}
+
+impl Sizes {
+    pub fn of(module: &Module, root: Op) -> Result<Sizes> {
+        let shapes = Shapes::of(module);
+        let mut sizes = Sizes::default();
+        for op in module.walk(root) {
+            if let Some(function) = module.view::<Func>(op) {
+                infer::require_ranks(module, op)?;
+                let extents =
+                    function.inputs().iter().flat_map(|ty| ty.shape().unwrap_or_default());
+                sizes.bound.extend(extents.filter_map(|extent| extent.as_atom()));
+            }
+            for result in module.results(op).filter(|&result| module.ty(result).is_tensor()) {
+                if !shapes.is_sound() || module.ty(result) != shapes.ty(result) {
+                    return Err(not_inferred(module, result));
+                }
+                sizes.ints.extend(shapes.ints(result).map(|ints| (result, ints)));
+            }
+        }
+        for &check in shapes.checks() {
+            sizes.assumptions.entry(check.op).or_default().push(check);
+        }
+        Ok(sizes)
+    }
+
+    /// Records that `new` has the elements of `old`.
+    pub fn inherit(&mut self, old: Value, new: Value) {
+        if let Some(ints) = self.ints.remove(&old) {
+            self.ints.insert(new, ints);
+        }
+    }
+
+    fn has_value(&self, expr: Expr) -> bool {
+        expr.is_known() && expr.leaves().iter().all(|leaf| self.bound.contains(leaf))
+    }
+}
+
+fn not_inferred(module: &Module, value: Value) -> Diagnostic {
+    Diagnostic::error("lower::types", "the types have not been inferred")
+        .with_label(module.value_location(value), "lowering needs the exact type of every tensor")
+        .with_help("run `--infer-types` first")
+}
+
+impl Lowerer<'_> {
+    /// Emits the checks on which the op's inferred types rest.
+    pub fn check_assumptions(&mut self) {
+        for check in self.sizes.assumptions.remove(&self.op).unwrap_or_default() {
+            let (left, right) = (check.left, check.right);
+            match check.relation {
+                // A size that the op itself gives is compared when it is settled.
+                _ if !self.sizes.has_value(left) || !self.sizes.has_value(right) => {}
+                Relation::Equals => self.check_equal(left, right),
+                Relation::AtLeast => self.check_at_least(left, right),
+                Relation::BroadcastsTo => self.check_broadcasts(left, right),
+            }
+        }
+    }
+
+    pub fn check_equal(&mut self, left: Expr, right: Expr) {
+        self.check_zero(left - right, &format!("{left} to equal {right}"));
+    }
+
+    pub fn check_at_least(&mut self, left: Expr, right: Expr) {
+        self.check_zero((left - right).minimum(0), &format!("{left} to be at least {right}"));
+    }
+
+    pub fn check_broadcasts(&mut self, left: Expr, right: Expr) {
+        self.check_zero((left - 1) * (left - right), &format!("{left} to be 1 or {right}"));
+    }
+
+    fn check_zero(&mut self, index: Expr, need: &str) {
+        if index != Expr::ZERO {
+            let check =
+                Check::new(None, &[Bound { index, extent: Expr::ONE }], &self.failure(need));
+            self.build_typed(check, &[]);
+        }
+    }
+
+    /// Stops the run unless what `holds` builds is true at every point of `extents`.
+    pub fn check_all(
+        &mut self,
+        extents: &[Expr],
+        need: &str,
+        holds: impl FnOnce(&mut Body, &[Expr]) -> Number,
+    ) {
+        let all =
+            self.tensor(&[], DType::Bool, |body, _| body.fold(ReduceKind::Min, extents, holds));
+        let check = Check::new(Some(all), &[], &self.failure(need));
+        self.build_typed(check, &[]);
+    }
+
+    fn failure(&self, need: &str) -> String {
+        let ssa_name =
+            || self.module.results(self.op).find_map(|result| self.module.value_name(result));
+        let node = self.location.node_names().first().copied().or_else(ssa_name);
+        format!("{} needs {need}", node.map_or(self.module.op_name(self.op), Name::as_str))
+    }
+
+    /// Whether every symbol in `shape` has a value by now.
+    pub fn has_sizes(&self, shape: &[Expr]) -> bool {
+        shape.iter().all(|&extent| self.sizes.has_value(extent))
+    }
+
+    /// The elements of `tensor`, if inference knew them all.
+    pub fn known_ints(&self, tensor: Value) -> Option<&[Expr]> {
+        self.sizes.ints.get(&tensor).map(Vec::as_slice).filter(|ints| self.has_sizes(ints))
+    }
+
+    /// Whether inference knew every element of `tensors`.
+    pub fn are_known(&self, tensors: &[Value]) -> bool {
+        let is_constant = |tensor| self.module.producer::<Constant>(tensor).is_some();
+        tensors.iter().all(|&tensor| self.known_ints(tensor).is_some() || is_constant(tensor))
+    }
+
+    /// Checks that the extents of a new tensor have values, and that none is negative.
+    pub fn require_sizes(&mut self, shape: &[Expr]) -> Result<()> {
+        for &extent in shape {
+            if !self.sizes.has_value(extent) {
+                return Err(self.unsupported(&format!("nothing gives the size {extent} a value")));
+            }
+            if self.sizes.checked.insert(extent) {
+                self.check_at_least(extent, Expr::ZERO);
+            }
+        }
+        Ok(())
+    }
+
+    /// The elements of the short list of integers `list`. Those that only a run can tell are read
+    /// into new symbols.
+    pub fn ints(&mut self, list: Value) -> Result<Vec<Expr>> {
+        let shape = self.module.ty(list).static_shape().filter(|shape| shape.len() <= 1);
+        let shape =
+            shape.ok_or_else(|| self.unsupported("the length of a list of sizes must be fixed"))?;
+        let unknown = || vec![Expr::UNKNOWN; shape.iter().product()];
+        let mut ints = self.sizes.ints.get(&list).cloned().unwrap_or_else(unknown);
+        for (position, int) in (0..).zip(&mut ints).filter(|(_, int)| !int.is_known()) {
+            let index = &[Expr::from(position)][..shape.len()];
+            // A symbol is never negative, so a number takes two. Huge ones mean "to the end".
+            let [above, below] = [1, -1].map(|sign| {
+                self.bind_new(|body| {
+                    let element = body.load(list, index);
+                    let element = body.convert(element, DType::I64);
+                    let limit = body.integer(i64::from(i32::MAX) * sign, DType::I64);
+                    let zero = body.integer(0, DType::I64);
+                    let (low, high) = if sign > 0 { (zero, limit) } else { (limit, zero) };
+                    let is_low = body.compare(CompareKind::Lt, element, low);
+                    let is_high = body.compare(CompareKind::Gt, element, high);
+                    let clamped = body.select(is_high, high, element);
+                    let clamped = body.select(is_low, low, clamped);
+                    body.unary(UnaryKind::Abs, clamped)
+                })
+            });
+            *int = above - below;
+        }
+        Ok(ints)
+    }
+
+    /// Makes the inferred extents `declared` equal the `actual` ones: a symbol that has no value yet
+    /// gets one, and anything else is checked.
+    pub fn settle(&mut self, declared: &[Expr], actual: &[Expr]) -> Result<()> {
+        for (&declared, &actual) in declared.iter().zip(actual).filter(|(a, b)| a != b) {
+            self.require_sizes(&[actual])?;
+            match declared.as_atom() {
+                Some(Atom::Symbol(symbol)) if !self.sizes.has_value(declared) => {
+                    self.bind(symbol, |body| body.position(actual));
+                }
+                _ => self.check_equal(declared, actual),
+            }
+        }
+        Ok(())
+    }
+
+    /// A new symbol whose size is what `size` builds.
+    pub fn bind_new(&mut self, size: impl FnOnce(&mut Body) -> Number) -> Expr {
+        // The dot keeps it apart from the names that inference makes.
+        let symbol = Name::new(&format!("size.{}", self.sizes.bound.len()));
+        self.bind(symbol, size);
+        Expr::symbol(symbol)
+    }
+
+    fn bind(&mut self, symbol: Name, size: impl FnOnce(&mut Body) -> Number) {
+        let size = self.tensor(&[], DType::I64, |body, _| size(body));
+        self.build_typed(Bind { size, symbol }, &[]);
+        self.sizes.bound.insert(Atom::Symbol(symbol));
+    }
+}

@@ -1,0 +1,198 @@
+//! Building nests.
+
+use std::ops::{Deref, DerefMut};
+
+use rt_dialects::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
+use rt_ir::expr::Ranges;
+use rt_ir::{Block, Builder, Expr, Op, Place, Region, Type, Value};
+
+/// Builds the inside of a nest. It knows the range of each loop's index, and uses that to simplify
+/// indices and to drop conditions that always hold. A loop that runs once is never created.
+pub struct Body<'m> {
+    builder: Builder<'m>,
+    ranges: Ranges,
+}
+
+/// One result of a nest.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub ty: Type,
+    /// What it holds where the nest does not write.
+    pub init: Option<Value>,
+}
+
+impl From<Type> for Output {
+    fn from(ty: Type) -> Output {
+        Output { ty, init: None }
+    }
+}
+
+/// A tensor of type `ty` whose element at each index is what `element` builds.
+pub fn compute(
+    builder: &mut Builder,
+    ty: Type,
+    element: impl FnOnce(&mut Body, &[Expr]) -> Value,
+) -> Value {
+    let shape = ty.shape().expect("tensors are ranked by now");
+    let op = nest(builder, shape, &[ty.into()], |body, indices, outputs| {
+        let value = element(body, indices);
+        body.write(value, outputs[0], indices);
+    });
+    builder.module.result(op)
+}
+
+/// A nest over `extents`. `fill` gets each loop's index and each output, and builds the body.
+pub fn nest(
+    builder: &mut Builder,
+    extents: &[Expr],
+    outputs: &[Output],
+    fill: impl FnOnce(&mut Body, &[Expr], &[Value]),
+) -> Op {
+    let (place, location) = (builder.place, builder.location);
+    let mut body =
+        Body::new(Builder { module: builder.module, place, location }, Ranges::default());
+    let space = body.open(extents, "i");
+    let mut add_output = |output: &Output| {
+        let value = body.module.add_argument(space.block, output.ty, location);
+        body.module.set_value_name(value, Some("out".into()));
+        value
+    };
+    let arguments: Vec<_> = outputs.iter().map(&mut add_output).collect();
+    body.within(space.block, |body| fill(body, &space.indices, &arguments));
+    let inits = outputs.iter().map_while(|output| output.init).collect();
+    let types: Vec<_> = outputs.iter().map(|output| output.ty).collect();
+    let nest = Nest { inits, extents: space.extents, schedule: None, body: space.region };
+    builder.build_typed(nest, &types)
+}
+
+/// The body of a nest or a reduction, before its op exists.
+struct Space {
+    region: Region,
+    block: Block,
+    /// The extents of the loops that were created.
+    extents: Vec<Expr>,
+    /// An index for each loop that was asked for.
+    indices: Vec<Expr>,
+}
+
+impl<'m> Body<'m> {
+    /// Builds inside an existing nest, whose indices have `ranges`.
+    pub fn new(builder: Builder<'m>, ranges: Ranges) -> Body<'m> {
+        Body { builder, ranges }
+    }
+
+    pub fn simplify(&self, indices: &[Expr]) -> Vec<Expr> {
+        indices.iter().map(|&index| self.ranges.simplify(index)).collect()
+    }
+
+    pub fn read(&mut self, tensor: Value, indices: &[Expr]) -> Value {
+        let (read, ty) = (Read::new(tensor, &self.simplify(indices)), self.module.ty(tensor));
+        self.value_typed(read, tloop::scalar_type(ty))
+    }
+
+    pub fn write(&mut self, value: Value, output: Value, indices: &[Expr]) {
+        let write = Write::new(value, output, &self.simplify(indices));
+        self.build_typed(write, &[]);
+    }
+
+    /// `expr` as a value of type `index`.
+    pub fn index(&mut self, expr: Expr) -> Value {
+        let index = Index::new(self.ranges.simplify(expr));
+        self.value_typed(index, Type::index())
+    }
+
+    /// Combines what `term` builds at each point of `extents`. It may start with [`Body::require`].
+    pub fn reduce(
+        &mut self,
+        kind: ReduceKind,
+        extents: &[Expr],
+        term: impl FnOnce(&mut Body, &[Expr]) -> Value,
+    ) -> Value {
+        let space = self.open(extents, "k");
+        let value = self.within(space.block, |body| {
+            let value = term(body, &space.indices);
+            body.build_typed(tloop::Yield { values: vec![value] }, &[]);
+            value
+        });
+        let reduce = Reduce { kind, extents: space.extents, schedule: None, body: space.region };
+        let ty = self.module.ty(value);
+        self.value_typed(reduce, ty)
+    }
+
+    /// Makes the reduction whose body is being opened skip the points that fail `bounds`.
+    pub fn require(&mut self, bounds: &[Bound]) {
+        let bounds = self.undecided(bounds);
+        if !bounds.is_empty() {
+            self.build_typed(Where::new(&bounds), &[]);
+        }
+    }
+
+    /// What `inside` builds where `bounds` hold, and `otherwise` elsewhere.
+    pub fn guard(
+        &mut self,
+        bounds: &[Bound],
+        otherwise: &[Value],
+        inside: impl FnOnce(&mut Body) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if self.undecided(bounds).is_empty() {
+            return inside(self);
+        }
+        let (region, block) = self.module.create_body(&[]);
+        self.within(block, |body| {
+            body.require(bounds);
+            let values = inside(body);
+            body.build_typed(tloop::Yield { values }, &[]);
+        });
+        let types: Vec<_> = otherwise.iter().map(|&value| self.module.ty(value)).collect();
+        let op = self.build_typed(Guard { otherwise: otherwise.to_vec(), body: region }, &types);
+        self.module.results(op).collect()
+    }
+
+    fn undecided(&self, bounds: &[Bound]) -> Vec<Bound> {
+        let may_fail = |bound: &Bound| {
+            !self.ranges.is_never_negative(bound.index)
+                || !self.ranges.is_never_negative(bound.extent - 1 - bound.index)
+        };
+        let simplify = |bound: &Bound| Bound { index: self.ranges.simplify(bound.index), ..*bound };
+        bounds.iter().map(simplify).filter(may_fail).collect()
+    }
+
+    fn open(&mut self, extents: &[Expr], prefix: &str) -> Space {
+        let (region, block) = self.module.create_body(&[]);
+        let mut space = Space { region, block, extents: Vec::new(), indices: Vec::new() };
+        for &extent in extents {
+            if extent == Expr::ONE {
+                space.indices.push(Expr::ZERO);
+                continue;
+            }
+            let (name, location) = (format!("{prefix}{}", space.extents.len()), self.location);
+            let variable = self.module.add_argument(block, Type::index(), location);
+            self.module.set_value_name(variable, Some(name.as_str().into()));
+            self.ranges.insert(variable.index() as u32, Expr::ZERO, extent - 1);
+            space.extents.push(extent);
+            space.indices.push(tloop::variable(variable));
+        }
+        space
+    }
+
+    fn within<T>(&mut self, block: Block, build: impl FnOnce(&mut Body) -> T) -> T {
+        let outer = std::mem::replace(&mut self.place, Place::End(block));
+        let result = build(self);
+        self.place = outer;
+        result
+    }
+}
+
+impl<'m> Deref for Body<'m> {
+    type Target = Builder<'m>;
+
+    fn deref(&self) -> &Builder<'m> {
+        &self.builder
+    }
+}
+
+impl<'m> DerefMut for Body<'m> {
+    fn deref_mut(&mut self) -> &mut Builder<'m> {
+        &mut self.builder
+    }
+}

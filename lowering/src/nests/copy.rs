@@ -1,0 +1,153 @@
+//! Copying a nest's body with its indices substituted. Fusion and every change of loops is this.
+
+use rt_dialects::tloop::{self, Bound, Guard, Index, Read, Reduce, Where, Write, Yield};
+use rt_ir::{Block, Builder, Expr, Module, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Body, NestView, Output, nest};
+
+/// What stands for each of the original's values in the copy. Schedules are not copied.
+#[derive(Default)]
+pub struct Copier {
+    values: FxHashMap<Value, Value>,
+    indices: FxHashMap<Value, Expr>,
+}
+
+/// Decides what the reads and writes of a body become. By default they stay what they are.
+pub trait Hooks {
+    fn read(&mut self, body: &mut Body, tensor: Value, indices: &[Expr]) -> Value {
+        body.read(tensor, indices)
+    }
+
+    fn write(&mut self, body: &mut Body, value: Value, output: Value, indices: &[Expr]) {
+        body.write(value, output, indices);
+    }
+}
+
+/// The hooks that change nothing.
+pub struct Verbatim;
+
+impl Hooks for Verbatim {}
+
+/// Replaces `view` with a nest over `extents` that has the same outputs, and whose body `fill`
+/// builds from the new indices and a copier that knows the new outputs.
+pub fn rebuild(
+    module: &mut Module,
+    view: &NestView,
+    extents: &[Expr],
+    fill: impl FnOnce(&mut Body, &[Expr], Copier),
+) -> Op {
+    let outputs = view.outputs(module);
+    let op =
+        nest(&mut Builder::before(module, view.op), extents, &outputs, |body, indices, new| {
+            let mut copier = Copier::default();
+            copier.map_values(&view.output_arguments, new);
+            fill(body, indices, copier);
+        });
+    module.replace(view.op, &module.results(op).collect::<Vec<_>>());
+    op
+}
+
+impl NestView {
+    /// The results of this nest, as another nest would declare them.
+    pub fn outputs(&self, module: &Module) -> Vec<Output> {
+        let inits =
+            module.operands(self.op).iter().copied().map(Some).chain(std::iter::repeat(None));
+        let types = module.results(self.op).map(|result| module.ty(result));
+        types.zip(inits).map(|(ty, init)| Output { ty, init }).collect()
+    }
+}
+
+impl Copier {
+    pub fn map_values(&mut self, originals: &[Value], copies: &[Value]) {
+        self.values.extend(originals.iter().copied().zip(copies.iter().copied()));
+    }
+
+    pub fn map_indices(&mut self, variables: impl IntoIterator<Item = Value>, indices: &[Expr]) {
+        self.indices.extend(variables.into_iter().zip(indices.iter().copied()));
+    }
+
+    /// Copies the ops of `block` to `body`, and gives what the copy yields.
+    pub fn copy(&mut self, body: &mut Body, block: Block, hooks: &mut dyn Hooks) -> Vec<Value> {
+        for op in body.module.ops(block).collect::<Vec<_>>() {
+            if let Some(Yield { values }) = body.module.view(op) {
+                return self.values(body, &values);
+            }
+            self.copy_op(body, op, hooks);
+        }
+        Vec::new()
+    }
+
+    pub fn copy_op(&mut self, body: &mut Body, op: Op, hooks: &mut dyn Hooks) {
+        let location = body.module.location(op);
+        let outer_location = std::mem::replace(&mut body.location, location);
+        let results = self.build_copy(body, op, hooks);
+        self.values.extend(body.module.results(op).zip(results));
+        body.location = outer_location;
+    }
+
+    fn build_copy(&mut self, body: &mut Body, op: Op, hooks: &mut dyn Hooks) -> Vec<Value> {
+        let module = &*body.module;
+        if let Some(read) = module.view::<Read>(op) {
+            let indices = body.simplify(&self.exprs(&read.indices()));
+            vec![hooks.read(body, read.tensor, &indices)]
+        } else if let Some(write) = module.view::<Write>(op) {
+            let (value, output) = (self.value(body, write.value), self.value(body, write.output));
+            hooks.write(body, value, output, &self.exprs(&write.indices()));
+            Vec::new()
+        } else if let Some(index) = module.view::<Index>(op) {
+            vec![body.index(self.expr(index.expr()))]
+        } else if let Some(reduce) = module.view::<Reduce>(op) {
+            let (block, variables) =
+                (module.entry_block(reduce.body), reduce.variables(module).to_vec());
+            vec![body.reduce(reduce.kind, &reduce.extents, |body, indices| {
+                self.map_indices(variables, indices);
+                body.require(&self.bounds(body.module, block));
+                self.copy(body, block, hooks)[0]
+            })]
+        } else if let Some(guard) = module.view::<Guard>(op) {
+            let block = module.entry_block(guard.body);
+            let (bounds, otherwise) =
+                (self.bounds(module, block), self.values(body, &guard.otherwise));
+            body.guard(&bounds, &otherwise, |body| self.copy(body, block, hooks))
+        } else if module.is::<Where>(op) {
+            // The op around it has taken care of it.
+            Vec::new()
+        } else {
+            let mut state = module.state(op);
+            state.operands = self.values(body, &state.operands).into();
+            let copy = body.create(state);
+            body.module.results(copy).collect()
+        }
+    }
+
+    /// The conditions that open `block`, over the copy's indices.
+    pub fn bounds(&self, module: &Module, block: Block) -> Vec<Bound> {
+        let copy = |it: Bound| Bound { index: self.expr(it.index), extent: self.expr(it.extent) };
+        tloop::bounds_of(module, block).into_iter().map(copy).collect()
+    }
+
+    fn value(&self, body: &mut Body, original: Value) -> Value {
+        match self.indices.get(&original) {
+            Some(&index) => body.index(index),
+            None => self.values.get(&original).copied().unwrap_or(original),
+        }
+    }
+
+    fn values(&self, body: &mut Body, originals: &[Value]) -> Vec<Value> {
+        originals.iter().map(|&original| self.value(body, original)).collect()
+    }
+
+    /// `original` over the copy's indices.
+    pub fn expr(&self, original: Expr) -> Expr {
+        original.substitute(&mut |atom| {
+            let value = tloop::value_of(atom)?;
+            let copy = || self.values.get(&value).copied().map(tloop::variable);
+            self.indices.get(&value).copied().or_else(copy)
+        })
+    }
+
+    fn exprs(&self, originals: &[Expr]) -> Vec<Expr> {
+        originals.iter().map(|&original| self.expr(original)).collect()
+    }
+}

@@ -1,0 +1,9 @@
+//! Passes from `tloop` to `tloop`. Fusion, layout and collapsing decide what the loops are;
+//! scheduling and packing decide how a CPU runs them.
+
+pub mod collapse;
+pub mod fuse;
+pub mod layout;
+pub mod pack;
+pub mod schedule;
+mod vector_loop;

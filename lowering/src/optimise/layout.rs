@@ -1,0 +1,87 @@
+//! `--choose-layout`.
+
+use rt_dialects::tloop::{Nest, Read, Write};
+use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
+use rt_passes::{Pass, PassContext, PassInfo};
+
+use super::vector_loop::{self, VectorLoop};
+use crate::Target;
+use crate::nests::{NestView, nests_in};
+
+pub const PASS: PassInfo = PassInfo {
+    name: "choose-layout",
+    doc: "Reorders the axes of each tensor between nests, so that vectors of it are contiguous.\n\n\
+          In program order, each nest finds the loop along which its inputs are cheapest to read, \
+          and makes that the last axis of its result. A convolution's weights can be repacked, so \
+          it picks its output channels, and the nests after it follow: a network becomes \
+          channels-last without a copy. A function's arguments and results keep their layout.",
+    options: &[],
+    create: |_| Ok(Box::new(ChooseLayout)),
+};
+
+struct ChooseLayout;
+
+impl Pass for ChooseLayout {
+    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let target = Target::of(module)?;
+        for op in nests_in(module, root) {
+            let Some(view) = NestView::of(module, op) else { continue };
+            let chosen = vector_loop::choose(module, &view, &[], target.lanes(4));
+            let Some(VectorLoop::Parallel(position)) = chosen else { continue };
+            let is_contiguous =
+                |&index: &Expr| view.loops[position].step_in(index) == Some(Expr::ONE);
+            // An output that has an initial tensor got its layout with that tensor.
+            let fresh =
+                module.results(op).zip(&view.output_arguments).skip(module.operands(op).len());
+            for (result, &output) in fresh {
+                let write = view.writes.iter().find(|write| write.tensor == output);
+                if let Some(axis) =
+                    write.and_then(|write| write.indices.iter().position(is_contiguous))
+                {
+                    move_axis_last(module, result, axis);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn move_axis_last(module: &mut Module, result: Value, axis: usize) {
+    let ty = module.ty(result);
+    let shape = ty.shape().unwrap_or_default();
+    let is_last_already = shape[axis + 1..].iter().all(|&extent| extent == Expr::ONE);
+    let Some(aliases) = aliases(module, result).filter(|_| !is_last_already) else { return };
+    let reorder =
+        |items: &[Expr]| [&items[..axis], &items[axis + 1..], &items[axis..=axis]].concat();
+    for tensor in aliases {
+        module.set_type(tensor, Type::tensor(reorder(shape), ty.element()));
+        for user in module.uses(tensor).map(|user| user.op).collect::<Vec<_>>() {
+            let scalar = module.results(user).map(|result| module.ty(result)).collect::<Vec<_>>();
+            let mut builder = Builder::before(module, user);
+            let new = if let Some(read) = builder.module.view::<Read>(user) {
+                builder.build_typed(Read { map: reorder(&read.map), ..read }, &scalar)
+            } else if let Some(write) = builder.module.view::<Write>(user) {
+                builder.build_typed(Write { map: reorder(&write.map), ..write }, &[])
+            } else {
+                continue;
+            };
+            module.replace(user, &module.results(new).collect::<Vec<_>>());
+        }
+    }
+}
+
+/// Every value that must share the layout of a nest's `result`: the output behind it, and the
+/// results of nests that start from it. `None` if anything else sees one of them.
+fn aliases(module: &Module, result: Value) -> Option<Vec<Value>> {
+    let (mut found, mut pending) = (Vec::new(), vec![result]);
+    while let Some(result) = pending.pop() {
+        let op = module.defining_op(result)?;
+        let position = module.results(op).position(|other| other == result)?;
+        found.extend([result, module.view::<Nest>(op)?.outputs(module)[position]]);
+        for user in module.uses(result).filter(|user| !module.is::<Read>(user.op)) {
+            let next = module.results(user.op).nth(user.index);
+            pending.push(next.filter(|_| module.is::<Nest>(user.op))?);
+        }
+    }
+    Some(found)
+}

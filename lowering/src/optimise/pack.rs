@@ -1,0 +1,222 @@
+//! `--pack-operands`.
+
+use rt_dialects::tloop::{self, Constant, Nest, Reduce};
+use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};
+use rt_passes::{Pass, PassContext, PassInfo};
+use rt_runtime::{Blob, Tensor};
+use rustc_hash::FxHashMap;
+
+use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
+
+pub const PASS: PassInfo = PassInfo {
+    name: "pack-operands",
+    doc: "Stores operands in the order in which a scheduled nest reads them.\n\n\
+          An operand becomes a list of panels, one for each tile of the vector loop, and each panel \
+          is read from start to end. Weights are packed now. Any other operand that would have to \
+          be gathered again and again gets a nest that packs it when the model runs.",
+    options: &[],
+    create: |_| Ok(Box::new(PackOperands)),
+};
+
+/// Packing at run time is a gather and a store, which a few uses of each element repay.
+const MIN_USES_TO_PACK: f64 = 3.0;
+
+/// Weights that are read through overlapping windows would be stored many times over.
+const MAX_GROWTH: i64 = 2;
+
+struct PackOperands;
+
+impl Pass for PackOperands {
+    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let mut packed_weights = FxHashMap::default();
+        for op in nests_in(module, root) {
+            let Some(view) = NestView::of(module, op) else { continue };
+            for read in &view.reads {
+                if let Some(panels) = Panels::plan(module, &view, read) {
+                    panels.apply(module, &view, read, &mut packed_weights)?;
+                }
+            }
+        }
+        module.drop_unused_weights();
+        Ok(())
+    }
+}
+
+/// Whether `access` should be packed if the nest's loop `vector` is vectorised.
+pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vector: &Loop) -> bool {
+    let used = || view.loops.iter().chain(&access.inner_loops).filter(|it| access.depends_on(it));
+    if !access.depends_on(vector)
+        || view.is_indirect(access)
+        || !module.is::<tloop::Read>(access.op)
+    {
+        return false;
+    }
+    let shape = module.ty(access.tensor).shape().unwrap_or_default();
+    let is_gathered = access.stride(vector) != Some(Expr::ONE);
+    if !access.is_constant(module) {
+        // The packing nest reads every point, even those that a condition keeps this one from.
+        let is_safe = access.indices.iter().zip(shape).all(|(&i, &n)| view.is_always_within(i, n));
+        return is_safe && is_gathered && view.repeats(access) >= MIN_USES_TO_PACK;
+    }
+    let is_regular = used()
+        .all(|each| access.stride(each).is_some_and(|it| it.as_constant().is_some()))
+        && access.offset.leaves().into_iter().all(|leaf| tloop::value_of(leaf).is_some());
+    let visited = used().map(|each| each.extent).product::<Expr>().as_constant();
+    let limit = (shape.iter().copied().product::<Expr>() * MAX_GROWTH).as_constant();
+    let grows = visited.is_none_or(|visited| visited == 0 || Some(visited) > limit);
+    is_regular && !grows && (is_gathered || !access.inner_loops.is_empty())
+}
+
+/// The axes of a packed operand: `outer`, the panel, `inner`, and the place in the vector tile.
+struct Panels {
+    outer: Vec<Loop>,
+    vector: Loop,
+    width: i64,
+    inner: Vec<Loop>,
+}
+
+/// What decides the contents of packed weights: the source, the offset of its first element, the
+/// extent and stride of each loop, and the panels' place and width.
+type WeightKey = (Attribute, i64, Vec<(i64, i64)>, usize, i64);
+
+impl Panels {
+    fn plan(module: &Module, view: &NestView, read: &Access) -> Option<Panels> {
+        let schedule = module.view::<Nest>(view.op)?.schedule?;
+        let position = schedule.vector? as usize;
+        let vector = view.loops[position];
+        if !is_worth_packing(module, view, read, &vector) {
+            return None;
+        }
+        let in_order = |order: &[i64], loops: &[Loop]| -> Vec<Loop> {
+            let ordered = order.iter().map(|&position| loops[position as usize]);
+            ordered.filter(|each| *each != vector && read.depends_on(each)).collect()
+        };
+        let mut inner = Vec::new();
+        for reduction in &view.reductions {
+            let schedule = module.view::<Reduce>(reduction.op)?.schedule;
+            let schedule =
+                schedule.unwrap_or_else(|| tloop::Schedule::serial(reduction.loops.len()));
+            inner.extend(in_order(&schedule.order, &reduction.loops));
+        }
+        let outer = in_order(&schedule.order, &view.loops);
+        Some(Panels { outer, vector, width: schedule.tile[position], inner })
+    }
+
+    fn loops(&self) -> impl Iterator<Item = &Loop> {
+        self.outer.iter().chain([&self.vector]).chain(&self.inner)
+    }
+
+    /// The packed index of the point at which [`Panels::loops`] have `indices`.
+    fn packed_index(&self, indices: &[Expr]) -> Vec<Expr> {
+        let mut packed = indices.to_vec();
+        let along = indices[self.outer.len()];
+        packed[self.outer.len()] = along.floor_div(self.width);
+        packed.push(along.modulo(self.width));
+        packed
+    }
+
+    fn shape(&self) -> Vec<Expr> {
+        let mut shape: Vec<_> = self.loops().map(|each| each.extent).collect();
+        shape[self.outer.len()] = self.vector.extent.ceil_div(self.width);
+        shape.push(self.width.into());
+        shape
+    }
+
+    fn apply(
+        &self,
+        module: &mut Module,
+        view: &NestView,
+        read: &Access,
+        packed_weights: &mut FxHashMap<WeightKey, Attribute>,
+    ) -> Result<()> {
+        let packed = match module.producer::<Constant>(read.tensor) {
+            Some(Constant { value }) => {
+                let value = self.pack_weights(module, value, read, packed_weights)?;
+                Builder::before(module, view.op).value(Constant { value })
+            }
+            None => self.pack_at_run_time(&mut Builder::before(module, view.op), read),
+        };
+        module.set_value_name(packed, module.value_name(read.tensor));
+        let indices = self.packed_index(&self.loops().map(Loop::index).collect::<Vec<_>>());
+        let element =
+            Body::new(Builder::before(module, read.op), view.ranges.clone()).read(packed, &indices);
+        module.replace(read.op, &[element]);
+        if let Some(unused) =
+            module.defining_op(read.tensor).filter(|_| !module.is_used(read.tensor))
+        {
+            module.erase(unused);
+        }
+        Ok(())
+    }
+
+    fn pack_at_run_time(&self, builder: &mut Builder, read: &Access) -> Value {
+        let ty = Type::tensor(self.shape(), builder.module.ty(read.tensor).element());
+        let extents: Vec<_> = self.loops().map(|each| each.extent).collect();
+        let op = nest(builder, &extents, &[ty.into()], |body, indices, outputs| {
+            let mut copier = Copier::default();
+            copier.map_indices(self.loops().map(|each| each.variable), indices);
+            let source: Vec<_> = read.indices.iter().map(|&index| copier.expr(index)).collect();
+            let element = body.read(read.tensor, &source);
+            body.write(element, outputs[0], &self.packed_index(indices));
+        });
+        builder.module.result(op)
+    }
+
+    fn pack_weights(
+        &self,
+        module: &mut Module,
+        weights: Attribute,
+        read: &Access,
+        packed_weights: &mut FxHashMap<WeightKey, Attribute>,
+    ) -> Result<Attribute> {
+        let constant =
+            |expr: Option<Expr>| expr.and_then(Expr::as_constant).expect("it is regular");
+        let axes =
+            self.loops().map(|each| (constant(Some(each.extent)), constant(read.stride(each))));
+        let key =
+            (weights, read.offset.constant_term(), axes.collect(), self.outer.len(), self.width);
+        if let Some(&packed) = packed_weights.get(&key) {
+            return Ok(packed);
+        }
+        let source = module.tensor(weights)?;
+        let shape: Vec<_> =
+            self.shape().into_iter().map(|extent| constant(Some(extent)) as usize).collect();
+        let size = source.dtype().size();
+        let data = Blob::filled(shape.iter().product::<usize>() * size, |panels| match size {
+            1 => fill_panels::<1>(panels, source.data(), &key),
+            2 => fill_panels::<2>(panels, source.data(), &key),
+            4 => fill_panels::<4>(panels, source.data(), &key),
+            _ => fill_panels::<8>(panels, source.data(), &key),
+        });
+        let tensor =
+            Tensor::new(source.dtype(), shape, data).expect("the data was sized by the shape");
+        let packed = module.tensor_attribute("packed", &tensor);
+        packed_weights.insert(key, packed);
+        Ok(packed)
+    }
+}
+
+/// Copies elements of `SIZE` bytes from `source` into `panels`. The last panel's rest stays zero.
+fn fill_panels<const SIZE: usize>(panels: &mut [u8], source: &[u8], key: &WeightKey) {
+    let &(_, start, ref axes, vector_axis, width) = key;
+    let (source, _) = source.as_chunks::<SIZE>();
+    let (vector_extent, vector_stride) = axes[vector_axis];
+    let step = |axis| if axis == vector_axis { width } else { 1 };
+    let mut point = vec![0; axes.len()];
+    for row in panels.as_chunks_mut::<SIZE>().0.chunks_exact_mut(width as usize) {
+        let first =
+            start + point.iter().zip(axes).map(|(index, (_, stride))| index * stride).sum::<i64>();
+        for (lane, element) in (0..vector_extent - point[vector_axis]).zip(row) {
+            // Only a point that the nest's conditions exclude can lie outside.
+            *element =
+                source.get((first + lane * vector_stride) as usize).copied().unwrap_or([0; SIZE]);
+        }
+        for axis in (0..axes.len()).rev() {
+            point[axis] += step(axis);
+            if point[axis] < axes[axis].0 {
+                break;
+            }
+            point[axis] = 0;
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! `--schedule`.
+
+mod registers;
+mod tasks;
+
+use rt_dialects::tloop::Schedule;
+use rt_ir::definition::AttributeField;
+use rt_ir::{Expr, Module, Op, Result};
+use rt_passes::{Pass, PassContext, PassInfo};
+
+use self::registers::RegisterTile;
+use super::pack;
+use super::vector_loop::{self, VectorLoop};
+use crate::Target;
+use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
+
+pub const PASS: PassInfo = PassInfo {
+    name: "schedule",
+    doc: "Chooses how the target runs each nest, and records that in `schedule` attributes.\n\n\
+          It picks the vector loop, a register tile that fits the real extents, a loop order, and \
+          tasks whose data stay in cache. The choice follows from shapes and the target alone. A \
+          nest that already has a schedule keeps it.",
+    options: &[],
+    create: |_| Ok(Box::new(ChooseSchedule)),
+};
+
+/// The widest window whose taps are unrolled, so that neighbouring outputs share their loads.
+const MAX_UNROLLED_TAPS: i64 = 7;
+
+struct ChooseSchedule;
+
+impl Pass for ChooseSchedule {
+    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let target = Target::of(module)?;
+        target.record(module);
+        for op in nests_in(module, root) {
+            let view =
+                NestView::of(module, op).filter(|_| module.attribute(op, "schedule").is_none());
+            let Some(view) = view else { continue };
+            for (op, schedule) in Planner::new(module, &view, &target).plan() {
+                let attribute = schedule.to_attribute().expect("a schedule is always stored");
+                module.set_attribute(op, "schedule", attribute);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What every choice for one nest is made from.
+struct Planner<'a> {
+    module: &'a Module,
+    view: &'a NestView,
+    target: &'a Target,
+    lanes: i64,
+    vector: Option<VectorLoop>,
+}
+
+impl<'a> Planner<'a> {
+    fn new(module: &'a Module, view: &'a NestView, target: &'a Target) -> Planner<'a> {
+        // Narrow integers and halves are widened to 32 bits for arithmetic.
+        let widest = view.accesses().map(|access| access.element_bytes(module)).fold(4, i64::max);
+        let lanes = target.lanes(widest);
+        let vector = vector_loop::choose(module, view, &view.writes, lanes);
+        Planner { module, view, target, lanes, vector }
+    }
+
+    /// A schedule for the nest and for each of its reductions.
+    fn plan(&self) -> Vec<(Op, Schedule)> {
+        let tile = registers::choose(self);
+        let mut nest = Schedule::serial(self.view.loops.len());
+        if let Some(rows) = tile.row_loop {
+            nest.tile[rows] = tile.rows;
+        }
+        if let Some(VectorLoop::Parallel(position)) = self.vector {
+            self.vectorise(&mut nest, position, tile.vectors);
+        }
+        tasks::choose(self, &tile, &mut nest);
+
+        let reductions = self.view.reductions.iter().enumerate();
+        let reductions =
+            reductions.map(|(number, it)| (it.op, self.plan_reduction(number, it, &tile)));
+        reductions.chain([(self.view.op, nest)]).collect()
+    }
+
+    fn plan_reduction(
+        &self,
+        number: usize,
+        reduction: &Reduction,
+        tile: &RegisterTile,
+    ) -> Schedule {
+        let mut schedule = Schedule::serial(reduction.loops.len());
+        let streamed = self.inner_reads().find(|read| !self.is_packed(read));
+        schedule.order = order_by_stride(&reduction.loops, streamed);
+        if let Some(VectorLoop::Reduction { reduction, position }) = self.vector
+            && reduction == number
+        {
+            self.vectorise(&mut schedule, position, 1);
+            move_innermost(&mut schedule.order, position);
+        }
+        let taps = tile.row_loop.and_then(|rows| self.shared_taps(&self.view.loops[rows]));
+        if let Some(position) = reduction.loops.iter().position(|&each| Some(each) == taps) {
+            schedule.tile[position] = reduction.loops[position].size();
+            move_innermost(&mut schedule.order, position);
+        }
+        schedule
+    }
+
+    fn vectorise(&self, schedule: &mut Schedule, position: usize, vectors: i64) {
+        schedule.vector = Some(position as i64);
+        schedule.lanes = self.lanes;
+        schedule.tile[position] = self.lanes * vectors;
+    }
+
+    /// The nest's own loop that runs across lanes, if one does.
+    fn parallel_vector(&self) -> Option<&'a Loop> {
+        match self.vector? {
+            VectorLoop::Parallel(position) => Some(&self.view.loops[position]),
+            VectorLoop::Reduction { .. } => None,
+        }
+    }
+
+    fn inner_reads(&self) -> impl Iterator<Item = &'a Access> + Clone + use<'a> {
+        self.view.reads.iter().filter(|read| !read.inner_loops.is_empty())
+    }
+
+    fn is_packed(&self, read: &Access) -> bool {
+        let is_packed = |vector| pack::is_worth_packing(self.module, self.view, read, vector);
+        self.parallel_vector().is_some_and(is_packed)
+    }
+
+    /// The loop of a small window that slides along `rows` over whole vectors, as the width of a
+    /// depthwise convolution or a pooling does.
+    fn shared_taps(&self, rows: &Loop) -> Option<Loop> {
+        let vector = self.parallel_vector()?;
+        self.inner_reads().filter(|read| read.depends_on(vector)).find_map(|read| {
+            let axis = read.indices.iter().find(|index| index.mentions(rows.atom()))?;
+            let is_small =
+                |taps: &&Loop| taps.extent.as_constant().is_some_and(|n| n <= MAX_UNROLLED_TAPS);
+            read.inner_loops
+                .iter()
+                .filter(is_small)
+                .find(|taps| axis.mentions(taps.atom()))
+                .copied()
+        })
+    }
+}
+
+/// `loops` from the one that takes the longest steps through `access` to the shortest.
+fn order_by_stride(loops: &[Loop], access: Option<&Access>) -> Vec<i64> {
+    let mut order: Vec<_> = (0..loops.len() as i64).collect();
+    let Some(access) = access else { return order };
+    let distance = |each: &Loop| {
+        let stride = access.stride(each).filter(|&stride| stride != Expr::ZERO);
+        let typical =
+            stride.and_then(|stride| stride.evaluate(&mut |_| Some(Loop::TYPICAL_EXTENT)));
+        typical.map_or(u64::MAX, i64::unsigned_abs)
+    };
+    order.sort_by_key(|&position| std::cmp::Reverse(distance(&loops[position as usize])));
+    order
+}
+
+fn move_innermost(order: &mut Vec<i64>, position: usize) {
+    order.retain(|&other| other != position as i64);
+    order.push(position as i64);
+}

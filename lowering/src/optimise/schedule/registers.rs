@@ -1,0 +1,176 @@
+//! The register tile: how many rows and vectors of the result are computed together.
+//!
+//! ```text
+//!              vectors
+//!           +----+----+----+       Each step of the reduction loads what one row
+//!    rows   | v0 | v1 | v2 |       needs (a broadcast) and what one column needs
+//!           | v3 | v4 | v5 |       (a vector), and updates rows x vectors
+//!           +----+----+----+       accumulators.
+//! ```
+//!
+//! The accumulators, the operands that all rows share and one operand for the current row must fit
+//! in the target's registers. Among the tiles that fit, the cheapest covers the real extents in the
+//! fewest estimated cycles, counting the smaller tiles at the edges.
+
+use rt_ir::Expr;
+
+use super::Planner;
+use crate::nests::{Access, Loop};
+
+/// Recent x86 and Arm cores start two vector multiply-adds in a cycle...
+const UPDATES_PER_CYCLE: f64 = 2.0;
+/// ...and each takes four cycles, so a step with fewer than eight accumulators waits.
+const UPDATE_LATENCY: f64 = 4.0;
+// Loads mostly overlap with arithmetic. These shares of a cycle are what remains; a vector often
+// comes from the second-level cache, a broadcast from a line that is already there.
+const VECTOR_LOAD: f64 = 0.45;
+const BROADCAST: f64 = 0.12;
+const LOOP_OVERHEAD: f64 = 0.5;
+
+const MAX_ROWS: i64 = 14;
+const MAX_VECTORS: i64 = 6;
+/// Rows whose distance is a multiple of this fall in one set of the first-level cache...
+const CACHE_WAY_BYTES: i64 = 4096;
+/// ...which has at least this many ways.
+const CACHE_WAYS: i64 = 8;
+/// How many ops a tile may unroll into outside its reductions. More only costs compile time.
+const MAX_UNROLLED_OPS: usize = 400;
+/// A nest without a reduction is bound by memory; a few vectors hide its loop's overhead.
+const STREAMING_OPS: usize = 12;
+
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterTile {
+    /// The position of the loop that is unrolled into rows.
+    pub row_loop: Option<usize>,
+    pub rows: i64,
+    pub vectors: i64,
+}
+
+pub fn choose(planner: &Planner) -> RegisterTile {
+    let view = planner.view;
+    let body_ops = view.arithmetic + view.accesses().count();
+    let vector = planner.parallel_vector();
+    let vector_count = vector.map_or(1, |each| (each.size() + planner.lanes - 1) / planner.lanes);
+    if view.reductions.is_empty() {
+        let vectors = (STREAMING_OPS / body_ops.max(1)).max(1) as i64;
+        let vectors = (1..=vectors).rfind(|count| vector_count % count == 0).unwrap_or(1);
+        return RegisterTile { row_loop: None, rows: 1, vectors };
+    }
+
+    let row_loops = (0..view.loops.len()).rev().filter(|&it| Some(&view.loops[it]) != vector);
+    let shapes = row_loops.map(Some).chain([None]).flat_map(|row_loop| {
+        let most_rows = row_loop.map_or(1, |position| view.loops[position].size().min(MAX_ROWS));
+        let with_rows = move |rows| {
+            (1..=vector_count.min(MAX_VECTORS)).map(move |vectors| RegisterTile {
+                row_loop,
+                rows,
+                vectors,
+            })
+        };
+        (1..=most_rows).flat_map(with_rows)
+    });
+    let is_small =
+        |tile: &RegisterTile| (tile.rows * tile.vectors) as usize * body_ops <= MAX_UNROLLED_OPS;
+    let costed = shapes.filter(is_small).filter_map(|tile| {
+        let step = Step::new(planner, tile.row_loop);
+        step.fits(&tile).then(|| (tile, step.total_cycles(&tile, vector_count)))
+    });
+    let cheapest = costed.min_by(|a, b| a.1.total_cmp(&b.1));
+    cheapest.map_or(RegisterTile { row_loop: None, rows: 1, vectors: 1 }, |(tile, _)| tile)
+}
+
+/// One step of the reductions, for a given row loop.
+struct Step<'a> {
+    planner: &'a Planner<'a>,
+    rows: Option<&'a Loop>,
+    /// The window loop that is unrolled into the step.
+    taps: Option<Loop>,
+}
+
+impl<'a> Step<'a> {
+    fn new(planner: &'a Planner, row_loop: Option<usize>) -> Step<'a> {
+        let rows = row_loop.map(|position| &planner.view.loops[position]);
+        Step { planner, rows, taps: rows.and_then(|rows| planner.shared_taps(rows)) }
+    }
+
+    fn varies_by_row(&self, read: &Access) -> bool {
+        self.rows.is_some_and(|rows| read.depends_on(rows))
+    }
+
+    fn varies_by_vector(&self, read: &Access) -> bool {
+        self.planner.parallel_vector().is_none_or(|vector| read.depends_on(vector))
+    }
+
+    fn tap_count(&self) -> i64 {
+        self.taps.map_or(1, |taps| taps.size())
+    }
+
+    fn fits(&self, tile: &RegisterTile) -> bool {
+        let live = |read: &Access| match (self.varies_by_row(read), self.varies_by_vector(read)) {
+            (false, true) => tile.vectors,
+            // What one tap loads is kept for the next.
+            (true, true) if self.taps.is_some() => tile.rows * tile.vectors,
+            _ => 1,
+        };
+        let operands: i64 = self.planner.inner_reads().map(live).sum();
+        let product = i64::from(!self.planner.target.has_fma);
+        let collides = |read: &Access| {
+            let stride = self.rows.and_then(|rows| read.stride(rows)).and_then(Expr::as_constant);
+            let bytes = stride.unwrap_or(0) * read.element_bytes(self.planner.module);
+            let sets = (1..).find(|count| count * bytes % CACHE_WAY_BYTES == 0).unwrap_or(1);
+            bytes != 0 && tile.rows >= sets * CACHE_WAYS
+        };
+        tile.rows * tile.vectors + operands + product <= self.planner.target.vector_registers
+            && !self.planner.inner_reads().any(collides)
+    }
+
+    /// The cycles for each point of the other loops and of the reductions.
+    fn total_cycles(&self, tile: &RegisterTile, vector_count: i64) -> f64 {
+        let row_count = self.rows.map_or(1, Loop::size);
+        let pieces = |count: i64, size: i64| [(count / size, size), (1, count % size)];
+        let mut cycles = 0.0;
+        for (row_tiles, rows) in pieces(row_count, tile.rows) {
+            for (vector_tiles, vectors) in pieces(vector_count, tile.vectors) {
+                if rows * vectors > 0 {
+                    cycles += (row_tiles * vector_tiles) as f64 * self.cycles(rows, vectors);
+                }
+            }
+        }
+        // A symbolic batch is often 1, so a fixed or later loop makes the better rows.
+        let doubt = match self.rows {
+            Some(rows) if rows.extent.as_constant().is_none() => {
+                if Some(rows) == self.planner.view.loops.first() { 1.2 } else { 1.02 }
+            }
+            _ => 1.0,
+        };
+        cycles * doubt / (row_count * self.tap_count()) as f64
+    }
+
+    fn cycles(&self, rows: i64, vectors: i64) -> f64 {
+        let taps = self.tap_count();
+        let loads = |read: &Access| {
+            let count = match self.varies_by_row(read) {
+                true => self.distinct_rows(read, rows),
+                false => taps,
+            };
+            match self.varies_by_vector(read) {
+                true => (count * vectors) as f64 * VECTOR_LOAD,
+                false => count as f64 * BROADCAST,
+            }
+        };
+        let updates = ((rows * vectors) as f64 / UPDATES_PER_CYCLE).max(UPDATE_LATENCY);
+        updates * taps as f64 + self.planner.inner_reads().map(loads).sum::<f64>() + LOOP_OVERHEAD
+    }
+
+    /// How many different places `rows` rows read, over all taps.
+    fn distinct_rows(&self, read: &Access, rows: i64) -> i64 {
+        let stride = |each: Option<&Loop>| read.stride(each?);
+        let ratio =
+            stride(self.rows).zip(stride(self.taps.as_ref())).and_then(|(a, b)| a.exact_div(b));
+        let apart = rows * self.tap_count();
+        match ratio.and_then(Expr::as_constant) {
+            Some(ratio) => apart.min((rows - 1) * ratio.abs() + self.tap_count()),
+            None => apart,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The order of a nest's loops, and how they are cut into tasks for threads.
+
+use rt_dialects::tloop::Schedule;
+use rt_ir::Expr;
+
+use super::registers::RegisterTile;
+use super::{Planner, order_by_stride};
+use crate::nests::{Access, Loop};
+
+/// Enough tasks that threads finish together even if one is slowed, on common core counts.
+const WANTED_TASKS: i64 = 32;
+/// A task of fewer vector operations than this is mostly the cost of handing it out.
+const MIN_TASK_OPERATIONS: f64 = 2000.0;
+
+/// Fills in the `order` and `task` of `schedule`, whose tiles are chosen.
+pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
+    let view = planner.view;
+    schedule.order = order_by_stride(&view.loops, view.writes.first());
+    let tiles = |(each, &tile): (&Loop, &i64)| (each.size() + tile - 1) / tile;
+    let counts: Vec<_> = view.loops.iter().zip(&schedule.tile).map(tiles).collect();
+    let mut split = Split { planner, tile: schedule.tile.clone(), task: counts.clone(), counts };
+
+    let mut to_cut = schedule.order.clone();
+    if let Some((vector, columns, rows)) =
+        schedule.vector.zip(operands(planner, tile)).map(|(v, (c, r))| (v, c, r))
+    {
+        // One panel of the column operand serves every row of the task before the next is touched.
+        // Loops on which both operands depend select another product altogether.
+        let is_batch = |&position: &i64| {
+            position != vector && columns.depends_on(&view.loops[position as usize])
+        };
+        let (batches, mut row_loops): (Vec<_>, Vec<_>) =
+            schedule.order.iter().partition(|it| is_batch(it));
+        row_loops.retain(|&position| position != vector);
+        schedule.order = [&batches[..], &[vector], &row_loops].concat();
+
+        let half_cache = planner.target.l2_bytes as f64 / 2.0;
+        for &position in &batches {
+            split.task[position as usize] = 1;
+        }
+        split.cut(&[vector], |split| split.footprint(columns) > half_cache);
+        split.cut(&row_loops, |split| split.footprint(rows) > half_cache / 2.0);
+        // Threads share the smaller operand, and divide the larger between them.
+        let whole = Split { task: split.counts.clone(), ..split.clone() };
+        to_cut = match whole.footprint(columns) > whole.footprint(rows) {
+            true => [&[vector], &row_loops[..]].concat(),
+            false => [&row_loops[..], &[vector]].concat(),
+        };
+    }
+    split.cut(&to_cut, |split| {
+        split.task_count() < WANTED_TASKS && split.operations() > 2.0 * MIN_TASK_OPERATIONS
+    });
+
+    for (position, each) in view.loops.iter().enumerate() {
+        let is_whole = split.task[position] == split.counts[position];
+        // A symbolic loop may turn out far longer than was assumed, so it is always cut.
+        let is_cut =
+            !is_whole || (each.extent.as_constant().is_none() && to_cut[0] == position as i64);
+        schedule.task[position] = if is_cut { split.task[position] } else { 0 };
+    }
+}
+
+/// The two operands of a product: the one that gives each column, and the one that gives each row.
+fn operands<'a>(planner: &Planner<'a>, tile: &RegisterTile) -> Option<(&'a Access, &'a Access)> {
+    let vector = planner.parallel_vector()?;
+    let is_shared =
+        |read: &Access| tile.row_loop.is_none_or(|it| !read.depends_on(&planner.view.loops[it]));
+    let columns = planner.inner_reads().find(|read| read.depends_on(vector) && is_shared(read))?;
+    Some((columns, planner.inner_reads().find(|read| !read.depends_on(vector))?))
+}
+
+/// A way to cut the loops into tasks.
+#[derive(Clone)]
+struct Split<'a> {
+    planner: &'a Planner<'a>,
+    /// The iterations in a tile, the tiles in a task and the tiles in all, for each loop.
+    tile: Vec<i64>,
+    task: Vec<i64>,
+    counts: Vec<i64>,
+}
+
+impl Split<'_> {
+    /// Makes tasks smaller along each of `loops` in turn, for as long as they are `too_large`.
+    fn cut(&mut self, loops: &[i64], too_large: impl Fn(&Split) -> bool) {
+        for position in loops.iter().map(|&position| position as usize) {
+            while self.task[position] > 1 && too_large(self) {
+                let pieces = self.pieces(position) * 2;
+                let even = (self.counts[position] + pieces - 1) / pieces;
+                self.task[position] = even.min(self.task[position] - 1);
+            }
+        }
+    }
+
+    fn pieces(&self, position: usize) -> i64 {
+        (self.counts[position] + self.task[position] - 1) / self.task[position]
+    }
+
+    fn task_count(&self) -> i64 {
+        (0..self.task.len()).map(|position| self.pieces(position)).fold(1, i64::saturating_mul)
+    }
+
+    /// About how many vector operations one task does.
+    fn operations(&self) -> f64 {
+        let view = self.planner.view;
+        let total: f64 = view.accesses().map(|access| view.trips(access)).sum();
+        let arithmetic = view.arithmetic as f64 * Loop::points(&view.loops);
+        (total + arithmetic) / (self.planner.lanes * self.task_count()) as f64
+    }
+
+    /// About how many bytes of the tensor behind `read` one task touches.
+    fn footprint(&self, read: &Access) -> f64 {
+        let loops = self.planner.view.loops.iter().enumerate();
+        let outer = loops.map(|(position, each)| {
+            (each, each.size().min(self.task[position] * self.tile[position]))
+        });
+        let covered: Vec<_> =
+            outer.chain(read.inner_loops.iter().map(|each| (each, each.size()))).collect();
+        let shape = self.planner.module.ty(read.tensor).shape().unwrap_or_default();
+        let visits =
+            covered.iter().filter(|(each, _)| read.depends_on(each)).map(|&(_, n)| n as f64);
+        // Windows overlap, so an axis has no more elements to touch than its indices span.
+        let span = |(&index, extent): (&Expr, &Expr)| {
+            let reach = |&(each, count): &(&Loop, i64)| {
+                Some(each.step_in(index)?.as_constant()?.abs() * (count - 1))
+            };
+            let span = covered.iter().map(reach).sum::<Option<i64>>().map(|reach| reach + 1);
+            span.or(extent.as_constant()).map_or(f64::INFINITY, |span| span as f64)
+        };
+        let elements =
+            visits.product::<f64>().min(read.indices.iter().zip(shape).map(span).product());
+        elements * read.element_bytes(self.planner.module) as f64
+    }
+}

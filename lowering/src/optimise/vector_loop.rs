@@ -1,0 +1,66 @@
+//! Which loop of a nest should run across the lanes of a vector.
+
+use rt_ir::{Expr, Module};
+
+use super::pack;
+use crate::nests::{Access, Loop, NestView};
+
+// Costs are relative to loading one contiguous vector.
+/// An operand that is the same in all lanes, or is packed, is loaded once for a whole row or
+/// column of a register tile.
+const SHARED_LOAD: f64 = 0.5;
+/// Gathers and scatters move one element at a time.
+const GATHER_PER_LANE: f64 = 1.0;
+/// Combining the lanes of a vector takes a shuffle and an addition for each halving.
+const HORIZONTAL_REDUCTION: f64 = 8.0;
+
+/// A loop to vectorise, by position.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VectorLoop {
+    Parallel(usize),
+    Reduction { reduction: usize, position: usize },
+}
+
+/// The loop whose vectors are cheapest to load and store. `writes` are those whose layout is fixed.
+pub fn choose(
+    module: &Module,
+    view: &NestView,
+    writes: &[Access],
+    lanes: i64,
+) -> Option<VectorLoop> {
+    let cost = |each: &Loop, is_parallel: bool| {
+        let vectors = (each.size() + lanes - 1) / lanes;
+        let share = vectors as f64 / each.size() as f64;
+        let access_cost = |access: &Access| {
+            let per_trip = if !is_parallel && !access.inner_loops.contains(each) {
+                1.0
+            } else if is_parallel && pack::is_worth_packing(module, view, access, each) {
+                share * if access.is_constant(module) { SHARED_LOAD } else { 1.5 }
+            } else {
+                share * vector_access_cost(access, each, lanes)
+            };
+            view.trips(access) * per_trip
+        };
+        view.reads.iter().chain(writes).map(access_cost).sum::<f64>()
+            + Loop::points(&view.loops) * if is_parallel { share } else { HORIZONTAL_REDUCTION }
+    };
+
+    let parallel = view.loops.iter().enumerate().rev();
+    let parallel =
+        parallel.map(|(position, each)| (VectorLoop::Parallel(position), cost(each, true)));
+    let reducing = view.reductions.iter().enumerate().flat_map(|(reduction, it)| {
+        let choice = move |(position, each)| {
+            (VectorLoop::Reduction { reduction, position }, cost(each, false))
+        };
+        it.loops.iter().enumerate().rev().map(choice)
+    });
+    parallel.chain(reducing).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
+}
+
+fn vector_access_cost(access: &Access, each: &Loop, lanes: i64) -> f64 {
+    match access.stride(each) {
+        Some(Expr::ZERO) => SHARED_LOAD,
+        Some(Expr::ONE) => 1.0,
+        _ => GATHER_PER_LANE * lanes.min(each.size()) as f64,
+    }
+}

@@ -1,0 +1,56 @@
+//! The stages, and the passes that lead from each to the next.
+
+use rt_ir::Module;
+
+/// A level of the IR that can be dumped, run and compiled on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Machine-learning ops on tensors.
+    Graph,
+    /// Scheduled loops over the elements of tensors.
+    Tloop,
+    /// Buffers, loops and explicit vectors, in upstream's dialects.
+    Vector,
+}
+
+const TO_GRAPH: &[&str] =
+    &["infer-types", "canonicalize", "fold-constants", "fold-bn", "fold-constants", "cse", "dce"];
+
+const TO_TLOOP: &[&str] =
+    &["lower-graph-to-tloop", "dce", "fuse", "cse", "choose-layout", "collapse-loops", "schedule"];
+
+// Packing obeys the schedules, so it comes after the dump in which they can be edited.
+const TO_VECTOR: &[&str] =
+    &["schedule", "pack-operands", "schedule", "dce", "lower-tloop-to-vector"];
+
+impl Stage {
+    /// The earliest stage that any part of `module` belongs to.
+    pub fn of(module: &Module) -> Stage {
+        let ops = module.walk(module.root());
+        let has_dialect = |prefix| ops.iter().any(|&op| module.op_name(op).starts_with(prefix));
+        let mut values = ops.iter().flat_map(|&op| module.operands(op));
+        if has_dialect("graph.") {
+            Stage::Graph
+        } else if has_dialect("tloop.") {
+            Stage::Tloop
+        } else if values.any(|&value| module.ty(value).is_tensor()) {
+            // A function that only returns its arguments.
+            Stage::Graph
+        } else {
+            Stage::Vector
+        }
+    }
+}
+
+/// The passes, separated by commas, that take `module` from its own stage to `goal`.
+pub fn pipeline(module: &Module, goal: Stage) -> String {
+    let start = Stage::of(module);
+    let legs = [
+        (start == Stage::Graph, TO_GRAPH),
+        (start < Stage::Tloop && Stage::Tloop <= goal, TO_TLOOP),
+        (start < Stage::Vector && Stage::Vector <= goal, TO_VECTOR),
+    ];
+    let passes =
+        legs.into_iter().filter(|&(is_needed, _)| is_needed).flat_map(|(_, passes)| passes);
+    passes.copied().collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,137 @@
+//! Writing one function of the vector stage.
+//!
+//! A pure op is emitted once, in the outermost loop that has its operands. Callers can therefore
+//! ask for whatever they need, wherever they need it.
+
+mod access;
+mod arithmetic;
+mod control;
+mod indices;
+
+use rt_dialects::{arith, vector};
+use rt_ir::definition::Fields;
+use rt_ir::{
+    Attribute, Block, Builder, Dictionary, Location, Module, Name, OpKind, OpState, Type, TypeKind,
+    Value, ValueDef,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::access::{flat_memref, stored_type};
+
+/// The variable that stands for a lane's position in its vector.
+pub const LANE: u32 = u32::MAX;
+
+pub struct Code<'m> {
+    pub module: &'m mut Module,
+    /// The location that the next op gets.
+    pub location: Location,
+    /// The lanes of the vectors being emitted.
+    pub lanes: i64,
+    /// The size of each symbol, as an `index`.
+    pub symbols: FxHashMap<Name, Value>,
+    /// The blocks that are being filled, outermost first. An op is only created when its regions
+    /// are complete, so the end of an outer block comes before the inner ones.
+    scopes: Vec<Scope>,
+    /// Nothing is hoisted out of this scope.
+    floor: usize,
+}
+
+struct Scope {
+    block: Block,
+    emitted: FxHashMap<Key, Value>,
+}
+
+/// What makes two ops the same.
+type Key = (&'static str, SmallVec<[Value; 4]>, Dictionary, Type);
+
+impl<'m> Code<'m> {
+    /// Emits at the end of `block`.
+    pub fn new(module: &'m mut Module, block: Block, location: Location) -> Code<'m> {
+        let scopes = vec![Scope { block, emitted: FxHashMap::default() }];
+        Code { module, location, lanes: 1, symbols: FxHashMap::default(), scopes, floor: 0 }
+    }
+
+    /// A builder for ops that must stay where they are.
+    pub fn here(&mut self) -> Builder<'_> {
+        let innermost = self.scopes.last().expect("the function's own block is never closed");
+        Builder::at_end(self.module, innermost.block, self.location)
+    }
+
+    pub fn constant(&mut self, value: Attribute) -> Value {
+        self.pure(arith::Constant { value }.into_state(value.ty().as_slice()))
+    }
+
+    pub fn is_vector(&self, value: Value) -> bool {
+        matches!(self.module.ty(value).kind(), TypeKind::Vector { .. })
+    }
+
+    /// `value` in every lane, unless it is a vector already.
+    pub fn splat(&mut self, value: Value) -> Value {
+        if self.is_vector(value) {
+            return value;
+        }
+        let ty = self.vector_of(self.module.ty(value));
+        self.pure(vector::Broadcast { source: value }.into_state(&[ty]))
+    }
+
+    /// The scalar op `state`, on vectors if any of its operands is one.
+    pub fn elementwise(&mut self, mut state: OpState) -> Value {
+        if state.operands.iter().any(|&operand| self.is_vector(operand)) {
+            state.operands.iter_mut().for_each(|operand| *operand = self.splat(*operand));
+            state.result_types[0] = self.vector_of(state.result_types[0]);
+        }
+        self.pure(state)
+    }
+
+    /// The elementwise op `T`, whose result has the element type of its last operand.
+    fn apply<T: Fields>(&mut self, operands: &[Value]) -> Value {
+        let mut state = OpState::new(OpKind::Registered(T::INFO));
+        state.operands = operands.into();
+        state.result_types.push(self.module.ty(operands[operands.len() - 1]).element());
+        self.elementwise(state)
+    }
+
+    fn vector_of(&self, element: Type) -> Type {
+        Type::vector(self.lanes, element)
+    }
+
+    fn pure(&mut self, state: OpState) -> Value {
+        let depth =
+            state.operands.iter().map(|&operand| self.depth(operand)).fold(self.floor, usize::max);
+        self.emit_once(state, depth)
+    }
+
+    /// Emits a load. It is shared like a pure op, since no kernel reads what it has written, but it
+    /// stays inside the loops and conditions that make it safe.
+    fn pinned(&mut self, state: OpState) -> Value {
+        self.emit_once(state, self.scopes.len() - 1)
+    }
+
+    fn emit_once(&mut self, state: OpState, depth: usize) -> Value {
+        let key =
+            (state.kind.name(), state.operands.clone(), state.properties, state.result_types[0]);
+        if let Some(&value) =
+            self.scopes[self.floor..].iter().rev().find_map(|scope| scope.emitted.get(&key))
+        {
+            return value;
+        }
+        let op =
+            Builder::at_end(self.module, self.scopes[depth].block, self.location).create(state);
+        let value = self.module.result(op);
+        self.scopes[depth].emitted.insert(key, value);
+        value
+    }
+
+    /// The position in `scopes` of the block that defines `value`.
+    fn depth(&self, value: Value) -> usize {
+        let block = match self.module.def(value) {
+            ValueDef::Result(op, _) => self.module.parent_block(op),
+            ValueDef::Argument(block, _) => Some(block),
+        };
+        self.scopes
+            .iter()
+            .rposition(|scope| Some(scope.block) == block)
+            .expect("the value is in scope")
+    }
+}

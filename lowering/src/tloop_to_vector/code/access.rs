@@ -1,0 +1,128 @@
+//! Loads and stores of flat buffers.
+
+use rt_dialects::vector::Combiner;
+use rt_dialects::{arith, memref, tloop, vector};
+use rt_ir::definition::Fields;
+use rt_ir::{Attribute, Expr, Type, Value};
+
+use super::{Code, LANE};
+use crate::tloop_to_vector::storage::element_count;
+
+/// How a buffer holds the elements of `tensor`. A bool takes a byte, since LLVM packs vectors of
+/// `i1` into bits.
+pub fn stored_type(tensor: Type) -> Type {
+    let scalar = tloop::scalar_type(tensor);
+    if scalar == Type::int(1) { Type::int(8) } else { scalar }
+}
+
+/// The type of the buffer behind `tensor`.
+pub fn flat_memref(tensor: Type) -> Type {
+    Type::memref(&[element_count(tensor)], stored_type(tensor))
+}
+
+impl Code<'_> {
+    /// The element of `base` at `offset`, or a vector of them if that varies. Lanes in which one of
+    /// `conditions` fails are not loaded.
+    pub fn load(&mut self, base: Value, offset: Expr, conditions: &[Expr]) -> Value {
+        let element = self.module.ty(base).element();
+        if !self.varies(offset) {
+            let load = memref::Load { base, indices: vec![self.index(offset)] };
+            return self.pinned(load.into_state(&[element]));
+        }
+        let ty = [self.vector_of(element)];
+        let (indices, offsets) = self.address(offset);
+        if offsets.is_none() && conditions.is_empty() {
+            return self.pinned(vector::Load { base, indices }.into_state(&ty));
+        }
+        let (mask, zero) = (self.mask(conditions), self.zero(element));
+        let pass_thru = self.splat(zero);
+        self.pinned(match offsets {
+            None => vector::MaskedLoad { base, indices, mask, pass_thru }.into_state(&ty),
+            Some(offsets) => {
+                vector::Gather { base, indices, offsets, mask, pass_thru }.into_state(&ty)
+            }
+        })
+    }
+
+    /// The element at `offset`, which all lanes share, if `conditions` hold in any of them.
+    pub fn load_if_any(&mut self, base: Value, offset: Expr, conditions: &[Expr]) -> Value {
+        let mut is_needed = self.all_hold(conditions).expect("the load is conditional");
+        if self.is_vector(is_needed) {
+            is_needed = self
+                .pure(vector::Reduction::new(Combiner::Or, is_needed).into_state(&[Type::int(1)]));
+        }
+        let zero = self.zero(self.module.ty(base).element());
+        self.branch(is_needed, Some(zero), |code| Some(code.load(base, offset, &[])))
+            .expect("it gives a value")
+    }
+
+    /// What was loaded from the buffer of a `tensor`, as a body sees it.
+    pub fn widen_stored(&mut self, stored: Value, tensor: Type) -> Value {
+        if tensor.element() != Type::int(1) {
+            return stored;
+        }
+        let is_set = arith::CmpI::new(arith::IntPredicate::Ne, stored, self.zero(Type::int(8)));
+        self.elementwise(is_set.into_state(&[Type::int(1)]))
+    }
+
+    /// Stores `value` at `offset` of `base`, in the lanes where all of `conditions` hold.
+    pub fn store(&mut self, mut value: Value, base: Value, offset: Expr, conditions: &[Expr]) {
+        if self.module.ty(value).element() == Type::int(1) {
+            value = self.elementwise(arith::ExtUI::new(value).into_state(&[Type::int(8)]));
+        }
+        if !self.is_vector(value)
+            && !conditions.iter().chain([&offset]).any(|&expr| self.varies(expr))
+        {
+            return self.store_scalar(value, base, offset, conditions);
+        }
+        let ((indices, offsets), value) = (self.address(offset), self.splat(value));
+        let state = match offsets {
+            None if conditions.is_empty() => vector::Store { value, base, indices }.into_state(&[]),
+            None => vector::MaskedStore { base, indices, mask: self.mask(conditions), value }
+                .into_state(&[]),
+            Some(offsets) => {
+                vector::Scatter { base, indices, offsets, mask: self.mask(conditions), value }
+                    .into_state(&[])
+            }
+        };
+        self.here().create(state);
+    }
+
+    fn store_scalar(&mut self, value: Value, base: Value, offset: Expr, conditions: &[Expr]) {
+        let store = memref::Store { value, base, indices: vec![self.index(offset)] };
+        let emit = |code: &mut Self| {
+            code.here().build_typed(store, &[]);
+            None
+        };
+        match self.all_hold(conditions) {
+            Some(condition) => self.branch(condition, None, emit),
+            None => emit(self),
+        };
+    }
+
+    /// The index of a vector access, and each lane's distance from it unless they are consecutive.
+    fn address(&mut self, offset: Expr) -> (Vec<Value>, Option<Value>) {
+        let (first, spread) = match self.along_lanes(offset) {
+            Some((Expr::ONE, first)) => return (vec![self.index(first)], None),
+            Some((step, first)) => (first, step * Expr::variable(LANE)),
+            None => (Expr::ZERO, offset),
+        };
+        let spread = self.index(spread);
+        (vec![self.index(first)], Some(self.splat(spread)))
+    }
+
+    fn mask(&mut self, conditions: &[Expr]) -> Value {
+        let test = self
+            .all_hold(conditions)
+            .unwrap_or_else(|| self.constant(Attribute::integer(1, Type::int(1))));
+        self.splat(test)
+    }
+
+    fn zero(&mut self, ty: Type) -> Value {
+        self.constant(if ty.is_float() {
+            Attribute::float(0.0, ty)
+        } else {
+            Attribute::integer(0, ty)
+        })
+    }
+}

@@ -1,0 +1,279 @@
+//! A function on tensors as one on buffers: it allocates, checks, and calls a kernel for each nest.
+
+use rt_dialects::func::{Func, Return};
+use rt_dialects::tloop::{self, Bind, Check, Constant};
+use rt_dialects::{arith, cf, memref};
+use rt_ir::expr::Atom;
+use rt_ir::{Block, Builder, Expr, Module, Name, Op, Result, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::arena::{self, Request};
+use super::code::{Code, flat_memref};
+use super::interface::{over_memrefs, ranked_memref};
+use super::outline::Outliner;
+use super::storage::{Buffer, Storage, element_count};
+use crate::nests::NestView;
+
+/// Replaces the function `op`, which is legal.
+pub fn lower(module: &mut Module, op: Op, outliner: &mut Outliner) -> Result<()> {
+    let function = module.view::<Func>(op).expect("it is a function");
+    let entry = module.entry_block(function.body);
+    let steps: Vec<_> = module.ops(entry).collect();
+    let storage = Storage::plan(module, &steps);
+    let (arena_bytes, offsets) = place_in_arena(&storage)
+        .ok_or_else(|| crate::unsupported(module, op, "it needs too much memory"))?;
+
+    let (body, block) = module.create_body(&[]);
+    let (location, tensors) = (module.location(op), module.arguments(entry).to_vec());
+    let code = Code::new(module, block, location);
+    let mut lowering = Lowering {
+        code,
+        op,
+        outliner,
+        storage,
+        offsets,
+        arena: None,
+        buffers: FxHashMap::default(),
+        owned: FxHashMap::default(),
+    };
+    let arguments: Vec<_> =
+        tensors.iter().map(|&tensor| lowering.add_argument(block, tensor)).collect();
+    lowering.bind_sizes(&tensors, &arguments);
+    if arena_bytes > 0 {
+        lowering.arena = Some(lowering.allocate(Type::tensor([arena_bytes.into()], Type::int(8))));
+    }
+    for (step, &op) in steps.iter().enumerate() {
+        lowering.lower_step(step, op);
+    }
+
+    Builder::before(module, op).build_typed(over_memrefs(&function, body), &[]);
+    module.erase(op);
+    Ok(())
+}
+
+/// The arena's size, and the offset of each buffer that lives in it.
+fn place_in_arena(storage: &Storage) -> Option<(i64, FxHashMap<usize, i64>)> {
+    let request = |(number, buffer): (usize, &Buffer)| {
+        let bytes = element_count(buffer.ty) * buffer.ty.dtype()?.size() as i64;
+        let bytes = bytes.as_constant().filter(|&bytes| bytes > 0 && !buffer.is_returned)?;
+        Some((number, Request { bytes, live: buffer.live.clone() }))
+    };
+    let (numbers, requests): (Vec<_>, Vec<_>) =
+        storage.buffers.iter().enumerate().filter_map(request).unzip();
+    let arena = arena::plan(&requests)?;
+    Some((arena.bytes, numbers.into_iter().zip(arena.offsets).collect()))
+}
+
+struct Lowering<'m, 'o> {
+    code: Code<'m>,
+    /// The function being replaced.
+    op: Op,
+    outliner: &'o mut Outliner,
+    storage: Storage,
+    offsets: FxHashMap<usize, i64>,
+    arena: Option<Value>,
+    /// The flat memref behind each tensor.
+    buffers: FxHashMap<Value, Value>,
+    /// For each buffer of `storage` that exists: its flat memref, and its own allocation if any.
+    owned: FxHashMap<usize, (Value, Option<Value>)>,
+}
+
+impl Lowering<'_, '_> {
+    fn add_argument(&mut self, block: Block, tensor: Value) -> Value {
+        let module = &mut *self.code.module;
+        let argument = module.add_argument(
+            block,
+            ranked_memref(module.ty(tensor)),
+            module.value_location(tensor),
+        );
+        module.set_value_name(argument, module.value_name(tensor));
+        argument
+    }
+
+    /// Takes each symbol's size from the first axis that has it, and checks the others.
+    fn bind_sizes(&mut self, tensors: &[Value], arguments: &[Value]) {
+        let mut others = Vec::new();
+        for (&tensor, &source) in tensors.iter().zip(arguments) {
+            let shape = self.code.module.ty(tensor).shape().unwrap_or_default();
+            for (axis, &extent) in
+                (0..).zip(shape).filter(|(_, extent)| extent.as_constant().is_none())
+            {
+                let axis = self.code.index(Expr::from(axis));
+                let size =
+                    self.code.here().value_typed(memref::Dim { source, axis }, Type::index());
+                match extent.as_atom() {
+                    Some(Atom::Symbol(name)) if !self.code.symbols.contains_key(&name) => {
+                        self.bind(name, size)
+                    }
+                    _ => others.push((extent, tloop::variable(size))),
+                }
+            }
+        }
+        for (extent, size) in others {
+            self.assert(
+                &[extent - size, size - extent],
+                None,
+                &format!("an input's extent must be {extent}"),
+            );
+        }
+        for (&tensor, &argument) in tensors.iter().zip(arguments) {
+            let flat = self.flatten(argument, self.code.module.ty(tensor));
+            self.buffers.insert(tensor, flat);
+        }
+    }
+
+    fn lower_step(&mut self, step: usize, op: Op) {
+        let module = &*self.code.module;
+        self.code.location = module.location(op);
+        if let Some(view) = NestView::of(module, op) {
+            self.lower_nest(&view);
+        } else if let Some(Constant { value }) = module.view(op) {
+            let (tensor, hint) = (module.result(op), module.value_name(module.result(op)));
+            let buffer = self.outliner.weight(&mut self.code, self.op, value, hint);
+            self.buffers.insert(tensor, buffer);
+        } else if let Some(Bind { size, symbol }) = module.view(op) {
+            let size = self.load_scalar(size);
+            let size = self.code.here().value_typed(arith::IndexCast::new(size), Type::index());
+            self.assert(
+                &[tloop::variable(size)],
+                None,
+                &format!("the size `{symbol}` is negative"),
+            );
+            self.bind(symbol, size);
+        } else if let Some(check) = module.view::<Check>(op) {
+            let conditions: Vec<_> =
+                check.bounds().flat_map(|it| [it.index, it.extent - 1 - it.index]).collect();
+            let flag = check.condition.map(|condition| self.load_scalar(condition));
+            self.assert(&conditions, flag, &check.message);
+        } else if let Some(Return { values }) = module.view(op) {
+            return self.lower_return(&values);
+        }
+        self.free_after(step, op);
+    }
+
+    fn lower_nest(&mut self, view: &NestView) {
+        let mut buffers = Vec::new();
+        for read in &view.reads {
+            if !buffers.iter().any(|&(tensor, _)| tensor == read.tensor) {
+                buffers.push((read.tensor, self.buffers[&read.tensor]));
+            }
+        }
+        let inits = self.code.module.operands(view.op).to_vec();
+        for (position, result) in self.code.module.results(view.op).enumerate() {
+            let target = self.buffer_for(result);
+            if let Some(source) =
+                inits.get(position).map(|init| self.buffers[init]).filter(|&it| it != target)
+            {
+                self.code.here().build_typed(memref::Copy { source, target }, &[]);
+            }
+            buffers.push((view.output_arguments[position], target));
+        }
+        if !view.extents().contains(&Expr::ZERO) {
+            self.outliner.call(&mut self.code, self.op, view, &buffers);
+        }
+    }
+
+    fn buffer_for(&mut self, result: Value) -> Value {
+        let number = self.storage.number(result).expect("a nest makes it");
+        let ty = self.storage.buffers[number].ty;
+        if !self.owned.contains_key(&number) {
+            let made = match self.arena.zip(self.offsets.get(&number).copied()) {
+                Some((source, offset)) => {
+                    let view = memref::View {
+                        source,
+                        byte_shift: self.code.index(offset.into()),
+                        sizes: Vec::new(),
+                    };
+                    (self.code.here().value_typed(view, flat_memref(ty)), None)
+                }
+                None => {
+                    let allocation = self.allocate(ty);
+                    (self.flatten(allocation, ty), Some(allocation))
+                }
+            };
+            self.code.module.set_value_name(made.0, self.code.module.value_name(result));
+            self.owned.insert(number, made);
+        }
+        self.buffers.insert(result, self.owned[&number].0);
+        self.owned[&number].0
+    }
+
+    /// Frees the allocations whose last use is `op`.
+    fn free_after(&mut self, step: usize, op: Op) {
+        let module = &*self.code.module;
+        let tensors = module
+            .walk(op)
+            .into_iter()
+            .flat_map(|inner| module.operands(inner).to_vec())
+            .chain(module.results(op));
+        for number in tensors.filter_map(|tensor| self.storage.number(tensor)).collect::<Vec<_>>() {
+            if *self.storage.buffers[number].live.end() == step
+                && let Some((_, Some(memref))) = self.owned.remove(&number)
+            {
+                self.code.here().build_typed(memref::Dealloc { memref }, &[]);
+            }
+        }
+    }
+
+    /// The caller owns each result, so an input, a weight or a repeated result is copied.
+    fn lower_return(&mut self, tensors: &[Value]) {
+        let mut values = Vec::new();
+        for &tensor in tensors {
+            let own = self.storage.number(tensor).and_then(|number| self.owned.remove(&number)?.1);
+            values.push(own.unwrap_or_else(|| {
+                let ty = self.code.module.ty(tensor);
+                let copy = self.allocate(ty);
+                let (source, target) = (self.buffers[&tensor], self.flatten(copy, ty));
+                self.code.here().build_typed(memref::Copy { source, target }, &[]);
+                copy
+            }));
+        }
+        if let Some(memref) = self.arena {
+            self.code.here().build_typed(memref::Dealloc { memref }, &[]);
+        }
+        self.code.here().build_typed(Return { values }, &[]);
+    }
+
+    fn allocate(&mut self, tensor: Type) -> Value {
+        let sizes = self.dynamic_sizes(tensor.shape().unwrap_or_default());
+        self.code.here().value_typed(memref::Alloc::new(sizes), ranked_memref(tensor))
+    }
+
+    fn flatten(&mut self, ranked: Value, tensor: Type) -> Value {
+        let flat = flat_memref(tensor);
+        if self.code.module.ty(ranked) == flat {
+            return ranked;
+        }
+        let sizes = self.dynamic_sizes(&[element_count(tensor)]);
+        self.code
+            .here()
+            .value_typed(memref::ReinterpretCast::new(ranked, flat, sizes, Vec::new()), flat)
+    }
+
+    fn dynamic_sizes(&mut self, shape: &[Expr]) -> Vec<Value> {
+        shape
+            .iter()
+            .filter(|extent| extent.as_constant().is_none())
+            .map(|&extent| self.code.index(extent))
+            .collect()
+    }
+
+    fn load_scalar(&mut self, tensor: Value) -> Value {
+        let stored = self.code.load(self.buffers[&tensor], Expr::ZERO, &[]);
+        self.code.widen_stored(stored, self.code.module.ty(tensor))
+    }
+
+    fn bind(&mut self, symbol: Name, size: Value) {
+        self.code.module.set_value_name(size, Some(symbol));
+        self.code.symbols.insert(symbol, size);
+    }
+
+    /// Stops the run with `message` if `flag` is false or one of `conditions` is negative.
+    fn assert(&mut self, conditions: &[Expr], flag: Option<Value>, message: &str) {
+        let conditions: Vec<_> =
+            conditions.iter().copied().filter(|it| !it.is_never_negative()).collect();
+        for condition in self.code.all_hold(&conditions).into_iter().chain(flag) {
+            self.code.here().build_typed(cf::Assert { condition, message: message.into() }, &[]);
+        }
+    }
+}

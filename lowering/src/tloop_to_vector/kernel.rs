@@ -1,0 +1,57 @@
+//! One nest as one function, obeying its schedule.
+//!
+//! ```text
+//! scf.parallel over tasks                   schedule.task
+//!   scf.for over the tiles of each loop     schedule.order, cut into interior and borders
+//!     the body, once for each point         schedule.tile, schedule.vector
+//!       scf.for over a reduction's loops    one accumulator for each point
+//! ```
+//!
+//! The generator knows no operator. Each point of a tile is emitted as if it were alone, and equal
+//! ops are emitted once; so in a matrix product, a row's element is loaded once for all its
+//! vectors, and a column's vector once for all rows.
+
+mod body;
+mod facts;
+mod loops;
+mod memory;
+mod point;
+mod reduction;
+mod segments;
+
+use rt_dialects::tloop::{Bound, Nest, Schedule};
+use rt_ir::{Expr, Op, Value};
+use rustc_hash::FxHashMap;
+
+use self::facts::{Condition, Facts};
+use super::code::{Code, LANE};
+use crate::nests::NestView;
+
+/// Emits the loops of `view` into `code`. `buffers` holds the flat memref for each tensor that it
+/// reads and each output that it writes.
+pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
+    let schedule = code.module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
+    let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
+    let mut kernel = Kernel { code, view, buffers, facts, absorbed: Vec::new() };
+    kernel.emit_nest(&schedule.unwrap_or_else(|| Schedule::serial(view.loops.len())));
+}
+
+struct Kernel<'m, 'v> {
+    code: Code<'m>,
+    view: &'v NestView,
+    buffers: FxHashMap<Value, Value>,
+    facts: Facts,
+    /// Multiplications that are emitted as part of a reduction's multiply-add.
+    absorbed: Vec<Op>,
+}
+
+impl Kernel<'_, '_> {
+    fn use_lanes(&mut self, lanes: i64) {
+        self.code.lanes = lanes;
+        self.facts.ranges.insert(LANE, Expr::ZERO, Expr::from(lanes - 1));
+    }
+}
+
+fn conditions(bounds: &[Bound]) -> Vec<Condition> {
+    bounds.iter().flat_map(|bound| [bound.index, bound.extent - 1 - bound.index]).collect()
+}

@@ -1,0 +1,94 @@
+//! The ops of a body, once for each point of a tile.
+
+use rt_dialects::tloop::{self, Guard, Index, Read, Reduce, Where, Write, Yield};
+use rt_ir::{Block, Op, Value};
+
+use super::Kernel;
+use super::point::Point;
+
+impl Kernel<'_, '_> {
+    /// Emits `block` for all of `points`, calling `finish` with each one's position when it is done.
+    ///
+    /// Plain ops go point by point, which keeps few values alive. An op with a region is emitted
+    /// once for all points, so that they share its loops.
+    pub(super) fn emit_block(
+        &mut self,
+        block: Block,
+        points: &mut [Point],
+        finish: &mut dyn FnMut(&mut Self, usize, &Point),
+    ) {
+        let mut plain = Vec::new();
+        for op in self.code.module.ops(block).collect::<Vec<_>>() {
+            if self.code.module.regions(op).is_empty() {
+                plain.push(op);
+                continue;
+            }
+            for point in points.iter_mut() {
+                plain.iter().for_each(|&op| self.emit_op(op, point));
+            }
+            plain.clear();
+            if let Some(reduce) = self.code.module.view::<Reduce>(op) {
+                self.emit_reduction(op, reduce, points);
+            } else if let Some(guard) = self.code.module.view::<Guard>(op) {
+                self.emit_guard(op, &guard, points);
+            }
+        }
+        for (position, point) in points.iter_mut().enumerate() {
+            plain.iter().for_each(|&op| self.emit_op(op, point));
+            finish(self, position, point);
+        }
+    }
+
+    /// What the nest's `original` is at `point`.
+    pub(super) fn value(&mut self, point: &Point, original: Value) -> Value {
+        match point.index(original) {
+            Some(index) => self.code.index(index),
+            None => point.data(original).expect("a body uses only its own scalars"),
+        }
+    }
+
+    fn emit_op(&mut self, op: Op, point: &mut Point) {
+        let module = &*self.code.module;
+        self.code.location = module.location(op);
+        if module.is::<Where>(op) || module.is::<Yield>(op) || self.absorbed.contains(&op) {
+            return;
+        }
+        if let Some(write) = module.view::<Write>(op) {
+            let value = self.value(point, write.value);
+            return self.emit_write(op, value, point);
+        }
+        let result = module.result(op);
+        if let Some(index) = module.view::<Index>(op) {
+            return point.set_index(result, self.facts.ranges.simplify(point.expr(index.expr())));
+        }
+        let value = if module.is::<Read>(op) {
+            self.emit_read(op, point)
+        } else {
+            let mut state = module.state(op);
+            state.operands.iter_mut().for_each(|operand| *operand = self.value(point, *operand));
+            self.code.elementwise(state)
+        };
+        point.set_data(result, value);
+    }
+
+    fn emit_guard(&mut self, op: Op, guard: &Guard, points: &mut [Point]) {
+        let module = &*self.code.module;
+        let block = module.entry_block(guard.body);
+        let conditions = super::conditions(&tloop::bounds_of(module, block));
+        let yielded = module.operands(module.last_op(block).expect("it yields")).to_vec();
+        let results = module.results(op);
+        for point in points {
+            let mut inside = point.under(&conditions, &self.facts);
+            self.emit_block(block, inside.as_mut_slice(), &mut |_, _, _| {});
+            for (position, result) in results.clone().enumerate() {
+                let mut value = self.value(point, guard.otherwise[position]);
+                if let Some(inside) = &inside {
+                    let passed = self.value(inside, yielded[position]);
+                    value =
+                        self.code.select_if(&inside.pending[point.pending.len()..], passed, value);
+                }
+                point.set_data(result, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A nest's own loops: tasks, then tiles, then the points of one tile.
+
+use rt_dialects::tloop::{self, Schedule};
+use rt_ir::{Expr, Value};
+
+use super::Kernel;
+use super::facts::Condition;
+use super::point::Point;
+use super::segments::{Level, Segment};
+
+impl Kernel<'_, '_> {
+    pub(super) fn emit_nest(&mut self, schedule: &Schedule) {
+        let mut levels = Level::list(&self.view.loops, schedule);
+        if let Some(lanes) = levels.iter().find_map(|level| level.lanes) {
+            self.use_lanes(lanes);
+        }
+        let sizes: Vec<_> =
+            schedule.order.iter().map(|&position| schedule.task[position as usize]).collect();
+        let pieces = |(level, &size): (&Level, &i64)| match size {
+            0 => Expr::ONE,
+            _ => level.tile_count().ceil_div(size),
+        };
+        let pieces: Vec<_> = levels.iter().zip(&sizes).map(pieces).collect();
+        let task_count: Expr = pieces.iter().copied().product();
+        if task_count == Expr::ONE {
+            return self.emit_levels(&levels, vec![Point::default()]);
+        }
+
+        let parallel = self.code.open_parallel(task_count);
+        let mut rest = self.declare(parallel.index, Expr::ZERO, task_count);
+        for ((level, &size), &count) in levels.iter_mut().zip(&sizes).zip(&pieces).rev() {
+            if count != Expr::ONE {
+                let piece = self.code.index(self.facts.ranges.simplify(rest.modulo(count)));
+                let first = self.declare(piece, Expr::ZERO, count) * size;
+                level.window = Some((first, first + size));
+                rest = rest.floor_div(count);
+            }
+        }
+        self.emit_levels(&levels, vec![Point::default()]);
+        self.code.close_parallel(parallel);
+    }
+
+    fn emit_levels(&mut self, levels: &[Level], mut points: Vec<Point>) {
+        let Some((level, inner)) = levels.split_first() else {
+            return self.emit_block(self.view.block, &mut points, &mut |_, _, _| {});
+        };
+        // Along a loop that is not unrolled, all points of a tile agree on a window's conditions,
+        // so the window's own loop can be shortened instead.
+        let mut conditions = vec![level.in_range()];
+        if level.tile > 1 {
+            conditions.extend(super::conditions(&self.view.bounds));
+        }
+        for segment in level.segments(&conditions, &points, &self.facts) {
+            self.emit_segment(level, &segment, Vec::new(), |kernel, counter, _| {
+                let tile = kernel.unroll(level, counter, &points);
+                kernel.emit_levels(inner, tile);
+                Vec::new()
+            });
+        }
+    }
+
+    /// `points` at each iteration of one tile. The vectors of a row stay neighbours, so that what
+    /// the row loads is used up before the next row starts.
+    fn unroll(&self, level: &Level, counter: Expr, points: &[Point]) -> Vec<Point> {
+        let indices = level.indices(counter);
+        let pairs: Vec<_> = match level.lanes {
+            Some(_) => {
+                points.iter().flat_map(|point| indices.iter().map(move |i| (point, i))).collect()
+            }
+            None => {
+                indices.iter().flat_map(|i| points.iter().map(move |point| (point, i))).collect()
+            }
+        };
+        let place = |(point, &index): (&Point, &Expr)| {
+            point.with_index(level.of.variable, index).under(&[level.in_range()], &self.facts)
+        };
+        pairs.into_iter().filter_map(place).collect()
+    }
+
+    /// A loop over the tiles of `segment` that are in the level's window. `tile` gets the tile's
+    /// number and the `carried` values, and gives their next values.
+    pub(super) fn emit_segment(
+        &mut self,
+        level: &Level,
+        segment: &Segment,
+        carried: Vec<Value>,
+        mut tile: impl FnMut(&mut Self, Expr, Vec<Value>) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let (first, end) = level.window.unwrap_or((segment.first, segment.end));
+        let first = self.facts.ranges.simplify(first.maximum(segment.first));
+        let end = self.facts.ranges.simplify(end.minimum(segment.end));
+        if self.facts.proves(first - end) {
+            return carried;
+        }
+        let mut run = |kernel: &mut Self, counter: Expr, carried| {
+            let counter = kernel.facts.ranges.simplify(counter);
+            let ensured: Vec<Condition> = segment.ensured(counter).collect();
+            kernel.assuming(ensured, |kernel| tile(kernel, counter, carried))
+        };
+        if end - first == Expr::ONE {
+            return run(self, first, carried);
+        }
+        let for_loop = self.code.open_for(first, end, &carried);
+        let counter = self.declare(for_loop.index, segment.first, segment.end);
+        let next = run(self, counter, for_loop.carried.clone());
+        self.code.close_for(for_loop, next)
+    }
+
+    pub(super) fn assuming<T>(
+        &mut self,
+        conditions: Vec<Condition>,
+        emit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.facts.ensured.len();
+        let news = conditions.into_iter().filter(|&it| !self.facts.ranges.is_never_negative(it));
+        self.facts.ensured.extend(news.collect::<Vec<_>>());
+        let result = emit(self);
+        self.facts.ensured.truncate(outer);
+        result
+    }
+
+    /// Records that `index` lies in `first..end`.
+    fn declare(&mut self, index: Value, first: Expr, end: Expr) -> Expr {
+        self.facts.ranges.insert(index.index() as u32, first, end - 1);
+        tloop::variable(index)
+    }
+}

@@ -1,0 +1,68 @@
+//! Reads and writes, as the cheapest loads and stores that stay inside their buffers.
+
+use rt_ir::{Expr, Op, Value};
+
+use super::Kernel;
+use super::point::Point;
+use crate::nests::{Access, flat_offset};
+
+impl<'v> Kernel<'_, 'v> {
+    pub(super) fn emit_read(&mut self, op: Op, point: &Point) -> Value {
+        let (access, buffer, offset) = self.locate(op, point);
+        let ty = self.code.module.ty(access.tensor);
+        let shape = ty.shape().unwrap_or_default();
+        let size: Expr = shape.iter().copied().product();
+        // What an idle point loads is never used, so any address inside the buffer will do.
+        let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
+        let stored = if is_safe {
+            self.code.load(buffer, offset, &[])
+        } else if self.code.varies(offset) {
+            self.code.load(buffer, offset, &point.pending)
+        } else {
+            self.load_clamped(access, buffer, point)
+        };
+        self.code.widen_stored(stored, ty)
+    }
+
+    pub(super) fn emit_write(&mut self, op: Op, value: Value, point: &Point) {
+        let (_, buffer, offset) = self.locate(op, point);
+        self.code.store(value, buffer, offset, &point.pending);
+    }
+
+    /// Loads one scalar for a point that may be idle. Each index is clamped on its own, since the
+    /// one at risk is seldom that of the innermost loop, and so its clamp moves out of it.
+    fn load_clamped(&mut self, access: &Access, buffer: Value, point: &Point) -> Value {
+        let shape = self.code.module.ty(access.tensor).shape().unwrap_or_default();
+        let mut indices = Vec::new();
+        for (&original, &extent) in access.indices.iter().zip(shape) {
+            let index = self.facts.ranges.simplify(point.expr(original));
+            // An axis that every point of the nest indexes is not empty.
+            let has_element =
+                self.facts.proves(extent - 1) || self.view.is_always_within(original, extent);
+            indices.push(match self.facts.proves_within(index, extent) {
+                true => index,
+                false if has_element && !self.code.varies(index) => {
+                    self.code.opaque(index.minimum(extent - 1).maximum(0))
+                }
+                false => {
+                    return self.code.load_if_any(
+                        buffer,
+                        point.expr(access.offset),
+                        &point.pending,
+                    );
+                }
+            });
+        }
+        self.code.load(buffer, flat_offset(shape, &indices), &[])
+    }
+
+    fn locate(&self, op: Op, point: &Point) -> (&'v Access, Value, Expr) {
+        let access =
+            self.view.accesses().find(|access| access.op == op).expect("it is in the nest");
+        (
+            access,
+            self.buffers[&access.tensor],
+            self.facts.ranges.simplify(point.expr(access.offset)),
+        )
+    }
+}

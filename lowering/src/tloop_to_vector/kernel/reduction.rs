@@ -1,0 +1,167 @@
+//! Reductions: one set of loops that carries an accumulator for each point of the tile.
+
+use rt_dialects::tloop::{self, Reduce, ReduceKind, Schedule};
+use rt_ir::{Block, Op, Value};
+
+use super::Kernel;
+use super::facts::Condition;
+use super::point::Point;
+use super::segments::Level;
+
+/// What every level of one reduction needs to know.
+struct Plan {
+    kind: ReduceKind,
+    block: Block,
+    term: Term,
+}
+
+/// What the body adds to an accumulator.
+#[derive(Clone, Copy)]
+enum Term {
+    Value(Value),
+    /// A product that is not rounded before it is added.
+    Product(Value, Value),
+}
+
+impl Kernel<'_, '_> {
+    pub(super) fn emit_reduction(&mut self, op: Op, reduce: Reduce, points: &mut [Point]) {
+        let module = &*self.code.module;
+        let (block, result) = (module.entry_block(reduce.body), module.result(op));
+        let loops =
+            &self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest").loops;
+        let levels =
+            Level::list(loops, &reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len())));
+        let mut conditions = super::conditions(&tloop::bounds_of(module, block));
+        conditions.extend(levels.iter().filter(|level| level.tile > 1).map(Level::in_range));
+
+        let yielded = module.operands(module.last_op(block).expect("it yields"))[0];
+        let term = match self.code.as_product(yielded).filter(|_| reduce.kind == ReduceKind::Add) {
+            Some((multiply, lhs, rhs))
+                if module.single_use(yielded).is_some()
+                    && module.parent_block(multiply) == Some(block) =>
+            {
+                self.absorbed.push(multiply);
+                Term::Product(lhs, rhs)
+            }
+            _ => Term::Value(yielded),
+        };
+        let identity = reduce.kind.identity(module.ty(result));
+        let own_lanes = levels.iter().find_map(|level| level.lanes);
+        own_lanes.inspect(|&lanes| self.use_lanes(lanes));
+        let mut start = self.code.constant(identity);
+        if own_lanes.is_some() || points.first().is_some_and(|point| self.uses_lanes(op, point)) {
+            start = self.code.splat(start);
+        }
+
+        let plan = Plan { kind: reduce.kind, block, term };
+        let totals =
+            self.accumulate(&plan, &levels, &conditions, points, vec![start; points.len()]);
+        for (point, total) in points.iter_mut().zip(totals) {
+            let total = own_lanes.map_or(total, |_| self.code.reduce_lanes(reduce.kind, total));
+            point.set_data(result, total);
+        }
+    }
+
+    /// Whether anything inside `op` uses a value of `point` that differs between lanes.
+    fn uses_lanes(&self, op: Op, point: &Point) -> bool {
+        let module = &*self.code.module;
+        module.walk(op).into_iter().flat_map(|inner| module.operands(inner)).any(|&operand| {
+            point.index(operand).is_some_and(|index| self.code.varies(index))
+                || point.data(operand).is_some_and(|value| self.code.is_vector(value))
+        })
+    }
+
+    /// Adds to `totals` all that the loops `levels` give at `points`. Each condition is applied as
+    /// soon as its last index is known, which keeps it out of the loops below.
+    fn accumulate(
+        &mut self,
+        plan: &Plan,
+        levels: &[Level],
+        conditions: &[Condition],
+        points: &[Point],
+        mut totals: Vec<Value>,
+    ) -> Vec<Value> {
+        let (later, now): (Vec<_>, Vec<_>) =
+            conditions.iter().partition(|it| needs_any(**it, levels));
+        let survivor =
+            |(number, point): (usize, &Point)| Some((number, point.under(&now, &self.facts)?));
+        let (numbers, mut active): (Vec<_>, Vec<_>) =
+            points.iter().enumerate().filter_map(survivor).unzip();
+        if active.is_empty() {
+            return totals;
+        }
+
+        let mut updated: Vec<_> = numbers.iter().map(|&number| totals[number]).collect();
+        if levels.is_empty() {
+            self.emit_block(plan.block, &mut active, &mut |kernel, position, point| {
+                updated[position] = kernel.add_term(plan, point, updated[position]);
+            });
+        } else {
+            updated = self.accumulate_over(plan, levels, later, &active, updated);
+        }
+        for ((number, point), total) in numbers.into_iter().zip(&active).zip(updated) {
+            let new_conditions = &point.pending[points[number].pending.len()..];
+            totals[number] = self.code.select_if(new_conditions, total, totals[number]);
+        }
+        totals
+    }
+
+    /// Emits the first of `levels`.
+    fn accumulate_over(
+        &mut self,
+        plan: &Plan,
+        levels: &[Level],
+        mut conditions: Vec<Condition>,
+        points: &[Point],
+        mut totals: Vec<Value>,
+    ) -> Vec<Value> {
+        let (mut level, inner) = (levels[0], &levels[1..]);
+        // A condition that all points share shortens the loop, as at a convolution's top edge.
+        let mut clamps = Vec::new();
+        conditions.retain(|&condition| {
+            let shared = self.facts.ranges.simplify(points[0].expr(condition));
+            let is_clamp = level.tile == 1
+                && level.lanes.is_none()
+                && !needs_any(condition, inner)
+                && !self.code.varies(shared)
+                && points
+                    .iter()
+                    .all(|point| self.facts.ranges.simplify(point.expr(condition)) == shared)
+                && level.clamp_to(shared);
+            clamps.extend(is_clamp.then_some(condition));
+            !is_clamp
+        });
+
+        for segment in level.segments(&conditions, points, &self.facts) {
+            totals = self.emit_segment(&level, &segment, totals, |kernel, counter, mut totals| {
+                for index in level.indices(counter) {
+                    let points: Vec<_> =
+                        points.iter().map(|it| it.with_index(level.of.variable, index)).collect();
+                    let ensured = clamps.iter().map(|&clamp| points[0].expr(clamp)).collect();
+                    totals = kernel.assuming(ensured, |kernel| {
+                        kernel.accumulate(plan, inner, &conditions, &points, totals)
+                    });
+                }
+                totals
+            });
+        }
+        totals
+    }
+
+    fn add_term(&mut self, plan: &Plan, point: &Point, total: Value) -> Value {
+        match plan.term {
+            Term::Product(lhs, rhs) => {
+                let (lhs, rhs) = (self.value(point, lhs), self.value(point, rhs));
+                self.code.multiply_add(lhs, rhs, total)
+            }
+            Term::Value(value) => {
+                let value = self.value(point, value);
+                self.code.combine(plan.kind, total, value)
+            }
+        }
+    }
+}
+
+fn needs_any(condition: Condition, levels: &[Level]) -> bool {
+    levels.iter().any(|level| condition.mentions(level.of.atom()))
+}

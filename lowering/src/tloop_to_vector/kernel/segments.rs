@@ -1,0 +1,162 @@
+//! Cutting a tiled loop into an interior, where no condition can fail, and its borders.
+//!
+//! A partial last tile and a window that hangs over the edge are the same problem. The interior
+//! needs no masks. A short border is emitted tile by tile, so that its conditions are constants
+//! and its idle rows and taps vanish.
+
+use rt_dialects::tloop::Schedule;
+use rt_ir::Expr;
+use rt_ir::expr::Atom;
+
+use super::facts::{Condition, Facts};
+use super::point::Point;
+use crate::nests::Loop;
+use crate::tloop_to_vector::code::LANE;
+
+/// A border of more tiles than this gets one masked loop instead of a copy for each.
+const MAX_PEELED_TILES: i64 = 3;
+
+/// Stands for the number of a tile, before its loop exists.
+const TILE: Atom = Atom::Variable(LANE - 1);
+/// Stands for any iteration within a tile.
+const WITHIN_TILE: u32 = LANE - 2;
+
+/// One loop of a nest or a reduction, with its schedule.
+#[derive(Clone, Copy)]
+pub struct Level {
+    pub of: Loop,
+    pub tile: i64,
+    /// The lanes, if this is the vector loop.
+    pub lanes: Option<i64>,
+    /// The tiles that run here, if not all: the first, and one past the last.
+    pub window: Option<(Expr, Expr)>,
+}
+
+/// Consecutive tiles that share one copy of the code.
+pub struct Segment {
+    pub first: Expr,
+    /// One past the last tile.
+    pub end: Expr,
+    ensured: Vec<Condition>,
+}
+
+impl Level {
+    /// `loops` in the order of `schedule`.
+    pub fn list(loops: &[Loop], schedule: &Schedule) -> Vec<Level> {
+        let level = |&position: &i64| Level {
+            of: loops[position as usize],
+            tile: schedule.tile[position as usize],
+            lanes: (schedule.vector == Some(position)).then_some(schedule.lanes),
+            window: None,
+        };
+        schedule.order.iter().map(level).collect()
+    }
+
+    pub fn tile_count(&self) -> Expr {
+        self.of.extent.ceil_div(self.tile)
+    }
+
+    /// That the loop's index is not past its end, as it may be in the last tile.
+    pub fn in_range(&self) -> Condition {
+        self.of.extent - 1 - self.of.index()
+    }
+
+    /// The loop's index in each copy of the body within tile number `counter`.
+    pub fn indices(&self, counter: Expr) -> Vec<Expr> {
+        let lane = self.lanes.map_or(Expr::ZERO, |_| Expr::variable(LANE));
+        let starts = (0..self.tile).step_by(self.lanes.unwrap_or(1) as usize);
+        starts.map(|start| counter * self.tile + lane + start).collect()
+    }
+
+    /// Narrows the window to the iterations at which `condition` holds, if it depends on no other
+    /// index that still varies. Gives whether it could.
+    pub fn clamp_to(&mut self, condition: Condition) -> bool {
+        let Some((first, end)) = solve(condition, self.of.atom()) else { return false };
+        let (old_first, old_end) = self.window.unwrap_or((Expr::ZERO, self.of.extent));
+        self.window = Some((
+            first.map_or(old_first, |first| first.maximum(old_first)),
+            end.map_or(old_end, |end| end.minimum(old_end)),
+        ));
+        true
+    }
+
+    /// The segments of this loop, given the nest's `conditions` on `points`.
+    pub fn segments(
+        &self,
+        conditions: &[Condition],
+        points: &[Point],
+        facts: &Facts,
+    ) -> Vec<Segment> {
+        let mut ranges = facts.ranges.clone();
+        ranges.insert(WITHIN_TILE, Expr::ZERO, Expr::from(self.tile - 1));
+        let index = Expr::from(TILE) * self.tile + Expr::variable(WITHIN_TILE);
+        let mut ensured = Vec::new();
+        for &condition in conditions.iter().filter(|it| it.mentions(self.of.atom())) {
+            let in_tile =
+                condition.substitute(&mut |atom| (atom == self.of.atom()).then_some(index));
+            for point in points {
+                let Some((step, rest)) = point.expr(in_tile).linear_in(TILE) else { continue };
+                let worst = step * Expr::from(TILE) + ranges.least(rest);
+                if !facts.proves(point.expr(condition)) || condition == self.in_range() {
+                    keep_tightest(&mut ensured, worst);
+                }
+            }
+        }
+
+        let count = self.tile_count();
+        let (mut first, mut end) = (Expr::ZERO, count);
+        ensured.retain(|&condition| {
+            let Some((from, to)) = solve(condition, TILE) else { return false };
+            first = from.map_or(first, |from| from.maximum(first));
+            end = to.map_or(end, |to| to.minimum(end));
+            true
+        });
+        if first != Expr::ZERO {
+            first = first.minimum(count);
+        }
+        if end != count {
+            end = end.maximum(first);
+        }
+        let interior = Segment { first, end, ensured };
+        let all = border(Expr::ZERO, first).into_iter().chain([interior]).chain(border(end, count));
+        all.filter(|segment| !(segment.first - segment.end).is_never_negative()).collect()
+    }
+}
+
+impl Segment {
+    /// What holds in tile number `counter` of this segment.
+    pub fn ensured(&self, counter: Expr) -> impl Iterator<Item = Condition> {
+        self.ensured
+            .iter()
+            .map(move |it| it.substitute(&mut |atom| (atom == TILE).then_some(counter)))
+    }
+}
+
+fn border(first: Expr, end: Expr) -> Vec<Segment> {
+    let plain = |first: Expr, end: Expr| Segment { first, end, ensured: Vec::new() };
+    match (first.as_constant(), end.as_constant()) {
+        (Some(first), Some(end)) if end - first <= MAX_PEELED_TILES => {
+            (first..end).map(|tile| plain(tile.into(), (tile + 1).into())).collect()
+        }
+        _ if first == end => Vec::new(),
+        _ => vec![plain(first, end)],
+    }
+}
+
+/// The values of `unknown` at which `condition` holds: the first, or one past the last.
+fn solve(condition: Condition, unknown: Atom) -> Option<(Option<Expr>, Option<Expr>)> {
+    let (step, rest) = condition.linear_in(unknown)?;
+    match step.as_constant()? {
+        0 => None,
+        step @ 1.. => Some((Some((-rest).ceil_div(step)), None)),
+        step => Some((None, Some(rest.floor_div(-step) + 1))),
+    }
+}
+
+fn keep_tightest(conditions: &mut Vec<Condition>, new: Condition) {
+    match conditions.iter_mut().find(|old| old.terms() == new.terms()) {
+        Some(old) if new.constant_term() < old.constant_term() => *old = new,
+        Some(_) => {}
+        None => conditions.push(new),
+    }
+}

@@ -1,0 +1,182 @@
+//! What must be true of a function before it is lowered, so that lowering cannot fail halfway.
+
+use rt_dialects::arith;
+use rt_dialects::func::{Func, Return};
+use rt_dialects::tloop::{
+    Bind, Check, Constant, Guard, Index, Nest, Read, Reduce, Where, Write, Yield,
+};
+use rt_ir::expr::Atom;
+use rt_ir::{AttributeKind, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value, ValueDef};
+use rustc_hash::FxHashSet;
+
+use super::storage::element_count;
+use crate::nests::{Access, NestView};
+use crate::unsupported;
+
+/// No machine addresses more elements, and below this no offset overflows.
+const MAX_ELEMENTS: i64 = 1 << 47;
+
+/// One diagnostic for each op of the function `op` that cannot be lowered.
+pub fn check(module: &Module, op: Op) -> Vec<Diagnostic> {
+    let function = module.view::<Func>(op).expect("it is a function");
+    let &[entry] = module.blocks(function.body) else {
+        return vec![unsupported(module, op, "a function on tensors must have one block")];
+    };
+    let mut bound = FxHashSet::default();
+    for &argument in module.arguments(entry) {
+        let ty = module.ty(argument);
+        if !ty.is_tensor() || ty.dtype().is_none() || !element_count(ty).is_known() {
+            return vec![unsupported(
+                module,
+                op,
+                &format!("its argument {ty} must be a tensor whose extents are numbers or symbols"),
+            )];
+        }
+        bound.extend(ty.shape().unwrap_or_default().iter().filter_map(|extent| extent.as_atom()));
+    }
+    let mut problems = Vec::new();
+    for step in [op].into_iter().chain(module.ops(entry)) {
+        let is_unbound = |name: &Name| !bound.contains(&Atom::Symbol(*name));
+        let symbols = if step == op {
+            symbols_of_types(function.inputs().iter().copied())
+        } else {
+            symbols(module, step)
+        };
+        problems.extend(match symbols.into_iter().find(is_unbound) {
+            Some(name) => Some(unsupported(
+                module,
+                step,
+                &format!("no input and no `tloop.bind` gives {name} a size"),
+            )),
+            None if step == op => None,
+            None => step_problem(module, step),
+        });
+        bound.extend(module.view::<Bind>(step).map(|bind| Atom::Symbol(bind.symbol)));
+    }
+    problems
+}
+
+/// The symbols that `op` needs the size of, each once, in order of appearance.
+pub fn symbols(module: &Module, op: Op) -> Vec<Name> {
+    let mut exprs = Vec::new();
+    for inner in module.walk(op) {
+        let values = module.operands(inner).iter().copied().chain(module.results(inner));
+        exprs.extend(values.flat_map(|value| module.ty(value).shape().unwrap_or_default()));
+        for (_, attribute) in module.properties(inner).entries() {
+            if let AttributeKind::Exprs(list) = attribute.kind() {
+                exprs.extend(list);
+            }
+        }
+    }
+    symbols_of(exprs)
+}
+
+fn symbols_of_types(types: impl Iterator<Item = Type>) -> Vec<Name> {
+    symbols_of(types.flat_map(|ty| ty.shape().unwrap_or_default()).collect())
+}
+
+fn symbols_of(exprs: Vec<&Expr>) -> Vec<Name> {
+    let mut names = Vec::new();
+    for leaf in exprs.into_iter().flat_map(|expr| expr.leaves()) {
+        match leaf {
+            Atom::Symbol(name) if !names.contains(&name) => names.push(name),
+            _ => {}
+        }
+    }
+    names
+}
+
+fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
+    if let Some(view) = NestView::of(module, op) {
+        return nest_problem(module, &view);
+    }
+    let is_known = module.is::<Constant>(op)
+        || module.is::<Bind>(op)
+        || module.is::<Check>(op)
+        || module.is::<Return>(op);
+    (!is_known).then(|| unsupported(module, op, "only `tloop` ops can be lowered here"))
+}
+
+fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
+    let is_too_large =
+        |count: Expr| !count.is_known() || count.as_constant().is_some_and(|n| n > MAX_ELEMENTS);
+    let is_countless = |access: &Access| {
+        is_too_large(element_count(module.ty(access.tensor))) || !access.offset.is_known()
+    };
+    let outputs = module.results(view.op).map(|result| element_count(module.ty(result)));
+    if view.accesses().any(is_countless)
+        || outputs.chain([view.extents().into_iter().product()]).any(is_too_large)
+    {
+        return Some(unsupported(module, view.op, "it has too many elements"));
+    }
+    if let Some(access) = view.accesses().find(|access| leaves_its_tensor(module, view, access)) {
+        return Some(unsupported(
+            module,
+            access.op,
+            "at some points, an index is outside the tensor",
+        ));
+    }
+    module.walk(view.op)[1..]
+        .iter()
+        .find_map(|&op| body_problem(module, view, op).map(|why| unsupported(module, op, why)))
+}
+
+/// Whether an access that no condition protects is sure to go out of range.
+fn leaves_its_tensor(module: &Module, view: &NestView, access: &Access) -> bool {
+    let loops = || view.loops.iter().chain(&access.inner_loops);
+    let is_conditional = module
+        .ancestors(access.op)
+        .filter_map(|op| module.ops(module.parent_block(op)?).next())
+        .any(|first| module.is::<Where>(first));
+    if is_conditional
+        || loops().any(|each| each.extent.as_constant().is_none_or(|extent| extent == 0))
+    {
+        return false;
+    }
+    let shape = module.ty(access.tensor).shape().unwrap_or_default();
+    access.indices.iter().zip(shape).any(|(&index, &extent)| {
+        // The bounds of a linear index are reached, so this raises no false alarm.
+        let is_negative = |bound: Expr| bound.as_constant().is_some_and(|bound| bound < 0);
+        loops().all(|each| each.step_in(index).is_some())
+            && (is_negative(view.ranges.least(index))
+                || is_negative(view.ranges.least(extent - 1 - index)))
+    })
+}
+
+fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str> {
+    let is_inside = |value: Value| match module.def(value) {
+        ValueDef::Result(op, _) => module.ancestors(op).any(|outer| outer == view.op),
+        ValueDef::Argument(block, _) => module
+            .block_owner(block)
+            .is_some_and(|it| module.ancestors(it).any(|outer| outer == view.op)),
+    };
+    let is_scalar = |value| module.ty(value).element() == module.ty(value);
+    if module.operands(op).iter().any(|&operand| is_scalar(operand) && !is_inside(operand)) {
+        return Some("a body can take only tensors from outside its nest");
+    }
+    if let Some(reduce) = module.view::<Reduce>(op) {
+        let is_vectorised = |outer: Op| {
+            let schedule = module.view::<Nest>(outer).map(|it| it.schedule);
+            schedule
+                .or_else(|| module.view::<Reduce>(outer).map(|it| it.schedule))
+                .flatten()
+                .is_some_and(|it| it.vector.is_some())
+        };
+        let is_nested = reduce.schedule.is_some_and(|it| it.vector.is_some())
+            && module.ancestors(op).skip(1).any(is_vectorised);
+        return is_nested
+            .then_some("its schedule has a `vector` loop, and so has a loop around it");
+    }
+    let is_structure = module.is::<Read>(op)
+        || module.is::<Write>(op)
+        || module.is::<Index>(op)
+        || module.is::<Guard>(op)
+        || module.is::<Where>(op)
+        || module.is::<Yield>(op);
+    let is_arithmetic = (module.has_traits(op, Traits::ELEMENTWISE)
+        || module.is::<arith::Constant>(op))
+        && module.results(op).len() == 1
+        && module.results(op).all(is_scalar);
+    (!is_structure && !is_arithmetic)
+        .then_some("a body can hold only `tloop` ops and arithmetic on scalars")
+}
