@@ -1,0 +1,371 @@
+//! Symbolic inference agrees with the interpreter, on random graphs at random sizes.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rt_dialects::graph::*;
+use rt_ir::definition::Fields;
+use rt_ir::eval::{Datum, Frame};
+use rt_ir::expr::Atom;
+use rt_ir::infer::{Inference, Shapes, verify_types};
+use rt_ir::{Builder, Definition, Expr, Location, Module, Op, OpKind, Type, Value};
+use rt_runtime::{DType, Tensor};
+
+const SYMBOLS: [&str; 3] = ["A", "B", "C"];
+const OPS_PER_GRAPH: usize = 10;
+const MAX_ELEMENTS: i64 = 20_000;
+
+type Sizes = [i64; SYMBOLS.len()];
+
+#[test]
+fn symbolic_shapes_are_those_that_the_interpreter_produces() {
+    let config = Config {
+        cases: 600,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let choices = prop::collection::vec(0..720_720usize, 400);
+    let runs = prop::collection::vec([0..9i64, 1..9i64, 1..5i64], 4);
+    let compared = std::cell::RefCell::new(BTreeSet::new());
+    let outcome = TestRunner::new(config).run(&(choices, runs), |(choices, runs)| {
+        let module = random_graph(choices);
+        let shapes = Shapes::of(&module);
+        for sizes in runs {
+            compare(&module, &shapes, sizes, &mut compared.borrow_mut());
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(compared.borrow().len() >= 28, "only {compared:?} were compared");
+}
+
+/// Runs every op whose operands could be computed, and holds it to what was inferred.
+fn compare(module: &Module, shapes: &Shapes, sizes: Sizes, compared: &mut BTreeSet<&str>) {
+    let size_of = |atom| match atom {
+        Atom::Symbol(name) => Some(sizes[SYMBOLS.iter().position(|it| **it == *name)?]),
+        _ => None,
+    };
+    let evaluate = |expr: Expr| expr.evaluate(&mut { size_of });
+    let extents = |value| {
+        shapes.ty(value).shape()?.iter().map(|&it| evaluate(it)).collect::<Option<Vec<_>>>()
+    };
+
+    let mut frame = Frame::new(module);
+    for &input in module.arguments(module.body()) {
+        let shape: Vec<usize> = extents(input).unwrap().into_iter().map(|it| it as usize).collect();
+        let elements = vec![1f32; shape.iter().product()];
+        frame.set(input, Datum::Tensor(Tensor::from_elements(&shape, &elements)));
+    }
+    for op in module.ops(module.body()) {
+        let (result, name) = (module.result(op), module.op_name(op));
+        let expected = extents(result);
+        let is_large =
+            expected.as_ref().is_some_and(|it| it.iter().product::<i64>() > MAX_ELEMENTS);
+        if is_large || module.operands(op).iter().any(|&operand| frame.tensor(operand).is_err()) {
+            continue;
+        }
+        let context =
+            || format!("{name} {:?} to {} at {sizes:?}", module.state(op), shapes.ty(result));
+        let mut checks = shapes.checks().iter().filter(|check| check.op == op);
+        let passes_checks = checks.all(|check| {
+            let sides = evaluate(check.left).zip(evaluate(check.right));
+            sides.is_some_and(|(a, b)| check.relation.holds(a.into(), b.into()) == Some(true))
+        });
+        if !passes_checks {
+            continue;
+        }
+        if let Err(error) = frame.run_op(op) {
+            // Compiled code tests these itself: indices, and that no extent is negative.
+            let is_foreseen =
+                name == "graph.gather" || expected.is_none_or(|it| it.iter().any(|&n| n < 0));
+            assert!(is_foreseen, "no check foresaw `{}` in {}", error.message(), context());
+            continue;
+        }
+        let actual = frame.tensor(result).unwrap();
+        let shape: Vec<i64> = actual.shape().iter().map(|&extent| extent as i64).collect();
+        assert_eq!(expected, Some(shape), "{}", context());
+        if let Some(followed) = shapes.ints(result).filter(|_| actual.dtype() == DType::I64) {
+            for (&followed, &actual) in followed.iter().zip(actual.elements::<i64>().iter()) {
+                assert_eq!(
+                    evaluate(followed).unwrap_or(actual),
+                    actual,
+                    "{followed} in {}",
+                    context()
+                );
+            }
+        }
+        compared.insert(name);
+    }
+}
+
+fn random_graph(choices: Vec<usize>) -> Module {
+    let mut module = Module::new(OpKind::Unregistered("test.graph".into()));
+    let body = module.body();
+    let builder = Builder::at_end(&mut module, body, Location::default());
+    let mut graph = Graph { builder, choices, tensors: Vec::new() };
+    for rank in [3, 4, 2] {
+        let extent = |_| match graph.below(5) {
+            symbol @ 0..3 => Expr::symbol(SYMBOLS[symbol]),
+            _ => graph.between(1, 4).into(),
+        };
+        let ty = Type::tensor((0..rank).map(extent).collect::<Vec<_>>(), DType::F32.into());
+        let input = graph.builder.module.add_argument(body, ty, Location::default());
+        graph.tensors.push(input);
+    }
+    for _ in 0..OPS_PER_GRAPH {
+        let grown = graph.grow();
+        graph.tensors.extend(grown);
+    }
+    for op in module.ops(body) {
+        verify_types(&module, op).expect("what the builder makes, the verifier accepts");
+    }
+    module
+}
+
+struct Graph<'m> {
+    builder: Builder<'m>,
+    choices: Vec<usize>,
+    /// Tensors of floats whose extents are all known expressions.
+    tensors: Vec<Value>,
+}
+
+impl Graph<'_> {
+    fn below(&mut self, limit: usize) -> usize {
+        self.choices.pop().unwrap_or(0) % limit.max(1)
+    }
+
+    fn between(&mut self, least: i64, greatest: i64) -> i64 {
+        least + self.below((greatest - least + 1) as usize) as i64
+    }
+
+    fn flip(&mut self) -> bool {
+        self.below(2) == 1
+    }
+
+    fn one_of<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+
+    fn list(&mut self, length: usize, least: i64, greatest: i64) -> Vec<i64> {
+        (0..length).map(|_| self.between(least, greatest)).collect()
+    }
+
+    fn shape(&self, value: Value) -> &'static [Expr] {
+        self.builder.module.ty(value).shape().unwrap()
+    }
+
+    fn axis(&mut self, value: Value) -> i64 {
+        let rank = self.shape(value).len() as i64;
+        if rank == 0 { 0 } else { self.between(-rank, rank - 1) }
+    }
+
+    /// Builds `op`, unless it has a fault or leaves an extent open.
+    fn add(&mut self, op: impl Definition + Fields) -> Option<Value> {
+        let op: Op = self.builder.build(op);
+        let module = &mut *self.builder.module;
+        let shape = module.ty(module.result(op)).shape();
+        if shape.is_some_and(|shape| shape.iter().all(|it| it.is_known()))
+            && Shapes::inside(module, op).is_sound()
+        {
+            return Some(module.result(op));
+        }
+        module.erase(op);
+        None
+    }
+
+    fn constant(&mut self, tensor: Tensor) -> Value {
+        let value = self.builder.module.tensor_attribute("c", &tensor);
+        self.builder.value(Constant { value })
+    }
+
+    fn ints(&mut self, values: &[i64]) -> Value {
+        self.constant(Tensor::from_elements(&[values.len()], values))
+    }
+
+    fn weight(&mut self, shape: &[i64]) -> Value {
+        let shape: Vec<usize> = shape.iter().map(|&extent| extent as usize).collect();
+        self.constant(Tensor::from_elements(&shape, &vec![1f32; shape.iter().product()]))
+    }
+
+    /// A list of one integer: a number, an extent of some tensor, or arithmetic on such.
+    fn size(&mut self, depth: usize) -> Option<Value> {
+        let size = match self.below(if depth == 0 { 3 } else { 7 }) {
+            0 => {
+                let number = self.between(-3, 4);
+                Some(self.ints(&[number]))
+            }
+            1 | 2 => {
+                let input = self.one_of(&self.tensors.clone());
+                let (shape, axis) = (self.add(Shape { input })?, self.axis(input));
+                let indices = self.ints(&[axis]);
+                self.add(Gather { input: shape, indices, axis: 0 })
+            }
+            3 => {
+                let (lhs, rhs, kind) =
+                    (self.size(depth - 1)?, self.size(depth - 1)?, self.one_of(CompareKind::ALL));
+                let condition = self.add(Compare { kind, lhs, rhs })?;
+                self.add(Select { condition, on_true: lhs, on_false: rhs })
+            }
+            4 => {
+                use UnaryKind::*;
+                let (input, kind) = (self.size(depth - 1)?, self.one_of(&[Neg, Abs, Sign, Relu]));
+                let input = self.add(Cast { input, to: DType::I32.into() })?;
+                let input = self.add(Unary { kind, input })?;
+                self.add(Cast { input, to: DType::I64.into() })
+            }
+            _ => {
+                use BinaryKind::*;
+                let kind = self.one_of(&[Add, Sub, Mul, Div, FloorDiv, Rem, Mod, Min, Max]);
+                let divisor = self.between(1, 3);
+                let divides = matches!(kind, Div | FloorDiv | Rem | Mod);
+                let rhs = if divides { self.ints(&[divisor]) } else { self.size(depth - 1)? };
+                let lhs = self.size(depth - 1)?;
+                self.add(Binary { kind, lhs, rhs })
+            }
+        }?;
+        let followed = Inference::detached(self.builder.module, Location::default()).ints(size)?;
+        followed[0].expr().is_known().then_some(size)
+    }
+
+    fn sizes(&mut self, length: usize, depth: usize) -> Option<Value> {
+        let inputs = (0..length).map(|_| self.size(depth)).collect::<Option<Vec<_>>>()?;
+        if length == 0 { Some(self.ints(&[])) } else { self.add(Concat { inputs, axis: 0 }) }
+    }
+
+    fn grow(&mut self) -> Option<Value> {
+        let (input, other) =
+            (self.one_of(&self.tensors.clone()), self.one_of(&self.tensors.clone()));
+        let (rank, axis, keep_dims) = (self.shape(input).len(), self.axis(input), self.flip());
+        match self.below(22) {
+            0..=4 => self.slide(input),
+            5 => self.add(Binary { kind: BinaryKind::Add, lhs: input, rhs: other }),
+            6 => self.add(MatMul { lhs: input, rhs: other }),
+            7 => {
+                let except = self.flip();
+                self.add(Reduce {
+                    kind: ReduceKind::Sum,
+                    input,
+                    axes: vec![axis],
+                    except,
+                    keep_dims,
+                })
+            }
+            8 => {
+                let input = self.add(ArgReduce {
+                    kind: ArgKind::Max,
+                    input,
+                    axis,
+                    keep_dims,
+                    last: false,
+                })?;
+                self.add(Cast { input, to: DType::F32.into() })
+            }
+            9 => {
+                let input = self.add(Softmax { input, axis, log: false })?;
+                self.add(Flatten { input, axis })
+            }
+            10 if keep_dims => self.add(Unsqueeze { input, axes: vec![axis] }),
+            10 => self.add(Squeeze { input, axes: vec![axis] }),
+            11 => {
+                let turn = self.below(rank);
+                self.add(Transpose {
+                    input,
+                    perm: (0..rank).map(|it| ((it + turn) % rank) as i64).collect(),
+                })
+            }
+            12 => self
+                .add(Concat { inputs: vec![input, if keep_dims { input } else { other }], axis }),
+            13 | 14 => {
+                let length = self.below(3);
+                let inputs =
+                    vec![self.sizes(length, 1)?, self.ints(&[if keep_dims { -1 } else { 2 }])];
+                let (shape, copy_zeros) = (self.add(Concat { inputs, axis: 0 })?, self.flip());
+                self.add(Reshape { input, shape, copy_zeros })
+            }
+            15 => {
+                let shape = self.sizes(rank, 0)?;
+                self.add(if keep_dims {
+                    Broadcast { input, shape }
+                } else {
+                    return self.add(Tile { input, repeats: shape });
+                })
+            }
+            16..=18 => {
+                let endless = self.one_of(&[i64::MAX, i64::MIN, 0, 0, 0]);
+                let ends = if endless == 0 { self.size(2)? } else { self.ints(&[endless]) };
+                let (starts, steps) = (self.size(2)?, vec![self.one_of(&[1, 1, 2, 3, -1, -2])]);
+                self.add(Slice { input, starts, ends, axes: vec![axis], steps })
+            }
+            19 => {
+                let (pads, mode) = (self.sizes(2, 1)?, self.one_of(PadMode::ALL));
+                self.add(Pad { input, pads, value: None, axes: vec![axis], mode })
+            }
+            20 => {
+                let step = self.one_of(&[1, 2, -1, -3]);
+                let (start, limit, step) = (self.size(1)?, self.size(1)?, self.ints(&[step]));
+                let indices = self.add(Range { start, limit, step })?;
+                self.add(Gather { input, indices, axis })
+            }
+            _ => {
+                let channels = self.between(1, 4);
+                let it = self.weight(&[channels]);
+                self.add(BatchNorm {
+                    input,
+                    scale: it,
+                    bias: it,
+                    mean: it,
+                    variance: it,
+                    epsilon: 0.1,
+                    axis,
+                })
+            }
+        }
+    }
+
+    /// A convolution or a pooling.
+    fn slide(&mut self, input: Value) -> Option<Value> {
+        let rank = self.shape(input).len().checked_sub(2)?;
+        let (kernel, strides, dilations) =
+            (self.list(rank, 1, 3), self.list(rank, 1, 3), self.list(rank, 1, 2));
+        let (padding, ceil_mode) = (self.one_of(Padding::ALL), self.flip());
+        let pads =
+            if padding == Padding::Explicit { self.list(2 * rank, 0, 2) } else { Vec::new() };
+        let channels = self.shape(input)[1].as_constant().unwrap_or_else(|| self.between(1, 4));
+        let (groups, bias) = (if self.flip() { channels.max(1) } else { 1 }, None);
+        match self.below(4) {
+            0 => self.add(MaxPool { input, kernel, strides, dilations, pads, padding, ceil_mode }),
+            1 => self.add(AvgPool {
+                input,
+                kernel,
+                strides,
+                dilations,
+                pads,
+                padding,
+                ceil_mode,
+                count_padding: true,
+            }),
+            2 => {
+                let weight = self.weight(&[vec![2 * groups, channels / groups], kernel].concat());
+                self.add(Conv { input, weight, bias, strides, dilations, pads, padding, groups })
+            }
+            _ => {
+                let weight = self.weight(&[vec![channels, 2], kernel].concat());
+                let (output_padding, output_shape) = (self.list(rank, 0, 1), Vec::new());
+                self.add(ConvTranspose {
+                    input,
+                    weight,
+                    bias,
+                    strides,
+                    dilations,
+                    pads,
+                    padding,
+                    groups,
+                    output_padding,
+                    output_shape,
+                })
+            }
+        }
+    }
+}
