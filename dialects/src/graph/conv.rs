@@ -170,8 +170,12 @@ impl ConvTranspose {
             let to = to.unwrap_or_else(|| self.uncut_extent(axis, window, from.expr()) - cut);
             let how = || {
                 let (name, stride) = (axis_name(axis, rank), window.stride);
-                let rest = to - from.expr() * stride;
-                format!("{name} {from} grows to {} * {stride} + {rest} = {to}", grouped(from))
+                let rest = match to - from.expr() * stride {
+                    Expr::ZERO => String::new(),
+                    rest if rest.is_never_negative() => format!(" + {rest}"),
+                    rest => format!(" - {}", grouped(-rest)),
+                };
+                format!("{name} {from} grows to {} * {stride}{rest} = {to}", grouped(from))
             };
             shape.push(match self.output_shape.get(axis) {
                 Some(&extent) => cx.attribute("output_shape", extent),

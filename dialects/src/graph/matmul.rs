@@ -70,7 +70,7 @@ impl MatMul {
             cx.report(fault.because([columns, rows]));
         }
         let batches = [(self.lhs, left.batch.to_vec()), (self.rhs, right.batch.to_vec())];
-        let batch = rules::broadcast_shapes(cx, &batches);
+        let batch = rules::broadcast_shapes(cx, "batch", &batches);
         Some(batch.into_iter().chain(left.kept).chain(right.kept).collect())
     }
 

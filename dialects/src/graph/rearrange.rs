@@ -92,7 +92,7 @@ impl Broadcast {
             (self.input, cx.dims(self.input)?),
             (self.shape, rules::list(cx, self.shape, "shape")?),
         ];
-        Some(rules::broadcast_shapes(cx, &shapes))
+        Some(rules::broadcast_shapes(cx, "shape", &shapes))
     }
 }
 

@@ -183,7 +183,11 @@ fn combine(cx: &mut Inference, dims: &[Dim], neutral: Expr, sign: &str, total: E
         return dims.first().copied().unwrap_or(neutral.into());
     }
     let text = || parts.iter().map(|&part| grouped(part)).collect::<Vec<_>>().join(sign);
-    let total = cx.derive(total, &parts, || format!("{} = {total}", text()));
+    let how = || match text() {
+        text if text == total.to_string() => format!("gives {total}"),
+        text => format!("{text} = {total}"),
+    };
+    let total = cx.derive(total, &parts, how);
     if dims.iter().all(|dim| dim.is_never_negative()) { total.non_negative() } else { total }
 }
 
@@ -197,11 +201,15 @@ pub(super) fn grouped(value: impl Into<Expr>) -> String {
 pub(super) fn broadcast(cx: &mut Inference, operands: &[Value]) -> Option<Vec<Dim>> {
     let shapes = operands.iter().map(|&operand| Some((operand, cx.dims(operand)?)));
     let shapes = shapes.collect::<Option<Vec<_>>>()?;
-    Some(broadcast_shapes(cx, &shapes))
+    Some(broadcast_shapes(cx, "shape", &shapes))
 }
 
-/// Like [`broadcast`], for shapes that the operands hold in some other way.
-pub(super) fn broadcast_shapes(cx: &mut Inference, shapes: &[(Value, Vec<Dim>)]) -> Vec<Dim> {
+/// Like [`broadcast`], for shapes that the operands hold in some other way, each called a `noun`.
+pub(super) fn broadcast_shapes(
+    cx: &mut Inference,
+    noun: &str,
+    shapes: &[(Value, Vec<Dim>)],
+) -> Vec<Dim> {
     let rank = shapes.iter().map(|(_, dims)| dims.len()).max().unwrap_or(0);
     let (mut result, mut clashes) = (Vec::with_capacity(rank), Vec::new());
     for from_end in (1..=rank).rev() {
@@ -222,10 +230,11 @@ pub(super) fn broadcast_shapes(cx: &mut Inference, shapes: &[(Value, Vec<Dim>)])
     if let Some(&[(left, a), (right, b)]) = clashes.first() {
         let [left, right] = [left, right].map(|side| &shapes[side]);
         let (left_text, right_text) = (shape_text(&left.1), shape_text(&right.1));
-        let predicate = format!("cannot broadcast {left_text} with {right_text}: {a} vs {b}");
+        let predicate =
+            format!("cannot broadcast {noun} {left_text} with {right_text}: {a} vs {b}");
         let fault = Fault::new("shape::broadcast", predicate)
-            .at_operand(left.0, format!("this gives {left_text}"))
-            .at_operand(right.0, format!("this gives {right_text}"));
+            .at_operand(left.0, format!("{noun} {left_text}"))
+            .at_operand(right.0, format!("{noun} {right_text}"));
         cx.report(fault.because(clashes.iter().flatten().map(|&(_, dim)| dim)));
     }
     result

@@ -117,6 +117,8 @@ impl Settings<'_> {
                 misfits.push((name(), extents[axis]));
             }
         }
+        // The width of a square image would only repeat the story of its height.
+        misfits.dedup_by_key(|(_, count)| count.expr());
         if let Some((name, count)) = misfits.first() {
             let fault = match count.as_constant() {
                 Some(0) => {

@@ -177,7 +177,7 @@ pub fn verify_types(module: &Module, op: Op) -> Result<()> {
     let message = format!("`{}` gives {}", module.op_name(op), list(&inferred));
     let label = format!("but it is written to give {}", list(&declared));
     let result = module.results(op).next();
-    let place = result.map_or(module.location(op), |result| module.value_location(result));
+    let place = result.map_or(module.location(op), |result| module.type_location(result));
     Err(Diagnostic::error("type::result", message).with_label(place, label))
 }
 

@@ -26,11 +26,14 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     let shapes = trials.shapes;
     let mut search = Search { fault: &shapes.cx.faults[target], target, trials, found: Vec::new() };
     if search.fault.fault.mistyped.is_empty() {
-        search.relayout_inputs();
+        let is_misordered = search.relayout_inputs();
         // A wrong input that explains everything leaves no reason to doubt the model.
-        if search.found.iter().all(|remedy| remedy.cleared.len() < shapes.cx.faults.len()) {
+        let is_settled = search.found.iter().any(|it| it.cleared.len() == shapes.cx.faults.len());
+        if !is_settled {
             search.transpose_operands();
             search.change_axes();
+        }
+        if !(is_settled && is_misordered) {
             search.found.extend(resize::nearest_inputs(search.trials, target));
         }
     } else {
@@ -40,6 +43,12 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     found.sort_by_key(|remedy| std::cmp::Reverse(remedy.cleared.len()));
     let best = found.first().map(|remedy| remedy.cleared.clone());
     found.retain(|remedy| Some(&remedy.cleared) == best.as_ref());
+    // The nearest size may be the declared one.
+    found.dedup_by(|later, earlier| {
+        let flags =
+            |remedy: &Remedy| remedy.help.split_once("--input-shape").map(|it| it.1.to_owned());
+        flags(later).is_some() && flags(later) == flags(earlier)
+    });
     found.truncate(MAX_REMEDIES);
     for remedy in found.iter_mut().skip(1) {
         remedy.help.insert_str(0, "or ");
@@ -81,8 +90,9 @@ impl<'m> Search<'_, '_, 'm> {
     }
 
     /// An input with its axes in another order, with or without a batch, or as it was declared.
-    fn relayout_inputs(&mut self) {
-        let module = self.module();
+    /// Gives whether a fix was found that keeps the sizes.
+    fn relayout_inputs(&mut self) -> bool {
+        let (module, mut keeps_sizes) = (self.module(), false);
         for input in
             self.suspects().into_iter().filter(|&it| naming::as_input(module, it).is_some())
         {
@@ -98,14 +108,18 @@ impl<'m> Search<'_, '_, 'm> {
             let is_complete = |shape: &&[Expr]| shape.iter().all(|it| it.as_constant().is_some());
             if let Some(own) = declared.filter(is_complete) {
                 let place = layouts.partition_point(|(shape, _)| is_declared(shape));
-                layouts.insert(place, (own.to_vec(), "the model needs its own shape: ".to_owned()));
+                layouts
+                    .insert(place, (own.to_vec(), "the model declares another shape: ".to_owned()));
             }
             let name = naming::model_name(module, input);
-            layouts.into_iter().any(|(shape, reason)| {
-                let advice = || format!("{reason}with --input-shape {name}={}", shape_text(&shape));
-                self.attempt(reshaped(module, input, &shape, None), advice)
+            let working = layouts.iter().find(|(shape, reason)| {
+                let advice = || format!("{reason}with --input-shape {name}={}", shape_text(shape));
+                self.attempt(reshaped(module, input, shape, None), advice)
             });
+            let count = |shape: &[Expr]| shape.iter().copied().product::<Expr>();
+            keeps_sizes |= working.is_some_and(|(shape, _)| count(shape) == count(given));
         }
+        keeps_sizes
     }
 
     /// A weight that was stored in another order, or a factor that lacks a transpose.

@@ -1,7 +1,7 @@
 //! The shapes of a function's inputs: overriding them, and asking for those that are missing.
 
 use super::analysis::Settings;
-use super::{Shapes, naming, provenance, refine, shape_text};
+use super::{Shapes, naming, provenance, refine};
 use crate::{Attribute, AttributeKind, Diagnostic, Expr, Module, Op, Result, Type, Value};
 
 /// The argument attribute that holds an input's own type, while another overrides it.
@@ -78,10 +78,8 @@ pub fn require_ranks(module: &Module, function: Op) -> Result<()> {
     let diagnostic = Diagnostic::error("shape::unknown", message)
         .with_label(module.value_location(value), "its rank depends on what only a run can tell");
     let is_open = |input: &Value| module.ty(*input).static_shape().is_none();
-    let open = inputs(module, function).into_iter().filter(is_open).map(|input| {
-        let shape = shape_text(module.ty(input).shape().unwrap_or_default());
-        format!("`{}` ({shape})", naming::model_name(module, input))
-    });
+    let open = inputs(module, function).into_iter().filter(is_open);
+    let open = open.map(|input| provenance::describe(module, input));
     Err(match naming::list(open) {
         open if open.is_empty() => diagnostic,
         open => diagnostic

@@ -104,25 +104,3 @@ pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
-
-/// Coarse stand-ins for the module's own methods of these names, which take precedence.
-#[allow(dead_code)]
-pub(super) trait Coarse {
-    fn operand_location(&self, op: Op, index: usize) -> Location;
-    fn attribute_location(&self, op: Op, name: &str) -> Location;
-    fn written_name(&self, value: Value) -> Option<&str>;
-}
-
-impl Coarse for Module {
-    fn operand_location(&self, op: Op, _: usize) -> Location {
-        self.location(op)
-    }
-
-    fn attribute_location(&self, op: Op, _: &str) -> Location {
-        self.location(op)
-    }
-
-    fn written_name(&self, _: Value) -> Option<&str> {
-        None
-    }
-}
