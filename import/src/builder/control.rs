@@ -78,7 +78,9 @@ impl Builder<'_> {
                 .collect(),
             None => {
                 // The body is built once all the same, for the shapes of the empty outputs.
-                let index = self.value(0, DType::I64);
+                // Its index comes from a float, so that inference does not find it out of range.
+                let index = self.value(0, DType::F32);
+                let index = self.cast(index, DType::I64);
                 let outputs = body(self, index, &states)?.outputs;
                 outputs.into_iter().map(|output| self.stack_of_none(output)).collect()
             }

@@ -9,6 +9,15 @@ use super::proto;
 use super::scope::{Model, domain, node_name, opset};
 use crate::refusal::{Reason, Refusal, list};
 
+/// The operators of the standard domain that are not supported, by reason.
+pub const REFUSED: &[(&str, &str)] = &[
+    ("its result is random", "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"),
+    ("it works on sequences or optionals", "ConcatFromSequence Optional SequenceAt SequenceConstruct SequenceEmpty SequenceErase \
+         SequenceInsert SequenceLength SequenceMap SplitToSequence"),
+    ("it works on text", "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"),
+    ("it has no translation", "DequantizePacked Det ImageDecoder MaxRoiPool MelWeightMatrix"),
+];
+
 /// Checks `nodes`, their subgraphs and the functions that they call.
 pub fn check<'a>(
     model: &Model<'a>,
@@ -58,23 +67,26 @@ fn missing_operators(missing: &BTreeMap<(&str, &str), Vec<&str>>) -> Refusal {
             if nodes.len() == 1 { "1 node".into() } else { format!("{} nodes", nodes.len()) };
         message +=
             &format!("\n{}, in {count}: {}", full_name(domain, name), list(nodes.iter().copied()));
-        let elsewhere = ops::all().find(|operator| operator.name == name);
-        let names =
-            ops::all().filter(|operator| operator.domain == domain).map(|operator| operator.name);
-        match (elsewhere, did_you_mean(name, names)) {
-            (Some(operator), _) if operator.domain.is_empty() => {
-                message += " (the standard domain has one of this name)"
-            }
-            (Some(operator), _) => {
-                message += &format!(" (did you mean {}?)", full_name(operator.domain, name))
-            }
-            (None, Some(guess)) => message += &format!(" (did you mean {guess}?)"),
-            (None, None) => {}
-        }
+        message.extend(remark(domain, name).map(|remark| format!(" ({remark})")));
     }
     Refusal::new(Reason::UnsupportedOperator, message).help(
         "--output NAME cuts the graph at an earlier tensor; docs/onnx.md lists what is supported",
     )
+}
+
+/// Why the standard's own operator `name` is missing, or else what may have been meant.
+fn remark(domain: &str, name: &str) -> Option<String> {
+    let is_listed = |(_, names): &&(&str, &str)| names.split(' ').any(|listed| listed == name);
+    if let Some((reason, _)) = REFUSED.iter().find(is_listed).filter(|_| domain.is_empty()) {
+        return Some((*reason).to_owned());
+    }
+    let neighbours = ops::all().filter(|operator| operator.domain == domain);
+    let guess = match ops::all().find(|operator| operator.name == name) {
+        Some(operator) if operator.domain.is_empty() => format!("the standard domain's {name}"),
+        Some(operator) => full_name(operator.domain, name),
+        None => did_you_mean(name, neighbours.map(|operator| operator.name))?.to_owned(),
+    };
+    Some(format!("did you mean {guess}?"))
 }
 
 fn full_name(domain: &str, name: &str) -> String {

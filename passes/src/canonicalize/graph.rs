@@ -1,7 +1,7 @@
 //! The graph dialect's simplifications that look past one op, or create ops.
 
 use rt_dialects::graph::{
-    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Slice, Squeeze, Transpose, Unsqueeze,
+    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reduce, ReduceKind, Softmax, Unary, UnaryKind, Reshape, Slice, Squeeze, Transpose, Unsqueeze,
 };
 use rt_ir::infer::Inference;
 use rt_ir::{AttributeKind, Module, Op, Value};
@@ -19,6 +19,7 @@ pub const PATTERNS: &[Pattern] = &[
     expand_small_power,
     drop_whole_slice,
     drop_empty_pad,
+    recognise_softmax,
 ];
 
 fn join_transposes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
@@ -130,6 +131,27 @@ fn drop_empty_pad(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let amounts = Inference::of(module, op).ints(pad.pads)?;
     let adds_nothing = amounts.iter().all(|amount| amount.as_constant() == Some(0));
     stand_in(module, pad.input, op).filter(|_| adds_nothing)
+}
+
+/// `exp(d) / sum(exp(d))` and `d - log(sum(exp(d)))`, where `d` is `x - max(x)`.
+fn recognise_softmax(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let argument = |kind, value| module.producer::<Unary>(value).filter(|it| it.kind == kind).map(|it| it.input);
+    let reduced = |kind, value| {
+        let reduce = module.producer::<Reduce>(value).filter(|it| it.kind == kind && it.keep_dims && !it.except)?;
+        Some((reduce.input, *reduce.axes.first().filter(|_| reduce.axes.len() == 1)?))
+    };
+    let Binary { kind, lhs, rhs } = module.view(op)?;
+    let (shifted, total, log) = match kind {
+        BinaryKind::Div => (argument(UnaryKind::Exp, lhs)?, rhs, false),
+        BinaryKind::Sub => (lhs, argument(UnaryKind::Log, rhs)?, true),
+        _ => return None,
+    };
+    let (powers, axis) = reduced(ReduceKind::Sum, total)?;
+    let Binary { kind: BinaryKind::Sub, lhs: input, rhs: peak } = module.producer(shifted)? else { return None };
+    let ty = module.ty(module.result(op));
+    (argument(UnaryKind::Exp, powers)? == shifted && reduced(ReduceKind::Max, peak)? == (input, axis))
+        .then(|| rewriter.before(op).value_typed(Softmax { input, axis, log }, ty))
 }
 
 fn stand_in(module: &Module, value: Value, op: Op) -> Option<Value> {

@@ -25,8 +25,7 @@ pub const OPERATORS: &[Operator] = &[
     // `chunk_size` only tunes an implementation.
     multi("LinearAttention", 6, linear_attention)
         .with("chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads")
-        .limits("a sequence length that is symbolic or over 1,024")
-        .in_f32(),
+        .limits("a sequence length that is symbolic or over 1,024"),
     op("RotaryEmbedding", 4, rotary_embedding).with("interleaved num_heads rotary_embedding_dim"),
 ];
 
@@ -144,7 +143,8 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     {
         return Err(invalid("its `update_rule` does not go with its `decay` and `beta` inputs"));
     }
-    let [query, key, value] = node.first()?;
+    let [query, key, value] = node.first()?.map(|x| b.widen(x));
+    let [past, decay, rate] = [3, 4, 5].map(|index| node.optional(index).map(|x| b.cast_like(x, query)));
     let key_heads = node.positive("kv_num_heads")?;
     let heads =
         Some(node.get_or("v_num_heads", 0)?).filter(|&heads| heads > 0).unwrap_or(key_heads);
@@ -152,11 +152,11 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (key, value) = (split_heads(b, key, key_heads), split_heads(b, value, heads));
     let query = if heads == key_heads { query } else { share_heads(b, query, value) };
     let key = share_heads(b, key, value);
-    let decay = node.optional(4).map(|decay| {
+    let decay = decay.map(|decay| {
         let decay = split_heads(b, decay, heads);
         b.unary(UnaryKind::Exp, decay)
     });
-    let rate = node.optional(5).map(|rate| {
+    let rate = rate.map(|rate| {
         let rate = b.transpose(rate, &[0, 2, 1]);
         b.trailing_ones(rate, 1)
     });
@@ -167,7 +167,7 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let ran = b.repeat(
         Some(steps),
         None,
-        &[node.optional(3).unwrap_or(empty)],
+        &[past.unwrap_or(empty)],
         &mut |b, step, states| {
             // This step's features, as a row (-2) or a column (-1) of the state.
             let at = |b: &mut Builder, x, axis| {
@@ -196,7 +196,10 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
     let output = b.mul(ran.outputs[0], scale);
     let output = b.transpose(output, &[1, 0, 2, 3, 4]);
-    Ok(vec![b.merge_axes(output, 2, 3), ran.states[0], b.move_axis(ran.outputs[1], 0, 1)?])
+    let (output, history) = (b.merge_axes(output, 2, 3), b.move_axis(ran.outputs[1], 0, 1)?);
+    let stored = node.optional(3).unwrap_or(node.input(0)?);
+    let [state, history] = [ran.states[0], history].map(|x| b.cast_like(x, stored));
+    Ok(vec![b.cast_like(output, node.input(0)?), state, history])
 }
 
 fn rotary_embedding(b: &mut Builder, node: &Node) -> Result<Value> {

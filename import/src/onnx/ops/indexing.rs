@@ -49,14 +49,31 @@ fn scatter_nd(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn scatter(b: &mut Builder, node: &Node, rows: &Rows) -> Result<Value> {
     let kinds = [
-        ("none", ScatterKind::Replace),
-        ("add", ScatterKind::Add),
-        ("mul", ScatterKind::Mul),
-        ("min", ScatterKind::Min),
-        ("max", ScatterKind::Max),
+        ("none", Some(ScatterKind::Replace)),
+        ("add", Some(ScatterKind::Add)),
+        ("mul", Some(ScatterKind::Mul)),
+        ("min", Some(ScatterKind::Min)),
+        ("max", Some(ScatterKind::Max)),
+        ("mean", None),
     ];
-    let table = rows.scatter(b, node.choice("reduction", &kinds)?, node.input(2)?);
+    let updates = node.input(2)?;
+    let table = match node.choice("reduction", &kinds)? {
+        Some(kind) => rows.scatter(b, kind, updates),
+        None => scatter_mean(b, rows, updates),
+    };
     Ok(b.reshape_like(table, node.input(0)?))
+}
+
+/// The old element counts as one of those averaged. Integers round down.
+fn scatter_mean(b: &mut Builder, rows: &Rows, updates: Value) -> Value {
+    let is_float = b.dtype(updates).is_float();
+    let wide = if is_float { DType::F64 } else { DType::I64 };
+    let (one, table, updates) = (b.value(1, wide), b.cast(rows.table, wide), b.cast(updates, wide));
+    let ones = [table, updates].map(|like| b.broadcast_like(one, like));
+    let [sums, counts] = [[table, updates], ones]
+        .map(|[table, updates]| Rows { table, ..*rows }.scatter(b, ScatterKind::Add, updates));
+    let means = if is_float { b.div(sums, counts) } else { b.floor_div(sums, counts) };
+    b.cast_like(means, rows.table)
 }
 
 fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -20,7 +20,12 @@ pub const OPERATORS: &[Operator] = &[
 
 pub fn gemm(b: &mut Builder, node: &Node) -> Result<Value> {
     let [lhs, rhs] = node.first()?;
-    let (lhs, rhs) = (matrix(b, lhs, node.flag("transA")?), matrix(b, rhs, node.flag("transB")?));
+    let lhs = match (node.opset, node.flag("transA")?) {
+        (..29, transposed) => matrix(b, lhs, transposed),
+        (_, true) if b.rank(lhs)? > 1 => b.move_axis(lhs, -1, -2)?,
+        _ => lhs,
+    };
+    let rhs = matrix(b, rhs, node.flag("transB")?);
     let (alpha, beta) = (node.get_or("alpha", 1.0)?, node.get_or("beta", 1.0)?);
     let product = b.matmul(lhs, rhs);
     // As in BLAS, a bias that is scaled by zero is not read.
