@@ -3,6 +3,7 @@
 //! Nothing here knows a target or tries to be fast. To lower a new op, write a function that takes
 //! a [`Lowerer`] and the op, and add it to [`RULES`].
 
+mod bitcast;
 mod contraction;
 mod elementwise;
 mod lowerer;
@@ -10,6 +11,7 @@ mod movement;
 mod reduction;
 mod reshape;
 mod scalars;
+mod sequence;
 mod sizes;
 
 use rt_dialects::graph;
@@ -44,9 +46,11 @@ macro_rules! rules {
 
 const RULES: &[(&str, Rule)] = rules! {
     ArgReduce => reduction::arg_reduce,
+    ArgSort => sequence::arg_sort,
     AvgPool => reduction::avg_pool,
     BatchNorm => elementwise::batch_norm,
     Binary => elementwise::binary,
+    Bitcast => bitcast::bitcast,
     Broadcast => movement::broadcast,
     Cast => elementwise::cast,
     Compare => elementwise::compare,
@@ -54,6 +58,7 @@ const RULES: &[(&str, Rule)] = rules! {
     Constant => movement::constant,
     Conv => contraction::conv,
     ConvTranspose => contraction::conv_transpose,
+    Cumulative => sequence::cumulative,
     Flatten => reshape::keeping_order,
     Gather => movement::gather,
     MatMul => contraction::matmul,
@@ -62,6 +67,7 @@ const RULES: &[(&str, Rule)] = rules! {
     Range => elementwise::range,
     Reduce => reduction::reduce,
     Reshape => reshape::reshape,
+    Scatter => sequence::scatter,
     Select => elementwise::select,
     Shape => movement::shape,
     Slice => movement::slice,

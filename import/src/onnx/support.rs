@@ -11,10 +11,19 @@ use crate::refusal::{Reason, Refusal, list};
 
 /// The operators of the standard domain that are not supported, by reason.
 pub const REFUSED: &[(&str, &str)] = &[
-    ("its result is random", "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"),
-    ("it works on sequences or optionals", "ConcatFromSequence Optional SequenceAt SequenceConstruct SequenceEmpty SequenceErase \
-         SequenceInsert SequenceLength SequenceMap SplitToSequence"),
-    ("it works on text", "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"),
+    (
+        "its result is random",
+        "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
+    ),
+    (
+        "it works on sequences or optionals",
+        "ConcatFromSequence Optional SequenceAt SequenceConstruct SequenceEmpty SequenceErase \
+         SequenceInsert SequenceLength SequenceMap SplitToSequence",
+    ),
+    (
+        "it works on text",
+        "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer",
+    ),
     ("it has no translation", "DequantizePacked Det ImageDecoder MaxRoiPool MelWeightMatrix"),
 ];
 

@@ -1,7 +1,8 @@
 //! The graph dialect's simplifications that look past one op, or create ops.
 
 use rt_dialects::graph::{
-    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reduce, ReduceKind, Softmax, Unary, UnaryKind, Reshape, Slice, Squeeze, Transpose, Unsqueeze,
+    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reduce, ReduceKind, Reshape, Slice, Softmax,
+    Squeeze, Transpose, Unary, UnaryKind, Unsqueeze,
 };
 use rt_ir::infer::Inference;
 use rt_ir::{AttributeKind, Module, Op, Value};
@@ -136,9 +137,13 @@ fn drop_empty_pad(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
 /// `exp(d) / sum(exp(d))` and `d - log(sum(exp(d)))`, where `d` is `x - max(x)`.
 fn recognise_softmax(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let module = rewriter.module();
-    let argument = |kind, value| module.producer::<Unary>(value).filter(|it| it.kind == kind).map(|it| it.input);
+    let argument = |kind, value| {
+        module.producer::<Unary>(value).filter(|it| it.kind == kind).map(|it| it.input)
+    };
     let reduced = |kind, value| {
-        let reduce = module.producer::<Reduce>(value).filter(|it| it.kind == kind && it.keep_dims && !it.except)?;
+        let reduce = module
+            .producer::<Reduce>(value)
+            .filter(|it| it.kind == kind && it.keep_dims && !it.except)?;
         Some((reduce.input, *reduce.axes.first().filter(|_| reduce.axes.len() == 1)?))
     };
     let Binary { kind, lhs, rhs } = module.view(op)?;
@@ -148,9 +153,12 @@ fn recognise_softmax(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
         _ => return None,
     };
     let (powers, axis) = reduced(ReduceKind::Sum, total)?;
-    let Binary { kind: BinaryKind::Sub, lhs: input, rhs: peak } = module.producer(shifted)? else { return None };
+    let Binary { kind: BinaryKind::Sub, lhs: input, rhs: peak } = module.producer(shifted)? else {
+        return None;
+    };
     let ty = module.ty(module.result(op));
-    (argument(UnaryKind::Exp, powers)? == shifted && reduced(ReduceKind::Max, peak)? == (input, axis))
+    (argument(UnaryKind::Exp, powers)? == shifted
+        && reduced(ReduceKind::Max, peak)? == (input, axis))
         .then(|| rewriter.before(op).value_typed(Softmax { input, axis, log }, ty))
 }
 

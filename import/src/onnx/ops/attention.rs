@@ -144,7 +144,8 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         return Err(invalid("its `update_rule` does not go with its `decay` and `beta` inputs"));
     }
     let [query, key, value] = node.first()?.map(|x| b.widen(x));
-    let [past, decay, rate] = [3, 4, 5].map(|index| node.optional(index).map(|x| b.cast_like(x, query)));
+    let [past, decay, rate] =
+        [3, 4, 5].map(|index| node.optional(index).map(|x| b.cast_like(x, query)));
     let key_heads = node.positive("kv_num_heads")?;
     let heads =
         Some(node.get_or("v_num_heads", 0)?).filter(|&heads| heads > 0).unwrap_or(key_heads);
@@ -164,34 +165,29 @@ fn linear_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let [batch, steps, key_features] = [0, 2, 3].map(|axis| b.extent(key, axis));
     let value_features = b.extent(value, 3);
     let empty = b.zeros(extents![batch, heads, key_features, value_features], b.dtype(query));
-    let ran = b.repeat(
-        Some(steps),
-        None,
-        &[past.unwrap_or(empty)],
-        &mut |b, step, states| {
-            // This step's features, as a row (-2) or a column (-1) of the state.
-            let at = |b: &mut Builder, x, axis| {
-                let features = b.pick(x, 2, step);
-                b.unsqueeze(features, &[axis])
-            };
-            let (mut state, mut update) = (states[0], at(b, value, -2));
-            if let Some(decay) = decay {
-                let decay = at(b, decay, -1);
-                state = b.mul(state, decay);
-            }
-            if let Some(rate) = rate {
-                let (key, rate) = (at(b, key, -2), at(b, rate, -2));
-                let recalled = b.matmul(key, state);
-                let error = b.sub(update, recalled);
-                update = b.mul(error, rate);
-            }
-            let (key, query) = (at(b, key, -1), at(b, query, -2));
-            let association = b.mul(key, update);
-            let state = b.add(state, association);
-            let output = mix(b, query, state);
-            Ok(Iteration { proceed: None, states: vec![state], outputs: vec![output, state] })
-        },
-    )?;
+    let ran = b.repeat(Some(steps), None, &[past.unwrap_or(empty)], &mut |b, step, states| {
+        // This step's features, as a row (-2) or a column (-1) of the state.
+        let at = |b: &mut Builder, x, axis| {
+            let features = b.pick(x, 2, step);
+            b.unsqueeze(features, &[axis])
+        };
+        let (mut state, mut update) = (states[0], at(b, value, -2));
+        if let Some(decay) = decay {
+            let decay = at(b, decay, -1);
+            state = b.mul(state, decay);
+        }
+        if let Some(rate) = rate {
+            let (key, rate) = (at(b, key, -2), at(b, rate, -2));
+            let recalled = b.matmul(key, state);
+            let error = b.sub(update, recalled);
+            update = b.mul(error, rate);
+        }
+        let (key, query) = (at(b, key, -1), at(b, query, -2));
+        let association = b.mul(key, update);
+        let state = b.add(state, association);
+        let output = mix(b, query, state);
+        Ok(Iteration { proceed: None, states: vec![state], outputs: vec![output, state] })
+    })?;
 
     let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
     let output = b.mul(ran.outputs[0], scale);

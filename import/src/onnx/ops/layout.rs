@@ -105,13 +105,16 @@ fn pad(b: &mut Builder, node: &Node) -> Result<Value> {
         return Ok(input);
     }
     let axes = axes.unwrap_or_default();
-    let only_grows = |b: &mut Builder| b.known_ints(pads, "pads").is_ok_and(|pads| pads.iter().all(|&pad| pad >= 0));
+    let only_grows = |b: &mut Builder| {
+        b.known_ints(pads, "pads").is_ok_and(|pads| pads.iter().all(|&pad| pad >= 0))
+    };
     if mode == PadMode::Constant || only_grows(b) {
         return Ok(b.emit(Pad { input, pads, value, axes, mode }));
     }
     // What is cropped is gone before the rest is copied from.
     let (crops, pads) = (b.min(pads, 0), b.max(pads, 0));
-    let input = b.emit(Pad { input, pads: crops, value, axes: axes.clone(), mode: PadMode::Constant });
+    let input =
+        b.emit(Pad { input, pads: crops, value, axes: axes.clone(), mode: PadMode::Constant });
     Ok(b.emit(Pad { input, pads, value, axes, mode }))
 }
 

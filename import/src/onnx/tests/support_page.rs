@@ -37,7 +37,10 @@ fn tables() -> String {
     }
     text += "\n### Not supported\n\n| Why | Operators of ai.onnx |\n|---|---|\n";
     for (reason, names) in crate::onnx::support::REFUSED {
-        assert!(names.split(' ').all(|name| ops::find("", name).is_none()), "one of {names} is supported");
+        assert!(
+            names.split(' ').all(|name| ops::find("", name).is_none()),
+            "one of {names} is supported"
+        );
         writeln!(text, "| {reason} | {} |", names.replace(' ', ", ")).unwrap();
     }
     text
