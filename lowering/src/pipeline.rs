@@ -14,7 +14,7 @@ pub enum Stage {
 }
 
 const TO_GRAPH: &[&str] =
-    &["infer-types", "canonicalize", "fold-constants", "fold-bn", "fold-constants", "cse", "dce"];
+    &["infer-types", "fold-constants", "fold-bn", "canonicalize", "cse", "infer-types", "dce"];
 
 const TO_TLOOP: &[&str] =
     &["lower-graph-to-tloop", "dce", "fuse", "cse", "choose-layout", "collapse-loops", "schedule"];

@@ -1,0 +1,8 @@
+//! Every lowering pass keeps a program's meaning, on every target.
+
+mod contractions;
+mod harness;
+mod movement;
+mod random;
+mod reductions;
+mod scalars;

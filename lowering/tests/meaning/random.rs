@@ -1,0 +1,39 @@
+//! Convolutions of every geometry, which is where tiles, borders and masks meet.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::harness::check;
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn convolutions(
+        (groups, inputs, outputs) in prop_oneof![(Just(1), 1..4, 1..36), (2..20, Just(1), Just(1)), (2..4, 1..3, 2..5)],
+        [height, width] in [0..4, 0..24],
+        [kernel_height, kernel_width] in [1..4, 1..6],
+        [stride, dilation] in [1..4, 1..3],
+        pads in [0..3, 0..5, 0..3, 0..5],
+    ) {
+        let (height, width) = (height + kernel_height * dilation, width + kernel_width * dilation);
+        let (channels, filters) = (groups * inputs, groups * outputs);
+        check(
+            &format!(
+                "%x: 1x1x{height}x{width}, %w0: {channels}x1x1x1, \
+                 %w1: {filters}x{inputs}x{kernel_height}x{kernel_width}"
+            ),
+            &format!(
+                "%wide = graph.conv %x, %w0
+                 %a = graph.conv %wide, %w1 {{groups = {groups}, pads = {pads:?}, strides = [{stride}, {stride}], dilations = [{dilation}, {dilation}]}}
+                 %y = graph.reduce max %a {{axes = [2]}}"
+            ),
+        );
+    }
+}
