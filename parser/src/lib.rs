@@ -1,6 +1,6 @@
 //! MLIR text in, MLIR text out.
 //!
-//! ```no_run
+//! ```
 //! # let registry = rt_dialects::registry();
 //! let text = "func.func @same(%x: f32) -> f32 { return %x : f32 }";
 //! let module = rt_parser::parse_str(text, &registry).unwrap();

@@ -7,8 +7,15 @@ mod floats;
 mod fold_bn;
 mod fold_constants;
 mod infer_types;
+mod inline;
+mod manager;
+mod op_graph;
+mod op_stats;
 mod pass;
+mod pipeline;
 mod rewrite;
+mod strip_debuginfo;
+mod symbol_dce;
 
 pub use canonicalize::CANONICALIZE;
 pub use cse::CSE;
@@ -16,5 +23,22 @@ pub use dce::DCE;
 pub use fold_bn::FOLD_BN;
 pub use fold_constants::FOLD_CONSTANTS;
 pub use infer_types::INFER_TYPES;
+pub use manager::{Observer, PassReport, PassRun};
 pub use pass::{Options, Pass, PassContext, PassInfo, PassOption};
+pub use pipeline::Pipeline;
 pub use rewrite::{Driver, Rewriter};
+
+/// The passes of this crate.
+pub const PASSES: &[&PassInfo] = &[
+    &CANONICALIZE,
+    &CSE,
+    &DCE,
+    &FOLD_BN,
+    &FOLD_CONSTANTS,
+    &INFER_TYPES,
+    &inline::INLINE,
+    &op_graph::VIEW_OP_GRAPH,
+    &op_stats::PRINT_OP_STATS,
+    &strip_debuginfo::STRIP_DEBUGINFO,
+    &symbol_dce::SYMBOL_DCE,
+];

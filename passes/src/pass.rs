@@ -23,6 +23,13 @@ pub struct PassInfo {
     pub create: fn(&Options) -> Result<Box<dyn Pass>>,
 }
 
+impl PassInfo {
+    /// The first paragraph of its documentation.
+    pub fn summary(&self) -> &'static str {
+        self.doc.trim_start().split("\n\n").next().unwrap_or_default().trim_end()
+    }
+}
+
 /// One option of a pass, as in `canonicalize{max-iterations=3}`.
 #[derive(Debug)]
 pub struct PassOption {
@@ -44,6 +51,17 @@ impl Options {
         Options(info.options.iter().map(|option| (option.name, option.default.into())).collect())
     }
 
+    /// Each option's name and value, in the order of declaration.
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.0.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    /// Sets the option `name`, and says whether there is one.
+    pub fn set(&mut self, name: &str, value: &str) -> bool {
+        let entry = self.0.iter_mut().find(|(key, _)| *key == name);
+        entry.map(|(_, old)| *old = value.to_owned()).is_some()
+    }
+
     /// The value of the declared option `name`.
     pub fn get<T: FromStr>(&self, name: &str) -> Result<T> {
         let (_, text) = self.0.iter().find(|(key, _)| *key == name).expect("it is declared");
@@ -57,12 +75,26 @@ impl Options {
 #[derive(Debug, Default)]
 pub struct PassContext {
     diagnostics: Vec<Diagnostic>,
+    counts: Vec<(&'static str, usize)>,
 }
 
 impl PassContext {
     /// Reports a remark, a warning, or one of several errors. An error fails the pass when it ends.
     pub fn emit(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);
+    }
+
+    /// Adds `amount` to the figure that `--mlir-pass-statistics` shows as `name`.
+    pub fn count(&mut self, name: &'static str, amount: usize) {
+        match self.counts.iter_mut().find(|(key, _)| *key == name) {
+            Some((_, total)) => *total += amount,
+            None => self.counts.push((name, amount)),
+        }
+    }
+
+    /// What has been counted.
+    pub fn counts(&self) -> &[(&'static str, usize)] {
+        &self.counts
     }
 
     /// Takes what has been reported.

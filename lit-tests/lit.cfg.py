@@ -1,0 +1,49 @@
+"""Configuration for lit: `lit lit-tests`, after `cargo build`.
+
+The tools are taken from `--param bin=DIR`, or else from cargo's debug folder. FileCheck, `not` and
+`count` are taken from LLVM 22.
+"""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import lit.formats
+
+# lit runs this file with these two already defined.
+config = globals()["config"]
+lit_config = globals()["lit_config"]
+
+
+def llvm_tools() -> str:
+    """The folder that holds LLVM's tools."""
+    prefix = os.environ.get("LLVM_SYS_221_PREFIX")
+    candidates = [f"{prefix}/bin/llvm-config"] if prefix else []
+    for name in [*candidates, "llvm-config-22", "llvm-config"]:
+        if found := shutil.which(name):
+            return subprocess.check_output([found, "--bindir"], text=True).strip()
+    raise SystemExit("lit: LLVM 22 was not found; put its llvm-config on PATH")
+
+
+tests = Path(__file__).resolve().parent
+target = Path(os.environ.get("CARGO_TARGET_DIR", tests.parent / "target"))
+binaries = Path(lit_config.params.get("bin", target / "debug")).resolve()
+if not (binaries / "rt-opt").exists():
+    lit_config.fatal(f"there is no rt-opt in {binaries}; run `cargo build` first")
+
+llvm = Path(llvm_tools())
+# conda-forge keeps the testing tools apart from the others.
+folders = [binaries, llvm, llvm.parent / "libexec" / "llvm"]
+path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+
+config.name = "rt"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(binaries / "lit")
+config.environment["PATH"] = path
+config.substitutions.append(("%examples", str(tests.parent / "examples")))
+if shutil.which("mlir-opt", path=path):
+    config.available_features.add("mlir-opt")

@@ -1,0 +1,60 @@
+//! Reading a command line as users of LLVM's tools type it.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgMatches, Command};
+
+/// Matches `arguments`, of which the first is the tool's name. If the tool is not to run, because
+/// of `--help` or bad usage, this has said so and gives the exit status.
+pub fn matches(
+    mut command: Command,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> Result<ArgMatches, ExitCode> {
+    command.build();
+    let arguments = normalised(&command, arguments);
+    command.try_get_matches_from(arguments).map_err(|error| {
+        _ = error.print();
+        (error.exit_code() as u8).into()
+    })
+}
+
+/// Gives `-cse` its second dash, and keeps a flag that takes a list from swallowing the model.
+fn normalised(command: &Command, arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut normal: Vec<OsString> = Vec::new();
+    // The flag whose values are being read, and how many it has had.
+    let mut open: Option<(&Arg, usize)> = None;
+    let mut arguments = arguments.into_iter();
+    normal.extend(arguments.next());
+    while let Some(argument) = arguments.next() {
+        let text = argument.to_string_lossy();
+        if text == "--" {
+            normal.extend([argument].into_iter().chain(arguments));
+            break;
+        }
+        if let Some(flag) = long_flag(command, &text) {
+            let takes_list = flag.get_num_args().is_some_and(|count| count.max_values() > 1);
+            open = (takes_list && !text.contains('=')).then_some((flag, 0));
+            let mut dashed = OsString::from(if text.starts_with("--") { "" } else { "-" });
+            dashed.push(&argument);
+            normal.push(dashed);
+        } else if open.is_some_and(|(_, count)| count > 0) && is_model(&text) {
+            normal.insert(1, argument);
+        } else {
+            open = open.filter(|_| !text.starts_with('-')).map(|(flag, count)| (flag, count + 1));
+            normal.push(argument);
+        }
+    }
+    normal
+}
+
+fn long_flag<'c>(command: &'c Command, argument: &str) -> Option<&'c Arg> {
+    let name = argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()?;
+    command.get_arguments().find(|flag| flag.get_long() == Some(name))
+}
+
+fn is_model(argument: &str) -> bool {
+    let is_file_name = argument.ends_with(".mlir") || rt_import::is_model(Path::new(argument));
+    argument == "-" || (is_file_name && !argument.contains('='))
+}

@@ -1,0 +1,5 @@
+//! `rt-opt`: reads a model or MLIR text, runs passes, and prints the result.
+
+fn main() -> std::process::ExitCode {
+    rt_tools::opt_main(&rt_tools::Toolkit::default(), std::env::args_os())
+}

@@ -1,0 +1,45 @@
+//! The command-line tools, as a library. Each binary is a few lines over an entry point here, so a
+//! tool that also knows your dialects and passes is just as short:
+//!
+//! ```no_run
+//! # const MY_DIALECT: rt_ir::Dialect = rt_ir::Dialect { name: "my", doc: "", ops: &[] };
+//! fn main() -> std::process::ExitCode {
+//!     let mut toolkit = rt_tools::Toolkit::default();
+//!     toolkit.dialects.register(&MY_DIALECT);
+//!     rt_tools::opt_main(&toolkit, std::env::args_os())
+//! }
+//! ```
+
+mod arguments;
+mod crash;
+mod flags;
+mod instruments;
+mod load;
+mod opt;
+mod output;
+mod report;
+mod reproducer;
+mod session;
+mod weights_file;
+
+use rt_ir::Registry;
+use rt_passes::PassInfo;
+
+pub use opt::opt_main;
+
+/// The dialects and passes that a tool knows. The default has all the built-in ones.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Toolkit {
+    /// The dialects that can be read.
+    pub dialects: Registry,
+    /// The passes that can be run. Each is a flag of `rt-opt`.
+    pub passes: Vec<&'static PassInfo>,
+}
+
+impl Default for Toolkit {
+    fn default() -> Toolkit {
+        let passes = [rt_passes::PASSES, rt_lowering::PASSES].concat();
+        Toolkit { dialects: rt_dialects::registry(), passes }
+    }
+}

@@ -1,0 +1,212 @@
+//! `rt-opt`.
+
+mod actions;
+mod expectations;
+mod listing;
+mod roundtrip;
+mod split;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use rt_ir::{Diagnostic, Module};
+
+use self::actions::{Action, Plan};
+use crate::flags::CommonFlags;
+use crate::load::Request;
+use crate::output::{Output, folder_of, write_whole};
+use crate::session::{Outcome, Session, Stop};
+use crate::{Toolkit, arguments, reproducer, weights_file};
+
+/// Reads a model or MLIR text, runs passes in the order of their flags, and prints the result.
+#[derive(Parser, Debug)]
+#[command(name = "rt-opt", version, args_override_self = true, max_term_width = 100)]
+#[command(
+    after_help = "Exit status: 0 done, 1 the input was refused, 2 bad usage, 70 an internal error."
+)]
+struct OptFlags {
+    /// A model, or a .mlir file of any stage. Standard input if absent or `-`
+    model: Option<PathBuf>,
+    /// Write the result to FILE instead of standard output
+    #[arg(short = 'o', value_name = "FILE")]
+    output_file: Option<PathBuf>,
+    /// Write the weights to a safetensors FILE, which the text then names
+    #[arg(long, value_name = "FILE", conflicts_with = "split_input_file")]
+    weights_file: Option<PathBuf>,
+    /// List the passes, with their options
+    #[arg(long)]
+    list_passes: bool,
+    /// List the dialects
+    #[arg(long)]
+    show_dialects: bool,
+    /// Print the reference of the dialects or of the passes, in Markdown
+    #[arg(long, value_name = "DIALECT|passes")]
+    reference: Option<String>,
+    #[command(flatten)]
+    common: CommonFlags,
+    #[command(flatten)]
+    testing: TestingFlags,
+}
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Testing")]
+struct TestingFlags {
+    /// Treat the parts between `// -----` lines, or MARKER, as separate inputs
+    #[arg(long, value_name = "MARKER", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = split::MARKER)]
+    split_input_file: Option<String>,
+    /// What to print between the results of those parts
+    #[arg(long, value_name = "MARKER", default_value = split::MARKER)]
+    output_split_marker: String,
+    /// Succeed only if the diagnostics are those that `expected-error {{...}}` comments name
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "all", value_parser = ["all", "only-expected"])]
+    verify_diagnostics: Option<String>,
+    /// Check that the input and the result read back the same from both forms of text
+    #[arg(long)]
+    verify_roundtrip: bool,
+    /// Run the pipeline that is stored in the input, before any other
+    #[arg(long)]
+    run_reproducer: bool,
+}
+
+/// Runs `rt-opt` with the dialects and passes of `toolkit`. The first argument is the tool's name.
+pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let command = actions::add_flags(OptFlags::command(), toolkit);
+    let matches = match arguments::matches(command, arguments) {
+        Ok(matches) => matches,
+        Err(status) => return status,
+    };
+    let flags =
+        OptFlags::from_arg_matches(&matches).expect("they were matched against these flags");
+    Session::run(toolkit, &flags.common, |session| {
+        if let Some(listing) = listing(session, &flags)? {
+            return session.check(write_whole(flags.output_file.as_deref(), |out| {
+                out.write_all(listing.as_bytes())
+            }));
+        }
+        let plan = Plan::new(session, &matches)?;
+        let request = open(session, &flags)?;
+        let output = session.check(Output::create(flags.output_file.as_deref()))?;
+        Opt { session, flags: &flags, plan, output }.run(request)
+    })
+}
+
+fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
+    let toolkit = session.toolkit;
+    Ok(match &flags.reference {
+        Some(topic) => {
+            Some(listing::reference(toolkit, topic).map_err(|error| session.misused(&error))?)
+        }
+        None if flags.list_passes => Some(listing::passes(toolkit)),
+        None => flags.show_dialects.then(|| listing::dialects(toolkit)),
+    })
+}
+
+fn open(session: &mut Session, flags: &OptFlags) -> Outcome<Request> {
+    let misuse = |message: &str| Diagnostic::error("file::usage", message);
+    if flags.model.is_none() && io::stdin().is_terminal() {
+        let error = misuse("no model was given")
+            .with_help("name a file, or `-` to type the text; --help says more");
+        return Err(session.misused(&error));
+    }
+    let is_taken = |path: &PathBuf| {
+        [&flags.output_file, &flags.model].contains(&&Some(path.clone())) || path == "-"
+    };
+    if flags.weights_file.as_ref().is_some_and(is_taken) {
+        return Err(session.misused(&misuse("--weights-file needs a file of its own")));
+    }
+    session.open(flags.model.as_deref().unwrap_or(Path::new("-")))
+}
+
+struct Opt<'s, 'a> {
+    session: &'s mut Session<'a>,
+    flags: &'a OptFlags,
+    plan: Plan,
+    output: Output,
+}
+
+impl Opt<'_, '_> {
+    fn run(mut self, request: Request) -> Outcome {
+        let testing = &self.flags.testing;
+        let parts = split::parts(request, testing.split_input_file.as_deref());
+        let mut outcome = Ok(());
+        for (position, part) in parts.into_iter().enumerate() {
+            if position > 0 && !testing.output_split_marker.is_empty() {
+                let written =
+                    self.output.write(|out| writeln!(out, "\n{}", testing.output_split_marker));
+                self.session.check(written)?;
+            }
+            outcome = outcome.and(match &testing.verify_diagnostics {
+                Some(mode) => self.expecting_diagnostics(part, mode == "all"),
+                None => self.process(part),
+            });
+        }
+        outcome.and_then(|()| self.session.check(self.output.finish()))
+    }
+
+    fn expecting_diagnostics(&mut self, part: Request, is_strict: bool) -> Outcome {
+        let (source, range) = (part.source(), part.range.clone());
+        self.session.held = Some(Vec::new());
+        let outcome = self.process(part);
+        let found = self.session.held.take().unwrap_or_default();
+        if outcome == Err(Stop::Usage) {
+            return outcome;
+        }
+        let source = source.or_else(|| self.session.source.clone());
+        let surprises = expectations::compare(source.as_deref(), range, found, is_strict);
+        self.session.source = source;
+        if surprises.is_empty() { Ok(()) } else { Err(self.session.refuse(surprises)) }
+    }
+
+    fn process(&mut self, part: Request) -> Outcome {
+        let session = &mut *self.session;
+        let mut module = session.load(part)?;
+        let checks_roundtrip = self.flags.testing.verify_roundtrip;
+        if checks_roundtrip {
+            roundtrip::check(session, &module)?;
+        }
+        if self.flags.testing.run_reproducer {
+            let text = session.check(reproducer::take_pipeline(&mut module))?;
+            let pipeline = session.pipeline(&text).map_err(|_| Stop::Refused)?;
+            session.run_passes(&pipeline, &mut module)?;
+        }
+        for action in &self.plan.actions {
+            match action {
+                Action::Run(pipeline) => session.run_passes(pipeline, &mut module)?,
+                Action::Lower(stage) => session.lower(&mut module, *stage)?,
+            }
+        }
+        if !session.started.is_empty() && !session.flags.watch.verify_each {
+            rt_ir::verify(&module).map_err(|errors| session.refuse(errors))?;
+        }
+        if checks_roundtrip && !session.started.is_empty() {
+            roundtrip::check(session, &module)?;
+        }
+        let written = self
+            .session
+            .timed("Output", |_| write(&mut self.output, self.flags, &self.plan, module));
+        self.session.check(written)
+    }
+}
+
+fn write(
+    output: &mut Output,
+    flags: &OptFlags,
+    plan: &Plan,
+    mut module: Module,
+) -> rt_ir::Result<()> {
+    if plan.emits_llvm {
+        return Err(Diagnostic::error("file::usage", "this build cannot print LLVM IR"));
+    }
+    let mut options = flags.common.print.options(output.is_terminal());
+    if let Some(path) = &flags.weights_file {
+        let text_folder = flags.output_file.as_deref().map_or(Path::new("."), folder_of);
+        weights_file::write(&mut module, path, text_folder)?;
+        options = options.without_weights();
+    }
+    output.write(|out| rt_parser::write_op(out, &module, module.root(), &options))
+}

@@ -1,0 +1,80 @@
+//! The flags that transform the module, and the order in which they were given.
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use rt_lowering::Stage;
+use rt_passes::Pipeline;
+
+use crate::Toolkit;
+use crate::session::{Outcome, Session};
+
+const PIPELINE: &str = "pass-pipeline";
+const LOWER_TO: &str = "lower-to";
+
+/// What `rt-opt` does between reading and writing.
+pub struct Plan {
+    pub actions: Vec<Action>,
+    pub emits_llvm: bool,
+}
+
+pub enum Action {
+    Run(Pipeline),
+    /// Which passes this takes depends on the module that it meets.
+    Lower(Stage),
+}
+
+/// `command` with `--lower-to`, `--pass-pipeline` and a flag for each pass.
+pub fn add_flags(command: Command, toolkit: &Toolkit) -> Command {
+    let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append);
+    let lower_to = flag(LOWER_TO)
+        .value_name("STAGE")
+        .value_parser(["graph", "tloop", "vector", "llvm"])
+        .help("Run the default passes, from the input's own stage to this one");
+    let pipeline = flag(PIPELINE)
+        .value_name("PIPELINE")
+        .help("Run passes written as 'builtin.module(func.func(cse),dce)'");
+    let mut passes = toolkit.passes.clone();
+    passes.sort_by_key(|info| info.name);
+    let passes = passes.into_iter().map(|info| {
+        let flag =
+            flag(info.name).help(info.summary().trim_end_matches('.')).default_missing_value("");
+        match info.options {
+            [] => flag.num_args(0),
+            _ => flag.value_name("OPTIONS").num_args(0..=1).require_equals(true),
+        }
+    });
+    command
+        .next_help_heading("Passes (--list-passes shows their options)")
+        .args([lower_to, pipeline])
+        .args(passes)
+}
+
+impl Plan {
+    pub fn new(session: &Session, matches: &ArgMatches) -> Outcome<Plan> {
+        let given = |name: &str| {
+            let values = matches.get_many::<String>(name).into_iter().flatten();
+            matches.indices_of(name).into_iter().flatten().zip(values)
+        };
+        let mut actions = Vec::new();
+        for &info in &session.toolkit.passes {
+            for (position, options) in given(info.name) {
+                let pipeline =
+                    Pipeline::of(info, options).map_err(|error| session.misused(&error))?;
+                actions.push((position, Action::Run(pipeline)));
+            }
+        }
+        for (position, text) in given(PIPELINE) {
+            actions.push((position, Action::Run(session.pipeline(text)?)));
+        }
+        for (position, name) in given(LOWER_TO) {
+            let stage = match name.as_str() {
+                "graph" => Stage::Graph,
+                "tloop" => Stage::Tloop,
+                _ => Stage::Vector,
+            };
+            actions.push((position, Action::Lower(stage)));
+        }
+        actions.sort_by_key(|&(position, _)| position);
+        let actions = actions.into_iter().map(|(_, action)| action).collect();
+        Ok(Plan { actions, emits_llvm: given(LOWER_TO).any(|(_, name)| name == "llvm") })
+    }
+}

@@ -1,0 +1,128 @@
+//! Writing results, so that a file is either whole or untouched.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use rt_ir::{Diagnostic, Result};
+use tempfile::NamedTempFile;
+
+/// Where a tool's result goes. A file appears only on [`Output::finish`].
+pub struct Output {
+    name: String,
+    sink: BufWriter<Sink>,
+}
+
+enum Sink {
+    Standard(io::Stdout),
+    /// A device or a pipe, which cannot be replaced.
+    Direct(File),
+    /// A file beside the path, which takes its place at the end.
+    Staged(NamedTempFile, PathBuf),
+}
+
+impl Output {
+    /// Standard output if `path` is absent or `-`.
+    pub fn create(path: Option<&Path>) -> Result<Output> {
+        let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+            return Ok(Output {
+                name: "standard output".into(),
+                sink: BufWriter::new(Sink::Standard(io::stdout())),
+            });
+        };
+        let name = format!("`{}`", path.display());
+        let sink = open(path).map_err(|error| cannot_write(&name, &error))?;
+        Ok(Output { name, sink: BufWriter::new(sink) })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        match self.sink.get_ref() {
+            Sink::Standard(out) => out.is_terminal(),
+            Sink::Direct(file) => file.is_terminal(),
+            Sink::Staged(..) => false,
+        }
+    }
+
+    /// Lets `contents` write. A reader that has gone away, as `head` does, is no error.
+    pub fn write(&mut self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match contents(&mut self.sink).and_then(|()| self.sink.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(cannot_write(&self.name, &error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Puts the file in its place.
+    pub fn finish(self) -> Result<()> {
+        match self.sink.into_parts().0 {
+            Sink::Staged(file, path) => {
+                file.persist(path).map(drop).map_err(|fault| cannot_write(&self.name, &fault.error))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Writes the whole of a file, or of standard output if `path` is absent or `-`.
+pub fn write_whole(
+    path: Option<&Path>,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let mut output = Output::create(path)?;
+    output.write(contents)?;
+    output.finish()
+}
+
+/// Unlike `eprint!`, this does not panic when standard error is closed.
+pub fn to_stderr(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// The folder that holds `path`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn cannot_write(name: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error("file::write", format!("cannot write {name}: {error}"))
+}
+
+fn open(path: &Path) -> io::Result<Sink> {
+    let existing = fs::metadata(path).ok();
+    // `/dev/stdout` may lead to a plain file, but the shell holds that open.
+    let is_stream = path.starts_with("/dev/fd")
+        || path.starts_with("/proc")
+        || folder_of(path) == Path::new("/dev");
+    if is_stream || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return File::options().append(true).open(path).map(Sink::Direct);
+    }
+    // A link is followed, not replaced.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let create = |staged: &Path| File::options().write(true).create_new(true).open(staged);
+    let file = tempfile::Builder::new().prefix(".rt-").make_in(folder_of(&path), create)?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    Ok(Sink::Staged(file, path))
+}
+
+impl Sink {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Sink::Standard(out) => out,
+            Sink::Direct(file) => file,
+            Sink::Staged(file, _) => file.as_file_mut(),
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}

@@ -1,0 +1,233 @@
+//! `--inline`.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+use rt_dialects::cf::Br;
+use rt_dialects::func::{Call, Func, Return};
+use rt_ir::{
+    Block, Builder, Diagnostic, Location, LocationKind, MAX_NESTING, Mapping, Module, Op, Place,
+    Result,
+};
+use rustc_hash::FxHashMap;
+
+use crate::symbol_dce::dead_symbols;
+use crate::{PASSES, Pass, PassContext, PassInfo, PassOption, Pipeline};
+
+pub(crate) const INLINE: PassInfo = PassInfo {
+    name: "inline",
+    doc: "Replaces calls with the bodies of the functions that they call.\n\n\
+          Callees are done before their callers, and a private function that is no longer referred \
+          to is removed. A call stays if it or its callee is `no_inline`, if the callee is recursive \
+          or holds an unregistered op, or if the callee has several blocks and the call is inside \
+          another op's region. `--remarks-filter-missed=inline` says which.",
+    options: &[
+        PassOption {
+            name: "default-pipeline",
+            default: "canonicalize",
+            doc: "The built-in passes that simplify each function once its calls are inlined.",
+        },
+        PassOption {
+            name: "inlining-threshold",
+            default: "4294967295",
+            doc: "Leave a call whose callee has more than this percentage of its caller's ops.",
+        },
+    ],
+    create: |options| {
+        let text: String = options.get("default-pipeline")?;
+        let simplify =
+            Pipeline::parse(&text, PASSES, &rt_dialects::registry()).map_err(|error| {
+                Diagnostic::error(
+                    "pass::option",
+                    format!("in `default-pipeline`: {}", error.message()),
+                )
+            })?;
+        Ok(Box::new(Inline { simplify, threshold: options.get("inlining-threshold")? }))
+    },
+};
+
+/// Functions that each call the next twice would grow exponentially, so one run copies no more ops
+/// than this.
+const MAX_COPIED_OPS: usize = 1 << 21;
+
+struct Inline {
+    simplify: Pipeline,
+    threshold: usize,
+}
+
+/// What decides whether a finished function may be inlined.
+struct Summary {
+    ops: usize,
+    depth: usize,
+    obstacle: Option<&'static str>,
+}
+
+impl Pass for Inline {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let graph = call_graph(module, root);
+        let mut summaries = FxHashMap::<Op, Summary>::default();
+        let mut budget = MAX_COPIED_OPS;
+        for component in kosaraju_scc(&graph) {
+            let is_recursive =
+                component.len() > 1 || graph.contains_edge(component[0], component[0]);
+            for function in component {
+                self.inline_calls(cx, module, function, &summaries, &mut budget);
+                if let Err(errors) = self.simplify.run_on(module, function, &mut ()) {
+                    errors.into_iter().for_each(|error| cx.emit(error));
+                    return Ok(());
+                }
+                summaries.insert(function, summarise(module, function, is_recursive));
+            }
+        }
+        let dead = dead_symbols(module, root, |op| graph.contains_node(op));
+        cx.count("functions erased", dead.len());
+        dead.into_iter().for_each(|op| module.erase(op));
+        Ok(())
+    }
+}
+
+impl Inline {
+    fn inline_calls(
+        &self,
+        cx: &mut PassContext,
+        module: &mut Module,
+        caller: Op,
+        summaries: &FxHashMap<Op, Summary>,
+        budget: &mut usize,
+    ) {
+        let size = module.walk(caller).len();
+        // From the last, so that splitting a block at a call moves few ops.
+        for (op, callee) in calls(module, caller).into_iter().rev() {
+            let obstacle = match summaries.get(&callee) {
+                None => Some("its callee is recursive, or outside the op that the pass runs on"),
+                Some(summary) if summary.ops > *budget => Some("the program would grow too large"),
+                Some(summary) if summary.ops.saturating_mul(100) / size > self.threshold => {
+                    Some("its callee is above the threshold")
+                }
+                Some(summary) => {
+                    summary.obstacle.or_else(|| obstacle_at(module, op, callee, summary))
+                }
+            };
+            if let Some(reason) = obstacle {
+                let remark = Diagnostic::missed(INLINE.name, format!("this call stays: {reason}"));
+                cx.emit(remark.with_label(module.location(op), "not inlined"));
+                continue;
+            }
+            *budget -= summaries[&callee].ops;
+            inline_call(module, op, callee);
+            cx.count("calls inlined", 1);
+        }
+    }
+}
+
+/// The functions inside `root`, with an edge from each to those that it calls.
+fn call_graph(module: &Module, root: Op) -> DiGraphMap<Op, ()> {
+    let mut graph = DiGraphMap::new();
+    let functions: Vec<_> =
+        module.walk(root).into_iter().filter(|&op| module.is::<Func>(op)).collect();
+    functions.iter().for_each(|&function| _ = graph.add_node(function));
+    for function in functions {
+        for (_, callee) in calls(module, function) {
+            if graph.contains_node(callee) {
+                graph.add_edge(function, callee, ());
+            }
+        }
+    }
+    graph
+}
+
+/// Each call in `function`, with its callee.
+fn calls(module: &Module, function: Op) -> Vec<(Op, Op)> {
+    let callee = |op| Some((op, module.view::<Call>(op)?.function(module, op).ok()?.0));
+    module.walk(function).into_iter().filter_map(callee).collect()
+}
+
+fn summarise(module: &Module, function: Op, is_recursive: bool) -> Summary {
+    let ops = module.walk(function);
+    let obstacle = match module.view::<Func>(function) {
+        _ if is_recursive => Some("its callee is recursive"),
+        Some(fields) if fields.no_inline.0 => Some("its callee is `no_inline`"),
+        Some(fields) if module.blocks(fields.body).is_empty() => Some("its callee has no body"),
+        _ if ops.iter().any(|&op| module.kind(op).info().is_none()) => {
+            Some("its callee holds an unregistered op")
+        }
+        _ => None,
+    };
+    let depth = |&op: &Op| module.ancestors(op).take_while(|&around| around != function).count();
+    Summary { ops: ops.len(), depth: ops.iter().map(depth).max().unwrap_or(0), obstacle }
+}
+
+/// Why the call `op` cannot take the body of `callee`.
+fn obstacle_at(module: &Module, op: Op, callee: Op, summary: &Summary) -> Option<&'static str> {
+    let has_branches = module.blocks(module.regions(callee)[0]).len() > 1;
+    if module.view::<Call>(op).is_some_and(|call| call.no_inline.0) {
+        Some("it is `no_inline`")
+    } else if has_branches && !module.parent_op(op).is_some_and(|parent| module.is::<Func>(parent))
+    {
+        Some("its callee has several blocks, and the op around it takes one")
+    } else {
+        (module.ancestors(op).count() + summary.depth > MAX_NESTING)
+            .then_some("regions would nest too deep")
+    }
+}
+
+fn inline_call(module: &mut Module, call: Op, callee: Op) {
+    let copy = module.clone_op(callee, &mut Mapping::default());
+    let caller = module.location(call);
+    for op in module.walk(copy) {
+        let callee = module.location(op);
+        let site = Location::new(LocationKind::CallSite { callee, caller });
+        module.set_location(op, callee.span().map_or(site, |span| site.with_span(span)));
+    }
+    let blocks = module.blocks(module.regions(copy)[0]).to_vec();
+    for (argument, operand) in
+        module.arguments(blocks[0]).to_vec().into_iter().zip(module.operands(call).to_vec())
+    {
+        module.replace_uses(argument, operand);
+    }
+    let results = match blocks[..] {
+        [only] => {
+            let exit = module.last_op(only).expect("a verified block has a terminator");
+            for op in module.ops(only).take_while(|&op| op != exit).collect::<Vec<_>>() {
+                module.insert(op, Place::Before(call));
+            }
+            module.operands(exit).to_vec()
+        }
+        _ => {
+            let rest = splice_blocks(module, call, &blocks);
+            module.arguments(rest).to_vec()
+        }
+    };
+    module.replace(call, &results);
+    module.erase(copy);
+}
+
+/// Puts `blocks` between `call` and what follows it. That moves to a new block, which takes the
+/// call's results as arguments and is returned.
+fn splice_blocks(module: &mut Module, call: Op, blocks: &[Block]) -> Block {
+    let home = module.parent_block(call).expect("the call is in a function");
+    let region = module.parent_region(home).expect("the call is in a function");
+    let rest = module.create_block();
+    for result in module.results(call) {
+        module.add_argument(rest, module.ty(result), module.location(call));
+    }
+    while let Some(next) = module.next_op(call) {
+        module.insert(next, Place::End(rest));
+    }
+    for &block in blocks {
+        if let Some(exit) = module.last_op(block).filter(|&last| module.is::<Return>(last)) {
+            let arguments = module.operands(exit).to_vec();
+            Builder::before(module, exit).build(Br { arguments, destination: rest });
+            module.erase(exit);
+        }
+    }
+    // Nothing branches to an entry block, so its ops can join the caller's.
+    for op in module.ops(blocks[0]).collect::<Vec<_>>() {
+        module.insert(op, Place::End(home));
+    }
+    let later: Vec<_> =
+        module.blocks(region).iter().copied().skip_while(|&block| block != home).skip(1).collect();
+    for &block in blocks[1..].iter().chain([&rest]).chain(&later) {
+        module.append_block(region, block);
+    }
+    rest
+}
