@@ -20,6 +20,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::layout::PASS,
     &optimise::collapse::PASS,
     &optimise::schedule::PASS,
+    &optimise::winograd::PASS,
     &optimise::pack::PASS,
     &tloop_to_vector::PASS,
 ];

@@ -7,3 +7,4 @@ pub mod layout;
 pub mod pack;
 pub mod schedule;
 mod vector_loop;
+pub mod winograd;

@@ -19,9 +19,17 @@ const TO_GRAPH: &[&str] =
 const TO_TLOOP: &[&str] =
     &["lower-graph-to-tloop", "dce", "fuse", "cse", "choose-layout", "collapse-loops", "schedule"];
 
-// Packing obeys the schedules, so it comes after the dump in which they can be edited.
-const TO_VECTOR: &[&str] =
-    &["schedule", "pack-operands", "schedule", "dce", "lower-tloop-to-vector"];
+// These obey the schedules, so they come after the dump in which those can be edited. The nests
+// that they add need schedules in turn.
+const TO_VECTOR: &[&str] = &[
+    "schedule",
+    "winograd",
+    "schedule",
+    "pack-operands",
+    "schedule",
+    "dce",
+    "lower-tloop-to-vector",
+];
 
 impl Stage {
     /// The earliest stage that any part of `module` belongs to.

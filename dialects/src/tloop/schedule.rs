@@ -9,7 +9,7 @@ const MAX_TILE_COPIES: i64 = 256;
 const MAX_LANES: i64 = 64;
 
 /// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
-/// compute, except for the order in which a reduction rounds. Loops are named by position.
+/// compute, except for how a reduction rounds. Loops are named by position.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     /// The loops from outermost to innermost.
@@ -22,13 +22,17 @@ pub struct Schedule {
     pub vector: Option<i64>,
     /// The lanes in a vector. The vector loop's tile is a multiple of it.
     pub lanes: i64,
+    /// For a 3x3 convolution, the side of the tile (2 or 4) with which to use Winograd's method.
+    /// The nests that then replace this one get schedules of their own.
+    pub winograd: Option<i64>,
 }
 
 impl Schedule {
     /// `count` loops in their written order, one iteration at a time, on one thread.
     pub fn serial(count: usize) -> Schedule {
         let order = (0..count as i64).collect();
-        Schedule { order, tile: vec![1; count], task: vec![0; count], vector: None, lanes: 1 }
+        let (tile, task) = (vec![1; count], vec![0; count]);
+        Schedule { order, tile, task, vector: None, lanes: 1, winograd: None }
     }
 
     /// How many iterations of loop `position` one copy of the body covers.
@@ -54,6 +58,8 @@ impl Schedule {
             format!("`lanes` must be between 1 and {MAX_LANES}")
         } else if (0..count).any(|position| self.tile[position] % self.width(position) != 0) {
             "the vector loop's `tile` must be a multiple of `lanes`".to_owned()
+        } else if !matches!(self.winograd, None | Some(2 | 4)) {
+            "`winograd` must be 2 or 4".to_owned()
         } else if copies().fold(1, i64::saturating_mul) > MAX_TILE_COPIES {
             format!("`tile` unrolls the body more than {MAX_TILE_COPIES} times")
         } else {
@@ -81,6 +87,7 @@ impl AttributeField for Schedule {
                 "task" => schedule.task = Vec::from_attribute(value)?,
                 "vector" => schedule.vector = Some(value.as_integer()?),
                 "lanes" => schedule.lanes = value.as_integer()?,
+                "winograd" => schedule.winograd = Some(value.as_integer()?),
                 _ => return None,
             }
         }
@@ -95,6 +102,7 @@ impl AttributeField for Schedule {
             ("task", self.task.to_attribute().filter(|_| self.task != serial.task)),
             ("vector", self.vector.to_attribute()),
             ("lanes", self.vector.and(self.lanes.to_attribute())),
+            ("winograd", self.winograd.to_attribute()),
         ];
         let given = fields.into_iter().filter_map(|(name, value)| Some((Name::new(name), value?)));
         given.collect::<Dictionary>().to_attribute()

@@ -1,5 +1,6 @@
 //! `--schedule`.
 
+mod algorithm;
 mod registers;
 mod tasks;
 
@@ -17,8 +18,9 @@ use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
 pub const PASS: PassInfo = PassInfo {
     name: "schedule",
     doc: "Chooses how the target runs each nest, and records that in `schedule` attributes.\n\n\
-          It picks the vector loop, a register tile that fits the real extents, a loop order, and \
-          tasks whose data stay in cache. The choice follows from shapes and the target alone. A \
+          It picks the vector loop, a register tile that fits the real extents, a loop order, \
+          tasks whose data stay in cache, and for a convolution the algorithm. \
+          The choice follows from shapes and the target alone. A \
           nest that already has a schedule keeps it.",
     options: &[],
     create: |_| Ok(Box::new(ChooseSchedule)),
@@ -75,6 +77,7 @@ impl<'a> Planner<'a> {
             self.vectorise(&mut nest, position, tile.vectors);
         }
         tasks::choose(self, &tile, &mut nest);
+        nest.winograd = algorithm::choose(self);
 
         let reductions = self.view.reductions.iter().enumerate();
         let reductions =

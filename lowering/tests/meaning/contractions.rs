@@ -1,4 +1,4 @@
-use crate::harness::check;
+use crate::harness::{check, check_rescheduled};
 
 #[test]
 fn matmul_with_ragged_tiles() {
@@ -92,6 +92,19 @@ fn transposed_conv() {
         check(
             "%x: 1x4x3x5, %w: 4x3x2x3",
             &format!("%y = graph.conv_transpose %x, %w {{{attributes}}}"),
+        );
+    }
+}
+
+#[test]
+fn winograd_with_partial_tiles() {
+    let images =
+        [("1x2x6x7", "[1, 1, 1, 1]"), ("2x2x4x5", "[0, 1, 0, 1]"), ("Ax2xBxC", "[2, 1, 0, 1]")];
+    for ((shape, pads), tile) in images.into_iter().zip([4, 2, 4]) {
+        check_rescheduled(
+            &format!("%x: {shape}, %w: 3x2x3x3, %wb: 3"),
+            &format!("%a = graph.conv %x, %w, %wb {{pads = {pads}}}\n%y = graph.unary relu %a"),
+            &|schedule, _| schedule.winograd = Some(tile),
         );
     }
 }

@@ -1,8 +1,10 @@
 //! Runs a small graph after each pass, and compares it with the graph itself.
 
+use rt_dialects::tloop::{Nest, Schedule};
 use rt_dialects::{func, graph};
+use rt_ir::definition::AttributeField;
 use rt_ir::expr::Atom;
-use rt_ir::{Builder, Module, Type};
+use rt_ir::{Builder, Expr, Module, Type};
 use rt_lowering::{Stage, Target};
 use rt_passes::{Options, PassContext};
 use rt_runtime::{Blob, DType, Tensor};
@@ -19,13 +21,24 @@ const SYMBOL_SIZES: [[usize; 3]; 2] = [[2, 19, 7], [1, 5, 33]];
 /// `f32` by default, as are results. An input called `%w...` becomes a weight.
 #[track_caller]
 pub fn check(inputs: &str, body: &str) {
+    check_rescheduled(inputs, body, &|_, _| {});
+}
+
+/// Like [`check`], where `edit` may change each schedule of a nest as a researcher would. It also
+/// gets the nest's extents.
+#[track_caller]
+pub fn check_rescheduled(inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, &[Expr])) {
     let original = parse(&source(inputs, body));
     let original = with_weights(original);
     let runs = runs(&original);
     for target in TARGETS {
         let mut module = original.clone();
         Target::named(target).unwrap().record(&mut module);
-        for pass in rt_lowering::pipeline(&module, Stage::Vector).split(',') {
+        let tloop_passes = rt_lowering::pipeline(&module, Stage::Tloop).split(',').count();
+        for (done, pass) in rt_lowering::pipeline(&module, Stage::Vector).split(',').enumerate() {
+            if done == tloop_passes {
+                edit_schedules(&mut module, edit);
+            }
             let before = rt_parser::print(&module);
             run_pass(&mut module, pass);
             let text = rt_parser::print(&module);
@@ -40,6 +53,15 @@ pub fn check(inputs: &str, body: &str) {
                     found.unwrap_or_else(|error| panic!("{error:?} after {pass} in\n{text}"));
                 assert_close(&found, expected, &format!("after {pass} for {target} in\n{text}"));
             }
+        }
+    }
+}
+
+fn edit_schedules(module: &mut Module, edit: &dyn Fn(&mut Schedule, &[Expr])) {
+    for op in module.walk(module.root()) {
+        if let Some(Nest { schedule: Some(mut schedule), extents, .. }) = module.view(op) {
+            edit(&mut schedule, &extents);
+            module.set_attribute(op, "schedule", schedule.to_attribute().unwrap());
         }
     }
 }

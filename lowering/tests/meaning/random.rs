@@ -1,9 +1,9 @@
-//! Convolutions of every geometry, which is where tiles, borders and masks meet.
+//! Convolutions of every geometry and under any schedule, which is where tiles, borders and masks meet.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::harness::check;
+use crate::harness::{check, check_rescheduled};
 
 proptest! {
     #![proptest_config(Config {
@@ -34,6 +34,27 @@ proptest! {
                  %a = graph.conv %wide, %w1 {{groups = {groups}, pads = {pads:?}, strides = [{stride}, {stride}], dilations = [{dilation}, {dilation}]}}
                  %y = graph.reduce max %a {{axes = [2]}}"
             ),
+        );
+    }
+
+    #[test]
+    fn schedules(
+        order in Just(vec![0, 1, 2]).prop_shuffle(),
+        tile in [1i64..4, 1i64..4, 1i64..4],
+        task in [0i64..3, 0i64..3, 0i64..3],
+        vector in prop::option::of(0i64..3),
+        lanes in 2i64..6,
+        shape in prop::sample::select(&["1x2x5x11", "1x2xCxB"]),
+    ) {
+        check_rescheduled(
+            &format!("%x: {shape}, %w: 7x2x3x3"),
+            "%y = graph.conv %x, %w {pads = [1, 2, 1, 0], strides = [2, 1]}",
+            &|schedule, extents| {
+                assert_eq!(extents.len(), 3);
+                (schedule.order, schedule.task) = (order.clone(), task.to_vec());
+                (schedule.vector, schedule.lanes) = (vector, lanes);
+                schedule.tile = (0..3).map(|at| tile[at] * schedule.width(at)).collect();
+            },
         );
     }
 }

@@ -18,7 +18,7 @@ use super::Planner;
 use crate::nests::{Access, Loop};
 
 /// Recent x86 and Arm cores start two vector multiply-adds in a cycle...
-const UPDATES_PER_CYCLE: f64 = 2.0;
+pub const UPDATES_PER_CYCLE: f64 = 2.0;
 /// ...and each takes four cycles, so a step with fewer than eight accumulators waits.
 const UPDATE_LATENCY: f64 = 4.0;
 // Loads mostly overlap with arithmetic. These shares of a cycle are what remains; a vector often
