@@ -3,6 +3,7 @@
 mod bitcast;
 mod concat;
 mod constant;
+mod control;
 mod conv;
 mod elementwise;
 mod gather;
@@ -28,6 +29,7 @@ use rt_ir::definition::Fields;
 pub use self::bitcast::Bitcast;
 pub use self::concat::Concat;
 pub use self::constant::{Constant, Range, Shape};
+pub use self::control::{If, Loop, Yield};
 pub use self::conv::{Conv, ConvTranspose};
 pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
 pub use self::gather::Gather;
@@ -67,6 +69,8 @@ pub const DIALECT: Dialect = Dialect {
         Cumulative::INFO,
         Flatten::INFO,
         Gather::INFO,
+        If::INFO,
+        Loop::INFO,
         MatMul::INFO,
         MaxPool::INFO,
         Pad::INFO,
@@ -83,5 +87,6 @@ pub const DIALECT: Dialect = Dialect {
         Transpose::INFO,
         Unary::INFO,
         Unsqueeze::INFO,
+        Yield::INFO,
     ],
 };

@@ -20,6 +20,7 @@ mod inputs;
 mod naming;
 mod provenance;
 mod refine;
+mod regions;
 mod report;
 mod resize;
 mod trial;

@@ -1,8 +1,9 @@
 //! Inference over a whole module.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dim::Origin;
+use super::fault::Reported;
 use super::{Check, Current, Dim, Facts, Fault, Inference, Scope, naming, tensor_type};
 use crate::expr::Atom;
 use crate::{Expr, Module, Name, Op, Region, Type, Value};
@@ -39,11 +40,17 @@ pub(super) struct Assumption {
 }
 
 pub(super) struct Analysis {
-    settings: Settings,
+    pub settings: Settings,
     facts: Vec<Option<Facts>>,
     assumed: Vec<(Assumption, Facts)>,
-    /// The symbols that some value has introduced so far.
-    defined: FxHashSet<Name>,
+    /// How many regions are around the op being visited.
+    pub depth: usize,
+    /// The symbols that some value has introduced so far, each with the depth of that value.
+    pub defined: FxHashMap<Name, usize>,
+    /// The symbol that was made for an axis, since the body of a loop is visited several times.
+    made: FxHashMap<(Value, usize), Name>,
+    /// The faults of each branch that may never run.
+    pub excused: FxHashMap<Region, Vec<Reported>>,
     /// The symbols that the module mentions, or that were made for it; gathered on first need.
     taken: Option<FxHashSet<Name>>,
     /// The ops that insist on the types they were written with.
@@ -70,7 +77,10 @@ impl<'m> Shapes<'m> {
             facts: vec![None; module.value_count()],
             assumed: settings.assumptions.iter().map(supposed).collect(),
             settings,
-            defined: FxHashSet::default(),
+            depth: 0,
+            defined: FxHashMap::default(),
+            made: FxHashMap::default(),
+            excused: FxHashMap::default(),
             taken: None,
             rigid: FxHashSet::default(),
             visited: 0,
@@ -122,11 +132,15 @@ impl Analysis {
 
     /// The extent of an axis that no rule determines: what was written, or else a new symbol.
     fn undetermined(&mut self, module: &Module, value: Value, axis: usize, written: Expr) -> Expr {
-        let is_defined = |leaf: &Atom| matches!(leaf, Atom::Symbol(s) if self.defined.contains(s));
+        let is_defined =
+            |leaf: &Atom| matches!(leaf, Atom::Symbol(s) if self.defined.contains_key(s));
         let is_usable = written.as_atom().is_some_and(|atom| matches!(atom, Atom::Symbol(_)))
             || (written.is_known() && written.leaves().iter().all(is_defined));
         if is_usable || self.settings.leaves_unknowns {
             return if is_usable { written } else { Expr::UNKNOWN };
+        }
+        if let Some(&name) = self.made.get(&(value, axis)) {
+            return Expr::symbol(name);
         }
         let taken = self.taken.get_or_insert_with(|| {
             let types = (0..module.value_count()).map(|index| module.ty(Value::from_index(index)));
@@ -144,57 +158,20 @@ impl Analysis {
         while !taken.insert(name) {
             name = Name::new(&format!("{name}_{}", value.index()));
         }
+        self.made.insert((value, axis), name);
         Expr::symbol(name)
     }
 }
 
 impl Inference<'_> {
-    /// Infers the types inside `region`, whose arguments have the types `arguments`. An op calls
-    /// this before it reads the types that a region yields. If it enters none of its regions, all
-    /// are inferred after it, with the argument types that they were written with.
-    pub fn infer_region(&mut self, region: Region, arguments: &[Type]) {
-        self.current.has_entered_regions = true;
-        if !matches!(self.scope, Scope::Module(_)) {
-            return;
-        }
-        let module = self.module;
-        for (position, &block) in module.blocks(region).iter().enumerate() {
-            for (index, &argument) in module.arguments(block).iter().enumerate() {
-                let given = arguments.get(index).filter(|_| position == 0);
-                let ty = given.copied().unwrap_or_else(|| module.ty(argument));
-                self.define(argument, Facts::original(argument, ty));
-            }
-            for op in module.ops(block) {
-                if self.analysis().has_stopped {
-                    return;
-                }
-                self.visit(op);
-            }
-        }
-    }
-
-    /// Like [`Inference::infer_region`], but for a region that may never run: its faults are not
-    /// reported. Gives whether it had none.
-    pub fn try_region(&mut self, region: Region, arguments: &[Type]) -> bool {
-        let Scope::Module(analysis) = &mut self.scope else { return true };
-        let tolerated = analysis.settings.tolerated.take();
-        let (faults, steps) = (self.faults.len(), self.steps.as_ref().map_or(0, Vec::len));
-        self.infer_region(region, arguments);
-        self.analysis().settings.tolerated = tolerated;
-        for step in self.steps.iter_mut().flat_map(|all| &mut all[steps..]) {
-            step.cause = step.cause.filter(|&cause| cause < faults);
-        }
-        self.faults.drain(faults..).count() == 0
-    }
-
-    fn analysis(&mut self) -> &mut Analysis {
+    pub(super) fn analysis(&mut self) -> &mut Analysis {
         match &mut self.scope {
             Scope::Module(analysis) => analysis,
             _ => unreachable!("only a whole module's analysis visits ops"),
         }
     }
 
-    fn visit(&mut self, op: Op) {
+    pub(super) fn visit(&mut self, op: Op) {
         let module = self.module;
         let inner = Current { wants_elements: true, ..Current::at(module, op) };
         let outer = std::mem::replace(&mut self.current, inner);
@@ -243,7 +220,7 @@ impl Inference<'_> {
     }
 
     /// Completes `facts` with what `value` was written with, and records them.
-    fn define(&mut self, value: Value, mut facts: Facts) {
+    pub(super) fn define(&mut self, value: Value, mut facts: Facts) {
         let module = self.module;
         let analysis = self.analysis();
         let is_assumed = |it: &Assumption| it.value == value && it.user.is_none();
@@ -267,7 +244,9 @@ impl Inference<'_> {
                     has_changed = true;
                 }
                 if dim.origin == Origin::Axis(value, axis as u32) {
-                    analysis.defined.extend(symbols(&[dim.expr]));
+                    for symbol in symbols(&[dim.expr]) {
+                        analysis.defined.entry(symbol).or_insert(analysis.depth);
+                    }
                 }
             }
         }

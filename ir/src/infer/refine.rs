@@ -51,7 +51,8 @@ pub(super) fn new_types(shapes: &Shapes, root: Op) -> Changes {
     };
     let pinned = rigid.iter().filter(pins_operands).flat_map(|&op| module.operands(op));
     let pinned: FxHashSet<Value> = pinned.copied().collect();
-    let faulty: FxHashSet<Op> = shapes.cx.faults.iter().map(|fault| fault.op).collect();
+    let faults = shapes.cx.faults.iter().chain(shapes.analysis().excused.values().flatten());
+    let faulty: FxHashSet<Op> = faults.map(|fault| fault.op).collect();
 
     let mut types = Vec::new();
     for &op in &ops {

@@ -1,0 +1,79 @@
+//! What the rule of an op with regions works with.
+
+use super::{Dim, Facts, Inference, Scope, Shapes};
+use crate::expr::Atom;
+use crate::{Region, Type, Value};
+
+impl Inference<'_> {
+    /// Infers the types inside `region`, whose arguments have the types `arguments`. An op calls
+    /// this before it reads the types that a region yields. If it enters none of its regions, all
+    /// are inferred after it, with the argument types that they were written with.
+    pub fn infer_region(&mut self, region: Region, arguments: &[Type]) {
+        self.current.has_entered_regions = true;
+        let Scope::Module(analysis) = &mut self.scope else { return };
+        analysis.depth += 1;
+        analysis.excused.remove(&region);
+        let module = self.module;
+        for (position, &block) in module.blocks(region).iter().enumerate() {
+            for (index, &argument) in module.arguments(block).iter().enumerate() {
+                // What is written about an argument's elements is for the op's rule to judge.
+                let fits =
+                    |ty: &&Type| position == 0 && ty.element() == module.ty(argument).element();
+                let ty = arguments.get(index).filter(fits).copied().unwrap_or(module.ty(argument));
+                self.define(argument, Facts::original(argument, ty));
+            }
+            for op in module.ops(block) {
+                if self.analysis().has_stopped {
+                    break;
+                }
+                self.visit(op);
+            }
+        }
+        self.analysis().depth -= 1;
+    }
+
+    /// Like [`Inference::infer_region`], for a region that may never run: its faults are not
+    /// reported, but kept for [`Shapes::fault_in`]. Gives whether it had none.
+    pub fn try_region(&mut self, region: Region, arguments: &[Type]) -> bool {
+        let Scope::Module(analysis) = &mut self.scope else { return true };
+        let tolerated = analysis.settings.tolerated.take();
+        let (faults, steps) = (self.faults.len(), self.steps.as_ref().map_or(0, Vec::len));
+        self.infer_region(region, arguments);
+        for step in self.steps.iter_mut().flat_map(|all| &mut all[steps..]) {
+            step.cause = step.cause.filter(|&cause| cause < faults);
+        }
+        let (found, analysis) = (self.faults.split_off(faults), self.analysis());
+        analysis.settings.tolerated = tolerated;
+        let is_sound = found.is_empty();
+        analysis.excused.insert(region, found);
+        is_sound
+    }
+
+    /// Infers `region` only to see what it would yield, leaving no fault and no check behind.
+    pub fn probe_region(&mut self, region: Region, arguments: &[Type]) {
+        let checks = self.checks.len();
+        self.try_region(region, arguments);
+        self.checks.truncate(checks);
+    }
+
+    /// The extents of `value`, which is inside one of the op's regions. Those that only have a
+    /// meaning in there are unknown.
+    pub fn dims_outside(&self, value: Value) -> Option<Vec<Dim>> {
+        let is_inner = |leaf: Atom| match (leaf, &self.scope) {
+            (Atom::Symbol(name), Scope::Module(analysis)) => {
+                analysis.defined.get(&name).is_some_and(|&depth| depth > analysis.depth)
+            }
+            _ => false,
+        };
+        let outside =
+            |dim: Dim| if dim.expr.leaves().into_iter().any(is_inner) { Dim::UNKNOWN } else { dim };
+        Some(self.dims(value)?.into_iter().map(outside).collect())
+    }
+}
+
+impl Shapes<'_> {
+    /// The first fault in a branch that was let off because it may never run.
+    pub fn fault_in(&self, region: Region) -> Option<String> {
+        Some(self.analysis().excused.get(&region)?.first()?.message(self.cx.module))
+    }
+}
