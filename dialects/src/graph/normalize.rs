@@ -99,9 +99,14 @@ impl Definition for Softmax {
                 let group = || members.iter().map(|member| start + member);
                 let largest = group().map(|at| values[at]).fold(f64::NEG_INFINITY, f64::max);
                 let sum: f64 = group().map(|at| (values[at] - largest).exp()).sum();
+                // The largest element adds 1 to the sum, which would round tiny others away.
+                let (ties, others): (Vec<_>, Vec<_>) =
+                    group().partition(|&at| values[at] == largest);
+                let excess: f64 = others.iter().map(|&at| (values[at] - largest).exp()).sum();
+                let log_sum = (excess + (ties.len() as f64 - 1.0)).ln_1p();
                 for at in group() {
                     let shifted = values[at] - largest;
-                    values[at] = if self.log { shifted - sum.ln() } else { shifted.exp() / sum };
+                    values[at] = if self.log { shifted - log_sum } else { shifted.exp() / sum };
                 }
             }
             Ok(output.floats(values))

@@ -148,12 +148,26 @@ pub fn softmax(lowerer: &mut Lowerer, op: Softmax) -> Result<Value> {
         body.unary(UnaryKind::Exp, shifted)
     });
     let scales = lowerer.tensor(&rows, dtype, |body, index| {
-        let sum = along_row(body, ReduceKind::Add, powers, index);
-        if op.log {
-            return body.unary(UnaryKind::Log, sum);
+        let (zero, one) = (body.float(0.0, dtype), body.float(1.0, dtype));
+        if !op.log {
+            let sum = along_row(body, ReduceKind::Add, powers, index);
+            return body.binary(BinaryKind::Div, one, sum);
         }
-        let one = body.float(1.0, dtype);
-        body.binary(BinaryKind::Div, one, sum)
+        // The largest element adds 1 to the sum, which would round tiny others away.
+        let [ones, others] = [true, false].map(|wants_ones| {
+            body.fold(ReduceKind::Add, &shape[axis..=axis], |body, k| {
+                let power = body.load(powers, &replaced(index, axis, k[0]));
+                let is_one = body.compare(CompareKind::Eq, power, one);
+                if wants_ones {
+                    body.select(is_one, one, zero)
+                } else {
+                    body.select(is_one, zero, power)
+                }
+            })
+        });
+        let ties = body.binary(BinaryKind::Sub, ones, one);
+        let excess = body.binary(BinaryKind::Add, ties, others);
+        body.unary(UnaryKind::Log1p, excess)
     });
     lowerer.result(|body, index| {
         let scale = body.load(scales, &row(index));
