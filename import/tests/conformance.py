@@ -28,6 +28,11 @@ SUPPORT_PAGE = Path(__file__).parents[2] / "docs" / "onnx.md"
 TIMEOUT_SECONDS = 300
 # The standard does not fix a random stream, but these cases expect one.
 RANDOM = re.compile(r"test_(bernoulli|random|multinomial|training_dropout(?!_zero_ratio))")
+# Cases whose expected values are at fault; docs/onnx.md gives the evidence.
+DISPUTED = re.compile(
+    r"test_(averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+    r"|attention_4d_causal_fp16(_expanded)?|dft_inverse(_opset19)?)$"
+)
 NPY_TYPES = {
     onnx.helper.np_dtype_to_tensor_dtype(np.dtype(code))
     for code in ("?", "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
@@ -86,7 +91,8 @@ def judge(case: Case, command: list[str]) -> tuple[str, str]:
             return verdict, " ".join(run.stderr.split())[:200]
         for index, expected in enumerate(case.outputs):
             if difference := differ(np.load(folder / f"output_{index}.npy"), expected, case):
-                return "wrong", f"output {index}: {difference}"
+                verdict = "disputed" if DISPUTED.match(case.name) else "wrong"
+                return verdict, f"output {index}: {difference}"
     return "right", ""
 
 
@@ -94,7 +100,7 @@ def differ(actual: NDArray[Any], expected: NDArray[Any], case: Case) -> str | No
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
     agrees = np.asarray(actual == expected)
-    if expected.dtype.kind == "f":
+    if expected.dtype.kind == "f" or case.atol >= 1:
         wide = actual.astype(np.float64), expected.astype(np.float64)
         agrees = np.asarray(np.isclose(*wide, case.rtol, case.atol, equal_nan=True))
     return None if agrees.all() else f"{actual[~agrees][0]}, not {expected[~agrees][0]}"
@@ -130,7 +136,8 @@ def main() -> int:
     shown = {"wrong", "crashed"} | ({"refused"} if arguments.show_refused else set())
     tally = run_all(cases, [arguments.rt_run, "--threads=1", *arguments.flags], shown)
     failed = tally["wrong"] + tally["crashed"]
-    print(f"{tally['right']} of {len(cases)} right, {tally['refused']} refused, {failed} failed")
+    others = ", ".join(f"{tally[v]} {v}" for v in ("refused", "disputed", "wrong", "crashed"))
+    print(f"{tally['right']} of {len(cases)} right; {others}")
     if not arguments.only and not arguments.flags and tally["right"] < documented_count():
         print(f"{SUPPORT_PAGE.name} says that {documented_count()} are right")
         return 1

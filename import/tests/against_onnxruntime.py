@@ -1,0 +1,378 @@
+#!/usr/bin/env python3
+"""Compare rt-run with ONNX Runtime on what the standard's node tests leave out.
+
+That is older opsets, ONNX Runtime's own operators, rarely used attributes, and sizes at which
+another algorithm takes over. Each case runs specialised, and then with --keep-dynamic, where
+its marked axes are symbolic. Arguments after `--` go to rt-run.
+"""
+
+import argparse
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime  # type: ignore[import-untyped]
+from conformance import Case, run_all
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+
+@dataclass
+class Input:
+    """An input or a weight that holds seeded random numbers."""
+
+    dims: str  # like "2 N=3 4": N is symbolic in the model, and 3 in this run
+    dtype: str = "f4"
+    low: float = -1
+    high: float = 1
+    is_weight: bool = False
+
+    def array(self, random: np.random.RandomState) -> NDArray[Any]:
+        shape = [int(dim.split("=")[-1]) for dim in self.dims.split()]
+        values = random.uniform(self.low, self.high, shape)
+        return np.asarray(values if self.dtype[0] == "f" else np.floor(values), self.dtype)
+
+    def declared(self) -> list[int | str]:
+        return [dim.split("=")[0] if "=" in dim else int(dim) for dim in self.dims.split()]
+
+
+Operand = Input | NDArray[Any] | None
+
+
+def weight(dims: str, dtype: str = "f4", low: float = -1, high: float = 1) -> Input:
+    return Input(dims, dtype, low, high, is_weight=True)
+
+
+def ints(*values: int) -> NDArray[Any]:
+    return np.array(values, np.int64)
+
+
+def floats(*values: float) -> NDArray[Any]:
+    return np.array(values, np.float32)
+
+
+def case(
+    title: str, *operands: Operand, outputs: str = "y", atol: float = 1e-5, **attributes: Any
+) -> Case:
+    """`title` is like "Softmax-11 flattens": the operator, its opset or `ms`, and a remark."""
+    operator, version = title.split()[0].split("-")
+    domain, opset = ("com.microsoft", 17) if version == "ms" else ("", int(version))
+    random = np.random.RandomState(zlib.crc32(title.encode()))
+    names, declared, weights, feeds = [], [], [], {}
+    for index, operand in enumerate(operands):
+        names.append("" if operand is None else f"x{index}")
+        if isinstance(operand, Input) and not operand.is_weight:
+            feeds[names[-1]] = operand.array(random)
+            element = helper.np_dtype_to_tensor_dtype(np.dtype(operand.dtype))
+            declared.append(helper.make_tensor_value_info(names[-1], element, operand.declared()))
+        elif operand is not None:
+            value = operand.array(random) if isinstance(operand, Input) else operand
+            weights.append(numpy_helper.from_array(value, names[-1]))
+    node = helper.make_node(operator, names, outputs.split(","), domain=domain, **attributes)
+    results = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
+    graph = helper.make_graph([node], "main", declared, results, weights)
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    return Case(title, model, feeds, expected(model, feeds), rtol=1e-4, atol=atol)
+
+
+def expected(model: onnx.ModelProto, feeds: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    return list(onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds))
+
+
+IMAGE = Input("N=2 4 H=5 W=6")
+TOKENS = Input("N=2 S=3 8")
+
+
+def older_opsets() -> Iterator[Case]:
+    yield case("Softmax-11 flattens", IMAGE, axis=2)
+    yield case("LogSoftmax-11 flattens", IMAGE)
+    yield case("Hardmax-11 flattens", IMAGE)
+    yield case("Clip-7", IMAGE, max=0.25)
+    yield case("Pad-7", IMAGE, pads=[0, 0, 1, 2, 0, 0, 2, 0], mode="reflect")
+    yield case("Slice-9", IMAGE, starts=[1, -3], ends=[3, 99], axes=[1, 3])
+    yield case("Split-11", IMAGE, outputs="a,b", axis=1, split=[1, 3])
+    yield case("TopK-9", IMAGE, outputs="values,indices", k=2, axis=1)
+    yield case("ReduceL2-11", IMAGE, axes=[-1, 1], keepdims=0)
+    yield case("Upsample-7", IMAGE, scales=[1.0, 1.0, 2.0, 3.0])
+    yield case("Upsample-9", IMAGE, floats(1, 1, 1.5, 2), mode="linear")
+    yield case("Resize-10 shrinks", IMAGE, floats(1, 1, 0.75, 0.5))
+    statistics = [weight("4 5 6", low=0.5) for _ in range(4)]
+    yield case("BatchNormalization-7 per element", Input("N=2 4 5 6"), *statistics, spatial=0)
+    yield case("GroupNormalization-21", IMAGE, weight("4"), weight("4"), num_groups=2)
+
+
+def windows() -> Iterator[Case]:
+    for mode in ("nearest", "linear", "cubic"):
+        for coordinates in ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"):
+            title = f"Resize-18 {mode} {coordinates}"
+            modes: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": coordinates}
+            yield case(title, IMAGE, None, floats(1, 1, 2, 0.75), **modes)
+    yield case("Resize-18 by a scale that is not exact", Input("1 1 H=10"), None, floats(1, 1, 0.7))
+    yield case("Resize-18 to sizes", IMAGE, None, None, ints(9, 4), axes=[2, 3], mode="linear")
+    same: dict[str, Any] = {"kernel_shape": [3, 2], "strides": [2, 2], "auto_pad": "SAME_LOWER"}
+    yield case("MaxPool-12 indices", IMAGE, outputs="y,indices", storage_order=1, **same)
+    yield case("LpPool-18", IMAGE, kernel_shape=[2, 3], pads=[1, 0, 0, 1], p=3)
+    yield case(
+        "ConvTranspose-11",
+        IMAGE,
+        weight("4 3 3 3"),
+        strides=[2, 3],
+        dilations=[2, 1],
+        group=2,
+        output_padding=[1, 0],
+    )
+    yield case(
+        "GridSample-16",
+        IMAGE,
+        Input("N=2 3 3 2", low=-2, high=2),
+        mode="bicubic",
+        padding_mode="reflection",
+    )
+    regions = floats(0.5, 0, 5, 4, 1, 1, 2, 2.5).reshape(2, 4)
+    yield case("RoiAlign-16 adaptive", IMAGE, regions, ints(1, 0), output_height=2, output_width=2)
+
+
+def sequences() -> Iterator[Case]:
+    steps, lengths = Input("4 N=3 5"), np.array([4, 1, 3], np.int32)
+    for operator, gates, outputs in (("RNN", 1, "y,h"), ("GRU", 3, "y,h"), ("LSTM", 4, "y,h,c")):
+        weights = [weight(f"2 {2 * gates} 5"), weight(f"2 {2 * gates} 2"), weight(f"2 {4 * gates}")]
+        state = Input("2 N=3 2")
+        yield case(
+            f"{operator}-14 both ways with lengths",
+            steps,
+            *weights,
+            lengths,
+            state,
+            outputs=outputs,
+            hidden_size=2,
+            direction="bidirectional",
+        )
+    yield case(
+        "GRU-14 reset after",
+        steps,
+        weight("1 6 5"),
+        weight("1 6 2"),
+        weight("1 12"),
+        hidden_size=2,
+        linear_before_reset=1,
+        clip=0.5,
+    )
+    yield case(
+        "LSTM-14 coupled",
+        steps,
+        weight("1 8 5"),
+        weight("1 8 2"),
+        hidden_size=2,
+        input_forget=1,
+        activations=["HardSigmoid", "Softsign", "Tanh"],
+        activation_alpha=[0.3],
+        activation_beta=[0.4],
+    )
+    for equation, left, right in (
+        ("bhqd,bhkd->bhqk", "N=2 2 3 4", "N=2 2 5 4"),
+        ("i...j,jjk", "2 N=3 4", "4 4 2"),
+        ("ab,cd->da", "N=2 3", "4 5"),
+    ):
+        yield case(f"Einsum-12 {equation}", Input(left), Input(right), equation=equation)
+
+
+def long_axes() -> Iterator[Case]:
+    for length in (1, 17, 256, 5000):
+        few_values = Input(f"2 N={length}", "i4", -20, 20)
+        yield case(f"CumSum-14 of {length}", few_values, np.array(1), exclusive=1, reverse=1)
+        yield case(
+            f"TopK-11 of {length} with ties",
+            few_values,
+            ints(min(length, 300)),
+            outputs="values,indices",
+        )
+    yield case("NonZero-13", Input("N=7 50", "i4", 0, 2))
+    yield case("Unique-11", Input("N=300", "i8", 0, 40), outputs="y,first,inverse,counts", sorted=0)
+    for reduction in ("add", "mul", "min", "max"):
+        rows, updates = Input("M=300 1", "i8", -9, 9), Input("M=300 3", low=0.8, high=1.2)
+        yield case(f"ScatterND-18 {reduction}", Input("N=20 3"), rows, updates, reduction=reduction)
+    yield case(
+        "NonMaxSuppression-11",
+        Input("2 40 4", low=0),
+        Input("2 3 40"),
+        ints(6),
+        floats(0.2),
+        floats(0.5),
+    )
+
+
+def fused() -> Iterator[Case]:
+    yield case("Gelu-ms", TOKENS)
+    yield case("QuickGelu-ms", TOKENS)
+    yield case("FastGelu-ms", TOKENS, weight("8"))
+    yield case("BiasGelu-ms", TOKENS, weight("8"))
+    yield case(
+        "FusedMatMul-ms", Input("3 N=2 4"), Input("N=2 5 4"), transBatchA=1, transB=1, alpha=0.5
+    )
+    yield case(
+        "FusedGemm-ms",
+        Input("N=2 4"),
+        weight("4 3"),
+        weight("3"),
+        activation="LeakyRelu",
+        activation_alpha=0.1,
+    )
+    yield case(
+        "FusedConv-ms",
+        IMAGE,
+        weight("4 4 1 1"),
+        weight("4"),
+        IMAGE,
+        activation="Clip",
+        activation_params=[0.0, 1.0],
+    )
+    vectors = [weight("8") for _ in range(3)]
+    yield case(
+        "SkipLayerNormalization-ms", TOKENS, TOKENS, *vectors, outputs="y,,,sum", epsilon=1e-3
+    )
+    yield case("SkipSimplifiedLayerNormalization-ms", TOKENS, TOKENS, *vectors[:2], epsilon=1e-3)
+    yield case("SimplifiedLayerNormalization-17", TOKENS, weight("8"))
+    ids, mask = Input("2 3", "i4", 0, 2), np.array([[1, 1, 0], [1, 1, 1]], np.int32)
+    yield case(
+        "EmbedLayerNormalization-ms",
+        ids,
+        ids,
+        *[weight("4 8")] * 3,
+        *vectors[:2],
+        mask,
+        outputs="y,lengths",
+    )
+    projection, tokens = (weight("8 24"), weight("24")), Input("2 3 8")
+    yield case(
+        "Attention-ms with lengths", TOKENS, *projection, np.array([2, 3], np.int32), num_heads=2
+    )
+    yield case("Attention-ms with a mask", tokens, *projection, mask, num_heads=2)
+    yield case(
+        "Attention-ms with a past",
+        TOKENS,
+        *projection,
+        None,
+        Input("2 N=2 2 P=4 4"),
+        outputs="y,present",
+        num_heads=2,
+        unidirectional=1,
+    )
+    yield case(
+        "MultiHeadAttention-ms with a mask",
+        tokens,
+        tokens,
+        tokens,
+        weight("24"),
+        mask,
+        Input("1 2 3 3"),
+        num_heads=2,
+    )
+    past = Input("N=2 2 P=4 4")
+    yield case(
+        "MultiHeadAttention-ms with a past",
+        TOKENS,
+        TOKENS,
+        TOKENS,
+        None,
+        None,
+        None,
+        past,
+        past,
+        outputs="y,key,value",
+        num_heads=2,
+        unidirectional=1,
+    )
+    yield case("RotaryEmbedding-ms from an offset", TOKENS, ints(2), weight("9 2"), weight("9 2"))
+    yield case(
+        "RotaryEmbedding-ms partial",
+        Input("2 2 3 6"),
+        Input("2 3", "i8", 0, 9),
+        weight("9 2"),
+        weight("9 2"),
+        interleaved=1,
+        rotary_embedding_dim=4,
+        num_heads=2,
+    )
+
+
+def quantized() -> Iterator[Case]:
+    def codes(dims: str, scale: float, zero: int) -> list[Operand]:
+        return [Input(dims, "u1", 0, 256), *grid(scale, zero)]
+
+    def grid(scale: float, zero: int) -> list[Operand]:
+        return [np.array(scale, np.float32), np.array(zero, np.uint8)]
+
+    # Where ONNX Runtime rounds an intermediate result, a code may differ by 1.
+    image, other, result = codes("N=2 3 4 4", 0.021, 120), codes("3 1 4", 0.013, 7), grid(0.033, 90)
+    yield case("QLinearAdd-ms", *image, *other, *result, atol=1)
+    yield case("QLinearMul-ms", *image, *other, *result, atol=1)
+    yield case("QLinearSigmoid-ms", *image, *grid(1 / 256, 0), atol=1)
+    yield case("QLinearLeakyRelu-ms", *image, *result, alpha=0.2, atol=1)
+    yield case("QLinearSoftmax-ms", *image, *grid(1 / 256, 0), opset=13, axis=1, atol=1)
+    yield case("QLinearConcat-ms", *result, *image, *codes("N=2 1 4 4", 0.01, 3), axis=1, atol=1)
+    yield case("QLinearGlobalAveragePool-ms", *image, *result, channels_last=1, atol=1)
+    yield case(
+        "QLinearAveragePool-ms", *image, *result, kernel_shape=[2, 2], pads=[1, 0, 0, 1], atol=1
+    )
+    matrix, scales, zeros = (
+        weight("8 5", "u1", 0, 256),
+        weight("5", low=0.01, high=0.02),
+        weight("5", "u1", 100, 150),
+    )
+    rows = codes("N=3 8", 0.02, 128)
+    yield case(
+        "QGemm-ms",
+        *rows,
+        matrix,
+        scales,
+        zeros,
+        weight("5", "i4", -999, 999),
+        *grid(0.1, 128),
+        atol=1,
+    )
+    yield case(
+        "QGemm-ms to floats", *rows, weight("5 8", "u1", 0, 256), scales, zeros, transB=1, alpha=0.5
+    )
+    yield case(
+        "MatMulIntegerToFloat-ms", rows[0], matrix, rows[1], scales, rows[2], zeros, weight("5")
+    )
+    yield case("DynamicQuantizeMatMul-ms", TOKENS, matrix, scales, zeros, weight("5"))
+    blocks = weight("5 3 8", "u1", 0, 256), weight("5 3", low=0.01, high=0.1)
+    sizes: dict[str, Any] = {"K": 40, "N": 5, "block_size": 16, "bits": 4}
+    yield case("MatMulNBits-ms", Input("M=2 40"), *blocks, **sizes)
+    yield case(
+        "MatMulNBits-ms with zero points",
+        Input("M=2 40"),
+        *blocks,
+        weight("5 2", "u1", 0, 256),
+        **sizes,
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rt-run", default="target/release/rt-run")
+    parser.add_argument("--only", default="", help="a regular expression for the cases to run")
+    parser.add_argument("flags", nargs="*")
+    arguments = parser.parse_args()
+
+    families = older_opsets(), windows(), sequences(), long_axes(), fused(), quantized()
+    cases = [case for family in families for case in family if re.search(arguments.only, case.name)]
+    dynamic = [replace(case, name=f"{case.name}, dynamic") for case in cases]
+    command, shown = [arguments.rt_run, *arguments.flags], {"refused", "wrong", "crashed"}
+    tally = run_all(cases, command, shown) + run_all(dynamic, [*command, "--keep-dynamic"], shown)
+    print(f"{tally['right']} passed, {tally.total() - tally['right']} failed")
+    return 0 if tally["right"] == tally.total() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
