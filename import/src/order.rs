@@ -93,7 +93,7 @@ fn cycle(steps: &[Step], flow: &Flow, stuck: &[bool]) -> Refusal {
     let value = first.reads.iter().find(|value| last.writes.contains(value));
     let value = value.expect("each step of a cycle feeds the next");
     let message = format!(
-        "the graph has a cycle through {}: `{}` reads `{value}`, which depends on its own result",
+        "the graph is cyclic, through {}: `{}` reads `{value}`, which depends on its own result",
         list(path.iter().map(|step| step.name)),
         first.name,
     );

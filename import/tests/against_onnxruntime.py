@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.parser
 import onnxruntime  # type: ignore[import-untyped]
 from conformance import Case, run_all
 from numpy.typing import NDArray
@@ -57,14 +58,22 @@ def floats(*values: float) -> NDArray[Any]:
 
 
 def case(
-    title: str, *operands: Operand, outputs: str = "y", atol: float = 1e-5, **attributes: Any
+    title: str,
+    *operands: Operand,
+    outputs: str = "y",
+    atol: float = 1e-5,
+    captured: Input | None = None,
+    **attributes: Any,
 ) -> Case:
-    """`title` is like "Softmax-11 flattens": the operator, its opset or `ms`, and a remark."""
+    """`title` is like "Softmax-11 flattens": the operator, its opset or `ms`, and a remark.
+
+    The operands are called x0, x1 and so on. `captured` comes after them, for subgraphs to read.
+    """
     operator, version = title.split()[0].split("-")
     domain, opset = ("com.microsoft", 17) if version == "ms" else ("", int(version))
     random = np.random.RandomState(zlib.crc32(title.encode()))
     names, declared, weights, feeds = [], [], [], {}
-    for index, operand in enumerate(operands):
+    for index, operand in enumerate((*operands, captured)):
         names.append("" if operand is None else f"x{index}")
         if isinstance(operand, Input) and not operand.is_weight:
             feeds[names[-1]] = operand.array(random)
@@ -73,7 +82,7 @@ def case(
         elif operand is not None:
             value = operand.array(random) if isinstance(operand, Input) else operand
             weights.append(numpy_helper.from_array(value, names[-1]))
-    node = helper.make_node(operator, names, outputs.split(","), domain=domain, **attributes)
+    node = helper.make_node(operator, names[:-1], outputs.split(","), domain=domain, **attributes)
     results = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
     graph = helper.make_graph([node], "main", declared, results, weights)
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
@@ -142,7 +151,7 @@ def windows() -> Iterator[Case]:
 
 
 def sequences() -> Iterator[Case]:
-    steps, lengths = Input("4 N=3 5"), np.array([4, 1, 3], np.int32)
+    steps, lengths = Input("T=11 N=3 5"), np.array([11, 1, 3], np.int32)
     for operator, gates, outputs in (("RNN", 1, "y,h"), ("GRU", 3, "y,h"), ("LSTM", 4, "y,h,c")):
         weights = [weight(f"2 {2 * gates} 5"), weight(f"2 {2 * gates} 2"), weight(f"2 {4 * gates}")]
         state = Input("2 N=3 2")
@@ -183,6 +192,43 @@ def sequences() -> Iterator[Case]:
         ("ab,cd->da", "N=2 3", "4 5"),
     ):
         yield case(f"Einsum-12 {equation}", Input(left), Input(right), equation=equation)
+
+
+def control_flow() -> Iterator[Case]:
+    def graph(text: str) -> onnx.GraphProto:
+        return onnx.parser.parse_graph(text)
+
+    longer = graph("g () => (float[?] both) { both = Concat<axis = 0>(x1, x1) }")
+    same = graph("g () => (float[?] negated) { negated = Neg(x1) }")
+    for low in (0, 1):
+        flag = Input("", "?", low, low + 1)
+        yield case(
+            f"If-16 on {low}", flag, captured=Input("N=3"), then_branch=longer, else_branch=same
+        )
+    grow = graph("""g (int64 i, bool go, float[?] x) => (bool again, float[?] next, float total) {
+        step = Cast<to = 1>(i)  zero = Constant<value_ints = [0]>()  last = Unsqueeze(step, zero)
+        next = Concat<axis = 0>(x, last)  total = ReduceSum<keepdims = 0>(next)
+        bound = Constant<value_float = 70.0>()  again = Less(total, bound) }""")
+    for limit in (0, 3, 10, 99):
+        operands = Input("", "i8", limit, limit + 1), np.array(True), Input("N=2")
+        yield case(f"Loop-16 of at most {limit}", *operands, outputs="last,totals", body=grow)
+    add = graph(
+        "g (float[2] a, float[2] x) => (float[2] b, float[2] y) { b = Add(a, x) y = Mul(b, x) }"
+    )
+    layout: dict[str, Any] = {
+        "scan_input_axes": [1],
+        "scan_input_directions": [1],
+        "scan_output_axes": [-1],
+    }
+    yield case(
+        "Scan-16 backward",
+        Input("2"),
+        Input("2 T=20"),
+        outputs="sum,y",
+        body=add,
+        num_scan_inputs=1,
+        **layout,
+    )
 
 
 def long_axes() -> Iterator[Case]:
@@ -365,7 +411,15 @@ def main() -> int:
     parser.add_argument("flags", nargs="*")
     arguments = parser.parse_args()
 
-    families = older_opsets(), windows(), sequences(), long_axes(), fused(), quantized()
+    families = (
+        older_opsets(),
+        windows(),
+        sequences(),
+        control_flow(),
+        long_axes(),
+        fused(),
+        quantized(),
+    )
     cases = [case for family in families for case in family if re.search(arguments.only, case.name)]
     dynamic = [replace(case, name=f"{case.name}, dynamic") for case in cases]
     command, shown = [arguments.rt_run, *arguments.flags], {"refused", "wrong", "crashed"}

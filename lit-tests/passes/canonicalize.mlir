@@ -92,8 +92,8 @@ func.func @slices_and_pads(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 
 // CHECK-LABEL: @softmax
-// CHECK: %plain = graph.softmax %x {axis = 1} :
-// CHECK: %logarithmic = graph.softmax %x {axis = 1, log = true}
+// CHECK: %plain = graph.softmax %x {axis = 1 : i64} :
+// CHECK: %logarithmic = graph.softmax %x {axis = 1 : i64, log = true}
 // CHECK: %other_axis = graph.binary div
 func.func @softmax(%x: tensor<3x3xf32>) -> (tensor<3x3xf32>, tensor<3x3xf32>, tensor<3x3xf32>) {
   %peak = graph.reduce max %x {axes = [1], keep_dims = true} : tensor<3x1xf32>

@@ -1,17 +1,22 @@
-//! Branches and loops, expanded in place.
+//! Branches and loops.
+//!
+//! One that can be decided while importing is expanded in place, since shapes inside it often
+//! depend on the decision.
 
-use rt_ir::Value;
+use rt_dialects::graph::{If, Loop, Yield};
+use rt_ir::definition::Fields;
+use rt_ir::{Definition, Expr, Region, Type, Value};
 use rt_runtime::DType;
 
 use super::Builder;
-use crate::refusal::{Result, invalid, unsupported};
+use crate::refusal::{Result, invalid};
 
 /// The most iterations that a loop is unrolled for. Compile time grows with each.
-const MAX_UNROLLED: i64 = 1024;
+const MAX_UNROLLED: i64 = 8;
 
 /// What one iteration of a loop computes, or, with `outputs` stacked on a new first axis, all do.
 pub struct Iteration {
-    /// Whether to run another iteration, if the body decides that.
+    /// Whether to run another iteration: a scalar bool, given just when the loop began with one.
     pub proceed: Option<Value>,
     pub states: Vec<Value>,
     pub outputs: Vec<Value>,
@@ -24,73 +29,142 @@ pub type LoopBody<'a> = dyn FnMut(&mut Builder, Value, &[Value]) -> Result<Itera
 pub type Branches<'a> = dyn FnMut(&mut Builder, bool) -> Result<Vec<Value>> + 'a;
 
 impl Builder<'_> {
-    /// The results of the branch that `condition` chooses. A known condition builds only that one.
+    /// The results of the branch that `condition` chooses.
     pub fn branch(&mut self, condition: Value, branches: &mut Branches) -> Result<Vec<Value>> {
         let condition = self.only_element(condition);
         if let Some(known) = self.known_int(condition) {
             return branches(self, known != 0);
         }
-        let (on_true, on_false) = (branches(self, true)?, branches(self, false)?);
-        if on_true.len() != on_false.len() {
-            return Err(invalid("its branches have different numbers of outputs"));
-        }
-        let mut results = Vec::new();
-        for (&on_true, &on_false) in on_true.iter().zip(&on_false) {
-            let (first, second) = (self.shape(on_true), self.shape(on_false));
-            if !self.provably_equal(first, second) {
-                return Err(self.not_known("its branches may differ in shape, so its condition"));
-            }
-            results.push(self.select(condition, on_true, on_false));
-        }
-        Ok(results)
+        let (then_region, _) = self.region(&[], |b, _| branches(b, true))?;
+        let (else_region, _) = self.region(&[], |b, _| branches(b, false))?;
+        self.emit_with_regions(If { condition, then_region, else_region })
     }
 
     /// Runs `body` up to `limit` times, for as long as `proceed` and then its own verdict hold.
     pub fn repeat(
         &mut self,
         limit: Option<Value>,
-        mut proceed: Option<Value>,
+        proceed: Option<Value>,
         states: &[Value],
         body: &mut LoopBody,
     ) -> Result<Iteration> {
-        let decide = |b: &mut Self, value| {
-            b.known_int(value).ok_or_else(|| b.not_known("its number of iterations"))
+        let limit = limit.unwrap_or_else(|| self.value(i64::MAX, DType::I64));
+        let limit = self.resolve(limit);
+        if let Some(unrolled) = self.unroll(limit, proceed, states, body)? {
+            return Ok(unrolled);
+        }
+
+        let initial = Vec::from_iter(proceed.iter().chain(states).copied());
+        let first_state = initial.len() - states.len();
+        let carried = initial.iter().map(|&value| self.module.ty(value));
+        let mut types =
+            Vec::from_iter([Type::tensor([], DType::I64.into())].into_iter().chain(carried));
+        // The body may rely on a state's extents only if every iteration keeps them.
+        let body = loop {
+            let (region, yielded) = self.region(&types, |b, arguments| {
+                let Iteration { proceed, states, outputs } =
+                    body(b, arguments[0], &arguments[1 + first_state..])?;
+                Ok(proceed.into_iter().chain(states).chain(outputs).collect())
+            })?;
+            let assumed = types.clone();
+            for (ty, &next) in types[1..].iter_mut().zip(&yielded) {
+                *ty = in_common(*ty, self.module.ty(next));
+            }
+            if types == assumed {
+                break region;
+            }
+            self.discard(region);
         };
-        let limit = limit.map_or(Ok(i64::MAX), |limit| decide(self, limit))?;
+        let mut states = self.emit_with_regions(Loop {
+            limit,
+            initial: initial.clone(),
+            stops_early: proceed.is_some(),
+            body,
+        })?;
+        let outputs = states.split_off(initial.len());
+        Ok(Iteration { proceed: None, states: states.split_off(first_state), outputs })
+    }
+
+    /// The loop as straight code, if it is known to run a few times. What a failed attempt built
+    /// is unused, and so is dropped in the end.
+    fn unroll(
+        &mut self,
+        limit: Value,
+        mut proceed: Option<Value>,
+        states: &[Value],
+        body: &mut LoopBody,
+    ) -> Result<Option<Iteration>> {
+        let may_be_short = |&limit: &i64| limit <= MAX_UNROLLED || proceed.is_some();
+        let Some(limit) = self.known_int(limit).filter(may_be_short) else { return Ok(None) };
         let mut states = states.to_vec();
         let mut history = Vec::new();
         for index in 0..limit {
-            if proceed.map_or(Ok(1), |proceed| decide(self, proceed))? == 0 {
-                break;
-            }
-            if index == MAX_UNROLLED {
-                return Err(unsupported(format!("it has more than {MAX_UNROLLED} iterations")));
+            match proceed.map_or(Some(1), |proceed| self.known_int(proceed)) {
+                Some(0) => break,
+                Some(_) if index < MAX_UNROLLED => {}
+                _ => return Ok(None),
             }
             let index = self.value(index, DType::I64);
             let iteration = body(self, index, &states)?;
             (proceed, states) = (iteration.proceed, iteration.states);
             history.push(iteration.outputs);
         }
-
-        let outputs = match history.first() {
-            Some(first) => (0..first.len())
-                .map(|output| self.stack(&Vec::from_iter(history.iter().map(|all| all[output])), 0))
-                .collect(),
-            None => {
-                // The body is built once all the same, for the shapes of the empty outputs.
-                // Its index comes from a float, so that inference does not find it out of range.
-                let index = self.value(0, DType::F32);
-                let index = self.cast(index, DType::I64);
-                let outputs = body(self, index, &states)?.outputs;
-                outputs.into_iter().map(|output| self.stack_of_none(output)).collect()
-            }
-        };
-        Ok(Iteration { proceed: None, states, outputs })
+        // With no iteration, only a loop can tell the shapes of the empty outputs.
+        let Some(first) = history.first() else { return Ok(None) };
+        let stack = |output| self.stack(&Vec::from_iter(history.iter().map(|all| all[output])), 0);
+        Ok(Some(Iteration {
+            proceed: None,
+            outputs: (0..first.len()).map(stack).collect(),
+            states,
+        }))
     }
 
-    fn stack_of_none(&mut self, like: Value) -> Value {
-        let shape = self.shape(like);
-        let shape = self.known(shape).map_or(shape, |known| self.constant(known));
-        self.zeros(super::extents![0, shape], self.dtype(like))
+    /// A region that takes `arguments` and yields what `build` gives, which is also returned.
+    fn region(
+        &mut self,
+        arguments: &[Type],
+        build: impl FnOnce(&mut Self, &[Value]) -> Result<Vec<Value>>,
+    ) -> Result<(Region, Vec<Value>)> {
+        let (region, block) = self.module.create_body(&[]);
+        let location = self.node.location;
+        let arguments = Vec::from_iter(
+            arguments.iter().map(|&ty| self.module.add_argument(block, ty, location)),
+        );
+        // What is built in here is not visible afterwards.
+        let outside = (std::mem::replace(&mut self.block, block), self.node.clone());
+        let yielded = build(self, &arguments);
+        (self.block, self.node) = outside;
+
+        let values = yielded?;
+        rt_ir::Builder::at_end(&mut self.module, block, location)
+            .build(Yield { values: values.clone() });
+        Ok((region, values))
+    }
+
+    fn discard(&mut self, region: Region) {
+        while let Some(op) = self.module.last_op(self.module.entry_block(region)) {
+            self.module.erase(op);
+        }
+    }
+
+    fn emit_with_regions<T: Definition + Fields>(&mut self, op: T) -> Result<Vec<Value>> {
+        let built =
+            rt_ir::Builder::at_end(&mut self.module, self.block, self.node.location).try_build(op);
+        let op = built.map_err(|error| {
+            invalid(error.labels().first().map_or(error.message(), |label| &label.text))
+        })?;
+        Ok(self.module.results(op).collect())
+    }
+}
+
+/// The type with the elements of `assumed`, and those of its extents that `actual` has too.
+fn in_common(assumed: Type, actual: Type) -> Type {
+    match assumed.shape().zip(actual.shape()).filter(|(a, b)| a.len() == b.len()) {
+        Some((first, second)) => {
+            let shared =
+                first.iter().zip(second).map(|(&a, &b)| if a == b { a } else { Expr::UNKNOWN });
+            Type::tensor(Vec::from_iter(shared), assumed.element())
+        }
+        None => Type::unranked_tensor(assumed.element()),
     }
 }

@@ -92,7 +92,7 @@ impl Builder<'_> {
     /// The refusal for a node that needs `what` before it can be translated.
     pub fn not_known(&self, what: &str) -> Refusal {
         let is_open = |&&input: &&Value| self.module.ty(input).static_shape().is_none();
-        let open = self.module.arguments(self.block).iter().find(is_open);
+        let open = self.module.arguments(self.module.entry_block(self.region)).iter().find(is_open);
         let help = match open.and_then(|&input| self.module.value_name(input)) {
             Some(name) => format!(
                 "if it depends on an input's shape, give that, as in --input-shape {name}=1x3x224x224; \

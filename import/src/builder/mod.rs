@@ -32,7 +32,9 @@ const MAX_NODES: usize = 2_000_000;
 pub struct Builder<'a> {
     options: &'a Options,
     module: Module,
+    /// The body of `@main`.
     region: Region,
+    /// Where ops go: that body, or a branch or a loop in it.
     block: Block,
     input_attributes: Vec<Dictionary>,
     outputs: Vec<(Dictionary, Value)>,
@@ -43,7 +45,7 @@ pub struct Builder<'a> {
 }
 
 /// The model's node that is being built.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct CurrentNode {
     name: String,
     location: Location,
@@ -206,16 +208,15 @@ impl<'a> Builder<'a> {
         let types = |values: &[Value]| values.iter().map(|&value| module.ty(value)).collect();
         let ty = Type::function(types(module.arguments(block)), types(&values));
         let mut builder = rt_ir::Builder::at_end(&mut module, block, Location::default());
-        let terminator = builder.build_typed(Return { values }, &[]);
+        builder.build_typed(Return { values }, &[]);
         let main = Func { arg_attrs: input_attributes, res_attrs, ..Func::new("main", ty, region) };
         let body = builder.module.body();
         builder.inside(body).build_typed(main, &[]);
 
         // Translations build outputs that nobody asked for, and constants that became attributes.
-        let mut next = module.previous_op(terminator);
-        while let Some(op) = next {
-            next = module.previous_op(op);
-            if module.results(op).all(|result| !module.is_used(result)) {
+        for op in module.walk(module.root()).into_iter().rev() {
+            let is_unused = module.results(op).all(|result| !module.is_used(result));
+            if is_unused && module.results(op).len() > 0 {
                 module.erase(op);
             }
         }

@@ -24,8 +24,7 @@ pub const OPERATORS: &[Operator] = &[
         .in_domain("ai.onnx.preview"),
     // `chunk_size` only tunes an implementation.
     multi("LinearAttention", 6, linear_attention)
-        .with("chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads")
-        .limits("a sequence length that is symbolic or over 1,024"),
+        .with("chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads"),
     op("RotaryEmbedding", 4, rotary_embedding).with("interleaved num_heads rotary_embedding_dim"),
 ];
 

@@ -9,16 +9,13 @@ use crate::onnx::node::Node;
 use crate::onnx::proto::Graph;
 use crate::refusal::{Result, invalid, unsupported};
 
-const UNROLLED: &str = "a number of iterations that is unknown when compiling, or over 1,024";
-
 pub const OPERATORS: &[Operator] = &[
     multi("If", 1, branch)
-        .with("else_branch then_branch")
-        .limits("branches of different shapes, if the condition is unknown when compiling"),
-    multi("Loop", ANY, repeat).with("body").limits(UNROLLED),
+        .with("else_branch then_branch"),
+    multi("Loop", ANY, repeat).with("body"),
     multi("Scan", ANY, scan)
         .with("body directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions")
-        .limits(UNROLLED),
+        .limits("the sequence lengths of opset 8"),
 ];
 
 fn branch(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {

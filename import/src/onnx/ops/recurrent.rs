@@ -10,20 +10,15 @@ use crate::compose::recurrent::{Cell, Layer};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
 
-const UNROLLED: &str = "a sequence length that is symbolic or over 1,024";
-
 pub const OPERATORS: &[Operator] = &[
     multi("GRU", 6, |b, node| layers(b, node, Kind::Gru))
         .with("activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset")
-        .limits(UNROLLED)
         .in_f32(),
     multi("LSTM", 8, |b, node| layers(b, node, Kind::Lstm))
         .with("activation_alpha activation_beta activations clip direction hidden_size input_forget layout")
-        .limits(UNROLLED)
         .in_f32(),
     multi("RNN", 6, |b, node| layers(b, node, Kind::Plain))
         .with("activation_alpha activation_beta activations clip direction hidden_size layout")
-        .limits(UNROLLED)
         .in_f32(),
 ];
 

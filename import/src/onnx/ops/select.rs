@@ -20,9 +20,7 @@ pub const OPERATORS: &[Operator] = &[
         .with("exclusive reverse")
         .in_f32(),
     op("LogCumSumExp", 1, log_cum_sum_exp).with("axis").in_f32(),
-    op("NonMaxSuppression", 5, non_max_suppression)
-        .with("center_point_box")
-        .limits("a most boxes per class that is unknown when compiling, or over 1,024"),
+    op("NonMaxSuppression", 5, non_max_suppression).with("center_point_box"),
     op("NonZero", 1, non_zero),
     // Sorted results are also right when any order will do.
     multi("TopK", 2, top_k).with("axis k largest sorted"),
