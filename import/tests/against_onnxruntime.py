@@ -337,6 +337,24 @@ def fused() -> Iterator[Case]:
         num_heads=2,
         unidirectional=1,
     )
+    grouped: dict[str, Any] = {"num_heads": 4, "kv_num_heads": 2, "outputs": "y,key,value"}
+    tables, cache = [weight("16 8"), weight("16 8")], Input("2 2 P=5 16")
+    step = Input("2 1 64"), Input("2 1 32"), Input("2 1 32"), cache, cache
+    for title, last, total in (("growing", [5, 3], 6), ("within its buffer", [2, 3], 4)):
+        lengths = np.array(last, np.int32), np.array(total, np.int32)
+        yield case(
+            f"GroupQueryAttention-ms {title}", *step, *lengths, *tables, do_rotary=1, **grouped
+        )
+    lengths = np.array([5, 5], np.int32), np.array(6, np.int32)
+    yield case(
+        "GroupQueryAttention-ms packed prompt",
+        Input("2 6 128"),
+        *[None] * 4,
+        *lengths,
+        local_window_size=2,
+        softcap=0.5,
+        **grouped,
+    )
     yield case("RotaryEmbedding-ms from an offset", TOKENS, ints(2), weight("9 2"), weight("9 2"))
     yield case(
         "RotaryEmbedding-ms partial",

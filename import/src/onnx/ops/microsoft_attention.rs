@@ -6,9 +6,11 @@ use rt_runtime::DType;
 use super::microsoft::{DOMAIN, layer_norm};
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over, extents};
+use crate::compose::activation::Activation;
 use crate::compose::attention::{
     lag, merge_heads, mix, rotate, scale_or_default, scores, split_heads,
 };
+use crate::compose::indexing::Rows;
 use crate::compose::normalize::standardize;
 use crate::onnx::node::Node;
 use crate::refusal::{Result, unsupported};
@@ -19,6 +21,11 @@ pub const OPERATORS: &[Operator] = &[
         .limits("rotary embedding, a shared cache buffer, and masks of rank 4 or with start positions")
         .in_domain(DOMAIN),
     multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_f32().in_domain(DOMAIN),
+    multi("GroupQueryAttention", 10, group_query_attention)
+        .with("do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap")
+        .limits("smooth softmax, an attention bias, and a quantised cache")
+        .in_f32()
+        .in_domain(DOMAIN),
     multi("MultiHeadAttention", 8, multi_head_attention)
         .with("mask_filter_value num_heads scale unidirectional")
         .limits("packed inputs, a shared cache buffer, and masks with start positions")
@@ -154,6 +161,83 @@ fn attend(
     let weights = b.softmax(scores, -1, false);
     let mixed = mix(b, weights, value);
     Ok(merge_heads(b, mixed))
+}
+
+fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    if node.get_or("smooth_softmax", 0_i64)? > 0 {
+        return Err(unsupported("it has a smooth softmax"));
+    }
+    let (heads, key_heads) = (node.positive("num_heads")?, node.positive("kv_num_heads")?);
+    let [mut query, mut key, value] = match node.optional(1) {
+        Some(key) => [(node.input(0)?, heads), (key, key_heads), (node.input(2)?, key_heads)]
+            .map(|(x, heads)| split_heads(b, x, heads)),
+        None => {
+            let packed = split_heads(b, node.input(0)?, heads + 2 * key_heads);
+            let bounds = [0, heads, heads + key_heads, END];
+            [0, 1, 2].map(|part| b.slice(packed, 1, bounds[part], bounds[part + 1]))
+        }
+    };
+    // Input 5 has each sequence's last position. A first prompt starts at 0, and may be padded.
+    let (last, total) = (b.cast(node.input(5)?, DType::I64), b.cast(node.input(6)?, DType::I64));
+    let (last, total, length) =
+        (b.reshape(last, extents![-1]), b.only_element(total), b.extent(query, 2));
+    let (end, total) = (b.add(last, 1), b.resolve(total));
+    let start = b.sub(end, length);
+    let start = b.max(start, 0);
+
+    if node.flag("do_rotary")? {
+        let (first, steps) = (b.trailing_ones(start, 1), b.iota(length));
+        let positions = node.optional(9).unwrap_or_else(|| b.add(first, steps));
+        let [cos, sin] = [node.input(7)?, node.input(8)?].map(|table| {
+            let table = b.gather(table, 0, positions);
+            b.unsqueeze(table, &[1])
+        });
+        let interleaved = node.flag("rotary_interleaved")?;
+        [query, key] = [query, key].map(|x| rotate(b, x, cos, sin, interleaved));
+    }
+    let start = b.trailing_ones(start, 3);
+    let key = extend_cache(b, node.optional(3), key, start, total)?;
+    let value = extend_cache(b, node.optional(4), value, start, total)?;
+
+    let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
+    let query = b.mul(query, scale);
+    let mut scores = scores(b, query, key);
+    if let Some(cap) = node.get::<f64>("softcap")?.filter(|&cap| cap > 0.0) {
+        scores = Activation::ScaledTanh { outer: cap, inner: 1.0 / cap }.apply(b, scores);
+    }
+    let lag = lag(b, scores, start);
+    let window = node.get("local_window_size")?.filter(|&size: &i64| size >= 0).unwrap_or(i64::MAX);
+    let (is_past, is_near) = (b.at_most(0, lag), b.less(lag, window));
+    let allowed = b.and(is_past, is_near);
+    let scores = b.select(allowed, scores, f64::NEG_INFINITY);
+    let weights = b.softmax(scores, -1, false);
+    let mixed = mix(b, weights, value);
+    Ok(vec![merge_heads(b, mixed), key, value])
+}
+
+/// `past` up to each sequence's `start`, then `new`, then zeros, in at least `total` positions.
+fn extend_cache(
+    b: &mut Builder,
+    past: Option<Value>,
+    new: Value,
+    start: Value,
+    total: Value,
+) -> Result<Value> {
+    let past = past.unwrap_or_else(|| b.slice(new, 2, 0, 0));
+    let (stored, length) = (b.extent(past, 2), b.extent(new, 2));
+    let (capacity, zero_row) = (b.max(stored, total), b.add(stored, length));
+    let joined = b.concat(&[past, new], 2);
+    let joined = b.pad(joined, 2, extents![0, 1], 0);
+
+    let positions = b.iota(capacity);
+    let positions = b.trailing_ones(positions, 1);
+    let (is_old, offset) = (b.less(positions, start), b.sub(positions, start));
+    let in_new = b.add(offset, stored);
+    let in_new = b.min(in_new, zero_row);
+    let source = b.select(is_old, positions, in_new);
+    let (batch, heads) = (b.positions(joined, 0)?, b.positions(joined, 1)?);
+    let coordinates = [batch, heads, source].map(|coordinate| b.squeeze(coordinate, &[-1]));
+    Ok(Rows::at(b, joined, &coordinates).gather(b))
 }
 
 fn rotary_embedding(b: &mut Builder, node: &Node) -> Result<Value> {
