@@ -1,6 +1,7 @@
 //! From graph through tloop and vector to LLVM.
 
 mod graph_to_tloop;
+pub mod llvm;
 mod nests;
 mod optimise;
 mod pipeline;

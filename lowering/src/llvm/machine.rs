@@ -1,0 +1,142 @@
+//! LLVM's code generator for one target.
+
+use std::sync::Once;
+
+use inkwell::OptimizationLevel;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{
+    CodeModel, FileType, InitializationConfig, RelocMode, Target as LlvmTarget, TargetMachine,
+    TargetTriple,
+};
+use rt_ir::{Diagnostic, Result};
+
+use super::llvm_error;
+use crate::Target;
+
+/// Tiling, unrolling and vectorisation have been done, so this only tidies up after the
+/// translation. LLVM's full pipeline takes several times as long and undoes some of our choices.
+const PASSES: &str = "function(early-cse,simplifycfg,loop-mssa(licm))";
+
+pub(super) struct Machine {
+    machine: TargetMachine,
+    vector_bits: i64,
+}
+
+impl Machine {
+    pub fn new(target: &Target) -> Result<Machine> {
+        static INITIALISE: Once = Once::new();
+        INITIALISE.call_once(|| {
+            LlvmTarget::initialize_x86(&InitializationConfig::default());
+            LlvmTarget::initialize_aarch64(&InitializationConfig::default());
+        });
+        let (cpu, features) = match target.cpu {
+            Some(cpu) => (cpu.to_owned(), String::new()),
+            None => (TargetMachine::get_host_cpu_name().to_string(), host_features()),
+        };
+        let triple = TargetTriple::create(target.triple);
+        let (level, relocation, model) =
+            (OptimizationLevel::Default, RelocMode::PIC, CodeModel::Small);
+        let machine = LlvmTarget::from_triple(&triple).map_err(llvm_error)?;
+        let machine =
+            machine.create_target_machine(&triple, &cpu, &features, level, relocation, model);
+        let machine =
+            machine.ok_or_else(|| llvm_error(format!("it has no code generator for {cpu}")))?;
+        Ok(Machine { machine, vector_bits: 8 * target.vector_bytes })
+    }
+
+    /// Gives an empty `module` this machine's triple and data layout.
+    pub fn describe(&self, module: &Module) {
+        module.set_triple(&self.machine.get_triple());
+        module.set_data_layout(&self.machine.get_target_data().get_data_layout());
+    }
+
+    pub fn optimise(&self, module: &Module) -> Result<()> {
+        self.mark_functions(module);
+        module.verify().map_err(llvm_error)?;
+        module.run_passes(PASSES, &self.machine, PassBuilderOptions::create()).map_err(llvm_error)
+    }
+
+    /// Records the target in the IR, so that `llc` makes the same code of a dump as we do.
+    fn mark_functions(&self, module: &Module) {
+        let context = module.get_context();
+        let settings = [
+            ("target-cpu", self.machine.get_cpu().to_string()),
+            ("target-features", self.machine.get_feature_string().to_string_lossy().into_owned()),
+            // For most CPUs that have 512-bit registers, LLVM would rather not use them.
+            ("prefer-vector-width", self.vector_bits.to_string()),
+        ];
+        let settings = settings.iter().filter(|(_, value)| !value.is_empty());
+        let mut attributes: Vec<_> =
+            settings.map(|(key, value)| context.create_string_attribute(key, value)).collect();
+        attributes
+            .push(context.create_enum_attribute(Attribute::get_named_enum_kind_id("nounwind"), 0));
+        for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0)
+        {
+            for &attribute in &attributes {
+                function.add_attribute(AttributeLoc::Function, attribute);
+            }
+        }
+    }
+
+    pub fn object(&self, module: &Module) -> Result<Vec<u8>> {
+        let buffer =
+            self.machine.write_to_memory_buffer(module, FileType::Object).map_err(llvm_error)?;
+        Ok(buffer.as_slice().to_vec())
+    }
+}
+
+/// A list such as `+avx2,-avx512f`, sorted because LLVM gives it in hash order.
+fn host_features() -> String {
+    let features = TargetMachine::get_host_cpu_features().to_string();
+    let mut features: Vec<_> = features.split(',').collect();
+    features.sort_by_key(|feature| (feature.starts_with('+'), *feature));
+    features.join(",")
+}
+
+/// Refuses a target whose code would stop on this CPU with an illegal instruction.
+pub(super) fn check_host_runs(target: &Target) -> Result<()> {
+    check_runs(target, std::env::consts::ARCH, &host_features())
+}
+
+fn check_runs(target: &Target, architecture: &str, features: &str) -> Result<()> {
+    // The levels of the x86-64 psABI, in LLVM's spelling.
+    const V3: &[&str] =
+        &["sse4.2", "popcnt", "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"];
+    const V4: &[&str] = &["avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"];
+    let needed = match target.cpu {
+        Some("x86-64-v3") => V3.to_vec(),
+        Some("x86-64-v4") => [V3, V4].concat(),
+        _ => Vec::new(),
+    };
+    let has =
+        |name: &str| features.split(',').any(|feature| feature.strip_prefix('+') == Some(name));
+    let missing: Vec<_> = needed.into_iter().filter(|name| !has(name)).collect();
+    let problem = match target.triple.split('-').next() == Some(architecture) {
+        true if missing.is_empty() => return Ok(()),
+        true => format!("lacks {}", missing.join(", ")),
+        false => format!("is {architecture}"),
+    };
+    let message = format!("code for `{}` cannot run here: this CPU {problem}", target.name);
+    Err(Diagnostic::error("run::target", message)
+        .with_help("compile the model with --target host, or run it with --interpret=vector"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_beyond_the_cpu_is_refused() {
+        let haswell = "+sse4.2,+popcnt,+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,-avx512f";
+        let check = |name| {
+            check_runs(&Target::named(name).unwrap(), "x86_64", haswell)
+                .map_err(|error| error.message().to_owned())
+        };
+        assert_eq!(check("x86-64"), Ok(()));
+        assert_eq!(check("x86-64-v3"), Ok(()));
+        assert!(check("x86-64-v4").unwrap_err().contains("this CPU lacks avx512f, avx512bw"));
+        assert!(check("aarch64").unwrap_err().contains("this CPU is x86_64"));
+    }
+}

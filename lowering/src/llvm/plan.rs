@@ -1,0 +1,191 @@
+//! The numbers by which compiled code names weights, failures and timed calls. They are fixed
+//! before any function is translated, so that threads can translate functions independently.
+
+use std::cmp::Reverse;
+
+use rt_dialects::{arith, cf, func, memref, scf};
+use rt_ir::{Attribute, Diagnostic, Module, Name, Op, Result};
+use rt_runtime::{Blob, Kernel};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::memory::is_on_heap;
+
+/// Small functions are compiled together until they reach this many ops, since LLVM spends about
+/// as long setting up for a module as it does on a hundred ops.
+const UNIT_OPS: usize = 1000;
+
+pub(super) struct Plan<'m> {
+    pub module: &'m Module,
+    pub main: Option<Op>,
+    /// The functions that have a body.
+    pub functions: Vec<Op>,
+    pub failures: Vec<Diagnostic>,
+    pub kernels: Vec<Kernel>,
+    /// The elements of each weight, and the first op that needs it.
+    weights: Vec<(Attribute, Op)>,
+    weight_numbers: FxHashMap<Name, usize>,
+    statuses: FxHashMap<Op, usize>,
+    kernel_numbers: FxHashMap<Op, usize>,
+}
+
+impl<'m> Plan<'m> {
+    pub fn new(module: &'m Module, profile: bool) -> Result<Plan<'m>> {
+        let has_body = |&op: &Op| {
+            module
+                .view::<func::Func>(op)
+                .is_some_and(|function| !module.blocks(function.body).is_empty())
+        };
+        let mut plan = Plan {
+            module,
+            main: func::signature(module).and_then(|_| func::main(module)).ok().map(|(op, _)| op),
+            functions: module.ops(module.body()).filter(has_body).collect(),
+            failures: Vec::new(),
+            kernels: Vec::new(),
+            weights: Vec::new(),
+            weight_numbers: FxHashMap::default(),
+            statuses: FxHashMap::default(),
+            kernel_numbers: FxHashMap::default(),
+        };
+        let mut checked = FxHashSet::default();
+        for function in plan.functions.clone() {
+            check_calls(module, function, &mut Vec::new(), &mut checked)?;
+            for op in module.walk(function) {
+                plan.number_weight(op)?;
+                plan.number_failure(op);
+                if profile && plan.main == Some(function) {
+                    plan.number_kernel(op);
+                }
+            }
+        }
+        Ok(plan)
+    }
+
+    /// The position of the global `name` in the host's table.
+    pub fn weight(&self, name: Name) -> usize {
+        self.weight_numbers[&name]
+    }
+
+    /// What a function returns when `op` fails, if it can.
+    pub fn status(&self, op: Op) -> Option<usize> {
+        self.statuses.get(&op).copied()
+    }
+
+    /// The number of the call `op`, if it is timed.
+    pub fn kernel(&self, op: Op) -> Option<usize> {
+        self.kernel_numbers.get(&op).copied()
+    }
+
+    pub fn load_weights(&self) -> Result<Vec<Blob>> {
+        let load = |&(elements, user): &(Attribute, Op)| match self.module.tensor(elements) {
+            Ok(tensor) => Ok(tensor.data().clone()),
+            Err(error) => Err(error.with_label(self.module.location(user), "needed here")),
+        };
+        self.weights.iter().map(load).collect()
+    }
+
+    /// The functions in groups that are compiled together, the largest first so that threads
+    /// finish together. The groups do not depend on the machine that compiles them.
+    pub fn units(&self) -> Vec<Vec<Op>> {
+        let mut sized: Vec<_> =
+            self.functions.iter().map(|&op| (self.module.walk(op).len(), op)).collect();
+        sized.sort_by_key(|&(size, _)| Reverse(size));
+        let (mut units, mut room) = (Vec::<Vec<Op>>::new(), 0);
+        for (size, function) in sized {
+            match units.last_mut() {
+                Some(unit) if size <= room => unit.push(function),
+                _ => {
+                    units.push(vec![function]);
+                    room = UNIT_OPS;
+                }
+            }
+            room = room.saturating_sub(size);
+        }
+        units
+    }
+
+    fn number_weight(&mut self, op: Op) -> Result<()> {
+        let Some(user) = self.module.view::<memref::GetGlobal>(op) else { return Ok(()) };
+        if !self.weight_numbers.contains_key(&user.name.0) {
+            let elements = user.global(self.module, op)?.elements();
+            let elements = elements.ok_or_else(|| {
+                illegal(self.module, op, "only a constant global with elements can be compiled")
+            })?;
+            self.weight_numbers.insert(user.name.0, self.weights.len());
+            self.weights.push((elements, op));
+        }
+        Ok(())
+    }
+
+    fn number_failure(&mut self, op: Op) {
+        let module = self.module;
+        let may_stall =
+            |&step: &_| arith::Constant::integer_of(module, step).is_none_or(|step| step <= 0);
+        let steps = (module.view::<scf::For>(op).map(|op| vec![op.step]))
+            .or_else(|| module.view::<scf::Parallel>(op).map(|op| op.step));
+        let message = if let Some(assert) = module.view::<cf::Assert>(op) {
+            assert.message.to_string()
+        } else if is_on_heap(module, op) {
+            format!("out of memory for a {}", module.ty(module.result(op)))
+        } else if steps.is_some_and(|steps| steps.iter().any(may_stall)) {
+            "the step of a loop must be positive".into()
+        } else {
+            return;
+        };
+        self.failures.push(
+            Diagnostic::error("run::failed", message)
+                .with_label(module.location(op), "while running this"),
+        );
+        self.statuses.insert(op, self.failures.len());
+    }
+
+    fn number_kernel(&mut self, op: Op) {
+        let module = self.module;
+        let Some(call) = module.view::<func::Call>(op) else { return };
+        let nodes =
+            module.attribute(op, "rt.node").and_then(Attribute::as_string).unwrap_or(call.callee.0);
+        let flops = module
+            .attribute(op, "rt.flops")
+            .and_then(Attribute::as_integer)
+            .and_then(|flops| flops.try_into().ok());
+        self.kernel_numbers.insert(op, self.kernels.len());
+        self.kernels.push(Kernel {
+            function: call.callee.0.to_string(),
+            nodes: nodes.to_string(),
+            flops,
+        });
+    }
+}
+
+/// Refuses calls of functions without a body, and recursion, which could overflow the stack.
+fn check_calls(
+    module: &Module,
+    function: Op,
+    callers: &mut Vec<Op>,
+    checked: &mut FxHashSet<Op>,
+) -> Result<()> {
+    if !checked.insert(function) {
+        return Ok(());
+    }
+    callers.push(function);
+    for op in module.walk(function) {
+        let Some(call) = module.view::<func::Call>(op) else { continue };
+        let (callee, definition) = call.function(module, op)?;
+        if module.blocks(definition.body).is_empty() {
+            return Err(illegal(module, op, &format!("`@{}` has no body", definition.name)));
+        }
+        if callers.contains(&callee) {
+            return Err(illegal(module, op, "a function cannot call itself, even through others"));
+        }
+        check_calls(module, callee, callers, checked)?;
+    }
+    callers.pop();
+    Ok(())
+}
+
+pub(super) fn illegal(module: &Module, op: Op, why: &str) -> Diagnostic {
+    Diagnostic::error(
+        "lower::illegal",
+        format!("`{}` cannot be lowered to LLVM", module.op_name(op)),
+    )
+    .with_label(module.location(op), why)
+}

@@ -1,0 +1,153 @@
+//! `exp`, `log`, `tanh` and `erf` of `f32` lanes, as straight-line vector code.
+//!
+//! LLVM would call libm once per lane. Each table is a minimax fit in relative error over the
+//! stated interval, lowest power first, and far more exact than `f32`, so rounding dominates:
+//! `exp` and `log` are within 2 units in the last place, `tanh` and `erf` within 8. Infinities,
+//! NaNs, signed zeros and subnormals behave as in libm.
+
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E};
+
+use inkwell::FloatPredicate::{OEQ, OGE, OGT, OLT, ULT};
+use inkwell::values::InstructionOpcode::{
+    AShr, Add, BitCast, FAdd, FDiv, FMul, FSub, SIToFP, Shl, Sub,
+};
+
+use super::emitter::{Emitter, Val, float, int, shaped_like};
+
+/// `(exp(r) - 1 - r) / r^2` for `|r| <= ln(2) / 2`.
+const EXP: [f32; 5] = [0.49999994, 0.1666652, 0.041668393, 0.008368781, 0.0013814467];
+/// `(log(1 + f) - f + f^2 / 2) / f^3` for `1 + f` between `sqrt(1/2)` and `sqrt(2)`.
+const LOG: [f32; 8] = [
+    0.3333333,
+    -0.2500082,
+    0.20001227,
+    -0.16623357,
+    0.14201759,
+    -0.13160183,
+    0.12761575,
+    -0.07634493,
+];
+const TANH: Sigmoidal = Sigmoidal {
+    limit: 9.0,
+    numerator: &[1.0, 0.1338398, 0.0034989966, 2.0661273e-5, 1.3419836e-8],
+    denominator: &[1.0, 0.467173, 0.025890209, 0.00032910393, 7.804735e-7],
+};
+const ERF: Sigmoidal = Sigmoidal {
+    limit: 3.92,
+    numerator: &[FRAC_2_SQRT_PI, 0.18987961, 0.052679323, 0.0037428425, 0.0002843393, 2.0538848e-6],
+    denominator: &[1.0, 0.5016094, 0.113891415, 0.014924013, 0.0011569327, 3.8102295e-5],
+};
+
+/// An odd function that is `x * numerator(x^2) / denominator(x^2)` up to `limit`, and 1 beyond.
+struct Sigmoidal {
+    limit: f32,
+    numerator: &'static [f32],
+    denominator: &'static [f32],
+}
+
+/// `ln 2` with its last 12 bits clear, so that its product with any exponent is exact.
+const LN_2_HIGH: f32 = f32::from_bits(LN_2.to_bits() & !0xfff);
+const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+const FRACTION_BITS: i64 = 23;
+const EXPONENT_BIAS: i64 = 127;
+/// Adding this rounds a small float to an integer, which then sits in the sum's low bits.
+const ROUNDER: f32 = (3 << (FRACTION_BITS - 1)) as f32;
+
+impl<'c> Emitter<'c> {
+    /// `2^n * exp(r)`, where `x = n ln 2 + r`.
+    pub(super) fn exp(&self, x: Val<'c>) -> Val<'c> {
+        let constant = |value| f32_like(x, value);
+        let bits = |value| int(shaped_like(x, self.i32()), value);
+        // Beyond these the result is already 0 or infinite.
+        let x = self.clamp(x, -104.0, 89.0);
+        let rounded = self.multiply_add(x, constant(LOG2_E), constant(ROUNDER));
+        let n = self.binary(FSub, rounded, constant(ROUNDER));
+        let r = self.multiply_add(n, constant(-LN_2_HIGH), x);
+        let r = self.multiply_add(n, constant(-LN_2_LOW), r);
+        let series = self.multiply_add(self.polynomial(&EXP, r), r, constant(1.0));
+        let series = self.multiply_add(series, r, constant(1.0));
+
+        // 2^n is out of range at both ends, so scale by two halves of it. The shift into the
+        // exponent field drops the bits of `ROUNDER`.
+        let exponent = self.binary(Add, self.bits_of(rounded), bits(2 * EXPONENT_BIAS));
+        let half = self.binary(AShr, exponent, bits(1));
+        [half, self.binary(Sub, exponent, half)].into_iter().fold(series, |product, exponent| {
+            let power = self.binary(Shl, exponent, bits(FRACTION_BITS));
+            self.binary(FMul, product, self.cast(BitCast, power, x.get_type()))
+        })
+    }
+
+    /// `n ln 2 + log(1 + f)`, where `x = 2^n (1 + f)`.
+    pub(super) fn log(&self, x: Val<'c>) -> Val<'c> {
+        let constant = |value| f32_like(x, value);
+        let bits = |value| int(shaped_like(x, self.i32()), value);
+        let subnormal = self.compare_floats(OLT, x, constant(f32::MIN_POSITIVE));
+        let enlarged = self.binary(FMul, x, constant((1 << FRACTION_BITS) as f32));
+        let normal = self.bits_of(self.select(subnormal, enlarged, x));
+
+        let above_least = self.binary(Sub, normal, bits(FRAC_1_SQRT_2.to_bits().into()));
+        let n = self.binary(AShr, above_least, bits(FRACTION_BITS));
+        let fraction = self.binary(Sub, normal, self.binary(Shl, n, bits(FRACTION_BITS)));
+        let f = self.binary(FSub, self.cast(BitCast, fraction, x.get_type()), constant(1.0));
+        let n = self.select(subnormal, self.binary(Sub, n, bits(FRACTION_BITS)), n);
+        let n = self.cast(SIToFP, n, x.get_type());
+
+        let series = self.multiply_add(self.polynomial(&LOG, f), f, constant(-0.5));
+        let series = self.multiply_add(
+            series,
+            self.binary(FMul, f, f),
+            self.binary(FMul, n, constant(LN_2_LOW)),
+        );
+        let result = self.multiply_add(n, constant(LN_2_HIGH), self.binary(FAdd, series, f));
+
+        let special_cases = [
+            (OEQ, f32::INFINITY, f32::INFINITY),
+            (OEQ, 0.0, f32::NEG_INFINITY),
+            (ULT, 0.0, f32::NAN),
+        ];
+        special_cases.into_iter().fold(result, |result, (predicate, bound, answer)| {
+            self.select(
+                self.compare_floats(predicate, x, constant(bound)),
+                constant(answer),
+                result,
+            )
+        })
+    }
+
+    pub(super) fn tanh(&self, x: Val<'c>) -> Val<'c> {
+        self.sigmoidal(&TANH, x)
+    }
+
+    pub(super) fn erf(&self, x: Val<'c>) -> Val<'c> {
+        self.sigmoidal(&ERF, x)
+    }
+
+    fn sigmoidal(&self, function: &Sigmoidal, x: Val<'c>) -> Val<'c> {
+        let square = self.binary(FMul, x, x);
+        let numerator = self.binary(FMul, x, self.polynomial(function.numerator, square));
+        let ratio = self.binary(FDiv, numerator, self.polynomial(function.denominator, square));
+        // Exactly 1 matters: gelu multiplies `1 + erf` by an argument of any size.
+        let saturated = self.compare_floats(OGE, square, f32_like(x, function.limit.powi(2)));
+        self.clamp(self.select(saturated, x, ratio), -1.0, 1.0)
+    }
+
+    fn polynomial(&self, coefficients: &[f32], x: Val<'c>) -> Val<'c> {
+        let terms = coefficients.iter().rev().map(|&coefficient| f32_like(x, coefficient));
+        terms.reduce(|sum, term| self.multiply_add(sum, x, term)).expect("tables are not empty")
+    }
+
+    /// Keeps NaN.
+    fn clamp(&self, x: Val<'c>, low: f32, high: f32) -> Val<'c> {
+        let (low, high) = (f32_like(x, low), f32_like(x, high));
+        let x = self.select(self.compare_floats(OLT, x, low), low, x);
+        self.select(self.compare_floats(OGT, x, high), high, x)
+    }
+
+    fn bits_of(&self, x: Val<'c>) -> Val<'c> {
+        self.cast(BitCast, x, shaped_like(x, self.i32()))
+    }
+}
+
+fn f32_like(shape: Val<'_>, value: f32) -> Val<'_> {
+    float(shape.get_type(), value.into())
+}
