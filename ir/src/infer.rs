@@ -38,6 +38,7 @@ pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub use self::fault::{Check, Fault, Relation, verify_types};
 pub use self::inputs::{require_ranks, set_input_shape};
+pub use self::naming::model_name;
 pub use self::refine::infer_types;
 pub use self::report::diagnose;
 use crate::eval::Frame;

@@ -19,6 +19,7 @@ mod opt;
 mod output;
 mod report;
 mod reproducer;
+mod run;
 mod session;
 mod weights_file;
 
@@ -26,6 +27,7 @@ use rt_ir::Registry;
 use rt_passes::PassInfo;
 
 pub use opt::opt_main;
+pub use run::run_main;
 
 /// The dialects and passes that a tool knows. The default has all the built-in ones.
 #[derive(Clone, Debug)]

@@ -186,22 +186,17 @@ impl Opt<'_, '_> {
         if checks_roundtrip && !session.started.is_empty() {
             roundtrip::check(session, &module)?;
         }
-        let written = self
-            .session
-            .timed("Output", |_| write(&mut self.output, self.flags, &self.plan, module));
+        if self.plan.emits_llvm {
+            let text = session.timed("LLVM", |_| rt_lowering::llvm::print(&module));
+            let text = text.map_err(|errors| session.refuse(errors))?;
+            return session.check(self.output.write(|out| out.write_all(text.as_bytes())));
+        }
+        let written = session.timed("Output", |_| write(&mut self.output, self.flags, module));
         self.session.check(written)
     }
 }
 
-fn write(
-    output: &mut Output,
-    flags: &OptFlags,
-    plan: &Plan,
-    mut module: Module,
-) -> rt_ir::Result<()> {
-    if plan.emits_llvm {
-        return Err(Diagnostic::error("file::usage", "this build cannot print LLVM IR"));
-    }
+fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Result<()> {
     let mut options = flags.common.print.options(output.is_terminal());
     if let Some(path) = &flags.weights_file {
         let text_folder = flags.output_file.as_deref().map_or(Path::new("."), folder_of);

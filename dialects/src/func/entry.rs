@@ -2,6 +2,7 @@
 
 use rt_ir::eval::{Buffer, Datum, Frame};
 use rt_ir::expr::Atom;
+use rt_ir::infer::model_name;
 use rt_ir::{
     Attribute, AttributeKind, Diagnostic, Dictionary, Expr, Location, Module, Op, Result, Type,
     TypeKind, Value,
@@ -19,27 +20,33 @@ pub fn main(module: &Module) -> Result<(Op, Func)> {
     })
 }
 
-/// The inputs and outputs of `@main`, at any stage. Those without an `rt.name` are called
-/// `input_0` or `output_0`, and so on.
+/// The inputs and outputs of `@main`, at any stage. Without an `rt.name`, an input has the name of
+/// its argument, and the outputs are `output_0` and so on.
 pub fn signature(module: &Module) -> Result<Signature> {
     let (op, function) = main(module)?;
-    let ports = |kind: &str, types: &[Type], attributes: &[Dictionary]| {
-        let each = types.iter().enumerate().map(|(position, &ty)| {
-            let attributes = attributes.get(position).copied().unwrap_or_default();
-            let name = attributes.get("rt.name").and_then(Attribute::as_string);
-            let name = name.map_or_else(|| format!("{kind}_{position}"), |name| name.to_string());
-            port(name, ty, attributes, module.location(op))
-        });
-        each.collect::<Result<Vec<_>>>()
-    };
-    let inputs = ports("input", function.inputs(), &function.arg_attrs)?;
-    Ok(Signature { inputs, outputs: ports("output", function.results(), &function.res_attrs)? })
+    let attributes =
+        |list: &[Dictionary], position: usize| list.get(position).copied().unwrap_or_default();
+    let arguments = module.arguments(module.entry_block(function.body));
+    let inputs = arguments.iter().enumerate().map(|(position, &argument)| {
+        let (name, location) = (model_name(module, argument), module.value_location(argument));
+        port(name, module.ty(argument), attributes(&function.arg_attrs, position), location)
+    });
+    let outputs = function.results().iter().enumerate().map(|(position, &ty)| {
+        let attributes = attributes(&function.res_attrs, position);
+        let name = attributes.get("rt.name").and_then(Attribute::as_string);
+        let name = name.map_or_else(|| format!("output_{position}"), |name| name.to_string());
+        port(name, ty, attributes, module.location(op))
+    });
+    Ok(Signature {
+        inputs: inputs.collect::<Result<_>>()?,
+        outputs: outputs.collect::<Result<_>>()?,
+    })
 }
 
 fn port(name: String, ty: Type, attributes: Dictionary, location: Location) -> Result<Port> {
     let refuse = |problem: String| {
         Diagnostic::error("run::entry", format!("`{name}` {problem}"))
-            .with_label(location, "in this function")
+            .with_label(location, "declared here")
     };
     let stored = match ty.kind() {
         TypeKind::Tensor { .. } | TypeKind::MemRef { .. } => ty.dtype(),

@@ -72,7 +72,7 @@ pub(super) fn port(module: &Module, function: Op, list: &str, position: usize) -
 }
 
 /// What the model calls `value`; for an input, the name that `--input-shape` takes.
-pub(super) fn model_name(module: &Module, value: Value) -> String {
+pub fn model_name(module: &Module, value: Value) -> String {
     let name = match as_input(module, value) {
         Some((function, position)) => {
             let name = port(module, function, "arg_attrs", position).get("rt.name");

@@ -1,0 +1,139 @@
+//! `rt-run`.
+
+mod engine;
+mod inputs;
+mod measure;
+mod npy;
+mod report;
+mod summary;
+
+use std::ffi::OsString;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, FromArgMatches, Parser};
+use rt_dialects::func;
+use rt_ir::Result;
+use rt_lowering::Stage;
+use rt_runtime::Tensor;
+
+use self::engine::{Backend, Engine};
+use self::inputs::InputFile;
+use self::report::Report;
+use crate::flags::CommonFlags;
+use crate::output::{Output, cannot_write, write_whole};
+use crate::session::{Outcome, Session};
+use crate::{Toolkit, arguments};
+
+/// Far more than any machine has cores; a larger number is a slip of the finger.
+const MAX_THREADS: usize = 4096;
+
+/// Compiles a model, runs it, and prints a summary of each output.
+#[derive(Parser, Debug)]
+#[command(name = "rt-run", version, args_override_self = true, max_term_width = 100)]
+#[command(
+    after_help = "Exit status: 0 done, 1 the input was refused, 2 bad usage, 70 an internal error."
+)]
+struct RunFlags {
+    /// A model, or a .mlir file of any stage. `-` is standard input
+    model: PathBuf,
+    /// The data of an input. With none at all, the inputs are seeded random numbers
+    #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = InputFile::parse)]
+    inputs: Vec<InputFile>,
+    /// The seed of those random numbers
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "inputs")]
+    seed: u64,
+    /// Write the outputs to DIR/output_0.npy and so on, in the model's order
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+    /// How many threads to compute on [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    threads: Option<NonZeroUsize>,
+    /// Compile for any size of the model's symbolic axes, not for the sizes of these inputs
+    #[arg(long)]
+    keep_dynamic: bool,
+    /// Run this stage in the reference interpreter instead of compiling it
+    #[arg(long, value_name = "STAGE", conflicts_with_all = ["backend", "profile"])]
+    #[arg(value_parser = PossibleValuesParser::new(["graph", "tloop", "vector"]).map(|name| stage(&name)))]
+    interpret: Option<Stage>,
+    /// What turns the vector stage into machine code
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    /// Warm up, run again and again for this long, and print the median time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Measuring")]
+    bench: Option<Duration>,
+    /// Print the time and GFLOP/s of each kernel, under the model's node names
+    #[arg(long, help_heading = "Measuring")]
+    profile: bool,
+    /// Print one JSON object instead of text
+    #[arg(long, help_heading = "Measuring")]
+    json: bool,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+/// Runs `rt-run` with the dialects and passes of `toolkit`. The first argument is the tool's name.
+pub fn run_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let matches = match arguments::matches(RunFlags::command(), arguments) {
+        Ok(matches) => matches,
+        Err(status) => return status,
+    };
+    let flags =
+        RunFlags::from_arg_matches(&matches).expect("they were matched against these flags");
+    Session::run(toolkit, &flags.common, |session| run(session, &flags))
+}
+
+fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
+    flags.backend.check(flags.profile).map_err(|error| session.misused(&error))?;
+    let given = inputs::read(session, &flags.inputs)?;
+
+    let start = Instant::now();
+    let (module, inputs) = inputs::load_for(session, flags, &given)?;
+    let signature = session.check(func::signature(&module))?;
+    let mut engine = Engine::new(session, module, flags)?;
+    let compile_time = start.elapsed();
+
+    let measured = session.timed("Running", |_| measure::run(&mut engine, &inputs, flags));
+    let measured = session.check(measured)?;
+    if let Some(folder) = &flags.output_dir {
+        session.check(write_outputs(folder, &measured.outputs))?;
+    }
+    let report =
+        Report { signature: &signature, engine: &engine, compile_time, measured: &measured };
+    let text = if flags.json { report.json() } else { report.text(flags.bench.is_some()) };
+    session.check(write_whole(None, |out| out.write_all(text.as_bytes())))
+}
+
+/// No file takes its place until all have been written.
+fn write_outputs(folder: &Path, outputs: &[Tensor]) -> Result<()> {
+    fs::create_dir_all(folder)
+        .map_err(|error| cannot_write(&format!("to `{}`", folder.display()), &error))?;
+    let stage = |(position, tensor)| {
+        let mut file = Output::create(Some(&folder.join(format!("output_{position}.npy"))))?;
+        file.write(|out| npy::write(out, tensor)).map(|()| file)
+    };
+    let staged = outputs.iter().enumerate().map(stage).collect::<Result<Vec<_>>>()?;
+    staged.into_iter().try_for_each(Output::finish)
+}
+
+fn stage(name: &str) -> Stage {
+    match name {
+        "graph" => Stage::Graph,
+        "tloop" => Stage::Tloop,
+        _ => Stage::Vector,
+    }
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, String> {
+    let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_THREADS);
+    count.ok_or_else(|| format!("it must be from 1 to {MAX_THREADS}"))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("it must be a number of seconds, such as 0.5")
+}

@@ -1,0 +1,106 @@
+//! The ways to run a module.
+
+use std::num::NonZeroUsize;
+use std::thread;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use rt_dialects::func;
+use rt_ir::{Diagnostic, Module, Result};
+use rt_lowering::{Stage, llvm};
+use rt_runtime::{Context, Kernel, Tensor};
+
+use super::RunFlags;
+use crate::session::{Outcome, Session};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub enum Backend {
+    /// Our own lowering to LLVM
+    #[default]
+    Llvm,
+    /// Upstream MLIR's lowering and execution engine, on one thread, as a check of ours
+    Upstream,
+}
+
+impl Backend {
+    /// Refuses what this backend cannot do, before any work is done.
+    pub fn check(self, profile: bool) -> Result<()> {
+        match self {
+            Backend::Upstream if profile => {
+                Err(Diagnostic::error("run::usage", "--profile needs our own backend"))
+            }
+            Backend::Upstream => rt_upstream::check_available(),
+            Backend::Llvm => Ok(()),
+        }
+    }
+}
+
+pub enum Engine {
+    Interpreter(Box<Module>),
+    Compiled { executable: Box<llvm::Executable>, context: Context, threads: NonZeroUsize },
+    Upstream(rt_upstream::Executable),
+}
+
+impl Engine {
+    /// Lowers and compiles `module` as far as the flags ask.
+    pub fn new(session: &mut Session, mut module: Module, flags: &RunFlags) -> Outcome<Engine> {
+        let (present, goal) = (Stage::of(&module), flags.interpret.unwrap_or(Stage::Vector));
+        if present > goal {
+            let [present, goal] = [present, goal].map(|stage| format!("{stage:?}").to_lowercase());
+            let message =
+                format!("this file is at the {present} stage, and cannot be raised to {goal}");
+            let error = Diagnostic::error("run::stage", message);
+            return Err(session.refuse([error.with_help(format!("use --interpret={present}"))]));
+        }
+        session.lower(&mut module, goal)?;
+        if flags.interpret.is_some() {
+            return Ok(Engine::Interpreter(Box::new(module)));
+        }
+        if flags.backend == Backend::Upstream {
+            let executable = session.timed("Upstream", |_| rt_upstream::compile(&module));
+            return executable.map(Engine::Upstream).map_err(|errors| session.refuse(errors));
+        }
+
+        let mut options = llvm::Options::default();
+        options.profile = flags.profile;
+        let executable = session.timed("LLVM", |_| llvm::compile(&module, options));
+        let executable = Box::new(executable.map_err(|errors| session.refuse(errors))?);
+        let threads =
+            flags.threads.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        let context = Context::new(threads).map_err(|error| {
+            Diagnostic::error("run::threads", format!("cannot start {threads} threads: {error}"))
+        });
+        Ok(Engine::Compiled { executable, context: session.check(context)?, threads })
+    }
+
+    pub fn run(&mut self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        match self {
+            Engine::Interpreter(module) => func::interpret(module, inputs),
+            Engine::Compiled { executable, context, .. } => executable.run(context, inputs),
+            Engine::Upstream(executable) => executable.run(inputs),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        match self {
+            Engine::Compiled { threads, .. } => threads.get(),
+            _ => 1,
+        }
+    }
+
+    /// The kernels that are being profiled.
+    pub fn kernels(&self) -> &[Kernel] {
+        match self {
+            Engine::Compiled { executable, .. } => executable.program().kernels(),
+            _ => &[],
+        }
+    }
+
+    /// How long each of them took in the last run.
+    pub fn kernel_times(&self) -> Vec<Duration> {
+        match self {
+            Engine::Compiled { context, .. } => context.kernel_times(),
+            _ => Vec::new(),
+        }
+    }
+}

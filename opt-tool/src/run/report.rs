@@ -1,0 +1,100 @@
+//! What `rt-run` prints, as text or as JSON.
+
+use std::time::Duration;
+
+use rt_runtime::{Kernel, Signature};
+use serde_json::{Value, json};
+
+use super::engine::Engine;
+use super::measure::{Measured, median};
+use super::summary;
+
+pub struct Report<'a> {
+    pub signature: &'a Signature,
+    pub engine: &'a Engine,
+    /// From the model's file to something that can run.
+    pub compile_time: Duration,
+    pub measured: &'a Measured,
+}
+
+impl Report<'_> {
+    pub fn text(&self, shows_time: bool) -> String {
+        let outputs = self.signature.outputs.iter().zip(&self.measured.outputs);
+        let mut text: String =
+            outputs.map(|(port, tensor)| summary::describe(&port.name, tensor)).collect();
+        if !self.measured.kernels.is_empty() {
+            text += &self.profile();
+        }
+        if shows_time {
+            let (runs, threads) = (&self.measured.runs, self.engine.threads());
+            text += &format!(
+                "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {threads} thread{}; compiled in {:.0} ms\n",
+                ms(median(runs)),
+                ms(runs[0]),
+                runs.len(),
+                if threads == 1 { "" } else { "s" },
+                ms(self.compile_time),
+            );
+        }
+        text
+    }
+
+    pub fn json(&self) -> String {
+        let Measured { outputs, runs, .. } = self.measured;
+        let outputs = self.signature.outputs.iter().zip(outputs);
+        let outputs = outputs.map(|(port, tensor)| json!({"name": port.name, "dtype": tensor.dtype().name(), "shape": tensor.shape()}));
+        let mut object = json!({
+            "compile_ms": ms(self.compile_time),
+            "median_ms": ms(median(runs)),
+            "min_ms": ms(runs[0]),
+            "runs": runs.len(),
+            "threads": self.engine.threads(),
+            "outputs": outputs.collect::<Value>(),
+        });
+        if !self.measured.kernels.is_empty() {
+            let each = self.kernels().map(|(Kernel { function, nodes, flops }, time)| {
+                json!({"kernel": function, "nodes": nodes, "median_ms": ms(time), "flops": flops, "gflops": gflops(*flops, time)})
+            });
+            object["kernels"] = each.collect();
+        }
+        format!("{object}\n")
+    }
+
+    fn kernels(&self) -> impl Iterator<Item = (&Kernel, Duration)> {
+        self.engine.kernels().iter().zip(self.measured.kernels.iter().copied())
+    }
+
+    /// One row for each kernel, in the order in which they run.
+    fn profile(&self) -> String {
+        let total: Duration = self.measured.kernels.iter().sum();
+        let width = self
+            .kernels()
+            .map(|(kernel, _)| kernel.function.len())
+            .fold("kernel".len(), usize::max);
+        let row = |time: Duration, flops, kernel: &str, nodes: &str| {
+            let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            let rate = gflops(flops, time).map_or("-".into(), |rate| format!("{rate:.1}"));
+            let row = format!("{:9.3} {share:5.1}% {rate:>8}  {kernel:width$}  {nodes}", ms(time));
+            format!("{}\n", row.trim_end())
+        };
+        let mut text =
+            format!("\n{:>9} {:>6} {:>8}  {:width$}  nodes\n", "ms", "share", "GFLOP/s", "kernel");
+        text.extend(
+            self.kernels()
+                .map(|(kernel, time)| row(time, kernel.flops, &kernel.function, &kernel.nodes)),
+        );
+        let flops =
+            self.kernels().filter_map(|(kernel, _)| kernel.flops).reduce(u64::saturating_add);
+        text + &row(total, flops, "total", "")
+    }
+}
+
+fn ms(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}
+
+fn gflops(flops: Option<u64>, time: Duration) -> Option<f64> {
+    flops
+        .filter(|&flops| flops > 0 && !time.is_zero())
+        .map(|flops| flops as f64 / time.as_nanos() as f64)
+}

@@ -1,0 +1,30 @@
+//! What stands in for the bridge in a build without MLIR.
+
+use rt_ir::{Diagnostic, Module, Result};
+use rt_runtime::Tensor;
+
+/// Says how to get the bridge, since this build lacks it.
+pub fn check_available() -> Result<()> {
+    Err(absent())
+}
+
+/// Always fails in this build.
+pub fn compile(_: &Module) -> Result<Executable, Vec<Diagnostic>> {
+    Err(vec![absent()])
+}
+
+/// A model that upstream has compiled. This build has none.
+pub enum Executable {}
+
+impl Executable {
+    /// Runs the model.
+    pub fn run(&self, _: &[Tensor]) -> Result<Vec<Tensor>> {
+        match *self {}
+    }
+}
+
+fn absent() -> Diagnostic {
+    Diagnostic::error("upstream::absent", "this build has no bridge to upstream MLIR").with_help(
+        "install MLIR 22 and build with `--features upstream`; docs/upstream.md has the steps",
+    )
+}
