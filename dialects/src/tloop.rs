@@ -1,6 +1,7 @@
 //! The `tloop` dialect: tensors defined by loops over scalars.
 
 mod conditions;
+mod control;
 mod elements;
 mod indexing;
 mod lanes;
@@ -14,6 +15,7 @@ use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
 pub use self::conditions::{Bound, Guard, Where, bounds_of};
+pub use self::control::{If, While};
 pub use self::elements::{Index, Read, Write, scalar_type};
 pub use self::indexing::{value_of, variable};
 pub use self::nest::Nest;
@@ -40,5 +42,7 @@ pub const DIALECT: Dialect = Dialect {
         Constant::INFO,
         Bind::INFO,
         Check::INFO,
+        If::INFO,
+        While::INFO,
     ],
 };

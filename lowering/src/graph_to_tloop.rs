@@ -5,6 +5,7 @@
 
 mod bitcast;
 mod contraction;
+mod control;
 mod elementwise;
 mod lowerer;
 mod movement;
@@ -16,7 +17,7 @@ mod sizes;
 
 use rt_dialects::graph;
 use rt_ir::definition::Fields;
-use rt_ir::{Module, Op, Result, Value};
+use rt_ir::{Block, Module, Op, Result, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use self::lowerer::Lowerer;
@@ -61,6 +62,8 @@ const RULES: &[(&str, Rule)] = rules! {
     Cumulative => sequence::cumulative,
     Flatten => reshape::keeping_order,
     Gather => movement::gather,
+    If => control::branch,
+    Loop => control::repeat,
     MatMul => contraction::matmul,
     MaxPool => reduction::max_pool,
     Pad => movement::pad,
@@ -100,30 +103,52 @@ struct GraphToTloop;
 
 impl Pass for GraphToTloop {
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        if let Err(faults) = control::settle_branches(module, root) {
+            faults.into_iter().for_each(|fault| cx.emit(fault));
+            return Ok(());
+        }
         let mut sizes = Sizes::of(module, root)?;
-        let mut ops = module.walk(root);
-        ops.retain(|&op| module.op_name(op).starts_with("graph."));
-        let rule = |module: &Module, op| RULES.iter().find(|(name, _)| *name == module.op_name(op));
-        let left_behind: Vec<_> =
-            ops.iter().copied().filter(|&op| rule(module, op).is_none()).collect();
+        let is_left_behind = |&op: &Op| {
+            let is_graph_op = module.op_name(op).starts_with("graph.");
+            is_graph_op && rule(module, op).is_none() && !module.is::<graph::Yield>(op)
+        };
+        let left_behind: Vec<_> = module.walk(root).into_iter().filter(is_left_behind).collect();
         if !left_behind.is_empty() {
             left_behind
                 .into_iter()
                 .for_each(|op| cx.emit(unsupported(module, op, "it has no lowering")));
             return Ok(());
         }
-        for op in ops {
-            let Some((_, lower)) = rule(module, op).filter(|_| !module.is_erased(op)) else {
-                continue;
-            };
-            let mut lowerer = Lowerer::new(module, op, &mut sizes);
-            lowerer.check_assumptions();
-            let values = lower(&mut lowerer)?;
-            for (old, &new) in module.results(op).zip(&values) {
-                sizes.inherit(old, new);
-            }
-            module.replace(op, &values);
-        }
-        Ok(())
+        lower_op(module, root, &mut sizes)
     }
+}
+
+fn rule(module: &Module, op: Op) -> Option<Rule> {
+    RULES.iter().find(|(name, _)| *name == module.op_name(op)).map(|&(_, rule)| rule)
+}
+
+fn lower_block(module: &mut Module, block: Block, sizes: &mut Sizes) -> Result<()> {
+    let ops: Vec<Op> = module.ops(block).collect();
+    ops.into_iter().try_for_each(|op| lower_op(module, op, sizes))
+}
+
+/// Lowers `op` if it is a graph op, and else the graph ops inside it.
+fn lower_op(module: &mut Module, op: Op, sizes: &mut Sizes) -> Result<()> {
+    if module.is_erased(op) {
+        return Ok(());
+    }
+    let Some(lower) = rule(module, op) else {
+        sizes.enter(module, op);
+        let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
+        let blocks: Vec<Block> = blocks.copied().collect();
+        return blocks.into_iter().try_for_each(|block| lower_block(module, block, sizes));
+    };
+    let mut lowerer = Lowerer::new(module, op, sizes);
+    lowerer.check_assumptions();
+    let values = lower(&mut lowerer)?;
+    for (old, &new) in module.results(op).zip(&values) {
+        sizes.inherit(old, new);
+    }
+    module.replace(op, &values);
+    Ok(())
 }

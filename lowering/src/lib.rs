@@ -2,6 +2,7 @@
 
 mod graph_to_tloop;
 pub mod llvm;
+mod handover;
 mod nests;
 mod optimise;
 mod pipeline;

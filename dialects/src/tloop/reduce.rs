@@ -217,7 +217,10 @@ impl Definition for Yield {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         match module.parent_op(op) {
             Some(parent) if module.is::<Reduce>(parent) || module.is::<Guard>(parent) => Ok(()),
-            _ => Err(invalid(module, op, "it must end a `tloop.reduce` or a `tloop.guard`")),
+            Some(parent) if module.is::<super::If>(parent) || module.is::<super::While>(parent) => {
+                Ok(())
+            }
+            _ => Err(invalid(module, op, "it must end a reduction, a guard, a branch or a loop")),
         }
     }
 

@@ -21,6 +21,10 @@ impl<'a> Lowerer<'a> {
         Lowerer { builder: Builder::before(module, op), op, sizes }
     }
 
+    pub fn parts(&mut self) -> (&mut Module, &mut Sizes) {
+        (self.builder.module, self.sizes)
+    }
+
     pub fn shape(&self, tensor: Value) -> &'static [Expr] {
         self.module.ty(tensor).shape().expect("every tensor is ranked")
     }

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lowerer::Lowerer;
 use super::scalars::{Number, Scalars};
+use crate::handover::whole_symbols;
 use crate::nests::Body;
 
 /// What inference found, kept while the module changes.
@@ -19,8 +20,16 @@ pub struct Sizes {
     /// The elements of small integer tensors.
     ints: FxHashMap<Value, Vec<Expr>>,
     assumptions: FxHashMap<Op, Vec<infer::Check>>,
+    pub scope: Scope,
+    /// How many symbols lowering has made.
+    made: usize,
+}
+
+/// What holds at one place in a function. What a region adds to it ends with that region.
+#[derive(Clone, Default)]
+pub struct Scope {
     /// The symbols that have a value so far.
-    bound: FxHashSet<Atom>,
+    pub bound: FxHashSet<Atom>,
     /// The extents that are known or checked not to be negative.
     checked: FxHashSet<Expr>,
 }
@@ -30,11 +39,8 @@ impl Sizes {
         let shapes = Shapes::of(module);
         let mut sizes = Sizes::default();
         for op in module.walk(root) {
-            if let Some(function) = module.view::<Func>(op) {
+            if module.is::<Func>(op) {
                 infer::require_ranks(module, op)?;
-                let extents =
-                    function.inputs().iter().flat_map(|ty| ty.shape().unwrap_or_default());
-                sizes.bound.extend(extents.filter_map(|extent| extent.as_atom()));
             }
             for result in module.results(op).filter(|&result| module.ty(result).is_tensor()) {
                 if !shapes.is_sound() || module.ty(result) != shapes.ty(result) {
@@ -49,6 +55,26 @@ impl Sizes {
         Ok(sizes)
     }
 
+    /// Takes note of the symbols that `op`, which is no graph op, gives values to.
+    pub fn enter(&mut self, module: &Module, op: Op) {
+        if let Some(function) = module.view::<Func>(op) {
+            self.scope =
+                Scope { bound: whole_symbols(function.inputs()).collect(), ..Scope::default() };
+        }
+        self.scope.bound.extend(module.view::<Bind>(op).map(|bind| Atom::Symbol(bind.symbol)));
+    }
+
+    /// A symbol that nothing else has, and that has no value yet.
+    pub fn new_symbol(&mut self) -> Expr {
+        Expr::symbol(self.new_name())
+    }
+
+    fn new_name(&mut self) -> Name {
+        self.made += 1;
+        // The dot keeps it apart from the names that inference makes.
+        Name::new(&format!("size.{}", self.made - 1))
+    }
+
     /// Records that `new` has the elements of `old`.
     pub fn inherit(&mut self, old: Value, new: Value) {
         if let Some(ints) = self.ints.remove(&old) {
@@ -57,7 +83,7 @@ impl Sizes {
     }
 
     fn has_value(&self, expr: Expr) -> bool {
-        expr.is_known() && expr.leaves().iter().all(|leaf| self.bound.contains(leaf))
+        expr.is_known() && expr.leaves().iter().all(|leaf| self.scope.bound.contains(leaf))
     }
 }
 
@@ -94,7 +120,7 @@ impl Lowerer<'_> {
         self.check_zero((left - 1) * (left - right), &format!("{left} to be 1 or {right}"));
     }
 
-    fn check_zero(&mut self, index: Expr, need: &str) {
+    pub fn check_zero(&mut self, index: Expr, need: &str) {
         if index != Expr::ZERO {
             let check =
                 Check::new(None, &[Bound { index, extent: Expr::ONE }], &self.failure(need));
@@ -144,7 +170,7 @@ impl Lowerer<'_> {
             if !self.sizes.has_value(extent) {
                 return Err(self.unsupported(&format!("nothing gives the size {extent} a value")));
             }
-            if self.sizes.checked.insert(extent) {
+            if self.sizes.scope.checked.insert(extent) {
                 self.check_at_least(extent, Expr::ZERO);
             }
         }
@@ -198,8 +224,7 @@ impl Lowerer<'_> {
 
     /// A new symbol whose size is what `size` builds.
     pub fn bind_new(&mut self, size: impl FnOnce(&mut Body) -> Number) -> Expr {
-        // The dot keeps it apart from the names that inference makes.
-        let symbol = Name::new(&format!("size.{}", self.sizes.bound.len()));
+        let symbol = self.sizes.new_name();
         self.bind(symbol, size);
         Expr::symbol(symbol)
     }
@@ -207,6 +232,6 @@ impl Lowerer<'_> {
     fn bind(&mut self, symbol: Name, size: impl FnOnce(&mut Body) -> Number) {
         let size = self.tensor(&[], DType::I64, |body, _| size(body));
         self.build_typed(Bind { size, symbol }, &[]);
-        self.sizes.bound.insert(Atom::Symbol(symbol));
+        self.sizes.scope.bound.insert(Atom::Symbol(symbol));
     }
 }

@@ -1,10 +1,12 @@
 //! A function on tensors as one on buffers: it allocates, checks, and calls a kernel for each nest.
 
+mod control;
+
 use rt_dialects::func::{Func, Return};
 use rt_dialects::tloop::{self, Bind, Check, Constant};
 use rt_dialects::{arith, cf, memref};
 use rt_ir::expr::Atom;
-use rt_ir::{Block, Builder, Expr, Module, Name, Op, Result, Type, Value};
+use rt_ir::{Block, Builder, Expr, Module, Name, Op, Result, Traits, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::arena::{self, Request};
@@ -18,33 +20,14 @@ use crate::nests::NestView;
 pub fn lower(module: &mut Module, op: Op, outliner: &mut Outliner) -> Result<()> {
     let function = module.view::<Func>(op).expect("it is a function");
     let entry = module.entry_block(function.body);
-    let steps: Vec<_> = module.ops(entry).collect();
-    let storage = Storage::plan(module, &steps);
-    let (arena_bytes, offsets) = place_in_arena(&storage)
-        .ok_or_else(|| crate::unsupported(module, op, "it needs too much memory"))?;
-
     let (body, block) = module.create_body(&[]);
     let (location, tensors) = (module.location(op), module.arguments(entry).to_vec());
     let code = Code::new(module, block, location);
-    let mut lowering = Lowering {
-        code,
-        op,
-        outliner,
-        storage,
-        offsets,
-        arena: None,
-        buffers: FxHashMap::default(),
-        owned: FxHashMap::default(),
-    };
-    let arguments: Vec<_> =
-        tensors.iter().map(|&tensor| lowering.add_argument(block, tensor)).collect();
-    lowering.bind_sizes(&tensors, &arguments);
-    if arena_bytes > 0 {
-        lowering.arena = Some(lowering.allocate(Type::tensor([arena_bytes.into()], Type::int(8))));
-    }
-    for (step, &op) in steps.iter().enumerate() {
-        lowering.lower_step(step, op);
-    }
+    let mut lowering =
+        Lowering { code, op, outliner, memory: Memory::default(), buffers: FxHashMap::default() };
+    lowering.add_arguments(block, &tensors);
+    let values = lowering.lower_block(entry, &[])?;
+    lowering.code.here().build_typed(Return { values }, &[]);
 
     Builder::before(module, op).build_typed(over_memrefs(&function, body), &[]);
     module.erase(op);
@@ -55,7 +38,9 @@ pub fn lower(module: &mut Module, op: Op, outliner: &mut Outliner) -> Result<()>
 fn place_in_arena(storage: &Storage) -> Option<(i64, FxHashMap<usize, i64>)> {
     let request = |(number, buffer): (usize, &Buffer)| {
         let bytes = element_count(buffer.ty) * buffer.ty.dtype()?.size() as i64;
-        let bytes = bytes.as_constant().filter(|&bytes| bytes > 0 && !buffer.is_returned)?;
+        let bytes = bytes
+            .as_constant()
+            .filter(|&bytes| bytes > 0 && !buffer.is_returned && !buffer.is_adopted)?;
         Some((number, Request { bytes, live: buffer.live.clone() }))
     };
     let (numbers, requests): (Vec<_>, Vec<_>) =
@@ -69,16 +54,68 @@ struct Lowering<'m, 'o> {
     /// The function being replaced.
     op: Op,
     outliner: &'o mut Outliner,
+    memory: Memory,
+    /// The flat memref behind each tensor.
+    buffers: FxHashMap<Value, Value>,
+}
+
+/// The buffers of the block that is being lowered.
+#[derive(Default)]
+struct Memory {
     storage: Storage,
     offsets: FxHashMap<usize, i64>,
     arena: Option<Value>,
-    /// The flat memref behind each tensor.
-    buffers: FxHashMap<Value, Value>,
     /// For each buffer of `storage` that exists: its flat memref, and its own allocation if any.
     owned: FxHashMap<usize, (Value, Option<Value>)>,
 }
 
 impl Lowering<'_, '_> {
+    /// Emits the ops of `block`, and gives an allocation for each operand of its terminator.
+    /// `adopted` are allocations for its arguments, if it is to own those.
+    fn lower_block(&mut self, block: Block, adopted: &[Value]) -> Result<Vec<Value>> {
+        let module = &*self.code.module;
+        let steps: Vec<_> = module.ops(block).collect();
+        let arguments = module.arguments(block)[..adopted.len()].to_vec();
+        let storage = Storage::plan(module, &steps, &arguments);
+        let (arena_bytes, offsets) = place_in_arena(&storage)
+            .ok_or_else(|| crate::unsupported(module, self.op, "it needs too much memory"))?;
+        let mut endings = vec![Vec::new(); steps.len()];
+        for (number, buffer) in storage.buffers.iter().enumerate() {
+            endings[*buffer.live.end()].push(number);
+        }
+
+        let arena = Type::tensor([arena_bytes.into()], Type::int(8));
+        let arena = (arena_bytes > 0).then(|| self.allocate(arena));
+        let inner = Memory { storage, offsets, arena, owned: FxHashMap::default() };
+        let outer = std::mem::replace(&mut self.memory, inner);
+        self.adopt(&arguments, adopted);
+        let mut results = Vec::new();
+        for (&op, ending) in steps.iter().zip(&endings) {
+            self.code.location = self.code.module.location(op);
+            match self.code.module.has_traits(op, Traits::TERMINATOR) {
+                true => results = self.give_away(op),
+                false => self.lower_step(op)?,
+            }
+            ending.iter().for_each(|&number| self.free(number));
+        }
+        if let Some(memref) = std::mem::replace(&mut self.memory, outer).arena {
+            self.code.here().build_typed(memref::Dealloc { memref }, &[]);
+        }
+        Ok(results)
+    }
+
+    fn add_arguments(&mut self, block: Block, tensors: &[Value]) {
+        let arguments: Vec<_> = tensors.iter().map(|&it| self.add_argument(block, it)).collect();
+        for (extent, size) in self.bind_sizes(tensors, &arguments) {
+            let message = format!("an input's extent must be {extent}");
+            self.assert(&[extent - size, size - extent], None, &message);
+        }
+        for (&tensor, &argument) in tensors.iter().zip(&arguments) {
+            let flat = self.flatten(argument, self.code.module.ty(tensor));
+            self.buffers.insert(tensor, flat);
+        }
+    }
+
     fn add_argument(&mut self, block: Block, tensor: Value) -> Value {
         let module = &mut *self.code.module;
         let argument = module.add_argument(
@@ -90,8 +127,9 @@ impl Lowering<'_, '_> {
         argument
     }
 
-    /// Takes each symbol's size from the first axis that has it, and checks the others.
-    fn bind_sizes(&mut self, tensors: &[Value], arguments: &[Value]) {
+    /// Takes each symbol's size from the first axis that has it. Gives the other symbolic
+    /// extents, each with its size.
+    fn bind_sizes(&mut self, tensors: &[Value], arguments: &[Value]) -> Vec<(Expr, Expr)> {
         let mut others = Vec::new();
         for (&tensor, &source) in tensors.iter().zip(arguments) {
             let shape = self.code.module.ty(tensor).shape().unwrap_or_default();
@@ -109,22 +147,11 @@ impl Lowering<'_, '_> {
                 }
             }
         }
-        for (extent, size) in others {
-            self.assert(
-                &[extent - size, size - extent],
-                None,
-                &format!("an input's extent must be {extent}"),
-            );
-        }
-        for (&tensor, &argument) in tensors.iter().zip(arguments) {
-            let flat = self.flatten(argument, self.code.module.ty(tensor));
-            self.buffers.insert(tensor, flat);
-        }
+        others
     }
 
-    fn lower_step(&mut self, step: usize, op: Op) {
+    fn lower_step(&mut self, op: Op) -> Result<()> {
         let module = &*self.code.module;
-        self.code.location = module.location(op);
         if let Some(view) = NestView::of(module, op) {
             self.lower_nest(&view);
         } else if let Some(Constant { value }) = module.view(op) {
@@ -145,10 +172,12 @@ impl Lowering<'_, '_> {
                 check.bounds().flat_map(|it| [it.index, it.extent - 1 - it.index]).collect();
             let flag = check.condition.map(|condition| self.load_scalar(condition));
             self.assert(&conditions, flag, &check.message);
-        } else if let Some(Return { values }) = module.view(op) {
-            return self.lower_return(&values);
+        } else if let Some(branch) = module.view(op) {
+            self.lower_if(op, &branch)?;
+        } else if let Some(repeat) = module.view(op) {
+            self.lower_while(op, &repeat)?;
         }
-        self.free_after(step, op);
+        Ok(())
     }
 
     fn lower_nest(&mut self, view: &NestView) {
@@ -174,10 +203,10 @@ impl Lowering<'_, '_> {
     }
 
     fn buffer_for(&mut self, result: Value) -> Value {
-        let number = self.storage.number(result).expect("a nest makes it");
-        let ty = self.storage.buffers[number].ty;
-        if !self.owned.contains_key(&number) {
-            let made = match self.arena.zip(self.offsets.get(&number).copied()) {
+        let number = self.memory.storage.number(result).expect("a nest makes it");
+        let ty = self.memory.storage.buffers[number].ty;
+        if !self.memory.owned.contains_key(&number) {
+            let made = match self.memory.arena.zip(self.memory.offsets.get(&number).copied()) {
                 Some((source, offset)) => {
                     let view = memref::View {
                         source,
@@ -192,46 +221,36 @@ impl Lowering<'_, '_> {
                 }
             };
             self.code.module.set_value_name(made.0, self.code.module.value_name(result));
-            self.owned.insert(number, made);
+            self.memory.owned.insert(number, made);
         }
-        self.buffers.insert(result, self.owned[&number].0);
-        self.owned[&number].0
+        self.buffers.insert(result, self.memory.owned[&number].0);
+        self.memory.owned[&number].0
     }
 
-    /// Frees the allocations whose last use is `op`.
-    fn free_after(&mut self, step: usize, op: Op) {
-        let module = &*self.code.module;
-        let tensors = module
-            .walk(op)
-            .into_iter()
-            .flat_map(|inner| module.operands(inner).to_vec())
-            .chain(module.results(op));
-        for number in tensors.filter_map(|tensor| self.storage.number(tensor)).collect::<Vec<_>>() {
-            if *self.storage.buffers[number].live.end() == step
-                && let Some((_, Some(memref))) = self.owned.remove(&number)
-            {
-                self.code.here().build_typed(memref::Dealloc { memref }, &[]);
-            }
-        }
-    }
-
-    /// The caller owns each result, so an input, a weight or a repeated result is copied.
-    fn lower_return(&mut self, tensors: &[Value]) {
-        let mut values = Vec::new();
-        for &tensor in tensors {
-            let own = self.storage.number(tensor).and_then(|number| self.owned.remove(&number)?.1);
-            values.push(own.unwrap_or_else(|| {
-                let ty = self.code.module.ty(tensor);
-                let copy = self.allocate(ty);
-                let (source, target) = (self.buffers[&tensor], self.flatten(copy, ty));
-                self.code.here().build_typed(memref::Copy { source, target }, &[]);
-                copy
-            }));
-        }
-        if let Some(memref) = self.arena {
+    fn free(&mut self, number: usize) {
+        if let Some((_, Some(memref))) = self.memory.owned.remove(&number) {
             self.code.here().build_typed(memref::Dealloc { memref }, &[]);
         }
-        self.code.here().build_typed(Return { values }, &[]);
+    }
+
+    /// The receiver owns each operand of `exit`, so an input, a weight or a repeated one is copied.
+    fn give_away(&mut self, exit: Op) -> Vec<Value> {
+        let tensors = self.code.module.operands(exit).to_vec();
+        let allocation = |tensor| {
+            let Memory { storage, owned, .. } = &mut self.memory;
+            let own = storage.number(tensor).and_then(|number| owned.remove(&number)?.1);
+            own.unwrap_or_else(|| self.copy(tensor))
+        };
+        tensors.into_iter().map(allocation).collect()
+    }
+
+    /// A new allocation with the elements of `tensor`.
+    fn copy(&mut self, tensor: Value) -> Value {
+        let ty = self.code.module.ty(tensor);
+        let copy = self.allocate(ty);
+        let (source, target) = (self.buffers[&tensor], self.flatten(copy, ty));
+        self.code.here().build_typed(memref::Copy { source, target }, &[]);
+        copy
     }
 
     fn allocate(&mut self, tensor: Type) -> Value {
@@ -259,8 +278,15 @@ impl Lowering<'_, '_> {
     }
 
     fn load_scalar(&mut self, tensor: Value) -> Value {
-        let stored = self.code.load(self.buffers[&tensor], Expr::ZERO, &[]);
-        self.code.widen_stored(stored, self.code.module.ty(tensor))
+        self.load_first(self.buffers[&tensor], self.code.module.ty(tensor))
+    }
+
+    /// A buffer may have been updated since an earlier load, so this one is not shared with that.
+    fn load_first(&mut self, base: Value, tensor: Type) -> Value {
+        let indices = vec![self.code.index(Expr::ZERO)];
+        let element = self.code.module.ty(base).element();
+        let stored = self.code.here().value_typed(memref::Load { base, indices }, element);
+        self.code.widen_stored(stored, tensor)
     }
 
     fn bind(&mut self, symbol: Name, size: Value) {

@@ -3,13 +3,16 @@
 use rt_dialects::arith;
 use rt_dialects::func::{Func, Return};
 use rt_dialects::tloop::{
-    Bind, Check, Constant, Guard, Index, Nest, Read, Reduce, Where, Write, Yield,
+    Bind, Check, Constant, Guard, If, Index, Nest, Read, Reduce, Where, While, Write, Yield,
 };
 use rt_ir::expr::Atom;
-use rt_ir::{AttributeKind, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value, ValueDef};
+use rt_ir::{
+    AttributeKind, Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value, ValueDef,
+};
 use rustc_hash::FxHashSet;
 
 use super::storage::element_count;
+use crate::handover::{required_types, whole_symbols};
 use crate::nests::{Access, NestView};
 use crate::unsupported;
 
@@ -34,26 +37,67 @@ pub fn check(module: &Module, op: Op) -> Vec<Diagnostic> {
         }
         bound.extend(ty.shape().unwrap_or_default().iter().filter_map(|extent| extent.as_atom()));
     }
-    let mut problems = Vec::new();
-    for step in [op].into_iter().chain(module.ops(entry)) {
-        let is_unbound = |name: &Name| !bound.contains(&Atom::Symbol(*name));
-        let symbols = if step == op {
-            symbols_of_types(function.inputs().iter().copied())
-        } else {
-            symbols(module, step)
-        };
-        problems.extend(match symbols.into_iter().find(is_unbound) {
-            Some(name) => Some(unsupported(
-                module,
-                step,
-                &format!("no input and no `tloop.bind` gives {name} a size"),
-            )),
-            None if step == op => None,
-            None => step_problem(module, step),
-        });
+    let inputs = symbols_of_types(function.inputs().iter().copied());
+    let mut problems = Vec::from_iter(unbound(module, op, inputs, &bound));
+    check_block(module, entry, bound, &mut problems);
+    problems
+}
+
+fn check_block(
+    module: &Module,
+    block: Block,
+    mut bound: FxHashSet<Atom>,
+    problems: &mut Vec<Diagnostic>,
+) {
+    for step in module.ops(block) {
+        if module.is::<If>(step) || module.is::<While>(step) {
+            check_control(module, step, &mut bound, problems);
+            continue;
+        }
+        let unbound = unbound(module, step, symbols(module, step), &bound);
+        problems.extend(unbound.or_else(|| step_problem(module, step)));
         bound.extend(module.view::<Bind>(step).map(|bind| Atom::Symbol(bind.symbol)));
     }
-    problems
+}
+
+/// Checks the branch or loop `op`, and adds the symbols that it gives sizes to.
+fn check_control(
+    module: &Module,
+    op: Op,
+    bound: &mut FxHashSet<Atom>,
+    problems: &mut Vec<Diagnostic>,
+) {
+    let types = |values: &[Value]| values.iter().map(|&it| module.ty(it)).collect::<Vec<_>>();
+    let targets = types(&module.results(op).collect::<Vec<_>>());
+    let blocks = module.regions(op).iter().map(|&region| module.entry_block(region));
+    let exits = blocks.clone().filter_map(|block| module.last_op(block));
+    for giver in exits.chain(module.is::<While>(op).then_some(op)) {
+        let given = types(module.operands(giver));
+        if given != required_types(&given, &targets, bound) {
+            problems.push(unsupported(
+                module,
+                giver,
+                "a symbol that has a size cannot get another",
+            ));
+        }
+    }
+    for block in blocks {
+        let arguments = types(module.arguments(block));
+        let inner = bound.iter().copied().chain(whole_symbols(&arguments)).collect();
+        check_block(module, block, inner, problems);
+    }
+    bound.extend(whole_symbols(&targets));
+    problems.extend(unbound(module, op, symbols_of_types(targets.into_iter()), bound));
+}
+
+fn unbound(
+    module: &Module,
+    op: Op,
+    symbols: Vec<Name>,
+    bound: &FxHashSet<Atom>,
+) -> Option<Diagnostic> {
+    let name = symbols.into_iter().find(|&name| !bound.contains(&Atom::Symbol(name)))?;
+    Some(unsupported(module, op, &format!("no input and no `tloop.bind` gives {name} a size")))
 }
 
 /// The symbols that `op` needs the size of, each once, in order of appearance.
@@ -93,7 +137,8 @@ fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
     let is_known = module.is::<Constant>(op)
         || module.is::<Bind>(op)
         || module.is::<Check>(op)
-        || module.is::<Return>(op);
+        || module.is::<Return>(op)
+        || module.is::<Yield>(op);
     (!is_known).then(|| unsupported(module, op, "only `tloop` ops can be lowered here"))
 }
 

@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use rt_dialects::func::Return;
-use rt_ir::{Expr, Module, Op, Type, Value};
+use rt_dialects::tloop::{If, While};
+use rt_ir::{Expr, Module, Op, Traits, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::nests::NestView;
 
-/// The buffers behind the results of a function's nests.
+/// The buffers behind the results of the ops of one block.
 #[derive(Default)]
 pub struct Storage {
     pub buffers: Vec<Buffer>,
@@ -20,41 +20,62 @@ pub struct Buffer {
     pub ty: Type,
     /// The first and last step at which it is in use.
     pub live: RangeInclusive<usize>,
-    /// Whether the caller gets it.
+    /// Whether the block gives it away at its end.
     pub is_returned: bool,
+    /// Whether a branch or a loop has allocated it.
+    pub is_adopted: bool,
 }
 
 impl Storage {
-    /// Plans for `steps`, which are the ops of a function's body.
-    pub fn plan(module: &Module, steps: &[Op]) -> Storage {
+    /// Plans for `steps`, which are the ops of a block that owns the tensors `adopted`.
+    pub fn plan(module: &Module, steps: &[Op], adopted: &[Value]) -> Storage {
         let positions: FxHashMap<Op, usize> = steps.iter().copied().zip(0..).collect();
         let step_of = |user| module.ancestors(user).find_map(|op| positions.get(&op).copied());
+        let buffer = |tensor: Value, step: usize, is_adopted: bool| {
+            let users = || module.uses(tensor).map(|user| user.op);
+            let last = users().filter_map(step_of).fold(step, usize::max);
+            let is_exit =
+                |user| positions.contains_key(&user) && module.has_traits(user, Traits::TERMINATOR);
+            Buffer {
+                ty: module.ty(tensor),
+                live: step..=last,
+                is_returned: users().any(is_exit),
+                is_adopted,
+            }
+        };
         let mut storage = Storage::default();
+        adopted.iter().for_each(|&tensor| storage.add(tensor, buffer(tensor, 0, true), None));
         for (step, &op) in steps.iter().enumerate() {
+            if module.is::<If>(op) || module.is::<While>(op) {
+                module.results(op).for_each(|it| storage.add(it, buffer(it, step, true), None));
+            }
             let Some(view) = NestView::of(module, op) else { continue };
             for (position, result) in module.results(op).enumerate() {
-                let last =
-                    module.uses(result).filter_map(|user| step_of(user.op)).fold(step, usize::max);
-                let is_returned = module.uses(result).any(|user| module.is::<Return>(user.op));
+                let buffer = buffer(result, step, false);
                 let reused = match module.operands(op).get(position) {
                     Some(&init) => storage.dying_init(module, &view, init, step),
                     // The caller's buffer holds one tensor only, so that the arena stays warm.
-                    None => storage.dying_input(module, &view, step).filter(|_| !is_returned),
+                    None => {
+                        storage.dying_input(module, &view, step).filter(|_| !buffer.is_returned)
+                    }
                 };
-                let number = reused.unwrap_or(storage.buffers.len());
-                let first = reused.map_or(step, |number| *storage.buffers[number].live.start());
-                let buffer = Buffer { ty: module.ty(result), live: first..=last, is_returned };
-                match reused {
-                    Some(number) => storage.buffers[number] = buffer,
-                    None => storage.buffers.push(buffer),
-                }
-                storage.numbers.insert(result, number);
+                storage.add(result, buffer, reused);
             }
         }
         storage
     }
 
-    /// The position in `buffers` of the one behind `tensor`, if a nest makes that.
+    /// Gives `tensor` a buffer of its own, or extends the life of the `reused` one.
+    fn add(&mut self, tensor: Value, buffer: Buffer, reused: Option<usize>) {
+        self.numbers.insert(tensor, reused.unwrap_or(self.buffers.len()));
+        let Some(earlier) = reused.map(|number| &mut self.buffers[number]) else {
+            return self.buffers.push(buffer);
+        };
+        let live = *earlier.live.start()..=*buffer.live.end();
+        *earlier = Buffer { live, is_adopted: earlier.is_adopted, ..buffer };
+    }
+
+    /// The position in `buffers` of the one behind `tensor`, if this block owns that.
     pub fn number(&self, tensor: Value) -> Option<usize> {
         self.numbers.get(&tensor).copied()
     }
@@ -88,7 +109,9 @@ impl Storage {
         let layout = |tensor| (module.ty(tensor).element(), element_count(module.ty(tensor)));
         let mut candidates = view.reads.iter().map(|read| read.tensor).filter(|_| is_last_op);
         candidates.find_map(|tensor| {
+            // An adopted buffer was allocated with its shape, so it cannot take on another.
             self.dying(tensor, step)
+                .filter(|&number| !self.buffers[number].is_adopted)
                 .filter(|_| layout(tensor) == layout(write.tensor) && is_in_step(tensor))
         })
     }

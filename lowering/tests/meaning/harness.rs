@@ -74,6 +74,11 @@ fn source(inputs: &str, body: &str) -> String {
     let arguments: Vec<_> = inputs.split(", ").map(argument).collect();
     let (mut ops, mut results, mut types) = (String::new(), Vec::new(), Vec::new());
     for line in body.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        // Only the line that closes an op's regions has its types.
+        if line.ends_with(['{', ':']) || line.starts_with("graph.yield") {
+            ops += &format!("  {line}\n");
+            continue;
+        }
         let (op, ty) = match line.rsplit_once(" : ") {
             Some((op, ty)) if ty.starts_with("tensor") => (op, ty.to_owned()),
             Some((op, element)) if !element.contains('}') => (op, format!("tensor<*x{element}>")),

@@ -1,6 +1,7 @@
 //! Every lowering pass keeps a program's meaning, on every target.
 
 mod contractions;
+mod control;
 mod harness;
 mod movement;
 mod random;

@@ -85,7 +85,12 @@ impl Code<'_> {
         region
     }
 
-    fn open_scope(&mut self, arguments: &[Type]) -> (Region, Vec<Value>) {
+    pub fn close_scope(&mut self) {
+        self.scopes.pop();
+    }
+
+    /// Starts to emit into a new region, and gives that and its arguments.
+    pub fn open_scope(&mut self, arguments: &[Type]) -> (Region, Vec<Value>) {
         let (region, block) = self.module.create_body(arguments);
         self.scopes.push(Scope { block, emitted: FxHashMap::default() });
         (region, self.module.arguments(block).to_vec())
