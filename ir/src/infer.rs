@@ -17,6 +17,7 @@ mod explain;
 mod fault;
 mod fixes;
 mod inputs;
+mod layouts;
 mod naming;
 mod provenance;
 mod refine;

@@ -5,6 +5,7 @@ mod expectations;
 mod listing;
 mod roundtrip;
 mod split;
+mod summary;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use rt_ir::infer::explain_shape;
 use rt_ir::{Diagnostic, Module};
 
 use self::actions::{Action, Plan};
@@ -36,6 +38,12 @@ struct OptFlags {
     /// Write the weights to a safetensors FILE, which the text then names
     #[arg(long, value_name = "FILE", conflicts_with = "split_input_file")]
     weights_file: Option<PathBuf>,
+    /// Instead of the IR, print where each dimension of a value came from. Takes an SSA or node name
+    #[arg(long, value_name = "VALUE")]
+    explain_shape: Vec<String>,
+    /// Instead of the IR, print the inputs, outputs, ops, parameters and FLOPs
+    #[arg(long)]
+    summary: bool,
     /// List the passes, with their options
     #[arg(long)]
     list_passes: bool,
@@ -197,6 +205,12 @@ impl Opt<'_, '_> {
 }
 
 fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Result<()> {
+    if flags.summary || !flags.explain_shape.is_empty() {
+        let summary = flags.summary.then(|| summary::summary(&module));
+        let shapes = flags.explain_shape.iter().map(|name| explain_shape(&module, name));
+        let reports = summary.into_iter().chain(shapes).collect::<rt_ir::Result<Vec<_>>>()?;
+        return output.write(|out| out.write_all(reports.join("\n").as_bytes()));
+    }
     let mut options = flags.common.print.options(output.is_terminal());
     if let Some(path) = &flags.weights_file {
         let text_folder = flags.output_file.as_deref().map_or(Path::new("."), folder_of);

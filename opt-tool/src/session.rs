@@ -59,6 +59,8 @@ impl<'a> Session<'a> {
         };
         crash::guarded(&mut session, |session| {
             session.check_watched_passes()?;
+            let idle = flags.diagnostics.idle_filters(toolkit.passes.iter().map(|info| info.name));
+            idle.into_iter().for_each(|warning| session.report(warning));
             let outcome = tool(session);
             session.finish(outcome)
         })

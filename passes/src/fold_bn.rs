@@ -59,7 +59,12 @@ impl Pass for FoldBn {
                 continue;
             };
             match self.plan(module, &norm) {
-                Ok(fold) => fold.apply(module, op),
+                Ok(fold) => {
+                    let remark = Diagnostic::passed("fold-bn", "this batch norm is folded");
+                    let producer = module.value_location(norm.input);
+                    cx.emit(remark.with_label(module.location(op), "folded").with_label(producer, "into this op's weights"));
+                    fold.apply(module, op);
+                }
                 Err(Obstacle { reason, culprit }) => {
                     let remark =
                         Diagnostic::missed("fold-bn", format!("this batch norm stays: {reason}"));

@@ -221,3 +221,9 @@ fn a_rank_that_only_a_run_can_tell() {
 fn a_healthy_shape_is_explained() {
     assert_snapshot!(explain_shape(&parse(CHANNELS_LAST), "%pool").unwrap());
 }
+
+#[test]
+fn a_batch_size_that_is_frozen_into_the_model() {
+    let said = faults(with_shape(parse(CHANNELS_LAST), "input_0", &[4, 200, 200, 3]));
+    assert!(said.contains("a batch of 1: with --input-shape image=1x200x200x3"), "{said}");
+}

@@ -29,12 +29,11 @@ impl Diagnostic {
         let mut out = format!("{kind}{pass}: {}\n", paint("1", &escaped(self.message(), "  ")));
 
         let (mut quoted, mut notes) = (Vec::new(), Vec::new());
-        for (index, label) in self.labels().iter().enumerate() {
+        for label in self.labels() {
             let span = label.location.span().zip(source);
             let span = span.filter(|(span, source)| span.start as usize <= source.text.len());
             let is_placed = span.is_some() || !label.location.node_names().is_empty();
-            let text =
-                if index == 0 || span.is_none() { self.named(label) } else { label.text.clone() };
+            let text = self.named(label);
             match span {
                 Some((span, _)) => quoted.push((span, escaped(&text, ""))),
                 // A label of one word only points, and there is nothing here to point at.

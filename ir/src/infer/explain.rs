@@ -97,6 +97,6 @@ fn find(module: &Module, name: &str) -> Result<Value> {
     by_model.or_else(by_ssa).map(|&(_, value)| value).ok_or_else(|| {
         let names = in_model.iter().chain(&written).map(|(name, _)| name.as_str());
         let message = format!("no value or node is called `{name}`");
-        Diagnostic::error("shape::no-such-value", message).with_suggestion(name, names)
+        Diagnostic::error("shape::no_such_value", message).with_suggestion(name, names)
     })
 }

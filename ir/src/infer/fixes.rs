@@ -1,18 +1,21 @@
 //! The fixes that are worth a trial: the slips that people make when they export or feed a model.
 
 use std::collections::VecDeque;
+use std::ops::RangeBounds;
 
+use rt_runtime::DType;
 use rustc_hash::FxHashSet;
 
 use super::analysis::Assumption;
 use super::dim::Origin;
 use super::fault::Reported;
+use super::layouts::{Layout, Likelihood, input_layouts, weight_orders};
 use super::provenance::{describe, is_constant};
 use super::trial::{Change, Remedy, Trials};
 use super::{inputs, naming, resize, shape_text};
 use crate::definition::AttributeField;
 use crate::{Attribute, Expr, Module, Op, Type, Value};
-use rt_runtime::DType;
+
 
 /// More suggestions than this stop being advice.
 const MAX_REMEDIES: usize = 3;
@@ -26,15 +29,18 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     let shapes = trials.shapes;
     let mut search = Search { fault: &shapes.cx.faults[target], target, trials, found: Vec::new() };
     if search.fault.fault.mistyped.is_empty() {
-        let is_misordered = search.relayout_inputs();
+        let likelihood = search.relayout_inputs(..Likelihood::Remote);
         // A wrong input that explains everything leaves no reason to doubt the model.
         let is_settled = search.found.iter().any(|it| it.cleared.len() == shapes.cx.faults.len());
         if !is_settled {
             search.transpose_operands();
             search.change_axes();
         }
-        if !(is_settled && is_misordered) {
+        if !is_settled || likelihood == Some(Likelihood::Own) {
             search.found.extend(resize::nearest_inputs(search.trials, target));
+        }
+        if search.found.is_empty() {
+            search.relayout_inputs(Likelihood::Remote..);
         }
     } else {
         search.cast_operands();
@@ -90,36 +96,24 @@ impl<'m> Search<'_, '_, 'm> {
     }
 
     /// An input with its axes in another order, with or without a batch, or as it was declared.
-    /// Gives whether a fix was found that keeps the sizes.
-    fn relayout_inputs(&mut self) -> bool {
-        let (module, mut keeps_sizes) = (self.module(), false);
-        for input in
-            self.suspects().into_iter().filter(|&it| naming::as_input(module, it).is_some())
-        {
-            let Some(given) = module.ty(input).shape() else { continue };
+    /// Tries the layouts whose likelihood is `among` some, and gives that of the best that works.
+    fn relayout_inputs(&mut self, among: impl RangeBounds<Likelihood>) -> Option<Likelihood> {
+        let (module, fault) = (self.module(), &self.fault.fault);
+        let is_misranked = fault.misranked.is_some();
+        let mut inputs = self.suspects();
+        inputs.retain(|&value| naming::as_input(module, value).is_some());
+        let relayout = |input| {
             let declared = inputs::declared_type(module, input).and_then(Type::shape);
-            let is_declared = |shape: &[Expr]| {
-                let fits = |(own, new): (&Expr, &Expr)| own.as_constant().is_none() || own == new;
-                declared
-                    .is_some_and(|own| own.len() == shape.len() && own.iter().zip(shape).all(fits))
-            };
-            let mut layouts = layouts(given);
-            layouts.sort_by_key(|(shape, _)| !is_declared(shape));
-            let is_complete = |shape: &&[Expr]| shape.iter().all(|it| it.as_constant().is_some());
-            if let Some(own) = declared.filter(is_complete) {
-                let place = layouts.partition_point(|(shape, _)| is_declared(shape));
-                layouts
-                    .insert(place, (own.to_vec(), "the model declares another shape: ".to_owned()));
-            }
+            let mut layouts = input_layouts(module.ty(input).shape()?, declared, is_misranked);
+            layouts.retain(|layout| among.contains(&layout.likelihood));
             let name = naming::model_name(module, input);
-            let working = layouts.iter().find(|(shape, reason)| {
+            let working = layouts.iter().find(|Layout { shape, reason, .. }| {
                 let advice = || format!("{reason}with --input-shape {name}={}", shape_text(shape));
                 self.attempt(reshaped(module, input, shape, None), advice)
             });
-            let count = |shape: &[Expr]| shape.iter().copied().product::<Expr>();
-            keeps_sizes |= working.is_some_and(|(shape, _)| count(shape) == count(given));
-        }
-        keeps_sizes
+            Some(working?.likelihood)
+        };
+        inputs.into_iter().filter_map(relayout).min()
     }
 
     /// A weight that was stored in another order, or a factor that lacks a transpose.
@@ -157,7 +151,10 @@ impl<'m> Search<'_, '_, 'm> {
         for (op, (name, old), operand) in suspects {
             let rank_of = |value| self.trials.shapes.ty(value).shape().map_or(0, <[_]>::len) as i64;
             let rank = module.results(op).map(rank_of).fold(rank_of(operand), i64::max);
-            for axis in (0..rank).filter(|&axis| axis != old) {
+            let position = if old < 0 { old.saturating_add(rank) } else { old };
+            let mut others: Vec<i64> = (0..rank).filter(|&axis| axis != position).collect();
+            others.sort_by_key(|axis| axis.abs_diff(position));
+            for axis in others {
                 let (value, spelt) = match name {
                     "axis" => (axis.to_attribute(), format!("axis = {axis}")),
                     _ => (vec![axis].to_attribute(), format!("axes = [{axis}]")),
@@ -218,60 +215,6 @@ impl<'m> Search<'_, '_, 'm> {
 fn reshaped(module: &Module, value: Value, shape: &[Expr], user: Option<Op>) -> Change {
     let ty = Type::tensor(shape, module.ty(value).element());
     Change::Types(vec![Assumption { value, ty, user }])
-}
-
-/// Other ways to write the input shape `given`, the likeliest first, each with why it may be meant.
-fn layouts(given: &[Expr]) -> Vec<(Vec<Expr>, String)> {
-    let mut layouts = Vec::new();
-    let spatial = ["W", "HW", "DHW"].get(given.len().wrapping_sub(3));
-    if let (Some(spatial), [batch, rest @ ..]) = (spatial, given) {
-        let (last, first) = (format!("N{spatial}C"), format!("NC{spatial}"));
-        for (moved, turn, wanted, had) in
-            [(0, 1, &last, &first), (rest.len() - 1, rest.len() - 1, &first, &last)]
-        {
-            let shape = [&[*batch], &rest[turn..], &rest[..turn]].concat();
-            // Only an axis that is smaller than the others is plainly the channels.
-            let size = |extent: &Expr| extent.as_constant().unwrap_or(i64::MAX);
-            let is_channels =
-                rest.iter().filter(|other| size(other) <= size(&rest[moved])).count() == 1;
-            let reason = format!("this model takes {wanted}, not {had}: ");
-            layouts.push((shape, if is_channels { reason } else { String::new() }));
-        }
-    }
-    // Swapping the axes of a row or a column would only make it broadcast by accident.
-    if matches!(given.len(), 3 | 4) || (given.len() == 2 && !given.contains(&Expr::ONE)) {
-        layouts.extend(permutations(given).into_iter().map(|shape| (shape, String::new())));
-    }
-    layouts.push(([&[Expr::ONE], given].concat(), "the batch axis is missing: ".to_owned()));
-    if let [Expr::ONE, rest @ ..] = given {
-        layouts.push((rest.to_vec(), "there is an axis too many: ".to_owned()));
-    }
-    let mut seen = FxHashSet::from_iter([given.to_vec()]);
-    layouts.retain(|(shape, _)| seen.insert(shape.clone()));
-    layouts
-}
-
-fn permutations(items: &[Expr]) -> Vec<Vec<Expr>> {
-    if items.is_empty() {
-        return vec![Vec::new()];
-    }
-    let starting_at = |first: usize| {
-        let others = [&items[..first], &items[first + 1..]].concat();
-        permutations(&others).into_iter().map(move |rest| [vec![items[first]], rest].concat())
-    };
-    (0..items.len()).flat_map(starting_at).collect()
-}
-
-/// The transpositions that lead from how frameworks store a matrix or a filter to how we do.
-fn weight_orders(rank: usize, may_be_filter: bool) -> Vec<Vec<usize>> {
-    let Some(last) = rank.checked_sub(1).filter(|&last| last >= 1) else { return Vec::new() };
-    let mut orders = vec![(0..last - 1).chain([last, last - 1]).collect()];
-    if may_be_filter && rank >= 3 {
-        orders.push([last, last - 1].into_iter().chain(0..last - 1).collect()); // HWIO
-        orders.push([0, last].into_iter().chain(1..last).collect()); // OHWI
-        orders.push([1, 0].into_iter().chain(2..rank).collect()); // IOHW
-    }
-    orders
 }
 
 /// The attribute that gives `op` its one axis, and that axis.

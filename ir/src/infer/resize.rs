@@ -38,10 +38,20 @@ pub(super) fn nearest_inputs(trials: &mut Trials, target: usize) -> Option<Remed
             format!("--input-shape {name}={}", shape_text(ty.shape().unwrap_or_default()))
         };
         let flags: Vec<String> = resized(shapes, &slots, &sizes).into_iter().map(flag).collect();
-        let claim = if trials.has_effort_left() { "use the nearest size that works: " } else { "" };
+        let is_single = slots.iter().zip(&sizes).all(|(slot, &size)| (slot.axis, size) == (0, 1));
+        let claim = match (is_single && has_fixed_batch(shapes, target), trials.has_effort_left()) {
+            (true, _) => "the model is fixed to a batch of 1: ",
+            (false, true) => "use the nearest size that works: ",
+            (false, false) => "",
+        };
         let (flags, verdict) = (flags.join(" "), trials.verdict(&cleared, "shape"));
         Some(Remedy { help: format!("{claim}with {flags} {verdict}"), cleared, label: None })
     })
+}
+
+/// Whether the fault is of the kind that a batch size frozen into a model's constants causes.
+fn has_fixed_batch(shapes: &Shapes, target: usize) -> bool {
+    matches!(shapes.cx.faults[target].fault.code, "shape::reshape" | "shape::concat")
 }
 
 /// The groups of axes to resize together, the likeliest first.
@@ -72,8 +82,10 @@ fn slot_sets(shapes: &Shapes, target: usize) -> Vec<Vec<Slot>> {
 
     let is_twin = |slot: &Slot| own.iter().any(|it| it.size == slot.size && it.size > 1);
     let is_near = |slot: &Slot| slot.axis > 0 && slot.input == own[0].input;
+    let batch = own.iter().find(|slot| slot.axis == 0 && slot.size > 1 && has_fixed_batch(shapes, target));
     let mut sets: Vec<Vec<Slot>> = vec![
-        // The sides of an image, then a length that several inputs share.
+        // The batch, then the sides of an image, then a length that several inputs share.
+        those(&|slot| batch.is_some_and(|batch| (slot.axis, slot.size) == (0, batch.size))),
         those(&|slot| is_near(slot) && (blamed.contains(slot) || is_twin(slot))),
         those(&is_twin),
     ];
@@ -97,6 +109,9 @@ impl Search<'_, '_, '_> {
         let fault = &self.trials.shapes.cx.faults[self.target].fault;
         for size in fault.dims.iter().filter_map(|dim| dim.as_constant()) {
             self.attempt(vec![size; self.slots.len()]);
+        }
+        if self.slots.iter().all(|slot| slot.axis == 0) && has_fixed_batch(self.trials.shapes, self.target) {
+            self.attempt(vec![1; self.slots.len()]);
         }
         for multiple in MULTIPLES {
             for bias in [multiple / 2, multiple - 1, 0] {

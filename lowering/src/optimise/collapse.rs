@@ -64,6 +64,10 @@ struct Groups(Vec<Vec<Loop>>);
 impl Groups {
     /// `None` if no two of `loops` can merge.
     fn find(view: &NestView, loops: &[Loop]) -> Option<Groups> {
+        // An index cannot be split by an extent of zero, and such a nest never runs anyway.
+        if loops.iter().any(|each| each.extent == Expr::ZERO) {
+            return None;
+        }
         let conditions = view.bounds.iter().flat_map(|bound| [bound.index, bound.extent]);
         let offsets = view.accesses().map(|access| access.offset);
         let exprs: Vec<_> = offsets.chain(conditions).chain(view.index_data.clone()).collect();
