@@ -1,8 +1,8 @@
 //! From graph through tloop and vector to LLVM.
 
 mod graph_to_tloop;
-pub mod llvm;
 mod handover;
+pub mod llvm;
 mod nests;
 mod optimise;
 mod pipeline;

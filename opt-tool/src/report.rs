@@ -66,7 +66,9 @@ impl DiagnosticFlags {
     pub fn show(&self, diagnostic: &Diagnostic, source: Option<&Source>) {
         to_stderr(&match self.diagnostics_format {
             // A blank line sets off the diagnostics that quote the model.
-            Format::Human if diagnostic.labels().is_empty() => diagnostic.render(source, wants_colour()),
+            Format::Human if diagnostic.labels().is_empty() => {
+                diagnostic.render(source, wants_colour())
+            }
             Format::Human => diagnostic.render(source, wants_colour()) + "\n",
             Format::Json => ascii(&to_json(diagnostic, source).to_string()) + "\n",
         });

@@ -62,7 +62,11 @@ impl Pass for FoldBn {
                 Ok(fold) => {
                     let remark = Diagnostic::passed("fold-bn", "this batch norm is folded");
                     let producer = module.value_location(norm.input);
-                    cx.emit(remark.with_label(module.location(op), "folded").with_label(producer, "into this op's weights"));
+                    cx.emit(
+                        remark
+                            .with_label(module.location(op), "folded")
+                            .with_label(producer, "into this op's weights"),
+                    );
                     fold.apply(module, op);
                 }
                 Err(Obstacle { reason, culprit }) => {

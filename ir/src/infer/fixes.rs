@@ -16,7 +16,6 @@ use super::{inputs, naming, resize, shape_text};
 use crate::definition::AttributeField;
 use crate::{Attribute, Expr, Module, Op, Type, Value};
 
-
 /// More suggestions than this stop being advice.
 const MAX_REMEDIES: usize = 3;
 

@@ -21,7 +21,10 @@ pub fn set_input_shape(
     let names: Vec<String> =
         inputs.iter().map(|&input| naming::model_name(module, input)).collect();
     // An input that has no name in the model also answers to the one that running it uses.
-    let is_nameless = |&at: &usize| at < inputs.len() && naming::port(module, function, "arg_attrs", at).get("rt.name").is_none();
+    let is_nameless = |&at: &usize| {
+        at < inputs.len()
+            && naming::port(module, function, "arg_attrs", at).get("rt.name").is_none()
+    };
     let numbered = || name.strip_prefix("input_")?.parse().ok().filter(is_nameless);
     let Some(position) = names.iter().position(|input| input == name).or_else(numbered) else {
         let listed = naming::list(names.iter().map(|name| format!("`{name}`")));

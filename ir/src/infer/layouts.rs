@@ -26,7 +26,11 @@ pub(super) enum Likelihood {
 }
 
 /// Other shapes for an input that was `given` one and `declared` another, the likeliest first.
-pub(super) fn input_layouts(given: &[Expr], declared: Option<&[Expr]>, is_misranked: bool) -> Vec<Layout> {
+pub(super) fn input_layouts(
+    given: &[Expr],
+    declared: Option<&[Expr]>,
+    is_misranked: bool,
+) -> Vec<Layout> {
     let layout = |shape, is_common: bool, reason: String| match is_common {
         true => Layout { shape, likelihood: Likelihood::Common, reason },
         false => Layout { shape, likelihood: Likelihood::Remote, reason: String::new() },
@@ -40,7 +44,11 @@ pub(super) fn input_layouts(given: &[Expr], declared: Option<&[Expr]>, is_misran
             let size = |extent: &Expr| extent.as_constant().unwrap_or(i64::MAX);
             let rivals = rest.iter().filter(|other| size(other) <= size(&rest[moved])).count();
             let shape = [&[*batch], &rest[turn..], &rest[..turn]].concat();
-            layouts.push(layout(shape, rivals == 1, format!("this model takes {wanted}, not {had}: ")));
+            layouts.push(layout(
+                shape,
+                rivals == 1,
+                format!("this model takes {wanted}, not {had}: "),
+            ));
         }
     }
     // Swapping the axes of a row or a column would only make it broadcast by accident.
@@ -93,4 +101,3 @@ pub(super) fn weight_orders(rank: usize, may_be_filter: bool) -> Vec<Vec<usize>>
     }
     orders
 }
-

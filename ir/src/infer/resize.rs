@@ -82,7 +82,8 @@ fn slot_sets(shapes: &Shapes, target: usize) -> Vec<Vec<Slot>> {
 
     let is_twin = |slot: &Slot| own.iter().any(|it| it.size == slot.size && it.size > 1);
     let is_near = |slot: &Slot| slot.axis > 0 && slot.input == own[0].input;
-    let batch = own.iter().find(|slot| slot.axis == 0 && slot.size > 1 && has_fixed_batch(shapes, target));
+    let batch =
+        own.iter().find(|slot| slot.axis == 0 && slot.size > 1 && has_fixed_batch(shapes, target));
     let mut sets: Vec<Vec<Slot>> = vec![
         // The batch, then the sides of an image, then a length that several inputs share.
         those(&|slot| batch.is_some_and(|batch| (slot.axis, slot.size) == (0, batch.size))),
@@ -110,7 +111,9 @@ impl Search<'_, '_, '_> {
         for size in fault.dims.iter().filter_map(|dim| dim.as_constant()) {
             self.attempt(vec![size; self.slots.len()]);
         }
-        if self.slots.iter().all(|slot| slot.axis == 0) && has_fixed_batch(self.trials.shapes, self.target) {
+        if self.slots.iter().all(|slot| slot.axis == 0)
+            && has_fixed_batch(self.trials.shapes, self.target)
+        {
             self.attempt(vec![1; self.slots.len()]);
         }
         for multiple in MULTIPLES {
