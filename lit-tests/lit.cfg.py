@@ -7,6 +7,7 @@ The tools are taken from `--param bin=DIR`, or else from cargo's debug folder. F
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -45,5 +46,6 @@ config.test_source_root = str(tests)
 config.test_exec_root = str(binaries / "lit")
 config.environment["PATH"] = path
 config.substitutions.append(("%examples", str(tests.parent / "examples")))
+config.substitutions.append(("%python", sys.executable))
 if shutil.which("mlir-opt", path=path):
     config.available_features.add("mlir-opt")

@@ -154,6 +154,8 @@ pub struct OpInfo {
     pub regions: &'static [FieldInfo],
     /// Takes an op apart, or says what is wrong with its form.
     pub decode: fn(&Module, Op) -> Result<Box<dyn Definition>>,
+    /// The properties of an op, without those that have their default value.
+    pub needed_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// Reads the custom form.
     pub parse: fn(&mut dyn OpParser) -> Result<OpState>,
 }

@@ -65,7 +65,7 @@ pub fn parse(
         ]);
     }
     let range = options.range.clone().unwrap_or(0..source.text.len());
-    let mut parser = Parser::new(&source.text[..range.end], range.start, registry, options);
+    let mut parser = Parser::new(source, range.clone(), registry, options);
     let code_end = parser.file();
     let Parser { mut module, errors, generic_ops, .. } = parser;
     errors.finish()?;
@@ -83,6 +83,7 @@ pub fn parse(
 
 struct Parser<'a> {
     text: &'a str,
+    file_name: &'a str,
     registry: &'a Registry,
     allow_unregistered: bool,
     module: Module,
@@ -104,12 +105,19 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, start: usize, registry: &'a Registry, options: &ParseOptions) -> Self {
+    fn new(
+        source: &'a Source,
+        Range { start, end }: Range<usize>,
+        registry: &'a Registry,
+        options: &ParseOptions,
+    ) -> Self {
         let unregistered = || OpKind::Unregistered("builtin.module".into());
         let root = registry.op("builtin.module").map_or_else(unregistered, OpKind::Registered);
         let mut module = Module::new(root);
+        let text = &source.text[..end];
         Parser {
             text,
+            file_name: &source.name,
             registry,
             allow_unregistered: options.allow_unregistered,
             token: token_at(text, start),

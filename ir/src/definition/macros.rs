@@ -55,6 +55,10 @@ macro_rules! define_op {
                 decode: |module, op| {
                     Ok(Box::new(<$name as $crate::definition::Fields>::decode(module, op)?))
                 },
+                needed_properties: |module, op| {
+                    let fields = <$name as $crate::definition::Fields>::decode(module, op)?;
+                    Ok($crate::definition::Fields::into_state(fields, &[]).properties)
+                },
                 parse: <$name as $crate::Definition>::parse,
             };
 

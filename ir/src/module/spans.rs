@@ -93,6 +93,7 @@ impl Words<'_> {
 
     /// Moves to the next word. `None` if the line that it is on starts another op.
     fn skip_space(&mut self) -> Option<()> {
+        let is_open = self.text.get(..self.at)?.ends_with([',', ':']);
         let mut is_new_line = false;
         loop {
             let rest = self.text.get(self.at..)?;
@@ -101,7 +102,6 @@ impl Words<'_> {
             self.at += space;
             if !rest[space..].starts_with("//") {
                 let continues = rest[space..].starts_with([':', '-', '{', '(', '[', '<', ',']);
-                let is_open = self.text[..self.at].trim_end().ends_with([',', ':']);
                 return (!is_new_line || self.depth > 0 || continues || is_open).then_some(());
             }
             self.at += rest[space..].find('\n')?;
@@ -113,6 +113,16 @@ impl<'t> Iterator for Words<'t> {
     type Item = Word<'t>;
 
     fn next(&mut self) -> Option<Word<'t>> {
+        let word = self.read();
+        if word.is_none() {
+            self.at = self.text.len();
+        }
+        word
+    }
+}
+
+impl<'t> Words<'t> {
+    fn read(&mut self) -> Option<Word<'t>> {
         self.skip_space()?;
         let rest = &self.text[self.at..];
         let is_name = |c: char| c.is_ascii_alphanumeric() || "_$.#%".contains(c);

@@ -155,5 +155,8 @@ fn repeat(element: &[u8], shape: &[usize]) -> Option<Blob> {
 
 fn missing_weight(name: Name) -> Diagnostic {
     Diagnostic::error("weights::elided", format!("the weight `{name}` is not in this file"))
-        .with_help("weights are elided on a terminal; write the dump with `-o FILE` to keep them")
+        .with_help(
+            "it was elided, as on a terminal or by --mlir-elide-elementsattrs-if-larger; write the \
+             dump with `-o FILE`, and with `--weights-file FILE` to keep it small",
+        )
 }

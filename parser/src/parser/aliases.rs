@@ -98,7 +98,7 @@ impl Parser<'_> {
             return Err(error.with_suggestion(name, known));
         };
         let alias = alias.ok_or_else(already_reported)?;
-        self.reach(self.depth + alias.depth + usize::from(printed == Printed::AsAlias))?;
+        self.reach(self.depth + alias.depth)?;
         if printed == Printed::InPlace {
             self.aliases.expansion = self.aliases.expansion.saturating_add(alias.bytes);
         }

@@ -8,7 +8,7 @@ use rt_ir::{Attribute, AttributeKind, Expr, Result, Type, TypeKind};
 use super::Parser;
 use super::numbers::Literal;
 use super::resources::not_hex;
-use super::tokens::invalid;
+use super::tokens::{counted, invalid};
 use crate::lexer::{Kind, token_at};
 
 /// A type that can hold constant elements.
@@ -210,8 +210,10 @@ impl Parser<'_> {
         })?;
         let (count, ty) = (items.len(), container.ty);
         if extent != Expr::from(count as i64) {
-            let message =
-                format!("this list has {count} items, but axis {axis} of {ty} has {extent}");
+            let message = format!(
+                "this list has {}, but axis {axis} of {ty} has {extent}",
+                counted(count, "item")
+            );
             return Err(invalid(message, self.since(start)));
         }
         Ok(())

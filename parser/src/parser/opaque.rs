@@ -22,7 +22,7 @@ impl Parser<'_> {
         let (mut fragments, mut at) = (Vec::new(), name.start);
         for alias in aliases {
             fragments.push(self.text_fragment(at..alias.start));
-            fragments.push(self.alias(alias, Printed::AsAlias)?);
+            fragments.push(self.nested(|parser| parser.alias(alias, Printed::AsAlias))?);
             at = alias.end;
         }
         fragments.push(self.text_fragment(at..end));

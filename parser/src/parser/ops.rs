@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::locations::Located;
 use super::subset::is_upstream_op;
-use super::tokens::syntax_error;
+use super::tokens::{counted, syntax_error};
 use crate::lexer::{Kind, Token, token_at};
 use crate::printer::{WHOLE_PROPERTIES, default_dialect_inside};
 
@@ -62,7 +62,7 @@ impl Parser<'_> {
         let named: usize = results.iter().map(|&(_, count)| count as usize).sum();
         if named != count && named > 0 {
             let message =
-                format!("`{}` has {count} results here, but {named} are named", kind.name());
+                format!("`{}` has {} here, not {named}", kind.name(), counted(count, "result"));
             let names = Span { start: results[0].0.start, end: results[results.len() - 1].0.end };
             return Err(
                 Diagnostic::error("parse::results", message).with_label(names.into(), "named here")
@@ -166,10 +166,11 @@ impl Parser<'_> {
         if self.is_registered_dialect(dialect_of(name)) && !is_upstream_op(name) {
             return error;
         }
-        error.with_help(
-            "any op can be read in generic form: \
-             mlir-opt --mlir-print-op-generic FILE | rt-opt --allow-unregistered-dialect",
-        )
+        let file = if self.file_name.starts_with('<') { "FILE" } else { self.file_name };
+        error.with_help(format!(
+            "any op can be read in generic form:\n\
+             mlir-opt --mlir-print-op-generic {file} | rt-opt --allow-unregistered-dialect"
+        ))
     }
 
     fn suggest_op(&self, error: Diagnostic, name: &str) -> Diagnostic {
@@ -211,8 +212,8 @@ impl Parser<'_> {
         };
         if inputs.len() != operands.len() {
             let message = format!(
-                "the op has {} operands, but its type has {}",
-                operands.len(),
+                "the op has {}, but its type has {}",
+                counted(operands.len(), "operand"),
                 inputs.len()
             );
             return Err(

@@ -8,7 +8,7 @@ use crate::lexer::{Kind, Token, token_at};
 /// Past this many, errors are more likely echoes than news.
 const MAX_ERRORS: usize = 20;
 
-const ALREADY_REPORTED: &str = "parse::already_reported";
+const ALREADY_REPORTED: &str = "already reported";
 
 #[derive(Default)]
 pub(super) struct Errors {

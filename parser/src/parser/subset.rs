@@ -4,7 +4,7 @@
 //! pass through, so such an op is kept opaque like one that we do not define at all. An op that is
 //! simply wrong stays registered, for the verifier to report.
 
-use rt_ir::{Attribute, AttributeKind, Module, Op, OpKind, Traits, verify_rules};
+use rt_ir::{Attribute, AttributeKind, Module, Op, OpKind, Traits, Type, TypeKind, verify_rules};
 
 use super::ops::dialect_of;
 
@@ -51,7 +51,7 @@ fn touches_unknown(module: &Module, op: Op) -> bool {
         AttributeKind::Type(ty) => ty.is_foreign(),
         _ => false,
     };
-    values.any(|value| module.ty(value).is_foreign())
+    values.any(|value| is_beyond_us(module.ty(value)))
         || module
             .properties(op)
             .entries()
@@ -59,4 +59,9 @@ fn touches_unknown(module: &Module, op: Op) -> bool {
             .any(|&(name, value)| !info.has_property(&name) || names_unknown(value))
         || blocks.filter_map(|&block| module.last_op(block)).any(is_opaque)
         || (is_terminator && module.parent_op(op).is_some_and(is_opaque))
+}
+
+/// Our vector ops work on one dimension.
+fn is_beyond_us(ty: Type) -> bool {
+    ty.is_foreign() || matches!(ty.kind(), TypeKind::Vector { shape, .. } if shape.len() != 1)
 }

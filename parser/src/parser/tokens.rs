@@ -185,3 +185,8 @@ pub(super) fn syntax_error(message: impl Into<String>, location: Location) -> Di
 pub(super) fn invalid(message: impl Into<String>, location: Location) -> Diagnostic {
     Diagnostic::error("parse::invalid", message).with_label(location, "here")
 }
+
+/// `1 result`, `2 results`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Parser;
 use super::locations::TrailingLocation;
 use super::recovery::already_reported;
-use super::tokens::syntax_error;
+use super::tokens::{counted, syntax_error};
 use crate::lexer::{Kind, token_at};
 
 pub(super) struct Values<'a> {
@@ -247,5 +247,8 @@ impl Group {
 fn no_such_result(name: &str, group: Group, span: Span) -> Diagnostic {
     Diagnostic::error("parse::undefined", format!("`{name}` has no result with this number"))
         .with_label(span.into(), "used here")
-        .with_label(group.location(name), format!("it stands for {}", group.count))
+        .with_label(
+            group.location(name),
+            format!("it stands for {}", counted(group.count as usize, "value")),
+        )
 }

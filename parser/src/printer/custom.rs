@@ -1,5 +1,6 @@
 //! The printer as an op's custom syntax sees it.
 
+use rt_ir::expr::Atom;
 use rt_ir::syntax::spelling::{self, Style, TypeSuffix};
 use rt_ir::syntax::{OpPrinter, RegionStyle};
 use rt_ir::{Attribute, Block, Dictionary, Expr, Module, Name, Op, Region, Type, Value};
@@ -43,9 +44,21 @@ impl<'m> OpPrinter<'m> for Printer<'m> {
         Printer::optional_dictionary(self, dictionary);
     }
 
+    /// Terms sort by their variables' numbers. Those are renumbered in the order of the text first,
+    /// since the order in which values were created does not survive printing and reading.
     fn expr(&mut self, expr: Expr) {
-        _ = expr.write_with(&mut self.out, &mut |out, number| {
-            write!(out, "%{}", self.names.of(Value::from_index(number as usize)))
+        let value_of = |atom| match atom {
+            Atom::Variable(number) => Some(Value::from_index(number as usize)),
+            _ => None,
+        };
+        let mut values: Vec<_> = expr.leaves().into_iter().filter_map(value_of).collect();
+        values.sort_by_key(|&value| self.names.rank(value));
+        let renumbered = expr.substitute(&mut |atom| {
+            let position = values.iter().position(|&value| Some(value) == value_of(atom))?;
+            Some(Expr::variable(position as u32))
+        });
+        _ = renumbered.write_with(&mut self.out, &mut |out, number| {
+            write!(out, "%{}", self.names.of(values[number as usize]))
         });
     }
 

@@ -70,6 +70,11 @@ impl Names {
         }
     }
 
+    /// Rises in the order in which the values were named.
+    pub fn rank(&self, value: Value) -> u32 {
+        self.values[value.index()].start
+    }
+
     #[inline]
     pub fn is_pending(&self, value: Value) -> bool {
         self.values[value.index()].is_pending

@@ -159,6 +159,11 @@ impl Printer<'_> {
                 self.operation(op);
             }
             self.indent -= 2;
+            if let (Some(spans), Some(hidden)) = (&mut self.spans, hidden) {
+                // It stands, as it were, at the closing brace.
+                let brace = self.out.len() + self.indent;
+                spans.ops.push((hidden, (brace..brace + 1).into()));
+            }
         }
         self.write_indent();
         self.out.push('}');

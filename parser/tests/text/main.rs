@@ -1,6 +1,10 @@
 //! Text in, text out.
 
 mod builtins;
+mod errors;
+mod limits;
+mod ops;
+mod spans;
 
 use std::sync::Arc;
 
