@@ -227,3 +227,29 @@ fn a_batch_size_that_is_frozen_into_the_model() {
     let said = faults(with_shape(parse(CHANNELS_LAST), "input_0", &[4, 200, 200, 3]));
     assert!(said.contains("a batch of 1: with --input-shape image=1x200x200x3"), "{said}");
 }
+
+#[test]
+fn an_odd_size_that_breaks_every_skip_connection_is_one_diagnostic() {
+    let body = "%w = weight 4x4x2x2
+                %half = max_pool %x {kernel = [2, 2], strides = [2, 2], ceil_mode = true}
+                %quarter = max_pool %half {kernel = [2, 2], strides = [2, 2], ceil_mode = true}
+                %up = conv_transpose %quarter, %w {strides = [2, 2]}
+                %inner = binary add %half, %up : tensor<?x?x?x?xf32>
+                %again = unary relu %inner : tensor<1x4x5x?xf32>
+                %whole = conv_transpose %again, %w {strides = [2, 2]}
+                %outer = binary add %x, %whole";
+    let said = faults_of("%x: tensor<1x4x9x15xf32>", body);
+    assert_eq!(said.matches("error[").count(), 1, "{said}");
+    assert!(said.contains("x=1x4x8x16 every shape checks"), "{said}");
+}
+
+#[test]
+fn a_length_broadcasts_with_a_table_cut_to_that_length() {
+    let body = "%table = weight 512
+                %start = constant dense<0> : tensor<1xi64>
+                %length = shape %x : tensor<?xi64>
+                %positions = slice %table, %start, %length
+                %y = binary add %positions, %x";
+    let module = parse(&program("%x: tensor<?xf32, #graph.dims<L>>", body));
+    assert!(explain_shape(&module, "y").unwrap().starts_with("the result of add `%y` is L of"));
+}

@@ -241,10 +241,23 @@ pub(super) fn broadcast_shapes(
 }
 
 fn broadcast_pair(cx: &mut Inference, a: Dim, b: Dim) -> Option<Dim> {
-    let joined = a.expr().broadcast(b.expr());
+    let (x, y) = (a.expr(), b.expr());
+    let decisive = [(x, y), (y, x)].into_iter().find(|&(one, other)| decides(one, other));
+    let joined = decisive.map_or_else(|| x.broadcast(y), |(one, _)| one);
     let fits = [a, b].iter().all(|side| cx.require(side.expr(), Relation::BroadcastsTo, joined));
     let sources = if joined == b.expr() && joined != a.expr() { [b, a] } else { [a, b] };
     fits.then(|| cx.derive(joined, &sources, || format!("{a} and {b} broadcast to {joined}")))
+}
+
+/// Whether the symbolic `extent` is what it broadcasts to with the symbolic `other`. That is so if
+/// it is never 1, or if `other` is 1 whenever it is, as a slice of a table up to that length is.
+fn decides(extent: Expr, other: Expr) -> bool {
+    if extent.terms().is_empty() || other.terms().is_empty() {
+        return false;
+    }
+    let is_even = extent.modulo(2) == Expr::ZERO;
+    let at_one = |atom| other.substitute(&mut |leaf| (leaf == atom).then_some(Expr::ONE));
+    is_even || (extent - 2).is_never_negative() || extent.as_atom().map(at_one) == Some(Expr::ONE)
 }
 
 /// Folds `op` to `input` if both have one fully known type. For ops that then do nothing.

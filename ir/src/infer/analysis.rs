@@ -130,15 +130,16 @@ impl Analysis {
         assumed.map(|(_, facts)| facts).or(self.facts[value.index()].as_ref())
     }
 
-    /// The extent of an axis that no rule determines: what was written, or else a new symbol.
-    fn undetermined(&mut self, module: &Module, value: Value, axis: usize, written: Expr) -> Expr {
+    /// The extent that an undetermined axis was `written` with, if it has a meaning here.
+    fn usable(&self, written: Expr) -> Option<Expr> {
         let is_defined =
             |leaf: &Atom| matches!(leaf, Atom::Symbol(s) if self.defined.contains_key(s));
         let is_usable = written.as_atom().is_some_and(|atom| matches!(atom, Atom::Symbol(_)))
             || (written.is_known() && written.leaves().iter().all(is_defined));
-        if is_usable || self.settings.leaves_unknowns {
-            return if is_usable { written } else { Expr::UNKNOWN };
-        }
+        is_usable.then_some(written)
+    }
+
+    fn new_symbol(&mut self, module: &Module, value: Value, axis: usize) -> Expr {
         if let Some(&name) = self.made.get(&(value, axis)) {
             return Expr::symbol(name);
         }
@@ -222,6 +223,9 @@ impl Inference<'_> {
     /// Completes `facts` with what `value` was written with, and records them.
     pub(super) fn define(&mut self, value: Value, mut facts: Facts) {
         let module = self.module;
+        // What a fault leaves open stays so. A symbol for it would clutter the messages, and a
+        // written extent would turn its consequences into faults of their own.
+        let is_past_fault = !self.faults.is_empty();
         let analysis = self.analysis();
         let is_assumed = |it: &Assumption| it.value == value && it.user.is_none();
         if let Some((_, assumed)) = analysis.assumed.iter().find(|(it, _)| is_assumed(it)) {
@@ -230,7 +234,10 @@ impl Inference<'_> {
         if !facts.ty.is_tensor() {
             return;
         }
-        let written = module.ty(value).shape().filter(|_| !analysis.settings.ignores_declared);
+        let written = module
+            .ty(value)
+            .shape()
+            .filter(|_| !analysis.settings.ignores_declared && !is_past_fault);
         let unknowns = |shape: &[Expr]| vec![Dim::UNKNOWN; shape.len()];
         facts.dims = facts.dims.or_else(|| written.map(unknowns));
         let mut has_changed = facts.ty.shape().is_none();
@@ -239,7 +246,11 @@ impl Inference<'_> {
             for (axis, dim) in dims.iter_mut().enumerate() {
                 if !dim.expr.is_known() {
                     let written = written.map_or(Expr::UNKNOWN, |shape| shape[axis]);
-                    let expr = analysis.undetermined(module, value, axis, written);
+                    let expr = match analysis.usable(written) {
+                        Some(written) => written,
+                        None if is_past_fault || analysis.settings.leaves_unknowns => Expr::UNKNOWN,
+                        None => analysis.new_symbol(module, value, axis),
+                    };
                     *dim = Dim::new(expr, Origin::Axis(value, axis as u32)).non_negative();
                     has_changed = true;
                 }

@@ -109,15 +109,22 @@ impl fmt::Display for Dim {
     }
 }
 
-/// A shape as `--input-shape` spells it: `Nx3x224x224`.
+/// A shape for a person to read: `Nx3x224x224`, or `[batch, 2*length]` where that is clearer.
 pub fn shape_text<T: Copy + Into<Expr>>(shape: &[T]) -> String {
-    if shape.is_empty() {
-        return "scalar".to_owned();
+    let extents: Vec<String> = shape.iter().map(|&extent| extent.into().to_string()).collect();
+    let is_short = |text: &String| text.parse::<i64>().is_ok() || (text.len() == 1 && text != "x");
+    match extents.iter().all(is_short) {
+        _ if shape.is_empty() => "scalar".to_owned(),
+        true => extents.join("x"),
+        false => format!("[{}]", extents.join(", ")),
     }
-    let extent = |&extent: &T| {
-        let text = extent.into().to_string();
-        let is_plain = !text.contains([' ', '*', 'x']);
-        if is_plain { text } else { format!("({text})") }
+}
+
+/// A shape as `--input-shape` takes it. An extent that the flag cannot spell is left open.
+pub(super) fn shape_flag(name: &str, shape: &[Expr]) -> String {
+    let spell = |extent: &Expr| {
+        let is_plain = |c: char| c != 'x' && (c.is_ascii_alphanumeric() || c == '_');
+        Some(extent.to_string()).filter(|text| text.chars().all(is_plain)).unwrap_or("?".into())
     };
-    shape.iter().map(extent).collect::<Vec<_>>().join("x")
+    format!("--input-shape {name}={}", shape.iter().map(spell).collect::<Vec<_>>().join("x"))
 }

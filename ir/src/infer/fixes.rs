@@ -7,7 +7,7 @@ use rt_runtime::DType;
 use rustc_hash::FxHashSet;
 
 use super::analysis::Assumption;
-use super::dim::Origin;
+use super::dim::{Origin, shape_flag};
 use super::fault::Reported;
 use super::layouts::{Layout, Likelihood, input_layouts, weight_orders};
 use super::provenance::{describe, is_constant};
@@ -29,6 +29,7 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     let mut search = Search { fault: &shapes.cx.faults[target], target, trials, found: Vec::new() };
     if search.fault.fault.mistyped.is_empty() {
         let likelihood = search.relayout_inputs(..Likelihood::Remote);
+        let relaid = search.found.len();
         // A wrong input that explains everything leaves no reason to doubt the model.
         let is_settled = search.found.iter().any(|it| it.cleared.len() == shapes.cx.faults.len());
         if !is_settled {
@@ -36,7 +37,12 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
             search.change_axes();
         }
         if !is_settled || likelihood == Some(Likelihood::Own) {
-            search.found.extend(resize::nearest_inputs(search.trials, target));
+            // A shape that the user chose is a likelier slip than the model.
+            let is_chosen =
+                |&input: &Value| inputs::declared_type(shapes.cx.module, input).is_some();
+            let place =
+                if search.suspects().iter().any(is_chosen) { relaid } else { search.found.len() };
+            search.found.splice(place..place, resize::nearest_inputs(search.trials, target));
         }
         if search.found.is_empty() {
             search.relayout_inputs(Likelihood::Remote..);
@@ -107,7 +113,7 @@ impl<'m> Search<'_, '_, 'm> {
             layouts.retain(|layout| among.contains(&layout.likelihood));
             let name = naming::model_name(module, input);
             let working = layouts.iter().find(|Layout { shape, reason, .. }| {
-                let advice = || format!("{reason}with --input-shape {name}={}", shape_text(shape));
+                let advice = || format!("{reason}with {}", shape_flag(&name, shape));
                 self.attempt(reshaped(module, input, shape, None), advice)
             });
             Some(working?.likelihood)
@@ -118,7 +124,14 @@ impl<'m> Search<'_, '_, 'm> {
     /// A weight that was stored in another order, or a factor that lacks a transpose.
     fn transpose_operands(&mut self) {
         let (module, op) = (self.module(), self.fault.op);
-        let weights = self.suspects().into_iter().filter(|&value| is_constant(module, value));
+        // A table of positions, or a row, would only come to broadcast by accident.
+        let is_weight = |&value: &Value| {
+            let ty = module.ty(value);
+            let is_line =
+                ty.shape().is_some_and(|shape| shape.len() == 2 && shape.contains(&Expr::ONE));
+            is_constant(module, value) && ty.dtype() != Some(DType::I64) && !is_line
+        };
+        let weights = self.suspects().into_iter().filter(is_weight);
         let is_product = self.fault.fault.code == "shape::contraction";
         let factors = module.operands(op).iter().rev().filter(|_| is_product);
         let suspects =

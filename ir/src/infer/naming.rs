@@ -36,9 +36,19 @@ pub(super) fn verb(module: &Module, op: Op) -> String {
 pub(super) fn subject(module: &Module, op: Op) -> String {
     let node = module.location(op).node_names().first().map(Name::to_string);
     match node.or_else(|| ssa_name(module, module.results(op).next()?)) {
+        Some(name) if is_helper(module, op) => format!("{} in node `{name}`", verb(module, op)),
         Some(name) => format!("{} `{name}`", verb(module, op)),
         None => verb(module, op),
     }
+}
+
+/// Whether `op` is one of several that a model's node became, and not the one that ends it.
+pub(super) fn is_helper(module: &Module, op: Op) -> bool {
+    let is_own = |user: Op| module.location(user).kind() == module.location(op).kind();
+    let mut users = module.results(op).flat_map(|result| module.uses(result)).peekable();
+    !module.location(op).node_names().is_empty()
+        && users.peek().is_some()
+        && users.all(|it| is_own(it.op))
 }
 
 /// The `%name` that the source gives `value`, or else the one that it asks to be printed with.

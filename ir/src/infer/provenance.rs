@@ -70,7 +70,14 @@ impl Shapes<'_> {
                     labels.push((location, text));
                 }
             }
-            for dim in found.into_iter().take(SHOWN_ORIGINS) {
+            // A number that an importer spelt out is already in its node's arithmetic.
+            let is_spelt_out = |dim: &Dim| match (dim.origin, self.cx.module) {
+                (Origin::Element(value, _), module) if !steps.is_empty() => {
+                    module.defining_op(value).is_some_and(|op| naming::is_helper(module, op))
+                }
+                _ => false,
+            };
+            for dim in found.into_iter().filter(|dim| !is_spelt_out(dim)).take(SHOWN_ORIGINS) {
                 if origins.iter().all(|other| other.origin != dim.origin) {
                     origins.push(dim);
                 }
@@ -82,7 +89,12 @@ impl Shapes<'_> {
 
     pub(super) fn step_label(&self, index: u32) -> (Location, String) {
         let (module, step) = (self.cx.module, self.step(index));
-        (module.location(step.op), format!("{}: {}", naming::subject(module, step.op), step.text))
+        let location = module.location(step.op);
+        let subject = match location.node_names().first() {
+            Some(node) if naming::is_helper(module, step.op) => format!("node `{node}`"),
+            _ => naming::subject(module, step.op),
+        };
+        (location, format!("{subject}: {}", step.text))
     }
 
     /// One label for each value or attribute that `origins` lie in.

@@ -1,9 +1,9 @@
 //! Finding the nearest sizes of the inputs at which a fault goes away.
 
 use super::analysis::Assumption;
-use super::dim::Origin;
+use super::dim::{Origin, shape_flag};
 use super::trial::{Change, Remedy, Trials};
-use super::{Dim, Shapes, inputs, naming, shape_text};
+use super::{Dim, Shapes, inputs, naming};
 use crate::{Expr, Type, Value};
 
 /// How far from the given sizes every size is tried.
@@ -35,7 +35,7 @@ pub(super) fn nearest_inputs(trials: &mut Trials, target: usize) -> Option<Remed
 
         let flag = |Assumption { value, ty, .. }| {
             let name = naming::model_name(shapes.cx.module, value);
-            format!("--input-shape {name}={}", shape_text(ty.shape().unwrap_or_default()))
+            shape_flag(&name, ty.shape().unwrap_or_default())
         };
         let flags: Vec<String> = resized(shapes, &slots, &sizes).into_iter().map(flag).collect();
         let is_single = slots.iter().zip(&sizes).all(|(slot, &size)| (slot.axis, size) == (0, 1));
