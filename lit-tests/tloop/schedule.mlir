@@ -1,0 +1,52 @@
+// RUN: rt-opt %s --split-input-file --lower-to=tloop --target x86-64-v4 | FileCheck %s --check-prefixes=CHECK,AVX512
+// RUN: rt-opt %s --split-input-file --lower-to=tloop --target x86-64-v3 | FileCheck %s --check-prefixes=CHECK,AVX2
+
+// The register tile follows the target's registers.
+// CHECK-LABEL: func.func @product
+// AVX512:        schedule = {lanes = 16{{.*}} tile = [6, 64], vector = 1
+// AVX2:          schedule = {lanes = 8{{.*}} tile = [6, 16], vector = 1
+func.func @product(%x: tensor<96x100xf32>) -> tensor<*xf32> {
+  %w = graph.constant dense_resource<w> : tensor<100x256xf32>
+  %y = graph.matmul %x, %w : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+// Only the reduced axis is contiguous, so that runs across the lanes.
+// CHECK-LABEL: func.func @row_sums
+// CHECK-NOT:     vector =
+// CHECK:         tloop.reduce add {{.*}} vector = 0
+func.func @row_sums(%x: tensor<96x256xf32>) -> tensor<*xf32> {
+  %y = graph.reduce sum %x {axes = [1]} : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+// Winograd pays on a large image, and not on a tiny one.
+// CHECK-LABEL: func.func @algorithm
+// CHECK:         tloop.nest {{.*}} tensor<1x32x32x64xf32>{{.*}} winograd = 4
+// CHECK-NOT:     winograd
+func.func @algorithm(%x: tensor<1x3x32x32xf32>) -> tensor<*xf32> {
+  %first = graph.constant dense_resource<first> : tensor<64x3x1x1xf32>
+  %w = graph.constant dense_resource<w> : tensor<64x64x3x3xf32>
+  %wide = graph.conv %x, %first : tensor<*xf32>
+  %large = graph.conv %wide, %w {pads = [1, 1, 1, 1]} : tensor<*xf32>
+  %small = graph.max_pool %large {kernel = [16, 16], strides = [16, 16]} : tensor<*xf32>
+  %tiny = graph.conv %small, %w {pads = [1, 1, 1, 1]} : tensor<*xf32>
+  %y = graph.reduce mean %tiny {axes = [2, 3]} : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @edited
+// CHECK:         attributes {schedule = {tile = [3]}}
+func.func @edited(%x: tensor<64xf32>) -> tensor<64xf32> {
+  %y = tloop.nest (%i < 64) outs(%out : tensor<64xf32>) attributes {schedule = {tile = [3]}} {
+    %element = tloop.read %x[%i] : f32
+    tloop.write %element, %out[%i]
+  }
+  return %y : tensor<64xf32>
+}

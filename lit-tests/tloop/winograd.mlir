@@ -1,0 +1,34 @@
+// RUN: rt-opt %s --split-input-file --verify-diagnostics --winograd | FileCheck %s
+
+// 5 x 4 results are 3 x 2 tiles of 2 x 2, each with a patch of 4 x 4 places.
+// CHECK:          %filters = tloop.constant {{.*}} tensor<16x2x3xf32>
+// CHECK:          %patches = tloop.nest {{.*}} tensor<16x6x2xf32>
+// CHECK:          %products = tloop.nest {{.*}} tensor<16x6x3xf32>
+// CHECK:            tloop.reduce add (%{{.+}} < 2)
+// CHECK:          %y = tloop.nest (%{{.+}} < 3, %{{.+}} < 2, %{{.+}} < 3)
+// CHECK-COUNT-16:   tloop.read %products
+// CHECK-COUNT-4:    math.tanh
+func.func @main(%x: tensor<7x6x2xf32>) -> tensor<5x4x3xf32> {
+  %w = tloop.constant dense<0.5> : tensor<3x3x2x3xf32>
+  %y = tloop.nest (%h < 5, %v < 4, %o < 3) outs(%out : tensor<5x4x3xf32>)
+      attributes {schedule = {tile = [1, 1, 1], winograd = 2}} {
+    %sum = tloop.reduce add (%r < 3, %s < 3, %c < 2) {
+      %pixel = tloop.read %x[%h + %r, %v + %s, %c] : f32
+      %weight = tloop.read %w[%r, %s, %c, %o] : f32
+      %product = arith.mulf %pixel, %weight : f32
+      tloop.yield %product
+    } : f32
+    %activated = math.tanh %sum : f32
+    tloop.write %activated, %out[%h, %v, %o]
+  }
+  return %y : tensor<5x4x3xf32>
+}
+
+// -----
+
+func.func @not_a_convolution() {
+  // expected-error @+1 {{`winograd` needs a 3x3 convolution}}
+  tloop.nest (%i < 4) outs() attributes {schedule = {tile = [1], winograd = 4}} {
+  }
+  return
+}
