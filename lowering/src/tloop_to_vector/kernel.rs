@@ -16,6 +16,7 @@ mod facts;
 mod loops;
 mod memory;
 mod point;
+mod prefetch;
 mod reduction;
 mod segments;
 
@@ -25,15 +26,19 @@ use rustc_hash::FxHashMap;
 
 use self::facts::{Condition, Facts};
 use super::code::{Code, LANE};
-use crate::nests::NestView;
+use crate::nests::{Access, NestView};
 
 /// Emits the loops of `view` into `code`. `buffers` holds the flat memref for each tensor that it
 /// reads and each output that it writes.
 pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
     let schedule = code.module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
+    let schedule = schedule.unwrap_or_else(|| Schedule::serial(view.loops.len()));
+    let ahead =
+        |read: &Access| Some((read.op, prefetch::offsets(code.module, view, &schedule, read)?));
+    let prefetches = view.reads.iter().filter(|_| schedule.prefetch).filter_map(ahead).collect();
     let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
-    let mut kernel = Kernel { code, view, buffers, facts, absorbed: Vec::new() };
-    kernel.emit_nest(&schedule.unwrap_or_else(|| Schedule::serial(view.loops.len())));
+    let mut kernel = Kernel { code, view, buffers, facts, absorbed: Vec::new(), prefetches };
+    kernel.emit_nest(&schedule);
 }
 
 struct Kernel<'m, 'v> {
@@ -43,6 +48,8 @@ struct Kernel<'m, 'v> {
     facts: Facts,
     /// Multiplications that are emitted as part of a reduction's multiply-add.
     absorbed: Vec<Op>,
+    /// The offsets to fetch ahead with each read that has any.
+    prefetches: FxHashMap<Op, Vec<Expr>>,
 }
 
 impl Kernel<'_, '_> {

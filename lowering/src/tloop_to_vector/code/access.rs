@@ -3,7 +3,7 @@
 use rt_dialects::vector::Combiner;
 use rt_dialects::{arith, memref, tloop, vector};
 use rt_ir::definition::Fields;
-use rt_ir::{Attribute, Expr, Type, Value};
+use rt_ir::{Attribute, Dictionary, Expr, Type, Value};
 
 use super::{Code, LANE};
 use crate::tloop_to_vector::storage::element_count;
@@ -54,6 +54,28 @@ impl Code<'_> {
         let zero = self.zero(self.module.ty(base).element());
         self.branch(is_needed, Some(zero), |code| Some(code.load(base, offset, &[])))
             .expect("it gives a value")
+    }
+
+    /// Starts to fetch the line at `offset`, which need not be inside `base`, unless this iteration
+    /// has asked for it already.
+    pub fn prefetch(&mut self, base: Value, offset: Expr) {
+        if self.varies(offset) {
+            return;
+        }
+        let indices = vec![self.index(offset)];
+        let scope = self.scopes.last_mut().expect("the function's own block is never closed");
+        let key = (
+            memref::Prefetch::INFO.name,
+            [base, indices[0]][..].into(),
+            Dictionary::default(),
+            Type::index(),
+        );
+        if scope.emitted.insert(key, base).is_none() {
+            // The second level, since a panel would push everything else out of the first.
+            let prefetch =
+                memref::Prefetch { base, indices, is_write: false, locality: 2, is_data: true };
+            self.here().build_typed(prefetch, &[]);
+        }
     }
 
     /// What was loaded from the buffer of a `tensor`, as a body sees it.

@@ -12,6 +12,10 @@ impl<'v> Kernel<'_, 'v> {
         let ty = self.code.module.ty(access.tensor);
         let shape = ty.shape().unwrap_or_default();
         let size: Expr = shape.iter().copied().product();
+        for &ahead in self.prefetches.get(&op).into_iter().flatten() {
+            let ahead = self.facts.ranges.simplify(point.expr(ahead));
+            self.code.prefetch(buffer, ahead);
+        }
         // What an idle point loads is never used, so any address inside the buffer will do.
         let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
         let stored = if is_safe {

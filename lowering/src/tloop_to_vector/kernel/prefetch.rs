@@ -1,0 +1,48 @@
+//! Fetching the next panel of weights while this one is in use.
+//!
+//! The first row tile to use a panel would wait for memory, while the others find it in cache and
+//! leave memory idle. So each row tile fetches its share of the next panel as it goes.
+
+use rt_dialects::tloop::Schedule;
+use rt_ir::{Expr, Module};
+
+use crate::nests::{Access, NestView};
+
+const CACHE_LINE: i64 = 64;
+
+/// The offsets to prefetch along with `read`, if it walks through panels that several row tiles use.
+pub fn offsets(
+    module: &Module,
+    view: &NestView,
+    schedule: &Schedule,
+    read: &Access,
+) -> Option<Vec<Expr>> {
+    let vector = schedule.vector? as usize;
+    let width = schedule.tile[vector];
+    let steps = read.inner_loops.iter().map(|each| each.extent).product::<Expr>().as_constant()?;
+    let within_panel: Expr = read
+        .inner_loops
+        .iter()
+        .map(|each| Some(read.stride(each)? * each.index()))
+        .sum::<Option<_>>()?;
+    let step = within_panel.exact_div(width.into())?;
+    let panel = read.offset - within_panel - view.loops[vector].index().modulo(width);
+
+    let (mut row_tile, mut row_tiles) = (Expr::ZERO, 1);
+    for &position in
+        schedule.order.iter().skip_while(|&&position| position != vector as i64).skip(1)
+    {
+        let (each, tile, task) = (
+            view.loops[position as usize],
+            schedule.tile[position as usize],
+            schedule.task[position as usize],
+        );
+        let count = if task == 0 { (each.size() + tile - 1) / tile } else { task };
+        row_tile = row_tile * count + each.index().floor_div(tile).modulo(count);
+        row_tiles *= count;
+    }
+    let share = (width + row_tiles - 1) / row_tiles;
+    let first = panel + steps * width + (row_tile * steps + step) * share;
+    let lines = (0..share).step_by((CACHE_LINE / read.element_bytes(module)) as usize);
+    (read.is_constant(module) && steps > 1).then(|| lines.map(|line| first + line).collect())
+}
