@@ -1,13 +1,16 @@
-//! Runs a small graph after each pass, and compares it with the graph itself.
+//! Runs a small graph after each pass, and compiled for each target that this CPU can run, and
+//! compares that with the graph itself.
+
+use std::num::NonZeroUsize;
 
 use rt_dialects::tloop::{Nest, Schedule};
 use rt_dialects::{func, graph};
 use rt_ir::definition::AttributeField;
 use rt_ir::expr::Atom;
 use rt_ir::{Builder, Expr, Module, Type};
-use rt_lowering::{Stage, Target};
+use rt_lowering::{Stage, Target, llvm};
 use rt_passes::{Options, PassContext};
-use rt_runtime::{Blob, DType, Tensor};
+use rt_runtime::{Blob, Context, DType, Tensor};
 
 /// Lanes of 16, 8 and 4, with and without fused multiply-add.
 const TARGETS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64"];
@@ -54,6 +57,24 @@ pub fn check_rescheduled(inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, 
                 assert_close(&found, expected, &format!("after {pass} for {target} in\n{text}"));
             }
         }
+        check_compiled(&module, &runs);
+    }
+}
+
+#[track_caller]
+fn check_compiled(module: &Module, runs: &[(Vec<Tensor>, Vec<Tensor>)]) {
+    let executable = match llvm::compile(module, llvm::Options::default()) {
+        Err(errors) if errors[0].code() == "run::target" => return,
+        compiled => compiled.unwrap(),
+    };
+    let mut context = Context::new(NonZeroUsize::new(2).unwrap()).unwrap();
+    for (inputs, expected) in runs {
+        let found = executable.run(&mut context, inputs).unwrap();
+        assert_close(
+            &found,
+            expected,
+            &format!("when compiled from\n{}", rt_parser::print(module)),
+        );
     }
 }
 
