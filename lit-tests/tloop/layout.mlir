@@ -9,10 +9,10 @@
 // CHECK:         tloop.nest {{.*}} tensor<1x4x3x32xf32>
 // CHECK:         tloop.nest {{.*}} tensor<1x32x4x3xf32>
 
-// A window keeps height and width apart; without one they merge.
+// Loops merge where every tensor is contiguous across them.
 // COLLAPSED:     tloop.nest (%i0 < 32, %i1 < 30)
 // COLLAPSED:       tloop.read %x[0, %k0, %i1 floordiv 5, %i1 mod 5]
-// COLLAPSED:     tloop.nest (%i0 < 32, %i1 < 4, %i2 < 3)
+// COLLAPSED:     tloop.nest (%i0 < 4, %i1 < 96)
 // COLLAPSED:     tloop.nest (%i0 < 32, %i1 < 12)
 func.func @main(%x: tensor<1x3x6x5xf32>) -> tensor<*xf32> {
   %w = graph.constant dense_resource<w> : tensor<32x3x1x1xf32>

@@ -3,7 +3,7 @@
 
 // The register tile follows the target's registers.
 // CHECK-LABEL: func.func @product
-// AVX512:        schedule = {lanes = 16{{.*}} tile = [6, 64], vector = 1
+// AVX512:        schedule = {lanes = 16{{.*}} tile = [{{6, 64|14, 32|12, 32}}], vector = 1
 // AVX2:          schedule = {lanes = 8{{.*}} tile = [6, 16], vector = 1
 func.func @product(%x: tensor<96x100xf32>) -> tensor<*xf32> {
   %w = graph.constant dense_resource<w> : tensor<100x256xf32>

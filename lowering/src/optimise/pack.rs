@@ -24,17 +24,27 @@ const MIN_USES_TO_PACK: f64 = 3.0;
 /// Weights that are read through overlapping windows would be stored many times over.
 const MAX_GROWTH: i64 = 2;
 
+/// At most how many times the weights that have been packed are freed along the way.
+const SWEEPS: usize = 32;
+
 struct PackOperands;
 
 impl Pass for PackOperands {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let mut packed_weights = FxHashMap::default();
-        for op in nests_in(module, root) {
+        let nests = nests_in(module, root);
+        let (batch, mut freed_at) = (nests.len() / SWEEPS + 1, 0);
+        for op in nests {
             let Some(view) = NestView::of(module, op) else { continue };
             for read in &view.reads {
                 if let Some(panels) = Panels::plan(module, &view, read) {
                     panels.apply(module, &view, read, &mut packed_weights)?;
                 }
+            }
+            // Freeing the originals takes a walk of the module, so it is done in batches.
+            if packed_weights.len() >= freed_at + batch {
+                module.drop_unused_weights();
+                freed_at = packed_weights.len();
             }
         }
         module.drop_unused_weights();

@@ -22,7 +22,11 @@ pub fn inline_producers(module: &mut Module, op: Op, reach: Reach) {
         let is_in_reach = |read: &&Access| {
             reach == Reach::Anywhere || is_permutation(module, read, &consumer.loops)
         };
-        let worth_inlining = |read| Inlining::plan(module, &consumer, read).ok();
+        let worth_inlining = |read| {
+            let inlining = Inlining::plan(module, &consumer, read).ok()?;
+            (reach == Reach::Anywhere || inlining.has_plain_point(&consumer, read))
+                .then_some(inlining)
+        };
         let Some(inlining) = consumer.reads.iter().filter(is_in_reach).find_map(worth_inlining)
         else {
             return;

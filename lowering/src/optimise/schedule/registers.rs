@@ -28,6 +28,8 @@ const BROADCAST: f64 = 0.12;
 const LOOP_OVERHEAD: f64 = 0.5;
 
 const MAX_ROWS: i64 = 14;
+/// Rows that are left over go slowly, and a symbolic extent may be small.
+const MAX_SYMBOLIC_ROWS: i64 = 8;
 const MAX_VECTORS: i64 = 6;
 /// Rows whose distance is a multiple of this fall in one set of the first-level cache...
 const CACHE_WAY_BYTES: i64 = 4096;
@@ -59,7 +61,12 @@ pub fn choose(planner: &Planner) -> RegisterTile {
 
     let row_loops = (0..view.loops.len()).rev().filter(|&it| Some(&view.loops[it]) != vector);
     let shapes = row_loops.map(Some).chain([None]).flat_map(|row_loop| {
-        let most_rows = row_loop.map_or(1, |position| view.loops[position].size().min(MAX_ROWS));
+        let most_rows = row_loop.map_or(1, |position| {
+            view.loops[position]
+                .extent
+                .as_constant()
+                .map_or(MAX_SYMBOLIC_ROWS, |rows| rows.min(MAX_ROWS))
+        });
         let with_rows = move |rows| {
             (1..=vector_count.min(MAX_VECTORS)).map(move |vectors| RegisterTile {
                 row_loop,
@@ -126,7 +133,7 @@ impl<'a> Step<'a> {
 
     /// The cycles for each point of the other loops and of the reductions.
     fn total_cycles(&self, tile: &RegisterTile, vector_count: i64) -> f64 {
-        let row_count = self.rows.map_or(1, Loop::size);
+        let row_count = self.rows.map_or(1, |rows| rows.extent.as_constant().unwrap_or(tile.rows));
         let pieces = |count: i64, size: i64| [(count / size, size), (1, count % size)];
         let mut cycles = 0.0;
         for (row_tiles, rows) in pieces(row_count, tile.rows) {

@@ -2,10 +2,11 @@
 
 use rt_dialects::tloop::Schedule;
 use rt_ir::Expr;
+use rt_ir::expr::Atom;
 
 use super::registers::RegisterTile;
 use super::{Planner, order_by_stride};
-use crate::nests::{Access, Loop};
+use crate::nests::{Access, Loop, NestView};
 
 /// Enough tasks that threads finish together even if one is slowed, on common core counts.
 const WANTED_TASKS: i64 = 32;
@@ -20,7 +21,12 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
     let counts: Vec<_> = view.loops.iter().zip(&schedule.tile).map(tiles).collect();
     let mut split = Split { planner, tile: schedule.tile.clone(), task: counts.clone(), counts };
 
+    // A symbolic batch is often 1, so it cannot be relied on to make enough tasks.
     let mut to_cut = schedule.order.clone();
+    if is_symbolic_batch(view) {
+        split.counts[0] = 1;
+        split.task[0] = 1;
+    }
     if let Some((vector, columns, rows)) =
         schedule.vector.zip(operands(planner, tile)).map(|(v, (c, r))| (v, c, r))
     {
@@ -53,13 +59,24 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         split.task_count() < WANTED_TASKS && split.operations() > 2.0 * MIN_TASK_OPERATIONS
     });
 
+    let first_rows: Vec<_> = to_cut
+        .iter()
+        .copied()
+        .filter(|&it| Some(it) != schedule.vector || to_cut.len() == 1)
+        .take(2)
+        .collect();
     for (position, each) in view.loops.iter().enumerate() {
         let is_whole = split.task[position] == split.counts[position];
         // A symbolic loop may turn out far longer than was assumed, so it is always cut.
-        let is_cut =
-            !is_whole || (each.extent.as_constant().is_none() && to_cut[0] == position as i64);
+        let is_cut = !is_whole
+            || (each.extent.as_constant().is_none() && first_rows.contains(&(position as i64)));
         schedule.task[position] = if is_cut { split.task[position] } else { 0 };
     }
+}
+
+fn is_symbolic_batch(view: &NestView) -> bool {
+    let is_symbol = |each: &Loop| matches!(each.extent.as_atom(), Some(Atom::Symbol(_)));
+    view.loops.len() > 2 && is_symbol(&view.loops[0])
 }
 
 /// The two operands of a product: the one that gives each column, and the one that gives each row.

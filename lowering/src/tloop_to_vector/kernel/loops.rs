@@ -50,19 +50,72 @@ impl Kernel<'_, '_> {
         if level.tile > 1 {
             conditions.extend(super::conditions(&self.view.bounds));
         }
+        if level.tile > 1 && level.lanes.is_none() && level.of.extent.as_constant().is_none() {
+            return self.emit_runs(level, &conditions, inner, &points);
+        }
         for segment in level.segments(&conditions, &points, &self.facts) {
             self.emit_segment(level, &segment, Vec::new(), |kernel, counter, _| {
-                let tile = kernel.unroll(level, counter, &points);
+                let tile = kernel.unroll(level, counter * level.tile, &points);
                 kernel.emit_levels(inner, tile);
                 Vec::new()
             });
         }
     }
 
-    /// `points` at each iteration of one tile. The vectors of a row stay neighbours, so that what
+    /// Rows of a symbolic extent. Masking them would cost as much as computing them, so the interior
+    /// takes whole tiles while they fit, then smaller ones, and what is left goes row by row.
+    fn emit_runs(
+        &mut self,
+        level: &Level,
+        conditions: &[Condition],
+        inner: &[Level],
+        points: &[Point],
+    ) {
+        let (extent, rows) = (level.of.extent, Level { tile: 1, ..*level });
+        let interior = rows.interior(conditions, points, &self.facts);
+        let (first, end) = level.window.map_or((Expr::ZERO, extent), |(first, end)| {
+            (first * level.tile, (end * level.tile).minimum(extent))
+        });
+        let single_rows = |kernel: &mut Self, first: Expr, end: Expr| {
+            let rows = Level { window: Some((first, end)), ..rows };
+            kernel.emit_segment(
+                &rows,
+                &Segment::plain(Expr::ZERO, extent),
+                Vec::new(),
+                |kernel, row, _| {
+                    let tile = kernel.unroll(&rows, row, points);
+                    kernel.emit_levels(inner, tile);
+                    Vec::new()
+                },
+            );
+        };
+
+        let mut next = first;
+        if interior.first != Expr::ZERO {
+            next = self.code.opaque(first.maximum(interior.first).minimum(end));
+            single_rows(self, first, next);
+        }
+        for tile in [level.tile, level.tile.isqrt()].into_iter().filter(|&tile| tile > 1) {
+            let count =
+                self.code.opaque((end.minimum(interior.end) - next).maximum(0).floor_div(tile));
+            let run = self.code.open_for(Expr::ZERO, count, &[]);
+            let row = self.code.index(next + tloop::variable(run.index) * tile);
+            let row = self.declare(row, Expr::ZERO, extent - tile + 1);
+            let ensured = interior.ensured(row).chain(interior.ensured(row + tile - 1)).collect();
+            self.assuming(ensured, |kernel| {
+                let tile = kernel.unroll(&Level { tile, ..*level }, row, points);
+                kernel.emit_levels(inner, tile);
+            });
+            self.code.close_for(run, Vec::new());
+            next = self.code.opaque(next + count * tile);
+        }
+        single_rows(self, next, end);
+    }
+
+    /// `points` at each iteration of the tile that starts at `first`. The vectors of a row stay neighbours, so that what
     /// the row loads is used up before the next row starts.
-    fn unroll(&self, level: &Level, counter: Expr, points: &[Point]) -> Vec<Point> {
-        let indices = level.indices(counter);
+    fn unroll(&self, level: &Level, first: Expr, points: &[Point]) -> Vec<Point> {
+        let indices = level.indices(first);
         let pairs: Vec<_> = match level.lanes {
             Some(_) => {
                 points.iter().flat_map(|point| indices.iter().map(move |i| (point, i))).collect()

@@ -134,7 +134,7 @@ impl Kernel<'_, '_> {
 
         for segment in level.segments(&conditions, points, &self.facts) {
             totals = self.emit_segment(&level, &segment, totals, |kernel, counter, mut totals| {
-                for index in level.indices(counter) {
+                for index in level.indices(counter * level.tile) {
                     let points: Vec<_> =
                         points.iter().map(|it| it.with_index(level.of.variable, index)).collect();
                     let ensured = clamps.iter().map(|&clamp| points[0].expr(clamp)).collect();

@@ -61,11 +61,11 @@ impl Level {
         self.of.extent - 1 - self.of.index()
     }
 
-    /// The loop's index in each copy of the body within tile number `counter`.
-    pub fn indices(&self, counter: Expr) -> Vec<Expr> {
+    /// The loop's index in each copy of the body within the tile that starts at `first`.
+    pub fn indices(&self, first: Expr) -> Vec<Expr> {
         let lane = self.lanes.map_or(Expr::ZERO, |_| Expr::variable(LANE));
         let starts = (0..self.tile).step_by(self.lanes.unwrap_or(1) as usize);
-        starts.map(|start| counter * self.tile + lane + start).collect()
+        starts.map(|start| first + lane + start).collect()
     }
 
     /// Narrows the window to the iterations at which `condition` holds, if it depends on no other
@@ -87,6 +87,15 @@ impl Level {
         points: &[Point],
         facts: &Facts,
     ) -> Vec<Segment> {
+        let interior = self.interior(conditions, points, facts);
+        let (before, after) =
+            (border(Expr::ZERO, interior.first), border(interior.end, self.tile_count()));
+        let all = before.into_iter().chain([interior]).chain(after);
+        all.filter(|segment| !(segment.first - segment.end).is_never_negative()).collect()
+    }
+
+    /// The tiles in which none of `conditions` can fail at any of `points`.
+    pub fn interior(&self, conditions: &[Condition], points: &[Point], facts: &Facts) -> Segment {
         let mut ranges = facts.ranges.clone();
         ranges.insert(WITHIN_TILE, Expr::ZERO, Expr::from(self.tile - 1));
         let index = Expr::from(TILE) * self.tile + Expr::variable(WITHIN_TILE);
@@ -117,13 +126,16 @@ impl Level {
         if end != count {
             end = end.maximum(first);
         }
-        let interior = Segment { first, end, ensured };
-        let all = border(Expr::ZERO, first).into_iter().chain([interior]).chain(border(end, count));
-        all.filter(|segment| !(segment.first - segment.end).is_never_negative()).collect()
+        Segment { first, end, ensured }
     }
 }
 
 impl Segment {
+    /// Tiles of which nothing more is known.
+    pub fn plain(first: Expr, end: Expr) -> Segment {
+        Segment { first, end, ensured: Vec::new() }
+    }
+
     /// What holds in tile number `counter` of this segment.
     pub fn ensured(&self, counter: Expr) -> impl Iterator<Item = Condition> {
         self.ensured
@@ -133,13 +145,12 @@ impl Segment {
 }
 
 fn border(first: Expr, end: Expr) -> Vec<Segment> {
-    let plain = |first: Expr, end: Expr| Segment { first, end, ensured: Vec::new() };
     match (first.as_constant(), end.as_constant()) {
         (Some(first), Some(end)) if end - first <= MAX_PEELED_TILES => {
-            (first..end).map(|tile| plain(tile.into(), (tile + 1).into())).collect()
+            (first..end).map(|tile| Segment::plain(tile.into(), (tile + 1).into())).collect()
         }
         _ if first == end => Vec::new(),
-        _ => vec![plain(first, end)],
+        _ => vec![Segment::plain(first, end)],
     }
 }
 
