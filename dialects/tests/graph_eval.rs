@@ -60,6 +60,8 @@ fn floats_round_to_even_and_keep_nan() {
         "[1.0, -1.0] : 2xf32",
     );
     check("unary softplus %a", &["[1000.0] : 1xf64"], "[1000.0] : 1xf64");
+    let outside = run("unary acosh %a", &["[-6.0e4] : 1xf32"], "1xf32").unwrap();
+    assert!(outside.elements::<f32>()[0].is_nan());
     let with_nan = ["[0x7FC00000, 1.0] : 2xf32", "[1.0] : 1xf32"];
     check("binary max %a, %b", &with_nan, "[0x7FC00000, 1.0] : 2xf32");
     check("compare ne %a, %b", &with_nan, "[true, false] : 2xi1");

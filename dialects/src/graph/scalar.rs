@@ -167,6 +167,8 @@ impl UnaryKind {
             Sinh => x.sinh(),
             Cosh => x.cosh(),
             Asinh => libm::asinh(x),
+            // `libm` gives a number for large negative arguments.
+            Acosh if x < 1.0 => f64::NAN,
             Acosh => libm::acosh(x),
             Atanh => libm::atanh(x),
             IsNan => x.is_nan().into(),

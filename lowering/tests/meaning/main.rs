@@ -2,6 +2,7 @@
 
 mod contractions;
 mod control;
+mod dynamic;
 mod harness;
 mod movement;
 mod random;
