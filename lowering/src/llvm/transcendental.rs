@@ -1,11 +1,11 @@
 //! `exp`, `log`, `tanh` and `erf` of `f32` lanes, as straight-line vector code.
 //!
-//! LLVM would call libm once per lane. Each table is a minimax fit in relative error over the
-//! stated interval, lowest power first, and far more exact than `f32`, so rounding dominates:
-//! `exp` and `log` are within 2 units in the last place, `tanh` and `erf` within 8. Infinities,
-//! NaNs, signed zeros and subnormals behave as in libm.
+//! LLVM would call libm once per lane. Each table, lowest power first, is a minimax fit of the
+//! final result over the stated interval. `exp` and `log` are within 2 units in the last place,
+//! `erf` within 4 (and 1 beyond 2), and `tanh` within 8. Infinities, NaNs, signed zeros and
+//! subnormals behave as in libm.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use inkwell::FloatPredicate::{OEQ, OGE, OGT, OLT, ULT};
 use inkwell::values::InstructionOpcode::{
@@ -27,23 +27,26 @@ const LOG: [f32; 8] = [
     0.12761575,
     -0.07634493,
 ];
-const TANH: Sigmoidal = Sigmoidal {
-    limit: 9.0,
-    numerator: &[1.0, 0.1338398, 0.0034989966, 2.0661273e-5, 1.3419836e-8],
-    denominator: &[1.0, 0.467173, 0.025890209, 0.00032910393, 7.804735e-7],
-};
-const ERF: Sigmoidal = Sigmoidal {
-    limit: 3.92,
-    numerator: &[FRAC_2_SQRT_PI, 0.18987961, 0.052679323, 0.0037428425, 0.0002843393, 2.0538848e-6],
-    denominator: &[1.0, 0.5016094, 0.113891415, 0.014924013, 0.0011569327, 3.8102295e-5],
-};
-
-/// An odd function that is `x * numerator(x^2) / denominator(x^2)` up to `limit`, and 1 beyond.
-struct Sigmoidal {
-    limit: f32,
-    numerator: &'static [f32],
-    denominator: &'static [f32],
-}
+/// `tanh(x) / x` is the ratio of these two in `x^2`, until it rounds to 1 at [`TANH_LIMIT`].
+const TANH_NUMERATOR: [f32; 5] = [1.0, 0.1338398, 0.0034989966, 2.0661273e-5, 1.3419836e-8];
+const TANH_DENOMINATOR: [f32; 5] = [1.0, 0.467173, 0.025890209, 0.00032910393, 7.804735e-7];
+const TANH_LIMIT: f32 = 9.0;
+/// `erf(x) / x` in `x^2`, for `|x| <= 1`.
+#[expect(clippy::approx_constant, reason = "the fit lands next to 2 / sqrt(pi), not on it")]
+const ERF: [f32; 6] =
+    [1.1283791, -0.37612325, 0.112801805, -0.026711324, 0.004917564, -0.0005631466];
+/// The 16th root of `1 - erf(1 + t)`, until `erf` rounds to 1 at [`ERF_LIMIT`]. The root is nearly
+/// straight, and is cheaper to undo than a logarithm.
+const ERF_TAIL: [f32; 7] = [
+    0.8908312,
+    -0.14693014,
+    -0.034818877,
+    0.0047373534,
+    0.0016146515,
+    -0.00032980923,
+    1.2862232e-5,
+];
+const ERF_LIMIT: f32 = 4.0;
 
 /// `ln 2` with its last 12 bits clear, so that its product with any exponent is exact.
 const LN_2_HIGH: f32 = f32::from_bits(LN_2.to_bits() & !0xfff);
@@ -115,20 +118,25 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn tanh(&self, x: Val<'c>) -> Val<'c> {
-        self.sigmoidal(&TANH, x)
-    }
-
-    pub(super) fn erf(&self, x: Val<'c>) -> Val<'c> {
-        self.sigmoidal(&ERF, x)
-    }
-
-    fn sigmoidal(&self, function: &Sigmoidal, x: Val<'c>) -> Val<'c> {
         let square = self.binary(FMul, x, x);
-        let numerator = self.binary(FMul, x, self.polynomial(function.numerator, square));
-        let ratio = self.binary(FDiv, numerator, self.polynomial(function.denominator, square));
-        // Exactly 1 matters: gelu multiplies `1 + erf` by an argument of any size.
-        let saturated = self.compare_floats(OGE, square, f32_like(x, function.limit.powi(2)));
+        let numerator = self.binary(FMul, x, self.polynomial(&TANH_NUMERATOR, square));
+        let ratio = self.binary(FDiv, numerator, self.polynomial(&TANH_DENOMINATOR, square));
+        // Exactly 1 matters: gelu multiplies `1 + tanh` by an argument of any size.
+        let saturated = self.compare_floats(OGE, square, f32_like(x, TANH_LIMIT * TANH_LIMIT));
         self.clamp(self.select(saturated, x, ratio), -1.0, 1.0)
+    }
+
+    /// The tail is computed as its distance from 1, because gelu's `1 + erf` keeps nothing else.
+    pub(super) fn erf(&self, x: Val<'c>) -> Val<'c> {
+        let (one, limit) = (f32_like(x, 1.0), f32_like(x, ERF_LIMIT));
+        let middle = self.binary(FMul, x, self.polynomial(&ERF, self.binary(FMul, x, x)));
+        let magnitude = self.intrinsic("llvm.fabs", &[x]);
+        let bounded = self.select(self.compare_floats(OGT, magnitude, limit), limit, magnitude);
+        let root = self.polynomial(&ERF_TAIL, self.binary(FSub, bounded, one));
+        let square_root = (0..3).fold(root, |root, _| self.binary(FMul, root, root));
+        let tail = self.multiply_add(self.negate(square_root), square_root, one);
+        let tail = self.intrinsic("llvm.copysign", &[tail, x]);
+        self.select(self.compare_floats(OLT, magnitude, one), middle, tail)
     }
 
     fn polynomial(&self, coefficients: &[f32], x: Val<'c>) -> Val<'c> {
