@@ -102,7 +102,7 @@ lanewise_ops! {
     /// The hyperbolic cosine.
     Cosh = "math.cosh" [] => |x| x.floats(|[a]| a.cosh());
     /// The inverse hyperbolic cosine.
-    Acosh = "math.acosh" [] => |x| x.floats(|[a]| libm::acosh(a));
+    Acosh = "math.acosh" [] => |x| x.floats(|[a]| acosh(a));
     /// The tangent.
     Tan = "math.tan" [] => |x| x.floats(|[a]| a.tan());
     /// The inverse tangent.
@@ -150,6 +150,11 @@ lanewise_ops! {
 
     /// `lhs` to the power of `rhs`, both signed. A negative power gives 0, unless `lhs` is 1 or -1.
     IPowI = "math.ipowi" [] => |x| x.signed(|[a, b]| integer_power(a, b));
+}
+
+/// The `libm` crate gives a number for a large negative argument.
+fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
 
 fn integer_power(base: i64, exponent: i64) -> i64 {

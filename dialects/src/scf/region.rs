@@ -80,13 +80,14 @@ pub(super) fn parse_body(
     Ok(region)
 }
 
-/// Writes a space and a region whose arguments the op has written, without a bare terminator.
+/// Writes a space and a region whose arguments the op has written, without a bare `scf.yield`.
 pub(super) fn print_body(printer: &mut dyn OpPrinter<'_>, region: Region) {
     let module = printer.module();
     let last = module.blocks(region).last().and_then(|&block| module.last_op(block));
     let is_bare = |last| {
-        let is_implied = module.is::<Yield>(last) || module.is::<super::Reduce>(last);
-        is_implied && module.operands(last).is_empty() && module.attributes(last).is_empty()
+        module.is::<Yield>(last)
+            && module.operands(last).is_empty()
+            && module.attributes(last).is_empty()
     };
     printer.text(" ");
     printer.region(
