@@ -5,6 +5,7 @@ The tools are taken from `--param bin=DIR`, or else from cargo's debug folder. F
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -49,3 +50,9 @@ config.substitutions.append(("%examples", str(tests.parent / "examples")))
 config.substitutions.append(("%python", sys.executable))
 if shutil.which("mlir-opt", path=path):
     config.available_features.add("mlir-opt")
+if platform.machine() == "x86_64":
+    config.available_features.add("x86-64")
+# Only a build with the bridge accepts this flag.
+probe = subprocess.run([binaries / "rt-opt", "--upstream", "-"], input=b"", capture_output=True)
+if probe.returncode == 0:
+    config.available_features.add("upstream")

@@ -29,6 +29,11 @@ impl Registry {
         self.ops.extend(dialect.ops.iter().map(|&info| (info.name, info)));
     }
 
+    /// Adds one op, whose dialect is not listed.
+    pub fn register_op(&mut self, info: &'static OpInfo) {
+        self.ops.insert(info.name, info);
+    }
+
     /// The dialects, in the order of registration.
     pub fn dialects(&self) -> &[&'static Dialect] {
         &self.dialects

@@ -41,7 +41,7 @@ pub struct Toolkit {
 
 impl Default for Toolkit {
     fn default() -> Toolkit {
-        let passes = [rt_passes::PASSES, rt_lowering::PASSES].concat();
+        let passes = [rt_passes::PASSES, rt_lowering::PASSES, &[&rt_upstream::PASS]].concat();
         Toolkit { dialects: rt_dialects::registry(), passes }
     }
 }

@@ -1,6 +1,7 @@
 //! What stands in for the bridge in a build without MLIR.
 
 use rt_ir::{Diagnostic, Module, Result};
+use rt_passes::Pass;
 use rt_runtime::Tensor;
 
 /// Says how to get the bridge, since this build lacks it.
@@ -21,6 +22,10 @@ impl Executable {
     pub fn run(&self, _: &[Tensor]) -> Result<Vec<Tensor>> {
         match *self {}
     }
+}
+
+pub fn create_pass(_: String) -> Result<Box<dyn Pass>> {
+    Err(absent())
 }
 
 fn absent() -> Diagnostic {

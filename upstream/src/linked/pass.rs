@@ -1,0 +1,40 @@
+//! `--upstream='PIPELINE'`.
+
+use rt_ir::{Diagnostic, Module, Op, Result};
+use rt_passes::{Pass, PassContext};
+
+use super::crossing::{Crossing, context, pass_manager};
+
+struct Upstream {
+    pipeline: String,
+}
+
+/// Reads `pipeline` at once, so that a misspelt pass is reported before any work is done.
+pub fn create_pass(pipeline: String) -> Result<Box<dyn Pass>> {
+    pass_manager(&context(), &pipeline)?;
+    Ok(Box::new(Upstream { pipeline }))
+}
+
+impl Pass for Upstream {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        if root != module.root() {
+            let error =
+                Diagnostic::error("upstream::pipeline", "`upstream` runs on the whole module");
+            let name = module.op_name(root);
+            return Err(error.with_help(format!(
+                "nest inside it instead: --upstream='{name}({})'",
+                self.pipeline
+            )));
+        }
+        let crossing = Crossing::new(module.clone());
+        let diagnostics = match crossing.send(&self.pipeline)? {
+            Some(theirs) => {
+                *module = crossing.receive(&theirs)?;
+                crossing.diagnostics()
+            }
+            None => crossing.errors(),
+        };
+        diagnostics.into_iter().for_each(|diagnostic| cx.emit(diagnostic));
+        Ok(())
+    }
+}
