@@ -44,7 +44,7 @@ pub fn print(module: &Module) -> Result<String, Vec<Diagnostic>> {
     legality::check(module)?;
     let print = || {
         let plan = Plan::new(module, false)?;
-        let (context, machine) = (LlvmContext::create(), Machine::new(&Target::of(module)?)?);
+        let (context, machine) = (LlvmContext::create(), Machine::new(&Target::of(module)?));
         let emitter = translate(&context, &machine, &plan, &plan.functions)?;
         Ok(emitter.module.to_string())
     };
@@ -81,8 +81,8 @@ impl Executable {
         let plan = Plan::new(module, options.profile)?;
         let weights = plan.load_weights()?;
 
-        let jit = Jit::new(&generate_objects(&target, &plan)?).map_err(llvm_error)?;
-        let address = jit.address(entry::SYMBOL).map_err(llvm_error)?;
+        let jit = Jit::new(&generate_objects(&target, &plan)?).map_err(link_error)?;
+        let address = jit.address(entry::SYMBOL).map_err(link_error)?;
         let Plan { failures, kernels, .. } = plan;
         let messages = failures.iter().map(|failure| failure.message().to_owned()).collect();
         let manifest = Manifest { signature, weights, failures: messages, kernels };
@@ -124,7 +124,7 @@ fn translate<'c>(
             entry::define(&emitter, plan.module)?;
         }
     }
-    machine.optimise(&emitter.module)?;
+    machine.optimise(&emitter.module);
     Ok(emitter)
 }
 
@@ -135,11 +135,11 @@ fn generate_objects(target: &Target, plan: &Plan) -> Result<Vec<Vec<u8>>> {
     let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get).min(units.len());
     let queue = Mutex::new(units.iter().zip(&mut objects));
     let work = || {
-        let machine = Machine::new(target)?;
+        let machine = Machine::new(target);
         let next = || queue.lock().ok()?.next();
         while let Some((functions, object)) = next() {
             let context = LlvmContext::create();
-            *object = machine.object(&translate(&context, &machine, plan, functions)?.module)?;
+            *object = machine.object(&translate(&context, &machine, plan, functions)?.module);
         }
         Ok(())
     };
@@ -153,9 +153,6 @@ fn generate_objects(target: &Target, plan: &Plan) -> Result<Vec<Vec<u8>>> {
     Ok(objects)
 }
 
-fn llvm_error(message: impl ToString) -> Diagnostic {
-    Diagnostic::error(
-        "llvm::failed",
-        format!("LLVM refused the generated code: {}", message.to_string().trim()),
-    )
+fn link_error(message: String) -> Diagnostic {
+    Diagnostic::error("run::failed", format!("cannot load the compiled code: {}", message.trim()))
 }

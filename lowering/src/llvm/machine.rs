@@ -12,7 +12,6 @@ use inkwell::targets::{
 };
 use rt_ir::{Diagnostic, Result};
 
-use super::llvm_error;
 use crate::Target;
 
 /// Tiling, unrolling and vectorisation have been done, so this only tidies up after the
@@ -25,7 +24,7 @@ pub(super) struct Machine {
 }
 
 impl Machine {
-    pub fn new(target: &Target) -> Result<Machine> {
+    pub fn new(target: &Target) -> Machine {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| {
             LlvmTarget::initialize_x86(&InitializationConfig::default());
@@ -38,12 +37,11 @@ impl Machine {
         let triple = TargetTriple::create(target.triple);
         let (level, relocation, model) =
             (OptimizationLevel::Default, RelocMode::PIC, CodeModel::Small);
-        let machine = LlvmTarget::from_triple(&triple).map_err(llvm_error)?;
+        let machine = LlvmTarget::from_triple(&triple).expect("its architecture was initialised");
         let machine =
             machine.create_target_machine(&triple, &cpu, &features, level, relocation, model);
-        let machine =
-            machine.ok_or_else(|| llvm_error(format!("it has no code generator for {cpu}")))?;
-        Ok(Machine { machine, vector_bits: 8 * target.vector_bytes })
+        let machine = machine.expect("its architecture has a code generator");
+        Machine { machine, vector_bits: 8 * target.vector_bytes }
     }
 
     /// Gives an empty `module` this machine's triple and data layout.
@@ -52,10 +50,15 @@ impl Machine {
         module.set_data_layout(&self.machine.get_target_data().get_data_layout());
     }
 
-    pub fn optimise(&self, module: &Module) -> Result<()> {
+    /// Panics if `module` is invalid, which is never the fault of the input.
+    pub fn optimise(&self, module: &Module) {
         self.mark_functions(module);
-        module.verify().map_err(llvm_error)?;
-        module.run_passes(PASSES, &self.machine, PassBuilderOptions::create()).map_err(llvm_error)
+        if let Err(fault) = module.verify() {
+            panic!("we made invalid LLVM IR: {}", fault.to_string());
+        }
+        module
+            .run_passes(PASSES, &self.machine, PassBuilderOptions::create())
+            .expect("LLVM has these passes");
     }
 
     /// Records the target in the IR, so that `llc` makes the same code of a dump as we do.
@@ -80,10 +83,9 @@ impl Machine {
         }
     }
 
-    pub fn object(&self, module: &Module) -> Result<Vec<u8>> {
-        let buffer =
-            self.machine.write_to_memory_buffer(module, FileType::Object).map_err(llvm_error)?;
-        Ok(buffer.as_slice().to_vec())
+    pub fn object(&self, module: &Module) -> Vec<u8> {
+        let buffer = self.machine.write_to_memory_buffer(module, FileType::Object);
+        buffer.expect("the target has an object format").as_slice().to_vec()
     }
 }
 

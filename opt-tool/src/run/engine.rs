@@ -68,7 +68,7 @@ impl Engine {
         let threads =
             flags.threads.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
         let context = Context::new(threads).map_err(|error| {
-            Diagnostic::error("run::threads", format!("cannot start {threads} threads: {error}"))
+            Diagnostic::error("run::failed", format!("cannot start {threads} threads: {error}"))
         });
         Ok(Engine::Compiled { executable, context: session.check(context)?, threads })
     }

@@ -176,16 +176,23 @@ fn mismatch(
         return diagnostic
             .with_help(format!("save the array as `array.astype({})`", npy::numpy_name(*dtype)));
     }
-    let shape = shape.as_deref().unwrap_or_default();
-    let fits = |(extent, size): (&Extent, &usize)| !matches!(extent, Extent::Fixed(fixed) if fixed != size);
-    let sizes = input.shape();
-    if shape.len() == sizes.len() + 1 && shape.iter().zip([1].iter().chain(sizes)).all(fits) {
+    let (shape, sizes) = (shape.as_deref().unwrap_or_default(), input.shape());
+    let allows = |(extent, size): (&Extent, &usize)| !matches!(extent, Extent::Fixed(fixed) if fixed != size);
+    let fits = |sizes: &[usize]| shape.len() == sizes.len() && shape.iter().zip(sizes).all(allows);
+    if fits(sizes) {
+        return diagnostic;
+    }
+    if fits(&[&[1], sizes].concat()) {
         return diagnostic.with_help("the array lacks the batch axis: save it as `array[None]`");
     }
-    if Stage::of(module) != Stage::Graph
-        || shape.len() != sizes.len()
-        || shape.iter().zip(sizes).all(fits)
-    {
+    let fits_in_order =
+        |order: &Vec<usize>| fits(&order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>());
+    if let Some(order) = channel_moves(sizes.len()).into_iter().find(fits_in_order) {
+        let help =
+            format!("the channels are on the wrong axis: save it as `array.transpose({order:?})`");
+        return diagnostic.with_help(help);
+    }
+    if Stage::of(module) != Stage::Graph || shape.len() != sizes.len() {
         return diagnostic;
     }
     let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
@@ -193,6 +200,16 @@ fn mismatch(
         "to compile the model for this shape instead, add --input-shape {name}={}",
         sizes.join("x")
     ))
+}
+
+/// The orders of axes that take channels-last to channels-first, and back.
+fn channel_moves(rank: usize) -> Vec<Vec<usize>> {
+    if rank < 3 {
+        return Vec::new();
+    }
+    let to_first = [0, rank - 1].into_iter().chain(1..rank - 1);
+    let to_last = [0].into_iter().chain(2..rank).chain([1]);
+    vec![to_first.collect(), to_last.collect()]
 }
 
 fn random(module: &Module, signature: &Signature, seed: u64) -> Result<Vec<Tensor>> {

@@ -1,0 +1,67 @@
+//! Compiled code against the interpreter, which shares no code with it.
+
+mod arithmetic;
+mod running;
+mod transcendental;
+
+use std::num::NonZeroUsize;
+
+use rt_ir::Module;
+use rt_lowering::llvm::{self, Executable};
+use rt_runtime::Context;
+
+fn parse(text: &str) -> Module {
+    rt_parser::parse_str(text, &rt_dialects::registry())
+        .unwrap_or_else(|errors| panic!("{}\n{text}", errors[0].message()))
+}
+
+fn compile(module: &Module) -> Executable {
+    llvm::compile(module, llvm::Options::default()).unwrap_or_else(|errors| panic!("{errors:?}"))
+}
+
+fn context(threads: usize) -> Context {
+    Context::new(NonZeroUsize::new(threads).unwrap()).unwrap()
+}
+
+/// A `@main` of two arrays of `element`, with one output for each of `cases`. A case gives its
+/// result's element and the ops that compute `%r` from `%a` and `%b`. In those, `<f32>` stands for
+/// a vector of `lanes` of that element, or for one scalar if `lanes` is 1.
+fn elementwise(element: &str, lanes: usize, cases: &[(String, String)]) -> Module {
+    let shaped = |element: &str| {
+        if lanes == 1 { element.into() } else { format!("vector<{lanes}x{element}>") }
+    };
+    let dialect = if lanes == 1 { "memref" } else { "vector" };
+    let types = |element: &str| match lanes {
+        1 => format!("memref<?x{element}>"),
+        _ => format!("memref<?x{element}>, {}", shaped(element)),
+    };
+    let mut body = String::new();
+    for (number, (result, ops)) in cases.iter().enumerate() {
+        let all = ["i1", "i8", "i16", "i32", "i64", "index", "f16", "bf16", "f32", "f64"];
+        let ops = all
+            .iter()
+            .fold(ops.clone(), |ops, each| ops.replace(&format!("<{each}>"), &shaped(each)));
+        let (loaded, stored) = (types(element), types(result));
+        body += &format!(
+            "%out{number} = memref.alloc(%n) : memref<?x{result}>
+             scf.for %i = %c0 to %n step %lanes {{
+               %a = {dialect}.load %as[%i] : {loaded}
+               %b = {dialect}.load %bs[%i] : {loaded}
+               {ops}
+               {dialect}.store %r, %out{number}[%i] : {stored}
+             }}\n"
+        );
+    }
+    let outputs: Vec<_> = (0..cases.len()).map(|number| format!("%out{number}")).collect();
+    let results: Vec<_> = cases.iter().map(|(result, _)| format!("memref<?x{result}>")).collect();
+    let (outputs, results) = (outputs.join(", "), results.join(", "));
+    parse(&format!(
+        "func.func @main(%as: memref<?x{element}>, %bs: memref<?x{element}>) -> ({results}) {{
+           %c0 = arith.constant 0 : index
+           %lanes = arith.constant {lanes} : index
+           %n = memref.dim %as, %c0 : memref<?x{element}>
+           {body}
+           return {outputs} : {results}
+         }}"
+    ))
+}
