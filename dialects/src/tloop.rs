@@ -9,6 +9,7 @@ mod loops;
 mod nest;
 mod reduce;
 mod schedule;
+mod strips;
 mod tensors;
 
 use rt_ir::Dialect;
@@ -21,6 +22,7 @@ pub use self::indexing::{value_of, variable};
 pub use self::nest::Nest;
 pub use self::reduce::{Reduce, ReduceKind, Yield};
 pub use self::schedule::Schedule;
+pub use self::strips::Strips;
 pub use self::tensors::{Bind, Check, Constant};
 
 /// The dialect's ops.
@@ -42,6 +44,7 @@ pub const DIALECT: Dialect = Dialect {
         Constant::INFO,
         Bind::INFO,
         Check::INFO,
+        Strips::INFO,
         If::INFO,
         While::INFO,
     ],

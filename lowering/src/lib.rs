@@ -24,6 +24,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::schedule::PASS,
     &optimise::winograd::PASS,
     &optimise::pack::PASS,
+    &optimise::strips::PASS,
     &tloop_to_vector::PASS,
 ];
 

@@ -6,5 +6,6 @@ pub mod fuse;
 pub mod layout;
 pub mod pack;
 pub mod schedule;
+pub mod strips;
 mod vector_loop;
 pub mod winograd;

@@ -27,6 +27,7 @@ const TO_VECTOR: &[&str] = &[
     "schedule",
     "pack-operands",
     "schedule",
+    "fuse-strips",
     "dce",
     "lower-tloop-to-vector",
 ];

@@ -8,6 +8,7 @@ mod kernel;
 mod legality;
 mod outline;
 mod storage;
+mod work;
 
 use rt_dialects::func::Func;
 use rt_ir::{Module, Op, Result};

@@ -14,7 +14,7 @@ use smallvec::smallvec;
 use super::conditions::{choose, holds};
 use super::elements::verify_in_nest;
 use super::indexing::invalid;
-use super::{Guard, Schedule, lanes, loops};
+use super::{Schedule, lanes, loops};
 
 define_op! {
     /// Combines what its body yields at every point of an iteration space, in any order.
@@ -215,12 +215,14 @@ define_op! {
 
 impl Definition for Yield {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        match module.parent_op(op) {
-            Some(parent) if module.is::<Reduce>(parent) || module.is::<Guard>(parent) => Ok(()),
-            Some(parent) if module.is::<super::If>(parent) || module.is::<super::While>(parent) => {
-                Ok(())
+        let takes_values = |parent| {
+            module.op_name(parent).starts_with("tloop.") && !module.is::<super::Nest>(parent)
+        };
+        match module.parent_op(op).is_some_and(takes_values) {
+            true => Ok(()),
+            false => {
+                Err(invalid(module, op, "it must end the region of a `tloop` op other than a nest"))
             }
-            _ => Err(invalid(module, op, "it must end a reduction, a guard, a branch or a loop")),
         }
     }
 

@@ -19,7 +19,9 @@ pub const PASS: PassInfo = PassInfo {
 };
 
 /// Packing at run time is a gather and a store, which a few uses of each element repay.
-const MIN_USES_TO_PACK: f64 = 3.0;
+const MIN_USES_TO_GATHER: f64 = 3.0;
+/// Closing the gaps between contiguous rows only helps the caches, so it must be nearly free.
+const MIN_USES_TO_COPY: f64 = 256.0;
 
 /// Weights that are read through overlapping windows would be stored many times over.
 const MAX_GROWTH: i64 = 2;
@@ -66,7 +68,14 @@ pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vecto
     if !access.is_constant(module) {
         // The packing nest reads every point, even those that a condition keeps this one from.
         let is_safe = access.indices.iter().zip(shape).all(|(&i, &n)| view.is_always_within(i, n));
-        return is_safe && is_gathered && view.repeats(access) >= MIN_USES_TO_PACK;
+        let has_gaps = access
+            .inner_loops
+            .iter()
+            .any(|each| access.depends_on(each) && access.stride(each) != Some(vector.extent));
+        let uses = view.repeats(access);
+        return is_safe
+            && ((is_gathered && uses >= MIN_USES_TO_GATHER)
+                || (has_gaps && uses >= MIN_USES_TO_COPY));
     }
     let is_regular = used()
         .all(|each| access.stride(each).is_some_and(|it| it.as_constant().is_some()))
@@ -216,10 +225,18 @@ fn fill_panels<const SIZE: usize>(panels: &mut [u8], source: &[u8], key: &Weight
     for row in panels.as_chunks_mut::<SIZE>().0.chunks_exact_mut(width as usize) {
         let first =
             start + point.iter().zip(axes).map(|(index, (_, stride))| index * stride).sum::<i64>();
-        for (lane, element) in (0..vector_extent - point[vector_axis]).zip(row) {
-            // Only a point that the nest's conditions exclude can lie outside.
-            *element =
-                source.get((first + lane * vector_stride) as usize).copied().unwrap_or([0; SIZE]);
+        let row = &mut row[..width.min(vector_extent - point[vector_axis]) as usize];
+        match source.get(first as usize..).and_then(|rest| rest.get(..row.len())) {
+            Some(contiguous) if vector_stride == 1 => row.copy_from_slice(contiguous),
+            _ => {
+                for (lane, element) in (0..).zip(row) {
+                    // Only a point that the nest's conditions exclude can lie outside.
+                    *element = source
+                        .get((first + lane * vector_stride) as usize)
+                        .copied()
+                        .unwrap_or([0; SIZE]);
+                }
+            }
         }
         for axis in (0..axes.len()).rev() {
             point[axis] += step(axis);

@@ -1,6 +1,7 @@
 //! A function on tensors as one on buffers: it allocates, checks, and calls a kernel for each nest.
 
 mod control;
+mod strips;
 
 use rt_dialects::func::{Func, Return};
 use rt_dialects::tloop::{self, Bind, Check, Constant};
@@ -153,7 +154,7 @@ impl Lowering<'_, '_> {
     fn lower_step(&mut self, op: Op) -> Result<()> {
         let module = &*self.code.module;
         if let Some(view) = NestView::of(module, op) {
-            self.lower_nest(&view);
+            self.lower_nest(&view)?;
         } else if let Some(Constant { value }) = module.view(op) {
             let (tensor, hint) = (module.result(op), module.value_name(module.result(op)));
             let buffer = self.outliner.weight(&mut self.code, self.op, value, hint);
@@ -176,11 +177,13 @@ impl Lowering<'_, '_> {
             self.lower_if(op, &branch)?;
         } else if let Some(repeat) = module.view(op) {
             self.lower_while(op, &repeat)?;
+        } else if let Some(strips) = module.view(op) {
+            self.lower_strips(op, &strips)?;
         }
         Ok(())
     }
 
-    fn lower_nest(&mut self, view: &NestView) {
+    fn lower_nest(&mut self, view: &NestView) -> Result<()> {
         let mut buffers = Vec::new();
         for read in &view.reads {
             if !buffers.iter().any(|&(tensor, _)| tensor == read.tensor) {
@@ -198,8 +201,9 @@ impl Lowering<'_, '_> {
             buffers.push((view.output_arguments[position], target));
         }
         if !view.extents().contains(&Expr::ZERO) {
-            self.outliner.call(&mut self.code, self.op, view, &buffers);
+            self.outliner.call(&mut self.code, self.op, view, &buffers)?;
         }
+        Ok(())
     }
 
     fn buffer_for(&mut self, result: Value) -> Value {

@@ -3,7 +3,7 @@
 use rt_dialects::arith;
 use rt_dialects::func::{Func, Return};
 use rt_dialects::tloop::{
-    Bind, Check, Constant, Guard, If, Index, Nest, Read, Reduce, Where, While, Write, Yield,
+    Bind, Check, Constant, Guard, If, Index, Nest, Read, Reduce, Strips, Where, While, Write, Yield,
 };
 use rt_ir::expr::Atom;
 use rt_ir::{
@@ -52,6 +52,11 @@ fn check_block(
     for step in module.ops(block) {
         if module.is::<If>(step) || module.is::<While>(step) {
             check_control(module, step, &mut bound, problems);
+            continue;
+        }
+        if let Some(strips) = module.view::<Strips>(step) {
+            let inner = bound.iter().copied().chain([Atom::Symbol(strips.symbol)]).collect();
+            check_block(module, module.entry_block(strips.body), inner, problems);
             continue;
         }
         let unbound = unbound(module, step, symbols(module, step), &bound);

@@ -1,14 +1,15 @@
 //! The module-level symbols that a lowered function needs: kernels and weights.
 
-use rt_dialects::func::{Call, Func, Return};
+use rt_dialects::func::{Func, Return};
 use rt_dialects::memref::{GetGlobal, Global};
-use rt_ir::{Attribute, AttributeKind, Builder, Dictionary, Module, Name, Op, Type, Value};
+use rt_ir::{Attribute, AttributeKind, Builder, Dictionary, Module, Name, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, flat_memref, stored_type};
+use super::kernel;
 use super::storage::element_count;
-use super::{kernel, legality};
-use crate::nests::{Loop, NestView};
+use super::work::Work;
+use crate::nests::NestView;
 
 /// Creates each distinct kernel and weight once, under a name of its own.
 pub struct Outliner {
@@ -60,55 +61,57 @@ impl Outliner {
     }
 
     /// Calls the kernel for `view`, where `buffers` pairs each tensor and output with its buffer.
-    pub fn call(&mut self, code: &mut Code, user: Op, view: &NestView, buffers: &[(Value, Value)]) {
+    pub fn call(
+        &mut self,
+        code: &mut Code,
+        user: Op,
+        view: &NestView,
+        buffers: &[(Value, Value)],
+    ) -> Result<()> {
         // A buffer that is updated in place is passed once, so arguments never overlap.
         let mut arguments = Vec::new();
-        let positions: Vec<_> = buffers
-            .iter()
-            .map(|&(tensor, buffer)| (tensor, intern(&mut arguments, buffer)))
-            .collect();
-        let symbols = legality::symbols(code.module, view.op);
-        arguments.extend(symbols.iter().map(|symbol| code.symbols[symbol]));
-
-        let node = node_names(code.module, view.op);
+        let place = |&(tensor, buffer): &(Value, Value)| (tensor, intern(&mut arguments, buffer));
+        let positions: Vec<_> = buffers.iter().map(place).collect();
+        let work = Work::of(code.module, view.op);
         let fingerprint = fingerprint(code.module, view.op, &positions);
-        let name = self.kernels.get(&fingerprint).copied().unwrap_or_else(|| {
-            let name = self.fresh_name(node.first().map_or("kernel", |name| name.as_str()));
-            let types: Vec<_> =
-                arguments.iter().map(|&argument| code.module.ty(argument)).collect();
-            let (body, block) = code.module.create_body(&types);
-            let parameters = code.module.arguments(block).to_vec();
-            let mut inner = Code::new(code.module, block, code.location);
-            inner.symbols =
-                symbols.iter().rev().copied().zip(parameters.iter().rev().copied()).collect();
-            kernel::emit(
-                inner,
-                view,
-                positions.iter().map(|&(tensor, at)| (tensor, parameters[at])).collect(),
-            );
-            let mut builder =
-                Builder { location: code.location, ..Builder::before(code.module, user) };
-            builder.inside(block).build_typed(Return { values: Vec::new() }, &[]);
-            builder.build_typed(
-                Func::new(name, Type::function(types, Vec::new()), body).private(),
-                &[],
-            );
-            self.kernels.insert(fingerprint, name);
-            name
-        });
+        let name = match self.kernels.get(&fingerprint) {
+            Some(&name) => name,
+            None => self.define(code, user, &work, &arguments, |_, code, parameters| {
+                let buffers = positions.iter().map(|&(tensor, at)| (tensor, parameters[at]));
+                kernel::emit(code, view, buffers.collect());
+                Ok(())
+            })?,
+        };
+        self.kernels.insert(fingerprint, name);
+        work.call(code, name, arguments);
+        Ok(())
+    }
 
-        let call = code.here().build_typed(Call::new(name, arguments), &[]);
-        let node: Vec<_> = node.into_iter().map(Name::as_str).collect();
-        if !node.is_empty() {
-            code.module.set_attribute(call, "rt.node", Attribute::string(&node.join(" + ")));
-        }
-        if symbols.is_empty() {
-            code.module.set_attribute(
-                call,
-                "rt.flops",
-                Attribute::integer(operation_count(view), Type::int(64)),
-            );
-        }
+    /// Creates a function for `work` that takes buffers like `buffers`, and then its symbols.
+    pub fn define(
+        &mut self,
+        caller: &mut Code,
+        user: Op,
+        work: &Work,
+        buffers: &[Value],
+        emit: impl FnOnce(&mut Outliner, Code, &[Value]) -> Result<()>,
+    ) -> Result<Name> {
+        let (module, location) = (&mut *caller.module, caller.location);
+        let mut types: Vec<_> = buffers.iter().map(|&buffer| module.ty(buffer)).collect();
+        types.extend(work.symbols.iter().map(|_| Type::index()));
+        let (body, block) = module.create_body(&types);
+        let parameters = module.arguments(block).to_vec();
+        let (buffers, sizes) = parameters.split_at(buffers.len());
+        let mut code = Code::new(module, block, location);
+        code.symbols = work.symbols.iter().copied().zip(sizes.iter().copied()).collect();
+        emit(self, code, buffers)?;
+
+        let name = self.fresh_name(work.nodes.first().map_or("kernel", |name| name.as_str()));
+        let mut builder = Builder { location, ..Builder::before(module, user) };
+        builder.inside(block).build_typed(Return { values: Vec::new() }, &[]);
+        builder
+            .build_typed(Func::new(name, Type::function(types, Vec::new()), body).private(), &[]);
+        Ok(name)
     }
 
     /// An unused symbol that resembles `hint`, and is safe in an object file.
@@ -151,26 +154,4 @@ fn fingerprint(module: &Module, nest: Op, positions: &[(Value, usize)]) -> Finge
     };
     let ops = module.walk(nest).into_iter().map(describe).collect();
     (ops, positions.iter().map(|&(tensor, position)| (module.ty(tensor), position)).collect())
-}
-
-/// The model's nodes that `nest` computes; in a dump without locations, its result's name.
-fn node_names(module: &Module, nest: Op) -> Vec<Name> {
-    let mut names = module.location(nest).node_names();
-    names.dedup();
-    if names.is_empty() {
-        names.extend(module.results(nest).find_map(|result| module.value_name(result)));
-    }
-    names
-}
-
-/// How many scalar operations the nest does. A multiply-add counts as two.
-fn operation_count(view: &NestView) -> i64 {
-    let reduced: f64 = view
-        .reads
-        .iter()
-        .filter(|read| !read.inner_loops.is_empty())
-        .map(|read| view.trips(read))
-        .sum();
-    (if reduced > 0.0 { reduced } else { Loop::points(&view.loops) * view.arithmetic as f64 })
-        as i64
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rt_dialects::tloop::{If, While};
+use rt_dialects::tloop::{If, Strips, While};
 use rt_ir::{Expr, Module, Op, Traits, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -48,6 +48,8 @@ impl Storage {
         for (step, &op) in steps.iter().enumerate() {
             if module.is::<If>(op) || module.is::<While>(op) {
                 module.results(op).for_each(|it| storage.add(it, buffer(it, step, true), None));
+            } else if module.is::<Strips>(op) {
+                storage.add(module.result(op), buffer(module.result(op), step, false), None);
             }
             let Some(view) = NestView::of(module, op) else { continue };
             for (position, result) in module.results(op).enumerate() {

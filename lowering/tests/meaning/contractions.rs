@@ -108,3 +108,14 @@ fn winograd_with_partial_tiles() {
         );
     }
 }
+
+/// The scores outgrow the smaller targets' caches; `lit-tests/tloop/fuse-strips.mlir` shows the cut.
+#[test]
+fn attention_in_strips() {
+    check(
+        "%q: 2x96x2, %k: 2x2x350, %v: 2x350x8",
+        "%scores = graph.matmul %q, %k
+         %p = graph.softmax %scores {axis = -1}
+         %y = graph.matmul %p, %v",
+    );
+}

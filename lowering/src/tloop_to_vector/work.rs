@@ -1,0 +1,59 @@
+//! What a call says about the nest, or the strips, that it runs.
+
+use rt_dialects::func::Call;
+use rt_dialects::tloop::Strips;
+use rt_ir::{Attribute, Module, Name, Op, Type, Value};
+
+use super::code::Code;
+use super::legality;
+use crate::nests::{Loop, NestView, nests_in};
+
+pub struct Work {
+    /// The model's nodes that it computes; in a dump without locations, its result's name.
+    pub nodes: Vec<Name>,
+    /// The symbols whose sizes it must be given.
+    pub symbols: Vec<Name>,
+    /// How many scalar operations it does, if that depends on no symbol.
+    operations: Option<i64>,
+}
+
+impl Work {
+    pub fn of(module: &Module, op: Op) -> Work {
+        let mut nodes = module.location(op).node_names();
+        nodes.dedup();
+        if nodes.is_empty() {
+            nodes.extend(module.results(op).find_map(|result| module.value_name(result)));
+        }
+        let strips = module.view::<Strips>(op);
+        let mut symbols = legality::symbols(module, op);
+        symbols.retain(|&symbol| strips.as_ref().is_none_or(|strips| strips.symbol != symbol));
+        let views = nests_in(module, op).into_iter().filter_map(|nest| NestView::of(module, nest));
+        let operations = views.map(|view| operation_count(&view)).sum::<f64>()
+            * strips.map_or(1, |it| it.count) as f64;
+        Work { nodes, operations: symbols.is_empty().then_some(operations as i64), symbols }
+    }
+
+    /// Calls `function` with `buffers`, and then the symbols.
+    pub fn call(&self, code: &mut Code, function: Name, mut buffers: Vec<Value>) {
+        buffers.extend(self.symbols.iter().map(|symbol| code.symbols[symbol]));
+        let call = code.here().build_typed(Call::new(function, buffers), &[]);
+        if !self.nodes.is_empty() {
+            let nodes: Vec<_> = self.nodes.iter().map(|node| node.as_str()).collect();
+            code.module.set_attribute(call, "rt.node", Attribute::string(&nodes.join(" + ")));
+        }
+        if let Some(operations) = self.operations {
+            code.module.set_attribute(
+                call,
+                "rt.flops",
+                Attribute::integer(operations, Type::int(64)),
+            );
+        }
+    }
+}
+
+/// Each operand of a reduction counts as one operation, so a multiply-add counts as two.
+fn operation_count(view: &NestView) -> f64 {
+    let operands = view.reads.iter().filter(|read| !read.inner_loops.is_empty());
+    let reduced: f64 = operands.map(|read| view.trips(read)).sum();
+    if reduced > 0.0 { reduced } else { Loop::points(&view.loops) * view.arithmetic as f64 }
+}
