@@ -39,6 +39,7 @@ if [[ -n $rt_llvm ]]; then
     if [[ -e $rt_llvm/include/mlir-c/IR.h && -x $rt_llvm/bin/mlir-opt &&
         -e $rt_llvm/lib/libclang.so ]]; then
         rt_has_mlir=true
+        export MLIR_SYS_220_PREFIX=$rt_llvm TABLEGEN_220_PREFIX=$rt_llvm LIBCLANG_PATH=$rt_llvm/lib
     fi
 fi
 export PATH=$RT_CACHE/venv/bin:$PATH

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx.parser
-import onnxruntime  # type: ignore[import-untyped]
+import onnxruntime
 from conformance import Case, run_all
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper

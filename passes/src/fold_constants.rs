@@ -103,6 +103,13 @@ impl FoldConstants {
             ));
         }
 
+        let feeds_products = || module.uses(result).all(|used| module.is::<graph::MatMul>(used.op));
+        if count > self.max_elements && module.is::<graph::Transpose>(op) && feeds_products() {
+            return Err(
+                "a matrix product reads it in any order, so a copy would only take room".into()
+            );
+        }
+
         let operands = constants.iter().map(|&constant| module.tensor(constant).map(Datum::Tensor));
         let results = operands
             .collect::<Result<Vec<_>>>()
