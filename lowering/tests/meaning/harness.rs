@@ -159,7 +159,6 @@ fn runs(module: &Module) -> Vec<(Vec<Tensor>, Vec<Tensor>)> {
 }
 
 /// Floats in -2..2, and integers in -3..=3, which wrap if they are unsigned.
-
 pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
     let mut size_of = |atom| match atom {
         Atom::Symbol(name) => Some(symbol_sizes[usize::from(name.as_bytes()[0] - b'A')] as i64),
@@ -187,7 +186,6 @@ pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
 }
 
 #[track_caller]
-
 pub fn run_pass(module: &mut Module, name: &str) {
     use rt_passes::{CANONICALIZE, CSE, DCE, FOLD_BN, FOLD_CONSTANTS, INFER_TYPES};
     let shared = [&CANONICALIZE, &CSE, &DCE, &FOLD_BN, &FOLD_CONSTANTS, &INFER_TYPES];
@@ -200,7 +198,6 @@ pub fn run_pass(module: &mut Module, name: &str) {
 }
 
 #[track_caller]
-
 pub fn assert_close(found: &[Tensor], expected: &[Tensor], context: &str) {
     assert_eq!(found.len(), expected.len());
     for (number, (found, expected)) in found.iter().zip(expected).enumerate() {
