@@ -67,7 +67,8 @@ pub fn verify_rules(module: &Module, op: Op) -> Result<()> {
 fn check_definition(module: &Module, op: Op) -> Result<()> {
     let Some(info) = module.kind(op).info() else { return Ok(()) };
     let definition = (info.decode)(module, op)?;
-    let checked = verify_types(module, op).and_then(|()| definition.verify(module, op));
+    let checked =
+        verify_types(module, op, &*definition).and_then(|()| definition.verify(module, op));
     checked.map_err(|error| match error.labels() {
         [] => error.with_label(module.location(op), "in this op"),
         _ => error,

@@ -9,6 +9,7 @@
 
 mod grammar;
 mod lexer;
+mod name_hash;
 mod parser;
 mod pipeline;
 mod printer;

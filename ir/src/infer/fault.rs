@@ -2,7 +2,7 @@
 
 use super::naming::{self, Part};
 use super::{Dim, Inference};
-use crate::{Diagnostic, Expr, Location, Module, Op, Result, Type, Value};
+use crate::{Definition, Diagnostic, Expr, Location, Module, Op, Result, Type, Value};
 
 /// Something about an op's operands or attributes that cannot work in any run.
 #[derive(Clone, Debug)]
@@ -157,8 +157,7 @@ impl Relation {
 ///
 /// An op whose results state no extent claims nothing, so its faults are left to whole-module
 /// inference. That is how a broken model can be imported and printed.
-pub fn verify_types(module: &Module, op: Op) -> Result<()> {
-    let Some(rule) = module.definition(op) else { return Ok(()) };
+pub(crate) fn verify_types(module: &Module, op: Op, rule: &dyn Definition) -> Result<()> {
     let mut cx = Inference::of(module, op);
     let inferred = rule.infer(&mut cx)?;
     let declared = cx.declared();

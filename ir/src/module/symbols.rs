@@ -30,19 +30,27 @@ impl Module {
     }
 
     /// The op that `@name` stands for in `user`: the one in the nearest symbol table around it.
-    /// An unregistered op may be a symbol table, so it counts as one if it defines the name.
+    /// An unregistered op that is no function or loop may be a symbol table, so it counts as one if it
+    /// defines the name.
     pub fn lookup_symbol(&self, user: Op, name: &str) -> Option<Op> {
         for around in self.ancestors(user).skip(1) {
             if self.has_traits(around, Traits::SYMBOL_TABLE) {
                 return self.symbol_in(around, name.into());
             }
-            if self.kind(around).info().is_none()
+            if self.may_be_table(around)
                 && let Some(found) = self.symbol_in(around, name.into())
             {
                 return Some(found);
             }
         }
         None
+    }
+
+    fn may_be_table(&self, op: Op) -> bool {
+        let blocks = if let [region] = self.regions(op) { self.blocks(*region) } else { &[] };
+        self.kind(op).info().is_none()
+            && matches!(blocks, [only] if self.arguments(*only).is_empty())
+            && self.attribute(op, "function_type").is_none()
     }
 
     /// The op directly inside `table` whose `sym_name` is `name`.

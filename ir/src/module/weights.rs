@@ -128,6 +128,10 @@ impl Module {
 
     /// Frees the weights that no op names.
     pub fn drop_unused_weights(&mut self) {
+        // This walks the whole module, and a pass that runs on each function calls it each time.
+        if self.weights.blobs.is_empty() {
+            return;
+        }
         let used: FxHashSet<_> = self.used_weights().into_iter().map(|(name, _)| name).collect();
         self.weights.blobs.retain(|name, _| used.contains(name));
     }

@@ -9,8 +9,10 @@ use crate::{Block, Diagnostic, Module, Op, Region, Result, Traits, Value, ValueD
 pub struct Checker<'m> {
     module: &'m Module,
     root: Op,
-    /// Each op's place in the order of printing.
+    /// Each op's place in the order of printing, from the op with the index `first`. Verifying one
+    /// function of many must not cost a table for them all.
     order: Vec<u32>,
+    first: usize,
     /// When a walk of its region's dominator tree enters and leaves each block, in regions of
     /// several. A block that cannot be reached has `None`.
     intervals: FxHashMap<Block, Option<(u32, u32)>>,
@@ -19,11 +21,13 @@ pub struct Checker<'m> {
 impl<'m> Checker<'m> {
     /// A checker for `ops`, which are `root` and all inside it.
     pub fn new(module: &'m Module, root: Op, ops: &[Op]) -> Checker<'m> {
-        let mut order = vec![0; module.op_count()];
+        let indices = ops.iter().map(|op| op.index());
+        let (first, last) = (indices.clone().min().unwrap_or(0), indices.max().unwrap_or(0));
+        let mut order = vec![0; last - first + 1];
         for (position, op) in ops.iter().enumerate() {
-            order[op.index()] = position as u32;
+            order[op.index() - first] = position as u32;
         }
-        let mut checker = Checker { module, root, order, intervals: FxHashMap::default() };
+        let mut checker = Checker { module, root, order, first, intervals: FxHashMap::default() };
         for &region in ops.iter().flat_map(|&op| module.regions(op)) {
             if module.blocks(region).len() > 1 {
                 checker.number_blocks(region);
@@ -93,8 +97,8 @@ impl<'m> Checker<'m> {
             }
         };
         let dominates = if block == home {
-            definer.is_none_or(|definer| self.order[definer.index()] < self.order[holder.index()])
-                || self.is_graph(region)
+            let place = |op: Op| self.order[op.index() - self.first];
+            definer.is_none_or(|definer| place(definer) < place(holder)) || self.is_graph(region)
         } else {
             match (self.intervals[&home], self.intervals[&block]) {
                 (Some(outer), Some(inner)) => outer.0 < inner.0 && inner.1 < outer.1,

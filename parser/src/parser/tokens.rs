@@ -99,6 +99,12 @@ impl<'a> Parser<'a> {
             Kind::Invalid if text.starts_with(['"', '@']) && text.contains('"') => {
                 return syntax_error("this string does not end on its line", self.token.location());
             }
+            // It may be invisible, or look just like the right one.
+            Kind::Invalid
+                if let Some(c) = text.chars().next().filter(|c| !c.is_ascii_graphic()) =>
+            {
+                format!("the character U+{:04X}", u32::from(c))
+            }
             _ => format!("`{}`", text.chars().take(MAX_QUOTED_CHARS).collect::<String>()),
         };
         // What is missing at the end of a line is the fault of that line, not of the next.

@@ -11,10 +11,11 @@ use super::locations::TrailingLocation;
 use super::recovery::already_reported;
 use super::tokens::{counted, syntax_error};
 use crate::lexer::{Kind, token_at};
+use crate::name_hash::NameMap;
 
 pub(super) struct Values<'a> {
     /// By name, with its `%`. `None` if the op that defines it had an error.
-    defined: FxHashMap<&'a str, Option<Group>>,
+    defined: NameMap<&'a str, Option<Group>>,
     /// The keys of `defined`, oldest first, so that a region can take its own out again.
     order: Vec<&'a str>,
     awaited: FxHashMap<&'a str, Vec<Placeholder>>,
@@ -44,7 +45,7 @@ struct Placeholder {
 impl Values<'_> {
     pub fn new(module: &mut Module) -> Self {
         Values {
-            defined: FxHashMap::default(),
+            defined: NameMap::default(),
             order: Vec::new(),
             awaited: FxHashMap::default(),
             placeholders: module.create_block(),

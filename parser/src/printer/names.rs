@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use rt_ir::{AttributeKind, Block, Module, Op, Region, Traits, TypeKind, Value};
-use rustc_hash::FxHashSet;
 
 use super::PrintOptions;
+use crate::name_hash::NameSet;
 
 pub(super) struct Names {
     /// All the names, end to end.
@@ -41,7 +41,7 @@ struct Namer<'m> {
     names: Names,
     next: Counters,
     /// The names in scope.
-    taken: FxHashSet<Cow<'m, str>>,
+    taken: NameSet<Cow<'m, str>>,
 }
 
 impl Names {
@@ -49,13 +49,8 @@ impl Names {
     pub fn new(module: &Module, op: Op, options: &PrintOptions) -> Names {
         let values = vec![Entry::default(); module.value_count()];
         let names = Names { text: String::new(), values, blocks: vec![0; module.block_count()] };
-        let mut namer = Namer {
-            module,
-            options,
-            names,
-            next: Counters::default(),
-            taken: FxHashSet::default(),
-        };
+        let mut namer =
+            Namer { module, options, names, next: Counters::default(), taken: NameSet::default() };
         namer.results(op);
         module.regions(op).iter().for_each(|&region| namer.region(region));
         namer.names

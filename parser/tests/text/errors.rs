@@ -71,6 +71,7 @@ fn bad_attributes() {
            0x1FFFF : f16
            "\q"
            "open
+           “curly”
            1, a = 2
            dense<[[1, 2], [3]]> : tensor<2x2xi8>
            dense<1> : tensor<?xi8>
