@@ -253,3 +253,10 @@ fn a_length_broadcasts_with_a_table_cut_to_that_length() {
     let module = parse(&program("%x: tensor<?xf32, #graph.dims<L>>", body));
     assert!(explain_shape(&module, "y").unwrap().starts_with("the result of add `%y` is L of"));
 }
+
+#[test]
+fn a_batch_axis_that_several_inputs_lack() {
+    let body = "%rows = softmax %ids {axis = 1}\n%weights = softmax %mask {axis = 1}";
+    let module = parse(&program("%ids: tensor<?x?xf32>, %mask: tensor<?x?xf32>", body));
+    assert_snapshot!(faults(with_shape(with_shape(module, "ids", &[9]), "mask", &[9])));
+}

@@ -28,7 +28,8 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     let shapes = trials.shapes;
     let mut search = Search { fault: &shapes.cx.faults[target], target, trials, found: Vec::new() };
     if search.fault.fault.mistyped.is_empty() {
-        let likelihood = search.relayout_inputs(..Likelihood::Remote);
+        let likelihood =
+            search.add_batch_axes().or_else(|| search.relayout_inputs(..Likelihood::Remote));
         let relaid = search.found.len();
         // A wrong input that explains everything leaves no reason to doubt the model.
         let is_settled = search.found.iter().any(|it| it.cleared.len() == shapes.cx.faults.len());
@@ -98,6 +99,41 @@ impl<'m> Search<'_, '_, 'm> {
         let ranked = fault.misranked.map(|operand| shapes.source_of(operand, rank_of));
         let mut seen = FxHashSet::default();
         owners.chain(ranked).filter(|&value| seen.insert(value)).collect()
+    }
+
+    /// A batch axis for every input that was given one axis fewer than it declares. Ops that
+    /// broadcast let such inputs pass, so the fault may be far away and blame none of them.
+    fn add_batch_axes(&mut self) -> Option<Likelihood> {
+        let module = self.module();
+        let function =
+            module.ancestors(self.fault.op).find(|&op| naming::is_function(module, op))?;
+        let batched = |value: Value| {
+            let (given, declared) = (module.ty(value), inputs::declared_type(module, value)?);
+            let shape = [&[Expr::ONE], given.shape()?].concat();
+            let ty = Type::tensor(shape, given.element());
+            (ty.shape()?.len() == declared.shape()?.len()).then_some(Assumption {
+                value,
+                ty,
+                user: None,
+            })
+        };
+        let changes: Vec<_> =
+            inputs::inputs(module, function).into_iter().filter_map(batched).collect();
+        let first = changes.first()?.value;
+        let flag = |it: &Assumption| {
+            shape_flag(&naming::model_name(module, it.value), it.ty.shape().unwrap_or_default())
+        };
+        let flags = changes.iter().map(flag).collect::<Vec<_>>().join(" ");
+        let advice = || format!("the batch axis is missing: with {flags}");
+        self.attempt(Change::Types(changes), advice).then_some(())?;
+        if self.fault.fault.misranked.is_none() {
+            let text = format!(
+                "--input-shape gives {} an axis fewer than the model declares",
+                describe(module, first)
+            );
+            self.found.last_mut()?.label = Some((module.value_location(first), text));
+        }
+        Some(Likelihood::Declared)
     }
 
     /// An input with its axes in another order, with or without a batch, or as it was declared.

@@ -7,9 +7,9 @@ use super::{Shapes, fault::Reported};
 use crate::{Attribute, Location, Module, Op};
 
 /// How many ops all the trials for one fault may visit, and those for a whole module. An op takes
-/// about a microsecond, and nobody waits long for advice.
-const EFFORT_PER_FAULT: usize = 1_000_000;
-const TOTAL_EFFORT: usize = 3_000_000;
+/// a few microseconds, and nobody waits long for advice.
+const EFFORT_PER_FAULT: usize = 500_000;
+const TOTAL_EFFORT: usize = 1_000_000;
 
 /// A change to the model.
 pub(super) enum Change {
