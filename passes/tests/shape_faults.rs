@@ -260,3 +260,11 @@ fn a_batch_axis_that_several_inputs_lack() {
     let module = parse(&program("%ids: tensor<?x?xf32>, %mask: tensor<?x?xf32>", body));
     assert_snapshot!(faults(with_shape(with_shape(module, "ids", &[9]), "mask", &[9])));
 }
+
+#[test]
+fn a_minus_one_does_not_absorb_a_negative_extent() {
+    let module = parse(&CHANNELS_LAST.replace("dense<[1, 1001]>", "dense<[-1, 1001]>"));
+    let said = faults(with_shape(module, "image", &[1, 3, 224, 224]));
+    assert_eq!(said.matches("error[").count(), 1, "{said}");
+    assert!(said.contains("1001 vs -2002"), "{said}");
+}

@@ -53,6 +53,11 @@ impl Reshape {
                 return Some(target);
             }
             None => format!("{given} vs {total} elements"),
+            // A -1 must not absorb an extent that an earlier fault made negative.
+            Some(open) if total.as_constant().is_some_and(|count| count < 0) => {
+                target[open] = Dim::UNKNOWN;
+                format!("{given} vs {total} elements")
+            }
             Some(open) => {
                 let rest = total.expr().floor_div(given);
                 let divides = cx.require(given.expr(), Relation::AtLeast, Expr::ONE)
