@@ -6,10 +6,14 @@
 mod builder;
 mod compose;
 mod file;
+mod graphdef;
+mod missing;
 mod onnx;
 mod order;
 mod refusal;
 mod side_file;
+#[cfg(test)]
+mod testing;
 
 use std::path::Path;
 
@@ -42,10 +46,24 @@ impl Options {
 /// Whether `path` is for [`import`], and not for the parser.
 pub fn is_model(path: &Path) -> bool {
     /// Names of binary models, with those that `import` can only explain.
-    const EXTENSIONS: &[&str] =
-        &["onnx", "tflite", "pb", "h5", "keras", "pt", "pth", "ckpt", "bin", "safetensors", "gguf"];
+    const EXTENSIONS: &[&str] = &[
+        "onnx",
+        "tflite",
+        "pb",
+        "pbtxt",
+        "h5",
+        "hdf5",
+        "keras",
+        "pt",
+        "pth",
+        "ckpt",
+        "bin",
+        "safetensors",
+        "gguf",
+    ];
     let extension = path.extension().unwrap_or_default();
     EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        || graphdef::is_saved_model_folder(path)
 }
 
 /// Translates the model at `path` into a module whose `@main` holds graph ops.
@@ -55,7 +73,15 @@ pub fn is_model(path: &Path) -> bool {
 pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
     let translate = || -> Result<Module, Vec<Refusal>> {
         let mut builder = Builder::new(options);
-        onnx::translate(&mut builder, path, file::open(path)?)?;
+        if graphdef::is_saved_model_folder(path) {
+            return Err(graphdef::saved_model(path).into());
+        }
+        let file = file::open(path)?;
+        if graphdef::claims(path, &file) {
+            graphdef::translate(&mut builder, path, file)?;
+        } else {
+            onnx::translate(&mut builder, path, file)?;
+        }
         Ok(builder.finish())
     };
     translate().map_err(|refusals| refusal::diagnostics(&refusals))

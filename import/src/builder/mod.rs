@@ -4,6 +4,7 @@
 //! `--infer-types` explains it later, with the whole model at hand.
 
 mod control;
+mod fold;
 mod known;
 mod layout;
 mod math;

@@ -2,8 +2,11 @@
 
 pub mod activation;
 pub mod attention;
+pub mod blocks;
 pub mod einsum;
+pub mod filter;
 pub mod fourier;
+pub mod image;
 pub mod indexing;
 pub mod normalize;
 pub mod quantize;
@@ -11,3 +14,4 @@ pub mod recurrent;
 pub mod resize;
 pub mod sample;
 pub mod select;
+pub mod strided_slice;

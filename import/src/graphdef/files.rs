@@ -1,0 +1,94 @@
+//! Decodes a GraphDef's file, and tells it from TensorFlow's other files.
+
+use std::path::Path;
+
+use prost::Message;
+use prost::bytes::Bytes;
+use rt_runtime::Blob;
+
+use super::proto;
+use crate::refusal::{Reason, Refusal, Result};
+
+/// A SavedModel opens with its schema version, 1, and the key of its first graph.
+const SAVED_MODEL: &[u8] = &[0x08, 1, 0x12];
+
+/// The first key of an ONNX model, which may be called `.pb` too.
+const ONNX: u8 = 0x08;
+
+pub const HOW_TO_FREEZE: &str = "freeze it in Python, and import frozen.pb:\n\
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2\n\
+    model = tf.saved_model.load(FOLDER)\n\
+    frozen = convert_variables_to_constants_v2(model.signatures['serving_default'])\n\
+    tf.io.write_graph(frozen.graph, '.', 'frozen.pb', as_text=False)";
+
+/// Whether the file at `path`, which holds `bytes`, is for this importer to read or to explain.
+pub fn claims(path: &Path, bytes: &[u8]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["pb", "pbtxt"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+        && (bytes.first() != Some(&ONNX) || bytes.starts_with(SAVED_MODEL))
+}
+
+pub fn is_saved_model_folder(path: &Path) -> bool {
+    path.join("saved_model.pb").is_file()
+}
+
+pub fn saved_model(path: &Path) -> Refusal {
+    let message = format!("{} is a TensorFlow SavedModel, not a frozen graph", path.display());
+    Refusal::new(Reason::NotFrozen, message).help(HOW_TO_FREEZE)
+}
+
+pub fn decode(path: &Path, file: &Blob) -> Result<proto::Graph> {
+    let name = path.display();
+    if file.starts_with(SAVED_MODEL) {
+        return Err(saved_model(path));
+    }
+    let not_a_graph = |evidence: &str| {
+        let message = format!("{name} is not a TensorFlow GraphDef, or is damaged: {evidence}");
+        Refusal::new(Reason::NotAModel, message)
+    };
+    match proto::Graph::decode(Bytes::from_owner(Shared(file.clone()))) {
+        Ok(graph) if graph.nodes.is_empty() => Err(not_a_graph("it holds no nodes")),
+        Ok(graph) => Ok(graph),
+        Err(_) if file.trim_ascii_start().starts_with(b"node {") => {
+            Err(Refusal::new(Reason::NotAModel, format!("{name} is a GraphDef in text form"))
+                .help("write it in binary form, with tf.io.write_graph(..., as_text=False)"))
+        }
+        Err(error) => Err(match promised_length(file) {
+            Some(length) => Refusal::new(
+                Reason::CutShort,
+                format!(
+                    "{name} is cut short: it has {} bytes, but its contents need at least {length}",
+                    file.len()
+                ),
+            )
+            .help("a download or a copy stopped early; get the file again"),
+            None => not_a_graph(&error.to_string()),
+        }),
+    }
+}
+
+/// Lets the protobuf decoder share a blob.
+struct Shared(Blob);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Where the last field of a graph that is cut short would end. `None` if it is not cut short.
+fn promised_length(file: &[u8]) -> Option<usize> {
+    let mut rest = file;
+    // The keys of the nodes, the library, the versions and the debugging notes.
+    while let [0x0a | 0x12 | 0x22 | 0x2a, field @ ..] = rest {
+        rest = field;
+        let Ok(length) = prost::decode_length_delimiter(&mut rest) else {
+            return (field.len() < 10).then_some(file.len() + 1);
+        };
+        match rest.get(length..) {
+            Some(after) => rest = after,
+            None => return length.checked_add(file.len() - rest.len()),
+        }
+    }
+    None
+}

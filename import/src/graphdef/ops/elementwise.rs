@@ -1,0 +1,243 @@
+//! Arithmetic, comparisons and activations.
+
+use std::f64::consts::PI;
+
+use rt_dialects::graph::{BinaryKind, Bitcast, CompareKind, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{ANY, Operator, op};
+use crate::builder::Builder;
+use crate::compose::activation::Activation;
+use crate::graphdef::node::Node;
+use crate::refusal::{Result, invalid, unsupported};
+
+macro_rules! unary {
+    ($name:literal, $kind:ident) => {
+        op($name, 1, |b, node| Ok(b.unary(UnaryKind::$kind, node.input(0)?)))
+    };
+}
+
+macro_rules! binary {
+    ($name:literal, $kind:ident) => {
+        op($name, 2, |b, node| Ok(b.binary(BinaryKind::$kind, node.input(0)?, node.input(1)?)))
+    };
+}
+
+macro_rules! compare {
+    ($name:literal, $kind:ident) => {
+        op($name, 2, |b, node| Ok(b.compare(CompareKind::$kind, node.input(0)?, node.input(1)?)))
+    };
+}
+
+const SELU: Activation = Activation::Elu { alpha: 1.6732632423543772, gain: 1.0507009873554805 };
+const UNLIKE_SHAPES: &str = "Shapes that do not broadcast";
+
+pub const OPERATORS: &[Operator] = &[
+    unary!("Abs", Abs),
+    unary!("Acos", Acos),
+    unary!("Acosh", Acosh),
+    unary!("Asin", Asin),
+    unary!("Asinh", Asinh),
+    unary!("Atan", Atan),
+    unary!("Atanh", Atanh),
+    unary!("Cos", Cos),
+    unary!("Cosh", Cosh),
+    unary!("Erf", Erf),
+    unary!("Exp", Exp),
+    unary!("Expm1", Expm1),
+    unary!("Invert", Not),
+    unary!("IsInf", IsInf),
+    unary!("IsNan", IsNan),
+    unary!("Log", Log),
+    unary!("Log1p", Log1p),
+    unary!("LogicalNot", Not),
+    unary!("Neg", Neg),
+    unary!("Relu", Relu),
+    unary!("Sigmoid", Sigmoid),
+    unary!("Sign", Sign),
+    unary!("Sin", Sin),
+    unary!("Sinh", Sinh),
+    unary!("Softplus", Softplus),
+    unary!("Sqrt", Sqrt),
+    unary!("Tan", Tan),
+    unary!("Tanh", Tanh),
+    binary!("Add", Add),
+    binary!("AddV2", Add),
+    binary!("BitwiseAnd", And),
+    binary!("BitwiseOr", Or),
+    binary!("BitwiseXor", Xor),
+    binary!("Div", Div),
+    binary!("FloorDiv", FloorDiv),
+    binary!("FloorMod", Mod),
+    binary!("LogicalAnd", And),
+    binary!("LogicalOr", Or),
+    binary!("Maximum", Max),
+    binary!("Minimum", Min),
+    binary!("Mod", Rem),
+    binary!("Mul", Mul),
+    binary!("Pow", Pow),
+    binary!("RealDiv", Div),
+    binary!("Sub", Sub),
+    binary!("TruncateMod", Rem),
+    compare!("Equal", Eq).with("incompatible_shape_error").limits(UNLIKE_SHAPES),
+    compare!("Greater", Gt),
+    compare!("GreaterEqual", Ge),
+    compare!("Less", Lt),
+    compare!("LessEqual", Le),
+    compare!("NotEqual", Ne).with("incompatible_shape_error").limits(UNLIKE_SHAPES),
+    op("AddN", ANY, add_all),
+    op("Atan2", 2, atan2),
+    op("BiasAdd", 2, bias_add).with("data_format"),
+    op("Bitcast", 1, bitcast).with("type").limits("Types of different widths"),
+    op("Cast", 1, cast).with("DstT Truncate").limits("`Truncate` to a narrower float"),
+    op("Ceil", 1, |b, node| round(b, node, UnaryKind::Ceil)),
+    op("ClipByValue", 3, clip),
+    op("DivNoNan", 2, |b, node| zero_where_zero(b, node, 1, |b, x, y| b.div(x, y))),
+    op("Elu", 1, |b, node| activate(b, node, Activation::Elu { alpha: 1.0, gain: 1.0 })),
+    op("Erfc", 1, |b, node| of_unary(b, node, UnaryKind::Erf, |b, erf| b.sub(1, erf))),
+    op("Floor", 1, |b, node| round(b, node, UnaryKind::Floor)),
+    op("Inv", 1, |b, node| Ok(b.div(1, node.input(0)?))),
+    op("IsFinite", 1, |b, node| of_unary(b, node, UnaryKind::Abs, |b, x| b.less(x, f64::INFINITY))),
+    op("LeakyRelu", 1, |b, node| {
+        activate(b, node, Activation::LeakyRelu { slope: node.get_or("alpha", 0.2)? })
+    })
+    .with("alpha"),
+    op("LeftShift", 2, |b, node| shift(b, node, BinaryKind::Shl)),
+    op("MulNoNan", 2, |b, node| zero_where_zero(b, node, 1, |b, x, y| b.mul(x, y))),
+    op("Reciprocal", 1, |b, node| Ok(b.div(1, node.input(0)?))),
+    op("Relu6", 1, |b, node| Ok(b.clamp(node.input(0)?, 0, 6))),
+    op("RightShift", 2, |b, node| shift(b, node, BinaryKind::Shr)),
+    op("Rint", 1, |b, node| round(b, node, UnaryKind::Round)),
+    op("Round", 1, |b, node| round(b, node, UnaryKind::Round)),
+    op("Rsqrt", 1, |b, node| of_unary(b, node, UnaryKind::Sqrt, |b, root| b.div(1, root))),
+    op("Select", 3, select_rows),
+    op("SelectV2", 3, |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))),
+    op("Selu", 1, |b, node| activate(b, node, SELU)),
+    op("Softsign", 1, |b, node| activate(b, node, Activation::Softsign)),
+    op("Square", 1, |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
+    op("SquaredDifference", 2, |b, node| {
+        let difference = b.sub(node.input(0)?, node.input(1)?);
+        Ok(b.mul(difference, difference))
+    }),
+    op("TruncateDiv", 2, truncating_divide),
+    op("Xdivy", 2, |b, node| zero_where_zero(b, node, 0, |b, x, y| b.div(x, y))),
+    op("Xlogy", 2, |b, node| {
+        zero_where_zero(b, node, 0, |b, x, y| {
+            let logarithm = b.unary(UnaryKind::Log, y);
+            b.mul(x, logarithm)
+        })
+    }),
+];
+
+fn activate(b: &mut Builder, node: &Node, activation: Activation) -> Result<Value> {
+    Ok(activation.apply(b, node.input(0)?))
+}
+
+fn of_unary(
+    b: &mut Builder,
+    node: &Node,
+    kind: UnaryKind,
+    then: fn(&mut Builder, Value) -> Value,
+) -> Result<Value> {
+    let inner = b.unary(kind, node.input(0)?);
+    Ok(then(b, inner))
+}
+
+fn round(b: &mut Builder, node: &Node, kind: UnaryKind) -> Result<Value> {
+    let x = node.input(0)?;
+    Ok(if b.dtype(x).is_float() { b.unary(kind, x) } else { x })
+}
+
+/// `compute` of the two inputs, but 0 wherever input `guard` is.
+fn zero_where_zero(
+    b: &mut Builder,
+    node: &Node,
+    guard: usize,
+    compute: fn(&mut Builder, Value, Value) -> Value,
+) -> Result<Value> {
+    let inputs @ [x, y] = node.first()?;
+    let (is_zero, result) = (b.equal(inputs[guard], 0), compute(b, x, y));
+    Ok(b.select(is_zero, 0, result))
+}
+
+fn add_all(b: &mut Builder, node: &Node) -> Result<Value> {
+    let first = node.input(0)?;
+    Ok(node.inputs[1..].iter().fold(first, |sum, &x| b.add(sum, x)))
+}
+
+fn atan2(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [y, x] = node.first()?;
+    // Dividing by a zero tells its sign.
+    let [is_below, is_left] = [y, x].map(|coordinate| {
+        let inverse = b.div(1, coordinate);
+        let lesser = b.min(coordinate, inverse);
+        b.less(lesser, 0)
+    });
+    let [height, width] = [y, x].map(|coordinate| b.unary(UnaryKind::Abs, coordinate));
+    let (slope, is_diagonal) = (b.div(height, width), b.equal(height, width));
+    let unit = b.unary(UnaryKind::Sign, height);
+    let slope = b.select(is_diagonal, unit, slope);
+    let acute = b.unary(UnaryKind::Atan, slope);
+    let obtuse = b.sub(PI, acute);
+    let angle = b.select(is_left, obtuse, acute);
+    let mirrored = b.unary(UnaryKind::Neg, angle);
+    Ok(b.select(is_below, mirrored, angle))
+}
+
+fn bias_add(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, bias] = node.first()?;
+    let bias = if node.has_channels_last()? { bias } else { b.along(bias, 1, x)? };
+    Ok(b.add(x, bias))
+}
+
+fn bitcast(b: &mut Builder, node: &Node) -> Result<Value> {
+    let input = node.input(0)?;
+    let (from, to) =
+        (b.dtype(input), node.dtype("type")?.ok_or_else(|| invalid("it has no type"))?);
+    if from.size() != to.size() || [from, to].contains(&DType::Bool) {
+        return Err(unsupported(format!("it reads {from} as {to}")));
+    }
+    Ok(b.emit(Bitcast { input, to: to.into() }))
+}
+
+fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.input(0)?;
+    let (from, to) = (b.dtype(x), node.dtype("DstT")?.ok_or_else(|| invalid("it has no type"))?);
+    let loses_digits = from.is_float() && to.is_float() && from != to && to.size() <= from.size();
+    if node.flag("Truncate")? && loses_digits {
+        return Err(unsupported(format!("it truncates {from} to {to}")));
+    }
+    Ok(b.cast(x, to))
+}
+
+/// Where the bounds cross, the lower one wins.
+fn clip(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, low, high] = node.first()?;
+    let lowered = b.min(x, high);
+    Ok(b.max(lowered, low))
+}
+
+fn shift(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    let [x, count] = node.first()?;
+    let count = b.clamp(count, 0, 8 * b.dtype(x).size() as i64 - 1);
+    Ok(b.binary(kind, x, count))
+}
+
+/// A condition that is a vector chooses along the first axis, not the last.
+fn select_rows(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [condition, on_true, on_false] = node.first()?;
+    let by_row = b.rank(condition)? == 1;
+    let condition = if by_row { b.along(condition, 0, on_true)? } else { condition };
+    Ok(b.select(condition, on_true, on_false))
+}
+
+fn truncating_divide(b: &mut Builder, node: &Node) -> Result<Value> {
+    let quotient = b.div(node.input(0)?, node.input(1)?);
+    if !b.dtype(quotient).is_float() {
+        return Ok(quotient);
+    }
+    let [up, down] = [UnaryKind::Ceil, UnaryKind::Floor].map(|kind| b.unary(kind, quotient));
+    let is_negative = b.less(quotient, 0);
+    Ok(b.select(is_negative, up, down))
+}

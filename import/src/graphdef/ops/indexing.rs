@@ -1,0 +1,134 @@
+//! Gathers, scatters, and choosing elements by their values.
+
+use rt_dialects::graph::{ScatterKind, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{Operator, multi, op};
+use crate::builder::{Builder, END, extents};
+use crate::compose::indexing::{Rows, checked};
+use crate::compose::select::{Unique, true_positions, unravel};
+use crate::graphdef::node::Node;
+use crate::refusal::{Result, invalid};
+
+const POLICY: &str = "bad_indices_policy";
+const IGNORING: &str = "Ignoring bad indices";
+
+macro_rules! scatter {
+    ($name:literal, $kind:ident) => {
+        op($name, 3, |b, node| scatter(b, node, ScatterKind::$kind, node.first()?))
+            .with(POLICY)
+            .limits(IGNORING)
+    };
+}
+
+pub const OPERATORS: &[Operator] = &[
+    op("Gather", 2, |b, node| Ok(b.gather(node.input(0)?, 0, node.input(1)?)))
+        .with("validate_indices"),
+    op("GatherNd", 2, |b, node| Ok(rows(b, node, node.first()?)?.gather(b)))
+        .with(POLICY)
+        .limits(IGNORING),
+    op("GatherV2", 3, gather).with("batch_dims"),
+    op("ScatterNd", 3, |b, node| {
+        let ([indices, updates], shape) = (node.first()?, node.sizes(b, 2)?);
+        let zeros = b.zeros(extents![shape], b.dtype(updates));
+        let kind =
+            if b.dtype(updates) == DType::Bool { ScatterKind::Max } else { ScatterKind::Add };
+        scatter(b, node, kind, [zeros, indices, updates])
+    })
+    .with(POLICY)
+    .limits(IGNORING),
+    scatter!("TensorScatterAdd", Add),
+    scatter!("TensorScatterMax", Max),
+    scatter!("TensorScatterMin", Min),
+    scatter!("TensorScatterUpdate", Replace),
+    op("TensorScatterSub", 3, |b, node| {
+        let [data, indices, updates] = node.first()?;
+        let negated = b.unary(UnaryKind::Neg, updates);
+        scatter(b, node, ScatterKind::Add, [data, indices, negated])
+    })
+    .with(POLICY)
+    .limits(IGNORING),
+    multi("TopKV2", 2, top).with("sorted is_stable").gives("values indices"),
+    multi("Unique", 1, unique).with("out_idx").gives("y idx"),
+    op("UnsortedSegmentSum", 3, segment_sum),
+    op("Where", 1, coordinates_of_true),
+];
+
+fn rows(b: &mut Builder, node: &Node, [data, indices]: [Value; 2]) -> Result<Rows> {
+    node.choice(POLICY, &[("", ()), ("DEFAULT", ()), ("ERROR", ())])?;
+    Rows::by_tuple(b, data, indices, 0)
+}
+
+fn scatter(
+    b: &mut Builder,
+    node: &Node,
+    kind: ScatterKind,
+    [data, indices, updates]: [Value; 3],
+) -> Result<Value> {
+    let table = rows(b, node, [data, indices])?.scatter(b, kind, updates);
+    Ok(b.reshape_like(table, data))
+}
+
+fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([data, indices], axis) = (node.first()?, node.known(b, 2, "axis")?);
+    let batch_axes = match node.get_or("batch_dims", 0)? {
+        0 => return Ok(b.gather(data, axis, indices)),
+        count if count < 0 => count + b.rank(indices)?,
+        count => count,
+    };
+    let (axis, index_rank) = (b.axis(data, axis)?, b.rank(indices)?);
+    if !(0..=axis.min(index_rank)).contains(&batch_axes) {
+        return Err(invalid(format!("its {batch_axes} batch axes must come before axis {axis}")));
+    }
+    // One coordinate for each axis up to `axis`, all shaped like the result's leading axes.
+    let indices = checked(b, indices, data, axis);
+    let indices = b.unsqueeze(indices, &Vec::from_iter(batch_axes..axis));
+    let mut coordinates = Vec::new();
+    for outer in 0..axis {
+        let extent = b.extent(data, outer);
+        let positions = b.iota(extent);
+        coordinates.push(b.along(positions, outer, indices)?);
+    }
+    coordinates.push(indices);
+    Ok(Rows::at(b, data, &coordinates).gather(b))
+}
+
+fn top(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let (x, count) = (node.input(0)?, node.sizes(b, 1)?);
+    let order = b.arg_sort(x, -1, true);
+    let indices = b.slice(order, -1, 0, count);
+    let indices = b.expect_extent(indices, -1, count);
+    let values = Rows::by_element(b, x, indices, -1)?.gather(b);
+    Ok(vec![values, node.cast(b, indices, "index_type", DType::I32)?])
+}
+
+fn unique(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let x = node.input(0)?;
+    let rows = b.trailing_ones(x, 1);
+    let Unique { first, inverse, .. } = Unique::of(b, rows, false)?;
+    Ok(vec![b.gather(x, 0, first), node.cast(b, inverse, "out_idx", DType::I32)?])
+}
+
+fn segment_sum(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (data, segments, count) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
+    let row = b.shape_part(data, b.rank(segments)?, END);
+    // Negative segments are dropped: they go to a spare first row.
+    let (shifted, rows) = (b.add(segments, 1), b.add(count, 1));
+    let table = b.zeros(extents![rows, row], b.dtype(data));
+    let sums = Rows { table, indices: b.max(shifted, 0) }.scatter(b, ScatterKind::Add, data);
+    Ok(b.slice(sums, 0, 1, END))
+}
+
+fn coordinates_of_true(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.input(0)?;
+    let (flags, count) = (b.cast(x, DType::Bool), b.volume(x, 0, END));
+    let flags = b.reshape(flags, extents![count]);
+    let positions = true_positions(b, flags);
+    let coordinates = unravel(b, positions, x)?;
+    if coordinates.is_empty() {
+        let found = b.extent(positions, 0);
+        return Ok(b.zeros(extents![found, 0], DType::I64));
+    }
+    Ok(b.stack(&coordinates, 1))
+}
