@@ -9,21 +9,26 @@ use crate::refusal::{Reason, Refusal, Result};
 
 /// Maps the file at `path`, unless its first bytes show that it is no model.
 pub fn open(path: &Path) -> Result<Blob> {
+    let blob = map(path)?;
+    match impostor(&blob) {
+        Some(found) => Err(found.refusal(path)),
+        None => Ok(blob),
+    }
+}
+
+/// Maps the file at `path`, whatever it holds.
+pub fn map(path: &Path) -> Result<Blob> {
     let name = path.display();
     if path.is_dir() {
         return Err(Refusal::new(Reason::Unreadable, format!("{name} is a folder, not a file")));
     }
-    let blob = Blob::map(path).map_err(|error| {
+    Blob::map(path).map_err(|error| {
         let message = match error.kind() {
             ErrorKind::NotFound => format!("{name} does not exist"),
             _ => format!("cannot read {name}: {error}"),
         };
         Refusal::new(Reason::Unreadable, message)
-    })?;
-    match impostor(&blob) {
-        Some(found) => Err(found.refusal(path)),
-        None => Ok(blob),
-    }
+    })
 }
 
 /// Something that is often found under a model's name.
@@ -38,7 +43,6 @@ pub enum Impostor {
     Gguf,
     Archive,
     Hdf5,
-    TfLite,
     Npy,
 }
 
@@ -52,6 +56,8 @@ pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
     let is_text = text.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
     Some(match head {
         [] => Impostor::Empty,
+        // TFLite's identifier follows an offset, which could look like anything.
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => return None,
         _ if head.starts_with(b"version https://git-lfs") => Impostor::LfsPointer,
         _ if is_text && text.starts_with(b"<") => Impostor::WebPage,
         _ if is_text && text.starts_with(b"{") => Impostor::Json,
@@ -62,7 +68,6 @@ pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
         [0x89, b'H', b'D', b'F', ..] => Impostor::Hdf5,
         [b'G', b'G', b'U', b'F', ..] => Impostor::Gguf,
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Impostor::Npy,
-        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Impostor::TfLite,
         [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..] => Impostor::Safetensors,
         _ => return None,
     })
@@ -91,7 +96,6 @@ impl Impostor {
             Self::Gguf => ("a GGUF file: weights without a graph", EXPORT),
             Self::Archive => ("a compressed archive", "unpack it, and name the model inside"),
             Self::Hdf5 => ("an HDF5 file, such as Keras writes", CONVERT),
-            Self::TfLite => ("a TFLite model", CONVERT),
             Self::Npy => ("a NumPy array, not a model", "arrays go to --input NAME=FILE.npy"),
         };
         Refusal::new(Reason::NotAModel, format!("{} is {what}", path.display())).help(help)
@@ -104,7 +108,7 @@ mod tests {
 
     #[test]
     fn recognises_files_by_their_first_bytes() {
-        let cases: [(&[u8], _); 9] = [
+        let cases: [(&[u8], _); 8] = [
             (b"", Impostor::Empty),
             (b"version https://git-lfs.github.com/spec/v1\n", Impostor::LfsPointer),
             (b"\n  <!DOCTYPE html><html>", Impostor::WebPage),
@@ -112,7 +116,6 @@ mod tests {
             (b"PK\x03\x04\0\0archive/data.pkl", Impostor::Checkpoint),
             (b"\x80\x02\x8a\x0a", Impostor::Checkpoint),
             (b"PK\x03\x04\0\0model.onnx", Impostor::Archive),
-            (b"\x1c\0\0\0TFL3", Impostor::TfLite),
             (b"\x40\0\0\0\0\0\0\0{\"w\"", Impostor::Safetensors),
         ];
         for (bytes, expected) in cases {

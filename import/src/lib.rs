@@ -4,16 +4,20 @@
 //! operators and the wording of refusals are shared.
 
 mod builder;
+#[cfg(test)]
+mod case_files;
 mod compose;
 mod file;
 mod graphdef;
 mod missing;
+mod mxnet;
 mod onnx;
 mod order;
 mod refusal;
 mod side_file;
 #[cfg(test)]
 mod testing;
+mod tflite;
 
 use std::path::Path;
 
@@ -64,6 +68,7 @@ pub fn is_model(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         || graphdef::is_saved_model_folder(path)
+        || mxnet::claims(path)
 }
 
 /// Translates the model at `path` into a module whose `@main` holds graph ops.
@@ -76,8 +81,14 @@ pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>>
         if graphdef::is_saved_model_folder(path) {
             return Err(graphdef::saved_model(path).into());
         }
+        if mxnet::claims(path) {
+            mxnet::translate(&mut builder, path)?;
+            return Ok(builder.finish());
+        }
         let file = file::open(path)?;
-        if graphdef::claims(path, &file) {
+        if tflite::claims(path, &file) {
+            tflite::translate(&mut builder, path, file)?;
+        } else if graphdef::claims(path, &file) {
             graphdef::translate(&mut builder, path, file)?;
         } else {
             onnx::translate(&mut builder, path, file)?;

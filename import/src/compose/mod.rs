@@ -3,11 +3,13 @@
 pub mod activation;
 pub mod attention;
 pub mod blocks;
+pub mod boxes;
 pub mod einsum;
 pub mod filter;
 pub mod fourier;
 pub mod image;
 pub mod indexing;
+pub mod neighbours;
 pub mod normalize;
 pub mod quantize;
 pub mod recurrent;

@@ -1,0 +1,166 @@
+//! Functions of single elements that need no integer arithmetic of their own.
+
+use std::f64::consts::PI;
+
+use rt_dialects::graph::{BinaryKind, Bitcast, CompareKind, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{Operator, op};
+use crate::builder::{Builder, Over};
+use crate::refusal::{Result, invalid, unsupported};
+use crate::tflite::node::Node;
+use crate::tflite::quantized::{Fused, round_away};
+
+pub const OPERATORS: &[Operator] = &[
+    op("ABS", |b, node| unary(b, node, UnaryKind::Abs)),
+    op("CEIL", |b, node| unary(b, node, UnaryKind::Ceil)),
+    op("COS", |b, node| unary(b, node, UnaryKind::Cos)),
+    op("EXP", |b, node| unary(b, node, UnaryKind::Exp)),
+    op("FLOOR", |b, node| unary(b, node, UnaryKind::Floor)),
+    op("LOG", |b, node| unary(b, node, UnaryKind::Log)),
+    op("LOGICAL_NOT", |b, node| unary(b, node, UnaryKind::Not)),
+    op("LOGISTIC", |b, node| unary(b, node, UnaryKind::Sigmoid)),
+    op("NEG", |b, node| unary(b, node, UnaryKind::Neg)),
+    op("ROUND", |b, node| unary(b, node, UnaryKind::Round)),
+    op("SIGN", |b, node| unary(b, node, UnaryKind::Sign)),
+    op("SIN", |b, node| unary(b, node, UnaryKind::Sin)),
+    op("SQRT", |b, node| unary(b, node, UnaryKind::Sqrt)),
+    op("TANH", |b, node| unary(b, node, UnaryKind::Tanh)),
+    op("RSQRT", rsqrt),
+    op("SQUARE", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
+    op("BITWISE_XOR", |b, node| binary(b, node, BinaryKind::Xor)),
+    op("FLOOR_DIV", |b, node| binary(b, node, BinaryKind::FloorDiv)),
+    op("FLOOR_MOD", |b, node| binary(b, node, BinaryKind::Mod)),
+    op("LOGICAL_AND", |b, node| binary(b, node, BinaryKind::And)),
+    op("LOGICAL_OR", |b, node| binary(b, node, BinaryKind::Or)),
+    op("MAXIMUM", |b, node| binary(b, node, BinaryKind::Max)).exact(),
+    op("MINIMUM", |b, node| binary(b, node, BinaryKind::Min)).exact(),
+    op("POW", |b, node| binary(b, node, BinaryKind::Pow)),
+    op("RIGHT_SHIFT", right_shift),
+    op("ADD_N", add_n),
+    op("ATAN2", atan2),
+    op("DIV", div).with("fused_activation_function"),
+    op("EQUAL", |b, node| compare(b, node, CompareKind::Eq)),
+    op("NOT_EQUAL", |b, node| compare(b, node, CompareKind::Ne)),
+    op("LESS", |b, node| compare(b, node, CompareKind::Lt)),
+    op("LESS_EQUAL", |b, node| compare(b, node, CompareKind::Le)),
+    op("GREATER", |b, node| compare(b, node, CompareKind::Gt)),
+    op("GREATER_EQUAL", |b, node| compare(b, node, CompareKind::Ge)),
+    op("SELECT", select).exact(),
+    op("SELECT_V2", |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))).exact(),
+    op("BITCAST", bitcast).exact().limits("types of different widths"),
+    op("BUCKETIZE", bucketize).with("boundaries"),
+    op("CAST", |b, node| Ok(b.cast(node.input(0)?, node.output().dtype)))
+        .with("in_data_type out_data_type")
+        .exact(),
+    // The weight was made dense when it was read.
+    op("DENSIFY", |_, node| node.input(0)).exact(),
+    op("DEQUANTIZE", |b, node| Ok(b.cast(node.input(0)?, DType::F32))),
+    op("FAKE_QUANT", fake_quant).with("min max num_bits narrow_range"),
+    op("QUANTIZE", quantize).exact(),
+];
+
+fn unary(b: &mut Builder, node: &Node, kind: UnaryKind) -> Result<Value> {
+    Ok(b.unary(kind, node.input(0)?))
+}
+
+fn binary(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    Ok(b.binary(kind, node.input(0)?, node.input(1)?))
+}
+
+fn compare(b: &mut Builder, node: &Node, kind: CompareKind) -> Result<Value> {
+    Ok(b.compare(kind, node.input(0)?, node.input(1)?))
+}
+
+fn rsqrt(b: &mut Builder, node: &Node) -> Result<Value> {
+    let root = unary(b, node, UnaryKind::Sqrt)?;
+    Ok(b.div(1, root))
+}
+
+fn right_shift(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, count] = node.first()?;
+    let count = b.clamp(count, 0, 8 * b.dtype(x).size() as i64 - 1);
+    Ok(b.binary(BinaryKind::Shr, x, count))
+}
+
+fn add_n(b: &mut Builder, node: &Node) -> Result<Value> {
+    let terms = node.all()?;
+    Ok(terms[1..].iter().fold(terms[0], |sum, &term| b.add(sum, term)))
+}
+
+fn atan2(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [y, x] = node.first()?;
+    // The reciprocal tells the sign of a zero too.
+    let [is_down, is_left] = [y, x].map(|side| {
+        let reciprocal = b.div(1, side);
+        let least = b.min(side, reciprocal);
+        b.less(least, 0)
+    });
+    let (slope, is_level) = (b.div(y, x), b.equal(y, 0));
+    let slope = b.select(is_level, y, slope);
+    let (angle, half_turn) = (b.unary(UnaryKind::Atan, slope), b.value(PI, b.dtype(x)));
+    let turn = b.select(is_down, -PI, half_turn);
+    let turned = b.add(angle, turn);
+    Ok(b.select(is_left, turned, angle))
+}
+
+fn div(b: &mut Builder, node: &Node) -> Result<Value> {
+    let quotient = binary(b, node, BinaryKind::Div)?;
+    Ok(Fused::of(node)?.apply(b, quotient))
+}
+
+/// A condition of rank 1 chooses along the first axis.
+fn select(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [mut condition, on_true, on_false] = node.first()?;
+    if b.rank(condition)? == 1 && b.rank(on_true)? > 1 {
+        condition = b.along(condition, 0, on_true)?;
+    }
+    Ok(b.select(condition, on_true, on_false))
+}
+
+fn bitcast(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (input, to) = (node.input(0)?, node.output().dtype);
+    if b.dtype(input).size() != to.size() {
+        return Err(unsupported("it changes the width of its elements"));
+    }
+    Ok(b.emit(Bitcast { input, to: to.into() }))
+}
+
+fn bucketize(b: &mut Builder, node: &Node) -> Result<Value> {
+    let boundaries = Vec::from_iter(node.list::<f32>("boundaries")?.into_iter().map(f64::from));
+    let (x, boundaries) = (b.trailing_ones(node.input(0)?, 1), b.floats(&boundaries));
+    let (x, boundaries) = match b.dtype(x) {
+        DType::F64 => (x, b.cast(boundaries, DType::F64)),
+        _ => (b.cast(x, DType::F32), boundaries),
+    };
+    let passed = b.at_most(boundaries, x);
+    let passed = b.cast(passed, DType::I32);
+    Ok(b.sum(passed, Over::Axes(&[-1]), false))
+}
+
+fn fake_quant(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (low, high, bits) =
+        (node.float("min")? as f32, node.float("max")? as f32, node.int("num_bits")?);
+    if !(2..=16).contains(&bits) || low.partial_cmp(&high).is_none_or(|order| order.is_ge()) {
+        return Err(invalid(format!("it has {bits} bits for the range {low} to {high}")));
+    }
+    let (first, last) = (f32::from(u8::from(node.flag("narrow_range")?)), ((1 << bits) - 1) as f32);
+    // The range moves so that a code stands for exactly 0.
+    let step = (high - low) / (last - first);
+    let zero_point = (first - low / step).clamp(first, last).round();
+    let [low, high] = [first, last].map(|code| f64::from((code - zero_point) * step));
+    let clamped = b.clamp(node.input(0)?, low, high);
+    let raised = b.sub(clamped, low);
+    let steps = b.mul(raised, f64::from(1.0 / step));
+    let steps = round_away(b, steps);
+    Ok(b.affine(steps, step.into(), low))
+}
+
+fn quantize(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.argument(0)?;
+    match x.quantization {
+        Some(_) => x.requantized(b, node.output(), Fused::NONE),
+        None => node.output().encode(b, x.value),
+    }
+}

@@ -1,0 +1,214 @@
+//! Gathers, scatters, and choosing elements by their values.
+
+use rt_dialects::graph::{ReduceKind, ScatterKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use super::{Operator, multi, op};
+use crate::builder::{Builder, END, Over, extents};
+use crate::compose::indexing::{Rows, checked, reverse_sequences};
+use crate::compose::select::{Unique, true_positions, unravel};
+use crate::refusal::{Result, invalid, unsupported};
+use crate::tflite::node::Node;
+use crate::tflite::product::hybrid_weight;
+
+pub const OPERATORS: &[Operator] = &[
+    op("GATHER", gather).with("axis batch_dims").moves(),
+    op("GATHER_ND", |b, node| Ok(Rows::by_tuple(b, node.input(0)?, node.input(1)?, 0)?.gather(b)))
+        .moves(),
+    op("EMBEDDING_LOOKUP", embedding_lookup).exact(),
+    op("SCATTER_ND", scatter_nd),
+    op("SPARSE_TO_DENSE", sparse_to_dense).with("validate_indices").exact(),
+    op("DYNAMIC_UPDATE_SLICE", dynamic_update_slice).exact(),
+    op("ONE_HOT", one_hot).with("axis").exact(),
+    op("MATRIX_DIAG", matrix_diag),
+    op("MATRIX_SET_DIAG", |b, node| Ok(with_diagonal(b, node.input(0)?, node.input(1)?))).exact(),
+    op("REVERSE_SEQUENCE", reverse_sequence).with("seq_dim batch_dim").exact(),
+    op("SEGMENT_SUM", segment_sum),
+    op("UNSORTED_SEGMENT_SUM", |b, node| segments(b, node, ScatterKind::Add)),
+    op("UNSORTED_SEGMENT_PROD", |b, node| segments(b, node, ScatterKind::Mul)),
+    op("UNSORTED_SEGMENT_MIN", |b, node| segments(b, node, ScatterKind::Min)),
+    op("UNSORTED_SEGMENT_MAX", |b, node| segments(b, node, ScatterKind::Max)),
+    multi("TOPK_V2", top_k).exact(),
+    multi("UNIQUE", unique).with("idx_out_type").exact(),
+    op("WHERE", true_coordinates).exact(),
+];
+
+fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([x, indices], axis) = (node.first()?, node.int("axis")?);
+    let batch_axes = match node.int("batch_dims")? {
+        0 => return Ok(b.gather(x, axis, indices)),
+        count @ ..0 => count + b.rank(indices)?,
+        count => count,
+    };
+    let (axis, index_rank) = (b.axis(x, axis)?, b.rank(indices)?);
+    if !(0..=axis.min(index_rank)).contains(&batch_axes) {
+        return Err(invalid(format!("it has {batch_axes} batch axes, and gathers axis {axis}")));
+    }
+    // Every axis up to the gathered one gets a coordinate.
+    let picked = checked(b, indices, x, axis);
+    let picked = b.unsqueeze(picked, &Vec::from_iter(batch_axes..axis));
+    let mut coordinates = Vec::new();
+    for outer in 0..axis {
+        let extent = b.extent(x, outer);
+        let positions = b.iota(extent);
+        coordinates.push(b.trailing_ones(positions, axis - 1 - outer + index_rank - batch_axes));
+    }
+    coordinates.push(picked);
+    Ok(Rows::at(b, x, &coordinates).gather(b))
+}
+
+fn embedding_lookup(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (indices, table) = (node.input(0)?, node.argument(1)?);
+    if table.quantization.is_none() || !node.output().dtype.is_float() {
+        return Ok(b.gather(table.value, 0, indices));
+    }
+    let table = hybrid_weight(b, table)?;
+    let parameters = table.parameters()?;
+    let scales = b.floats(&Vec::from_iter(parameters.scales.iter().map(|&scale| scale.into())));
+    let scales = match (parameters.scales.len(), parameters.axis) {
+        (1, _) => scales,
+        (_, 0) => b.gather(scales, 0, indices),
+        _ => return Err(unsupported("its table is quantised by column")),
+    };
+    let (rows, scales) = (b.gather(table.value, 0, indices), b.along(scales, 0, table.value)?);
+    let steps = b.cast(rows, DType::F32);
+    Ok(b.mul(steps, scales))
+}
+
+fn scatter_nd(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([indices, updates], shape) = (node.first()?, node.sizes(b, 2)?);
+    let blank = b.zeros(extents![shape], b.dtype(updates));
+    let kind = if b.dtype(updates) == DType::Bool { ScatterKind::Max } else { ScatterKind::Add };
+    let filled = Rows::by_tuple(b, blank, indices, 0)?.scatter(b, kind, updates);
+    Ok(b.reshape_like(filled, blank))
+}
+
+fn sparse_to_dense(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([indices, _, values, default], shape) = (node.first()?, node.sizes(b, 1)?);
+    let indices = if b.rank(indices)? < 2 { b.reshape(indices, extents![-1, 1]) } else { indices };
+    let (default, count) = (b.only_element(default), b.extent(indices, 0));
+    let (blank, values) =
+        (b.broadcast(default, extents![shape]), b.broadcast(values, extents![count]));
+    let filled = Rows::by_tuple(b, blank, indices, 0)?.scatter(b, ScatterKind::Replace, values);
+    Ok(b.reshape_like(filled, blank))
+}
+
+/// The update moves back as far as it must to fit.
+fn dynamic_update_slice(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([x, mut update], starts) = (node.first()?, node.sizes(b, 2)?);
+    let mut is_inside = b.value(1, DType::Bool);
+    for axis in 0..b.rank(x)? {
+        let (extent, size) = (b.extent(x, axis), b.extent(update, axis));
+        if b.provably_equal(extent, size) {
+            continue;
+        }
+        let (start, room) = (b.pick(starts, 0, axis), b.sub(extent, size));
+        let (start, positions, last) = (b.clamp(start, 0, room), b.iota(extent), b.sub(size, 1));
+        let offsets = b.sub(positions, start);
+        let nearest = b.clamp(offsets, 0, last);
+        update = b.gather(update, axis, nearest);
+        let is_covered = b.equal(offsets, nearest);
+        let is_covered = b.along(is_covered, axis, x)?;
+        is_inside = b.and(is_inside, is_covered);
+    }
+    Ok(b.select(is_inside, update, x))
+}
+
+fn one_hot(b: &mut Builder, node: &Node) -> Result<Value> {
+    let ([indices, _, on, off], depth) = (node.first()?, node.sizes(b, 1)?);
+    let (axis, [on, off, depth]) = (node.int("axis")?, [on, off, depth].map(|x| b.only_element(x)));
+    let indices = b.cast(indices, DType::I64);
+    let (indices, classes) = (b.unsqueeze(indices, &[axis]), b.iota(depth));
+    let classes = b.along(classes, axis, indices)?;
+    let is_hot = b.equal(indices, classes);
+    Ok(b.select(is_hot, on, off))
+}
+
+fn matrix_diag(b: &mut Builder, node: &Node) -> Result<Value> {
+    let diagonal = node.input(0)?;
+    let (shape, size) = (b.shape(diagonal), b.extent(diagonal, -1));
+    let blank = b.zeros(extents![shape, size], b.dtype(diagonal));
+    Ok(with_diagonal(b, blank, diagonal))
+}
+
+fn with_diagonal(b: &mut Builder, matrices: Value, diagonal: Value) -> Value {
+    let (rows, columns) = (b.extent(matrices, -2), b.extent(matrices, -1));
+    let length = b.extent(diagonal, -1);
+    let missing = b.sub(columns, length);
+    let diagonal = b.pad(diagonal, -1, extents![0, missing], 0);
+    let (diagonal, rows, columns) = (b.unsqueeze(diagonal, &[-2]), b.iota(rows), b.iota(columns));
+    let rows = b.trailing_ones(rows, 1);
+    let is_on_diagonal = b.equal(rows, columns);
+    b.select(is_on_diagonal, diagonal, matrices)
+}
+
+fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, lengths] = node.first()?;
+    reverse_sequences(b, x, lengths, node.int("seq_dim")?, node.int("batch_dim")?)
+}
+
+fn segment_sum(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, ids) = (node.input(0)?, node.sizes(b, 1)?);
+    let last = b.reduce(ReduceKind::Max, ids, Over::ALL, false);
+    let last = b.max(last, -1);
+    let count = b.add(last, 1);
+    let (count, row) = (b.resolve(count), b.shape_part(x, 1, END));
+    let blank = b.zeros(extents![count, row], b.dtype(x));
+    Ok(b.scatter(ScatterKind::Add, blank, ids, x))
+}
+
+fn segments(b: &mut Builder, node: &Node, kind: ScatterKind) -> Result<Value> {
+    let (x, ids, count) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
+    let (least, greatest) = match b.dtype(x) {
+        DType::F32 => (f32::MIN.into(), f32::MAX.into()),
+        DType::I32 => (i32::MIN.into(), i32::MAX.into()),
+        other => return Err(unsupported(format!("it works on {other}"))),
+    };
+    let identity = match kind {
+        ScatterKind::Mul => 1.0,
+        ScatterKind::Min => greatest,
+        ScatterKind::Max => least,
+        _ => 0.0,
+    };
+    // What has a negative id goes to an extra row, which is then dropped.
+    let (count, row) = (b.only_element(count), b.shape_part(x, b.rank(ids)?, END));
+    let (rows, identity, is_dropped) =
+        (b.add(count, 1), b.value(identity, b.dtype(x)), b.less(ids, 0));
+    let (table, indices) =
+        (b.broadcast(identity, extents![rows, row]), b.select(is_dropped, count, ids));
+    let combined = Rows { table, indices }.scatter(b, kind, x);
+    Ok(b.slice(combined, 0, 0, count))
+}
+
+fn top_k(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let (x, count) = (node.input(0)?, node.sizes(b, 1)?);
+    let count = b.only_element(count);
+    let (order, places) = (b.arg_sort(x, -1, true), b.iota(count));
+    // Unlike a slice, a gather fails if there are too few.
+    let indices = b.gather(order, -1, places);
+    Ok(vec![Rows::by_element(b, x, indices, -1)?.gather(b), as_second_output(b, node, indices)])
+}
+
+fn unique(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let x = node.input(0)?;
+    let rows = b.trailing_ones(x, 1);
+    let Unique { first, inverse, .. } = Unique::of(b, rows, false)?;
+    Ok(vec![b.gather(x, 0, first), as_second_output(b, node, inverse)])
+}
+
+fn as_second_output(b: &mut Builder, node: &Node, indices: Value) -> Value {
+    node.outputs.get(1).map_or(indices, |output| b.cast(indices, output.dtype))
+}
+
+fn true_coordinates(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.input(0)?;
+    let (flags, rank) = (b.cast(x, DType::Bool), b.rank(x)?);
+    if rank == 0 {
+        return Err(invalid("its condition is a scalar"));
+    }
+    let flags = b.merge_axes(flags, 0, rank);
+    let positions = true_positions(b, flags);
+    let coordinates = unravel(b, positions, x)?;
+    Ok(b.stack(&coordinates, 1))
+}
