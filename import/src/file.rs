@@ -10,7 +10,7 @@ use crate::refusal::{Reason, Refusal, Result};
 /// Maps the file at `path`, unless its first bytes show that it is no model.
 pub fn open(path: &Path) -> Result<Blob> {
     let blob = map(path)?;
-    match impostor(&blob) {
+    match impostor(&blob).filter(|_| !crate::keras::claims(path, &blob)) {
         Some(found) => Err(found.refusal(path)),
         None => Ok(blob),
     }
@@ -42,7 +42,6 @@ pub enum Impostor {
     Safetensors,
     Gguf,
     Archive,
-    Hdf5,
     Npy,
 }
 
@@ -65,7 +64,6 @@ pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
         // A pickle opens with its protocol number.
         [0x80, 2..=5, ..] => Impostor::Checkpoint,
         [b'P', b'K', 3, 4, ..] | [0x1f, 0x8b, ..] => Impostor::Archive,
-        [0x89, b'H', b'D', b'F', ..] => Impostor::Hdf5,
         [b'G', b'G', b'U', b'F', ..] => Impostor::Gguf,
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Impostor::Npy,
         [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..] => Impostor::Safetensors,
@@ -76,7 +74,6 @@ pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
 impl Impostor {
     pub fn refusal(self, path: &Path) -> Refusal {
         const EXPORT: &str = "export the model to ONNX, for example with torch.onnx.export";
-        const CONVERT: &str = "convert it to ONNX, for example with tf2onnx";
         let (what, help) = match self {
             Self::Empty => ("empty", "download or export it again"),
             Self::LfsPointer => (
@@ -95,7 +92,6 @@ impl Impostor {
             Self::Safetensors => ("a safetensors file: weights without a graph", EXPORT),
             Self::Gguf => ("a GGUF file: weights without a graph", EXPORT),
             Self::Archive => ("a compressed archive", "unpack it, and name the model inside"),
-            Self::Hdf5 => ("an HDF5 file, such as Keras writes", CONVERT),
             Self::Npy => ("a NumPy array, not a model", "arrays go to --input NAME=FILE.npy"),
         };
         Refusal::new(Reason::NotAModel, format!("{} is {what}", path.display())).help(help)

@@ -9,6 +9,7 @@ mod case_files;
 mod compose;
 mod file;
 mod graphdef;
+mod keras;
 mod missing;
 mod mxnet;
 mod onnx;
@@ -90,6 +91,8 @@ pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>>
             tflite::translate(&mut builder, path, file)?;
         } else if graphdef::claims(path, &file) {
             graphdef::translate(&mut builder, path, file)?;
+        } else if keras::claims(path, &file) {
+            keras::translate(&mut builder, path, file)?;
         } else {
             onnx::translate(&mut builder, path, file)?;
         }

@@ -64,7 +64,7 @@ def each(names: str, build: Callable[[str], Any], suffix: str = "") -> None:
 
 
 def elementwise() -> None:
-    special = np.float32([0, -0.0, 0.5, -1.5, 2.5, -7, 8, np.inf, -np.inf, np.nan])
+    special = np.array([0, -0.0, 0.5, -1.5, 2.5, -7, 8, np.inf, -np.inf, np.nan], np.float32)
     each(
         "Abs Asinh Atan Cos Cosh Elu Erf Erfc Exp Expm1 Inv Neg Reciprocal Relu Selu Sigmoid Sin "
         "Sinh Softplus Softsign Square Tanh Softmax LogSoftmax L2Loss OnesLike ZerosLike Identity "
@@ -167,7 +167,10 @@ def indexing() -> None:
     each("Gather", lambda op: raw(op, floats(4, 2), ints(2, 3, low=0, high=4)))
     each("GatherV2", gathers)
     each("GatherNd", lambda op: raw(op, floats(2, 3, 2), feed(places)))
-    each("ScatterNd", lambda op: raw(op, feed([[1], [3], [1]]), floats(3, 2), np.int64([4, 2])))
+    each(
+        "ScatterNd",
+        lambda op: raw(op, feed([[1], [3], [1]]), floats(3, 2), np.array([4, 2], np.int64)),
+    )
     each(
         "TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate",
         lambda op: raw(op, floats(2, 3), feed(places), floats(2)),
@@ -182,7 +185,7 @@ def indexing() -> None:
         lambda op: [raw(op, x := floats(2, 2, 2), [0, -1], keep_dims=True), raw(op, x, 1)],
     )
     each("Mean", lambda op: raw(op, ints(4, 3), 1), "_int")
-    each("Sum", lambda op: raw(op, floats(2), np.int32([])), "_no_axes")
+    each("Sum", lambda op: raw(op, floats(2), np.array([], np.int32)), "_no_axes")
     each("ArgMax ArgMin", lambda op: raw(op, ints(3, 5, low=0, high=3), -1, output_type=tf.int32))
     each(
         "Cumprod Cumsum",
@@ -369,7 +372,7 @@ def main() -> None:
     v1.enable_control_flow_v2()
     for family in (elementwise, layout, indexing, layers, control):
         family()
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     with tf.Graph().as_default() as graph:
         built = {}
         for name, build in CASES.items():

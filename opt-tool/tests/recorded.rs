@@ -30,6 +30,21 @@ fn graphdef_with_a_symbolic_batch() {
     replay("graphdef", |_| "graphdef.pb".into(), Mode::SymbolicBatch);
 }
 
+#[test]
+fn keras_interpreted() {
+    replay("keras", |case| case.into(), Mode::Interpreted);
+}
+
+#[test]
+fn keras_compiled() {
+    replay("keras", |case| case.into(), Mode::Compiled);
+}
+
+#[test]
+fn keras_with_a_symbolic_batch() {
+    replay("keras", |case| case.into(), Mode::SymbolicBatch);
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Interpreted,

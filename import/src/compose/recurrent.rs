@@ -89,7 +89,8 @@ impl Layer {
         }
     }
 
-    fn step(&self, b: &mut Builder, input: Value, states: &[Value]) -> Vec<Value> {
+    /// The next states, given the input's product with its weight.
+    pub fn step(&self, b: &mut Builder, input: Value, states: &[Value]) -> Vec<Value> {
         let hidden = states[0];
         let recurrent = b.matmul(hidden, self.hidden_weight);
         let recurrent = b.add_optional(recurrent, self.hidden_bias);

@@ -84,7 +84,8 @@ impl<'a> Node<'a> {
         let found = options.iter().find(|(option, _)| *option == word);
         found.map(|&(_, value)| value).ok_or_else(|| {
             let words = list(options.iter().map(|&(word, _)| word));
-            unsupported(format!("its `{name}` is `{word}`")).help(format!("it may be {words}"))
+            unsupported(format!("its `{name}` is `{word}`"))
+                .help(format!("the supported values are {words}"))
         })
     }
 

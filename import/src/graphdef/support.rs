@@ -42,7 +42,10 @@ fn remark(op: &str) -> Option<String> {
             "it is for training"
         }
         _ => {
-            return Some(format!("did you mean {}?", did_you_mean(op, ops::all().map(|o| o.name))?));
+            return Some(format!(
+                "did you mean {}?",
+                did_you_mean(op, ops::all().map(|o| o.name))?
+            ));
         }
     };
     Some(reason.to_owned())

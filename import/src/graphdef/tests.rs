@@ -105,29 +105,27 @@ fn refusals_name_what_is_wrong() {
         returns: vec![proto::Return { output: "out".into(), source: "again:out:0".into() }],
     };
     let library = Some(proto::Library { functions: vec![endless] });
-    insta::assert_snapshot!(
-        [
-            refuse(&["w = VarHandleOp()", "r = ReadVariableOp(w)", "y = Mul(x, r)"], &[]),
-            refuse(&["a = PyFunc(x)", "b = Relu7(a)", "c = Relu7(b)", "d = RandomUniform(x)"], &[]),
-            refuse(&["logits = Neg(x)"], &["logit"]),
-            refuse(&["y = Neg(x)"], &["y:1"]),
-            refuse(&["y = Neg(z)"], &[]),
-            refuse(&["y = Neg(x)", "y = Abs(x)"], &[]),
-            refuse(&["a = Neg(b)", "b = Neg(a)"], &["b"]),
-            refuse(&["y = Add(x)", "z = Neg(x, x)"], &[]),
-            refuse(&["s = Switch(x, x)", "y = Merge(s, s:1)"], &[]),
-            refuse(&["y = Exit(x)"], &[]),
-            refuse_node(node("y = LeakyRelu(x)").with("alfa", Attribute::Float(0.1))),
-            refuse_node(node("y = LeakyRelu(x)").with("alpha", Attribute::Int(1))),
-            refuse_node(
-                node("y = BiasAdd(x, x)").with("data_format", Attribute::String("HWNC".into()))
-            ),
-            tensor(&[2], b"1234"),
-            tensor(&[1 << 40, 1 << 40], b""),
-            describe(import(&proto::Graph { library, ..graph([node("y = f()")]) }, &[])),
-        ]
-        .join("\n")
-    );
+    let refusals = [
+        refuse(&["w = VarHandleOp()", "r = ReadVariableOp(w)", "y = Mul(x, r)"], &[]),
+        refuse(&["a = PyFunc(x)", "b = Relu7(a)", "c = Relu7(b)", "d = RandomUniform(x)"], &[]),
+        refuse(&["logits = Neg(x)"], &["logit"]),
+        refuse(&["y = Neg(x)"], &["y:1"]),
+        refuse(&["y = Neg(z)"], &[]),
+        refuse(&["y = Neg(x)", "y = Abs(x)"], &[]),
+        refuse(&["a = Neg(b)", "b = Neg(a)"], &["b"]),
+        refuse(&["y = Add(x)", "z = Neg(x, x)"], &[]),
+        refuse(&["s = Switch(x, x)", "y = Merge(s, s:1)"], &[]),
+        refuse(&["y = Exit(x)"], &[]),
+        refuse_node(node("y = LeakyRelu(x)").with("alfa", Attribute::Float(0.1))),
+        refuse_node(node("y = LeakyRelu(x)").with("alpha", Attribute::Int(1))),
+        refuse_node(
+            node("y = BiasAdd(x, x)").with("data_format", Attribute::String("HWNC".into())),
+        ),
+        tensor(&[2], b"1234"),
+        tensor(&[1 << 40, 1 << 40], b""),
+        describe(import(&proto::Graph { library, ..graph([node("y = f()")]) }, &[])),
+    ];
+    insta::assert_snapshot!(refusals.join("\n"));
 }
 
 #[test]

@@ -1,0 +1,132 @@
+//! Opens the two containers that Keras writes: a zip archive, and one HDF5 file.
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use rt_runtime::Blob;
+use serde_json::Value as Json;
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::config::simplify;
+use super::store::Store;
+use crate::refusal::{Reason, Refusal, Result};
+
+const HDF5: &[u8] = b"\x89HDF";
+const ZIP: &[u8] = b"PK\x03\x04";
+
+const HOW_TO_SAVE: &str = "build the model in Python, load these weights into it, and write it \
+                           whole with model.save('model.keras')";
+
+pub struct Saved {
+    /// The model's class and its configuration.
+    pub model: Json,
+    pub store: Store,
+    pub container: Container,
+    /// The major version of the Keras that wrote it. A few layers changed their meaning in 3.
+    pub version: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Container {
+    Archive,
+    Hdf5,
+}
+
+/// Whether the file at `path`, which holds `bytes`, is for this importer.
+pub fn claims(path: &Path, bytes: &[u8]) -> bool {
+    let is_named_so = path.extension().is_some_and(|name| name.eq_ignore_ascii_case("keras"));
+    bytes.starts_with(HDF5) || (is_named_so && bytes.starts_with(ZIP))
+}
+
+pub fn open(path: &Path, file: Blob) -> Result<Saved> {
+    let name = path.display().to_string();
+    let (model, store, container, version) = if file.starts_with(HDF5) {
+        let store = Store::open(&name, file)?;
+        let Some(model) = store.strings("", "model_config")?.pop() else {
+            let message = format!("{name} holds only weights, not the layers that they belong to");
+            return Err(Refusal::new(Reason::NotAModel, message).help(HOW_TO_SAVE));
+        };
+        let version = store.strings("", "keras_version")?.pop();
+        (json(&name, model.as_bytes())?, store, Container::Hdf5, version)
+    } else {
+        let mut archive = Archive::open(&name, file)?;
+        let model = json(&name, &archive.member("config.json")?)?;
+        let metadata = json(&name, &archive.member("metadata.json")?)?;
+        let store = Store::open(&name, archive.member("model.weights.h5")?)?;
+        (model, store, Container::Archive, metadata["keras_version"].as_str().map(Into::into))
+    };
+    let version = version.and_then(|text| text.split('.').next()?.parse().ok()).unwrap_or(2);
+    if version < 2 {
+        let message = format!("{name} was written by Keras {version}, which is not supported");
+        return Err(Refusal::new(Reason::NotAModel, message).help("save it again with a newer one"));
+    }
+    Ok(Saved { model: simplify(model), store, container, version })
+}
+
+pub fn damaged(file: &str, evidence: impl std::fmt::Display) -> Refusal {
+    Refusal::new(Reason::Malformed, format!("{file} is damaged: {evidence}"))
+}
+
+pub fn cut_short(file: &str, evidence: &str) -> Refusal {
+    Refusal::new(Reason::CutShort, format!("{file} is cut short: {evidence}"))
+        .help("a download or a copy stopped early; get the file again")
+}
+
+/// Python writes `Infinity` and `NaN`, which JSON lacks. They become strings.
+fn json(file: &str, text: &[u8]) -> Result<Json> {
+    let (mut strict, mut rest, mut is_quoted) = (Vec::with_capacity(text.len()), text, false);
+    while let [first, ..] = rest {
+        let words: [&[u8]; 3] = [b"-Infinity", b"Infinity", b"NaN"];
+        let word = words.into_iter().find(|word| !is_quoted && rest.starts_with(word));
+        let length = word.map_or(if *first == b'\\' { 2 } else { 1 }, <[u8]>::len);
+        let (token, after) = rest.split_at(length.min(rest.len()));
+        let quote: &[u8] = if word.is_some() { b"\"" } else { b"" };
+        [quote, token, quote].into_iter().for_each(|part| strict.extend_from_slice(part));
+        (rest, is_quoted) = (after, is_quoted != (*first == b'"'));
+    }
+    serde_json::from_slice(&strict).map_err(|error| damaged(file, format!("its JSON has {error}")))
+}
+
+struct Archive<'a> {
+    name: &'a str,
+    zip: ZipArchive<Cursor<Shared>>,
+}
+
+/// Lets a reader own a blob.
+pub struct Shared(pub Blob);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl<'a> Archive<'a> {
+    fn open(name: &'a str, file: Blob) -> Result<Self> {
+        const DIRECTORY_END: &[u8] = b"PK\x05\x06";
+        let has_end = file.windows(4).rev().take(1 << 17).any(|bytes| bytes == DIRECTORY_END);
+        match ZipArchive::new(Cursor::new(Shared(file))) {
+            Ok(zip) => Ok(Self { name, zip }),
+            Err(error) if has_end => Err(damaged(name, error)),
+            Err(_) => Err(cut_short(name, "it ends before the archive's directory")),
+        }
+    }
+
+    /// Reading a member to its end also checks its CRC.
+    fn member(&mut self, member: &str) -> Result<Blob> {
+        let name = self.name;
+        let mut reader = self.zip.by_name(member).map_err(|error| match error {
+            ZipError::FileNotFound => {
+                let message = format!("{name} is an archive without {member}, so no Keras model");
+                Refusal::new(Reason::NotAModel, message)
+                    .help("model.save('model.keras') writes one, unless it is told to shard it")
+            }
+            other => damaged(name, other),
+        })?;
+        let mut bytes = Vec::new();
+        let read = reader.read_to_end(&mut bytes);
+        read.map_err(|error| damaged(name, format!("in {member}: {error}")))?;
+        Ok(Blob::new(bytes))
+    }
+}
