@@ -38,3 +38,8 @@ impl Hasher for NameHasher {
         self.0
     }
 }
+
+/// Whether emptying a table of `capacity` at once beats taking its `count` names out one by one.
+pub(crate) fn is_worth_clearing(count: usize, capacity: usize) -> bool {
+    count >= capacity / 64
+}

@@ -125,7 +125,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             default_dialect: "builtin",
             aliases: Aliases::default(),
-            values: Values::new(&mut module),
+            values: Values::new(&mut module, &text[start..]),
             blocks: Vec::new(),
             generic_ops: Vec::new(),
             errors: Errors::default(),

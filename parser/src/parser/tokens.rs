@@ -39,7 +39,11 @@ impl<'a> Parser<'a> {
     /// Whether the next token is the punctuation or keyword `text`.
     #[inline]
     pub(super) fn at(&self, text: &str) -> bool {
-        &self.text.as_bytes()[self.token.start..self.token.end] == text.as_bytes()
+        match (&self.text.as_bytes()[self.token.start..self.token.end], text.as_bytes()) {
+            // Most tokens that are asked for are one byte, which is not worth a call to `memcmp`.
+            ([next], [wanted]) => next == wanted,
+            (next, wanted) => next == wanted,
+        }
     }
 
     #[inline]

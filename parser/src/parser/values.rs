@@ -11,7 +11,10 @@ use super::locations::TrailingLocation;
 use super::recovery::already_reported;
 use super::tokens::{counted, syntax_error};
 use crate::lexer::{Kind, token_at};
-use crate::name_hash::NameMap;
+use crate::name_hash::{NameMap, is_worth_clearing};
+
+/// Hardly any op with a result is written in less.
+const MIN_LINE_BYTES: usize = 24;
 
 pub(super) struct Values<'a> {
     /// By name, with its `%`. `None` if the op that defines it had an error.
@@ -43,9 +46,12 @@ struct Placeholder {
 }
 
 impl Values<'_> {
-    pub fn new(module: &mut Module) -> Self {
+    /// Room is made for a name on each line of `text`, since growing would read every name again.
+    pub fn new(module: &mut Module, text: &str) -> Self {
+        let lines =
+            memchr::memchr_iter(b'\n', text.as_bytes()).count().min(text.len() / MIN_LINE_BYTES);
         Values {
-            defined: NameMap::default(),
+            defined: NameMap::with_capacity_and_hasher(lines, Default::default()),
             order: Vec::new(),
             awaited: FxHashMap::default(),
             placeholders: module.create_block(),
@@ -59,7 +65,7 @@ impl Values<'_> {
     }
 
     pub fn forget_since(&mut self, mark: usize) {
-        if mark == 0 {
+        if mark == 0 && is_worth_clearing(self.order.len(), self.defined.capacity()) {
             self.defined.clear();
             self.order.clear();
         }

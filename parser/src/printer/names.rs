@@ -10,7 +10,7 @@ use std::fmt::Write;
 use rt_ir::{AttributeKind, Block, Module, Op, Region, Traits, TypeKind, Value};
 
 use super::PrintOptions;
-use crate::name_hash::NameSet;
+use crate::name_hash::{NameSet, is_worth_clearing};
 
 pub(super) struct Names {
     /// All the names, end to end.
@@ -51,6 +51,9 @@ impl Names {
         let names = Names { text: String::new(), values, blocks: vec![0; module.block_count()] };
         let mut namer =
             Namer { module, options, names, next: Counters::default(), taken: NameSet::default() };
+        if op == module.root() {
+            namer.taken.reserve(module.value_count());
+        }
         namer.results(op);
         module.regions(op).iter().for_each(|&region| namer.region(region));
         namer.names
@@ -105,7 +108,10 @@ impl<'m> Namer<'m> {
         }
         nested.into_iter().for_each(|inner| self.region(inner));
         self.next = outer;
-        if was_empty { self.taken.clear() } else { self.release(region) }
+        match was_empty && is_worth_clearing(self.taken.len(), self.taken.capacity()) {
+            true => self.taken.clear(),
+            false => self.release(region),
+        }
     }
 
     /// Frees the names of the values of `region`.
