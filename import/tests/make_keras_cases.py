@@ -167,6 +167,10 @@ def record(model: Any, file: str) -> dict[str, np.ndarray]:
         if "float" in str(weight.dtype):
             low = 0.2 if "variance" in weight.name else -1
             weight.assign(np.float32(rng.uniform(low, 1, weight.shape)))
+    for layer in model.layers:
+        # A Normalization layer keeps copies of its weights.
+        if type(layer).__name__ == "Normalization":
+            layer.finalize_state()
     model.save(DATA / file)
 
     tensors: dict[str, np.ndarray] = {}
