@@ -1,12 +1,12 @@
 // RUN: rt-opt %s --split-input-file --verify-diagnostics --winograd | FileCheck %s
 
 // 5 x 4 results are 3 x 2 tiles of 2 x 2, each with a patch of 4 x 4 places.
-// CHECK:          %filters = tloop.constant {{.*}} tensor<16x2x3xf32>
-// CHECK:          %patches = tloop.nest {{.*}} tensor<16x6x2xf32>
-// CHECK:          %products = tloop.nest {{.*}} tensor<16x6x3xf32>
+// CHECK:          %y_filters = tloop.constant {{.*}} tensor<16x2x3xf32>
+// CHECK:          %y_patches = tloop.nest {{.*}} tensor<16x6x2xf32>
+// CHECK:          %y_products = tloop.nest {{.*}} tensor<16x6x3xf32>
 // CHECK:            tloop.reduce add (%{{.+}} < 2)
 // CHECK:          %y = tloop.nest (%{{.+}} < 3, %{{.+}} < 2, %{{.+}} < 3)
-// CHECK-COUNT-16:   tloop.read %products
+// CHECK-COUNT-16:   tloop.read %y_products
 // CHECK-COUNT-4:    math.tanh
 func.func @main(%x: tensor<7x6x2xf32>) -> tensor<5x4x3xf32> {
   %w = tloop.constant dense<0.5> : tensor<3x3x2x3xf32>

@@ -108,6 +108,16 @@ fn sole_producer(
     Ok(producer)
 }
 
+/// Erases `producer`, which is now part of `fused`. A dump names kernels by their results, so a
+/// result that has no name takes the producer's.
+fn retire(module: &mut Module, producer: Op, fused: Op) {
+    let name = module.value_name(module.result(producer));
+    for result in module.results(fused) {
+        module.set_value_name(result, module.value_name(result).or(name));
+    }
+    module.erase(producer);
+}
+
 fn body_size(view: &NestView) -> usize {
     view.arithmetic + view.reads.len()
 }

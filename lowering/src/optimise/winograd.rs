@@ -66,8 +66,10 @@ impl Rewrite<'_> {
         let filters = builder.value(Constant { value });
         let patches = self.transform_patches(&mut builder);
         let products = self.multiply(&mut builder, patches, filters);
+        let stem = module.results(self.view.op).find_map(|it| module.value_name(it));
         for (value, name) in [(filters, "filters"), (patches, "patches"), (products, "products")] {
-            module.set_value_name(value, Some(name.into()));
+            let name = stem.map_or(name.to_owned(), |stem| format!("{stem}_{name}"));
+            module.set_value_name(value, Some(name.as_str().into()));
         }
         self.transform_results(module, products);
         if let Some(unused) = module.defining_op(weights).filter(|_| !module.is_used(weights)) {

@@ -4,7 +4,7 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
     HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
-    require, sole_producer,
+    require, retire, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, flat_offset};
 
@@ -116,7 +116,7 @@ impl Inlining {
                 second.fuse(first)
             };
             module.set_location(consumer.op, fused);
-            module.erase(self.producer.op);
+            retire(module, self.producer.op, consumer.op);
         }
     }
 }

@@ -4,7 +4,7 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
     HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
-    require, sole_producer,
+    require, retire, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, NestView, nest};
 
@@ -54,7 +54,7 @@ fn join(module: &mut Module, producer: &NestView, consumer: &NestView, read: &Ac
         copier.copy(body, producer.block, &mut Epilogue { consumer, read, outputs });
     });
     module.replace(consumer.op, &module.results(fused).collect::<Vec<_>>());
-    module.erase(producer.op);
+    retire(module, producer.op, fused);
 }
 
 /// Replaces each of the producer's writes with the consumer's body.
