@@ -7,6 +7,15 @@ use rt_runtime::Blob;
 
 use crate::refusal::{Reason, Refusal, Result};
 
+/// Lets a decoder own a blob without copying it.
+pub struct Shared(pub Blob);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 /// Maps the file at `path`, unless its first bytes show that it is no model.
 pub fn open(path: &Path) -> Result<Blob> {
     let blob = map(path)?;

@@ -98,7 +98,7 @@ fn cycle(steps: &[Step], flow: &Flow, stuck: &[bool]) -> Refusal {
         first.name,
     );
     Refusal::new(Reason::Cycle, message)
-        .help("one of these nodes has the wrong input; a recurrence must be a Loop or Scan node")
+        .help("one of these nodes has the wrong input; a recurrence needs the format's own loop")
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use prost::bytes::Bytes;
 use rt_runtime::Blob;
 
 use super::proto;
+use crate::file::Shared;
 use crate::refusal::{Reason, Refusal, Result};
 
 /// A SavedModel opens with its schema version, 1, and the key of its first graph.
@@ -64,15 +65,6 @@ pub fn decode(path: &Path, file: &Blob) -> Result<proto::Graph> {
             .help("a download or a copy stopped early; get the file again"),
             None => not_a_graph(&error.to_string()),
         }),
-    }
-}
-
-/// Lets the protobuf decoder share a blob.
-struct Shared(Blob);
-
-impl AsRef<[u8]> for Shared {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
     }
 }
 

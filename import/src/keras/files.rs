@@ -10,6 +10,7 @@ use zip::result::ZipError;
 
 use super::config::simplify;
 use super::store::Store;
+use crate::file::Shared;
 use crate::refusal::{Reason, Refusal, Result};
 
 const HDF5: &[u8] = b"\x89HDF";
@@ -91,15 +92,6 @@ fn json(file: &str, text: &[u8]) -> Result<Json> {
 struct Archive<'a> {
     name: &'a str,
     zip: ZipArchive<Cursor<Shared>>,
-}
-
-/// Lets a reader own a blob.
-pub struct Shared(pub Blob);
-
-impl AsRef<[u8]> for Shared {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
 }
 
 impl<'a> Archive<'a> {

@@ -7,7 +7,8 @@ use hdf5_reader::group::Group;
 use hdf5_reader::{Dataset, Datatype, Hdf5File, OpenOptions};
 use rt_runtime::{Blob, DType, Tensor};
 
-use super::files::{Shared, cut_short, damaged};
+use super::files::{cut_short, damaged};
+use crate::file::Shared;
 use crate::refusal::{Result, invalid, unsupported};
 
 /// How much larger than its file an array may be. Only a damaged shape exceeds what zlib can do.

@@ -8,6 +8,7 @@ use prost::bytes::Bytes;
 use rt_runtime::Blob;
 
 use super::proto;
+use crate::file::Shared;
 use crate::refusal::{Reason, Refusal, Result, invalid};
 use crate::side_file;
 
@@ -15,15 +16,6 @@ pub struct Files {
     model: Blob,
     /// By location. One that failed to open matters only once a weight in it is needed.
     side_files: HashMap<String, Result<Blob>>,
-}
-
-/// Lets the protobuf decoder share a blob.
-struct Shared(Blob);
-
-impl AsRef<[u8]> for Shared {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
 }
 
 /// Decodes `file`, which was read from `path`.

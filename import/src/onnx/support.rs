@@ -1,13 +1,14 @@
 //! Finds everything that a model needs and the operator table lacks, before anything is built.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use rt_ir::did_you_mean;
 
 use super::ops::{self, NEWEST_OPSET, OLDEST_OPSET};
 use super::proto;
 use super::scope::{Model, domain, node_name, opset};
-use crate::refusal::{Reason, Refusal, list};
+use crate::missing;
+use crate::refusal::{Reason, Refusal};
 
 /// The operators of the standard domain that are not supported, by reason.
 pub const REFUSED: &[(&str, &str)] = &[
@@ -33,7 +34,7 @@ pub fn check<'a>(
     opsets: &'a [proto::Opset],
     nodes: &[&'a proto::Node],
 ) -> Vec<Refusal> {
-    let mut missing: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+    let (mut uses, mut remarks) = (Vec::new(), HashMap::new());
     let mut bad_opsets = BTreeSet::new();
     let mut called = HashSet::new();
     let mut pending: VecDeque<_> = nodes.iter().map(|&node| (node, opsets)).collect();
@@ -51,10 +52,13 @@ pub fn check<'a>(
                 bad_opsets.insert(version);
             }
         } else {
-            missing.entry((domain, &node.op_type)).or_default().push(node_name(node));
+            let name = full_name(domain, &node.op_type);
+            remarks.entry(name.clone()).or_insert_with(|| remark(domain, &node.op_type));
+            uses.push((name, node_name(node)));
         }
     }
-    let operators = (!missing.is_empty()).then(|| missing_operators(&missing));
+    let uses = uses.iter().map(|(operator, node)| (operator.as_str(), *node));
+    let operators = missing::check(uses, "docs/onnx.md", |name| remarks[name].clone()).err();
     bad_opsets.into_iter().map(bad_opset).chain(operators).collect()
 }
 
@@ -64,23 +68,6 @@ fn bad_opset(version: i64) -> Refusal {
     );
     Refusal::new(Reason::UnsupportedOpset, message)
         .help("export it for one of those, or convert it with onnx.version_converter")
-}
-
-fn missing_operators(missing: &BTreeMap<(&str, &str), Vec<&str>>) -> Refusal {
-    let mut message = match missing.len() {
-        1 => "the model uses an operator that is not supported:".to_owned(),
-        count => format!("the model uses {count} operators that are not supported:"),
-    };
-    for (&(domain, name), nodes) in missing {
-        let count =
-            if nodes.len() == 1 { "1 node".into() } else { format!("{} nodes", nodes.len()) };
-        message +=
-            &format!("\n{}, in {count}: {}", full_name(domain, name), list(nodes.iter().copied()));
-        message.extend(remark(domain, name).map(|remark| format!(" ({remark})")));
-    }
-    Refusal::new(Reason::UnsupportedOperator, message).help(
-        "--output NAME cuts the graph at an earlier tensor; docs/onnx.md lists what is supported",
-    )
 }
 
 /// Why the standard's own operator `name` is missing, or else what may have been meant.
