@@ -13,7 +13,7 @@ use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
 
 pub use pipeline::{Stage, pipeline};
-pub use target::Target;
+pub use target::{ByteDot, Target};
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[

@@ -36,6 +36,7 @@ use rt_runtime::{Context, Manifest, Program, RunError, Tensor};
 use self::emitter::Emitter;
 use self::jit::Jit;
 use self::machine::Machine;
+pub(crate) use self::machine::host_has;
 use self::plan::Plan;
 use crate::Target;
 

@@ -1,6 +1,6 @@
 //! LLVM's code generator for one target.
 
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -20,6 +20,8 @@ const PASSES: &str = "function(early-cse,simplifycfg,loop-mssa(licm))";
 
 pub(super) struct Machine {
     machine: TargetMachine,
+    /// The CPU whose costs and latencies guide LLVM.
+    tuning: String,
     vector_bits: i64,
 }
 
@@ -30,18 +32,21 @@ impl Machine {
             LlvmTarget::initialize_x86(&InitializationConfig::default());
             LlvmTarget::initialize_aarch64(&InitializationConfig::default());
         });
-        let (cpu, features) = match target.cpu {
-            Some(cpu) => (cpu.to_owned(), String::new()),
-            None => (TargetMachine::get_host_cpu_name().to_string(), host_features()),
+        let features: Vec<_> = target.features().map(|name| format!("+{name}")).collect();
+        let (cpu, features) = (target.baseline, features.join(","));
+        let tuning = match target.name {
+            "host" => TargetMachine::get_host_cpu_name().to_string(),
+            "aarch64" => cpu.to_owned(),
+            name => name.to_owned(),
         };
         let triple = TargetTriple::create(target.triple);
         let (level, relocation, model) =
             (OptimizationLevel::Default, RelocMode::PIC, CodeModel::Small);
         let machine = LlvmTarget::from_triple(&triple).expect("its architecture was initialised");
         let machine =
-            machine.create_target_machine(&triple, &cpu, &features, level, relocation, model);
+            machine.create_target_machine(&triple, cpu, &features, level, relocation, model);
         let machine = machine.expect("its architecture has a code generator");
-        Machine { machine, vector_bits: 8 * target.vector_bytes }
+        Machine { machine, tuning, vector_bits: 8 * target.vector_bytes }
     }
 
     /// Gives an empty `module` this machine's triple and data layout.
@@ -67,6 +72,7 @@ impl Machine {
         let settings = [
             ("target-cpu", self.machine.get_cpu().to_string()),
             ("target-features", self.machine.get_feature_string().to_string_lossy().into_owned()),
+            ("tune-cpu", self.tuning.clone()),
             // For most CPUs that have 512-bit registers, LLVM would rather not use them.
             ("prefer-vector-width", self.vector_bits.to_string()),
         ];
@@ -89,33 +95,21 @@ impl Machine {
     }
 }
 
-/// A list such as `+avx2,-avx512f`, sorted because LLVM gives it in hash order.
-fn host_features() -> String {
-    let features = TargetMachine::get_host_cpu_features().to_string();
-    let mut features: Vec<_> = features.split(',').collect();
-    features.sort_by_key(|feature| (feature.starts_with('+'), *feature));
-    features.join(",")
+/// Whether this CPU has the extension that LLVM calls `feature`.
+pub(crate) fn host_has(feature: &str) -> bool {
+    static FEATURES: LazyLock<String> =
+        LazyLock::new(|| TargetMachine::get_host_cpu_features().to_string());
+    FEATURES.split(',').any(|each| each.strip_prefix('+') == Some(feature))
 }
 
 /// Refuses a target whose code would stop on this CPU with an illegal instruction.
 pub(super) fn check_host_runs(target: &Target) -> Result<()> {
-    check_runs(target, std::env::consts::ARCH, &host_features())
+    check_runs(target, std::env::consts::ARCH, host_has)
 }
 
-fn check_runs(target: &Target, architecture: &str, features: &str) -> Result<()> {
-    // The levels of the x86-64 psABI, in LLVM's spelling.
-    const V3: &[&str] =
-        &["sse4.2", "popcnt", "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"];
-    const V4: &[&str] = &["avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"];
-    let needed = match target.cpu {
-        Some("x86-64-v3") => V3.to_vec(),
-        Some("x86-64-v4") => [V3, V4].concat(),
-        _ => Vec::new(),
-    };
-    let has =
-        |name: &str| features.split(',').any(|feature| feature.strip_prefix('+') == Some(name));
-    let missing: Vec<_> = needed.into_iter().filter(|name| !has(name)).collect();
-    let problem = match target.triple.split('-').next() == Some(architecture) {
+fn check_runs(target: &Target, architecture: &str, has: impl Fn(&str) -> bool) -> Result<()> {
+    let missing: Vec<_> = target.features().filter(|name| !has(name)).collect();
+    let problem = match target.architecture() == architecture {
         true if missing.is_empty() => return Ok(()),
         true => format!("lacks {}", missing.join(", ")),
         false => format!("is {architecture}"),
@@ -131,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_target_beyond_the_cpu_is_refused() {
-        let haswell = "+sse4.2,+popcnt,+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,-avx512f";
+        let haswell = |name: &str| !name.starts_with("avx512");
         let check = |name| {
             check_runs(&Target::named(name).unwrap(), "x86_64", haswell)
                 .map_err(|error| error.message().to_owned())
