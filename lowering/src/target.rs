@@ -51,7 +51,7 @@ impl Target {
     /// The CPU that we are running on.
     pub fn host() -> Target {
         static HOST: LazyLock<Target> =
-            LazyLock::new(|| cpus::detected(std::env::consts::ARCH, crate::llvm::host_has));
+            LazyLock::new(|| cpus::detected(std::env::consts::ARCH, rt_runtime::cpu_has));
         HOST.clone()
     }
 

@@ -8,6 +8,9 @@
 
 use std::ffi::c_void;
 
+/// Changes with anything here, or with how a library describes its model (`core/library.h`).
+pub const VERSION: u32 = 1;
+
 /// A compiled model. It reads one buffer per input, and fills in one per output.
 pub type Entry =
     unsafe extern "C" fn(host: *const Host, inputs: *const Buffer, outputs: *mut Buffer) -> u32;
@@ -24,7 +27,7 @@ pub struct Host {
     pub parallel:
         unsafe extern "C" fn(*const Host, Task, captures: *const c_void, count: u64) -> u32,
     /// Returns uninitialised memory at a multiple of 64, or null. What is not released is
-    /// reclaimed when the entry returns, whether or not it succeeds.
+    /// reclaimed before the next run, whether or not this one succeeds.
     pub allocate: unsafe extern "C" fn(*const Host, bytes: u64) -> *mut u8,
     /// Takes back memory that `allocate` gave to this thread.
     pub release: unsafe extern "C" fn(*const Host, *mut u8),
@@ -34,11 +37,16 @@ pub struct Host {
     pub leave_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
 }
 
-/// A row-major tensor, whose element type and rank the program's signature gives.
+/// A row-major tensor: the `rt_tensor` of the C API. Compiled code knows the type and the rank from
+/// its signature, and does not read them.
 #[repr(C)]
 pub struct Buffer {
+    /// One more than the element type's position in [`DType::ALL`](crate::DType::ALL).
+    pub dtype: u32,
+    /// The number of axes.
+    pub rank: usize,
+    /// One extent per axis. The caller provides this storage for outputs too.
+    pub shape: *mut usize,
     /// The first element.
     pub data: *mut u8,
-    /// One extent per axis. The caller provides this storage for outputs too.
-    pub shape: *mut u64,
 }

@@ -23,6 +23,11 @@ impl Blob {
         Blob { owner: Arc::new(owner), range }
     }
 
+    /// The first `len` bytes of `owner`, without an allocation.
+    pub(crate) fn shared(owner: Arc<dyn AsRef<[u8]> + Send + Sync>, len: usize) -> Blob {
+        Blob { owner, range: 0..len }
+    }
+
     /// `len` aligned bytes, which are zero when `fill` gets them.
     ///
     /// # Panics

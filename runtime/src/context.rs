@@ -1,227 +1,130 @@
 //! The threads and memory that a program runs with.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::c_void;
 use std::io;
 use std::num::NonZeroUsize;
 use std::ptr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::abi::{Buffer, Host, Task};
-use crate::heap::Heap;
-use crate::pool::Pool;
-use crate::{Blob, Port, Program, RunError, Tensor};
+use crate::abi::Buffer;
+use crate::loans::Loans;
+use crate::memory::Block;
+use crate::{Port, Program, RunError, Tensor, core};
 
 /// Threads and memory for one run at a time. Keep it between runs: once it has seen a program's
 /// shapes, the compiled code gets all its memory from earlier runs and from dropped outputs.
 pub struct Context {
-    pool: RefCell<Pool>,
-    threads: Box<[Thread]>,
+    core: *mut core::Context,
+    loans: Loans,
+    /// The inputs, then the outputs.
     buffers: Vec<Buffer>,
-    extents: Vec<u64>,
+    /// Storage for the outputs' shapes.
+    shapes: Vec<Vec<usize>>,
+    /// The nanoseconds of each profiled kernel.
+    clocks: Vec<u64>,
 }
 
-// SAFETY: the raw pointers inside are set afresh by each run, and not used between runs.
+// SAFETY: the core belongs to no one thread, and each run sets the buffers afresh.
 unsafe impl Send for Context {}
-
-/// What one thread of the pool owns. Compiled code knows it by its first field.
-#[repr(C, align(128))]
-struct Thread {
-    host: Host,
-    heap: RefCell<Heap>,
-    /// Null while the thread is inside a parallel loop, since inner loops run serially.
-    context: Cell<*const Context>,
-    clocks: RefCell<Vec<Clock>>,
-}
-
-#[derive(Clone, Default)]
-struct Clock {
-    started: Option<Instant>,
-    total: Duration,
-}
 
 impl Context {
     /// A context that computes on the calling thread and `threads - 1` of its own.
     pub fn new(threads: NonZeroUsize) -> io::Result<Context> {
-        let pool = RefCell::new(Pool::new(threads)?);
-        let threads = (0..threads.get()).map(|_| Thread::new()).collect();
-        Ok(Context { pool, threads, buffers: Vec::new(), extents: Vec::new() })
+        let mut core = ptr::null_mut();
+        // SAFETY: there is at least one thread.
+        match unsafe { core::rt_context_new(threads.get(), &mut core) } {
+            0 => Ok(Context {
+                core,
+                loans: Loans::default(),
+                buffers: Vec::new(),
+                shapes: Vec::new(),
+                clocks: Vec::new(),
+            }),
+            error => Err(io::Error::from_raw_os_error(error)),
+        }
     }
 
-    /// Runs `program`. The outputs are the memory that it wrote, not copies.
+    /// Runs `program`. The outputs are the memory that it wrote, not copies, and no two share any.
     pub fn run(&mut self, program: &Program, inputs: &[Tensor]) -> Result<Vec<Tensor>, RunError> {
-        let signature = program.signature();
-        signature.check(inputs)?;
-        for thread in &mut self.threads {
-            thread.prepare(program);
-        }
-        let _realigned = self.describe_buffers(inputs, &signature.outputs);
+        let mut outputs = Vec::new();
+        self.run_into(program, inputs, &mut outputs).map(|()| outputs)
+    }
 
-        let buffers = self.buffers.as_mut_ptr();
-        let caller = &self.threads[0];
-        caller.context.set(self);
+    /// As [`Context::run`], but replaces the tensors in `outputs`, and leaves none on failure.
+    /// Given the outputs of an earlier run at the same shapes, it allocates nothing at all.
+    pub fn run_into(
+        &mut self,
+        program: &Program,
+        inputs: &[Tensor],
+        outputs: &mut Vec<Tensor>,
+    ) -> Result<(), RunError> {
+        let ports = &program.signature().outputs;
+        self.shapes.clear();
+        self.shapes.extend(outputs.drain(..).map(Tensor::into_shape));
+        program.signature().check(inputs)?;
+        self.describe_buffers(inputs, ports);
+        self.clocks.clear();
+        self.clocks.resize(program.kernels().len(), 0);
+
+        let (input_buffers, output_buffers) = self.buffers.split_at_mut(inputs.len());
+        let call = core::Call {
+            entry: program.entry,
+            weights: program.weight_addresses.as_ptr(),
+            inputs: input_buffers.as_mut_ptr(),
+            input_count: inputs.len(),
+            outputs: output_buffers.as_mut_ptr(),
+            output_count: ports.len(),
+            clocks: self.clocks.as_mut_ptr(),
+        };
+        // SAFETY: the core is live.
+        let heap = unsafe { core::rt_context_heap(self.core) };
+        // SAFETY: we own the block, and no run is in progress.
+        self.loans.recall(|block| unsafe { core::rt_heap_give(heap, block.into_raw()) });
         // SAFETY: the inputs fit the signature, and `Program::new` was promised the rest.
-        let status =
-            unsafe { (program.entry)(caller.as_host(), buffers, buffers.add(inputs.len())) };
-        caller.context.set(ptr::null());
-
-        match (status as usize).checked_sub(1) {
-            Some(failure) => {
-                Err(RunError::Failed { failure, message: program.failures()[failure].clone() })
+        match unsafe { core::rt_context_run(self.core, &call) } {
+            0 => {}
+            core::NO_MEMORY_FOR_COPY => return Err(RunError::NoMemoryForCopy),
+            status => {
+                let failure = status as usize - 1;
+                let message = program.failures()[failure].clone();
+                return Err(RunError::Failed { failure, message });
             }
-            None => Ok(self.take_outputs(inputs.len(), &signature.outputs)),
         }
+
+        for ((port, buffer), shape) in ports.iter().zip(output_buffers).zip(self.shapes.drain(..)) {
+            // SAFETY: the heap gives up the block that it returns.
+            let block = unsafe { Block::from_raw(core::rt_heap_take(heap, buffer.data)) };
+            let len = shape.iter().product::<usize>() * port.dtype.size();
+            let data = self.loans.lend(block.expect("each output starts a block"), len);
+            outputs.push(Tensor::new(port.dtype, shape, data).expect("the shape gave the length"));
+        }
+        Ok(())
     }
 
     /// How long the last run spent in each of [`Program::kernels`].
     pub fn kernel_times(&self) -> Vec<Duration> {
-        self.threads[0].clocks.borrow().iter().map(|clock| clock.total).collect()
+        self.clocks.iter().copied().map(Duration::from_nanos).collect()
     }
 
-    /// Fills `buffers`. Returns copies of any misaligned inputs, which must outlive the run.
-    fn describe_buffers(&mut self, inputs: &[Tensor], outputs: &[Port]) -> Vec<Blob> {
-        self.extents.clear();
-        self.extents.extend(inputs.iter().flat_map(Tensor::shape).map(|&extent| extent as u64));
-        self.extents.extend(outputs.iter().flat_map(|port| (0..rank(port)).map(|_| 0)));
-
-        let mut realigned = Vec::new();
-        let inputs = inputs.iter().map(|input| {
-            let mut data = input.data().as_ptr();
-            if !data.addr().is_multiple_of(input.dtype().size()) {
-                let copy = input.data().aligned(Blob::ALIGNMENT);
-                data = copy.as_ptr();
-                realigned.push(copy);
-            }
-            (data, input.shape().len())
-        });
-        let mut shape = self.extents.as_mut_ptr();
+    fn describe_buffers(&mut self, inputs: &[Tensor], outputs: &[Port]) {
         self.buffers.clear();
-        for (data, rank) in inputs.chain(outputs.iter().map(|port| (ptr::null(), rank(port)))) {
-            self.buffers.push(Buffer { data: data.cast_mut(), shape });
-            shape = shape.wrapping_add(rank);
-        }
-        realigned
-    }
-
-    fn take_outputs(&mut self, first: usize, ports: &[Port]) -> Vec<Tensor> {
-        let heap = self.threads[0].heap.get_mut();
-        let take = |(port, buffer): (&Port, &Buffer)| {
-            // SAFETY: `describe_buffers` pointed this at `rank` extents.
-            let shape = unsafe { std::slice::from_raw_parts(buffer.shape, rank(port)) };
-            let shape: Vec<_> = shape.iter().map(|&extent| extent as usize).collect();
-            let len = shape.iter().product::<usize>() * port.dtype.size();
-            let lent = heap.lend(buffer.data).and_then(|loan| Blob::new(loan).slice(0..len));
-            // An output may also be an input, a weight, part of a block, or an earlier output.
-            let data = lent.unwrap_or_else(|| {
-                // SAFETY: the program returns buffers that are live and as large as their shapes.
-                let source = unsafe { std::slice::from_raw_parts(buffer.data, len) };
-                Blob::filled(len, |bytes| bytes.copy_from_slice(source))
-            });
-            Tensor::new(port.dtype, shape, data).expect("the length came from the shape")
-        };
-        ports.iter().zip(&self.buffers[first..]).map(take).collect()
+        self.buffers.extend(inputs.iter().map(|input| Buffer {
+            dtype: input.dtype().code(),
+            rank: input.shape().len(),
+            shape: input.shape().as_ptr().cast_mut(),
+            data: input.data().as_ptr().cast_mut(),
+        }));
+        self.shapes.resize_with(outputs.len(), Vec::new);
+        self.buffers.extend(outputs.iter().zip(&mut self.shapes).map(|(port, shape)| {
+            shape.resize(port.shape.as_ref().map_or(0, Vec::len), 0);
+            let (dtype, rank) = (port.dtype.code(), shape.len());
+            Buffer { dtype, rank, shape: shape.as_mut_ptr(), data: ptr::null_mut() }
+        }));
     }
 }
 
-fn rank(port: &Port) -> usize {
-    port.shape.as_ref().map_or(0, Vec::len)
-}
-
-impl Thread {
-    fn new() -> Thread {
-        Thread {
-            host: Host {
-                weights: ptr::null(),
-                parallel,
-                allocate,
-                release,
-                enter_kernel,
-                leave_kernel,
-            },
-            heap: RefCell::default(),
-            context: Cell::new(ptr::null()),
-            clocks: RefCell::default(),
-        }
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: we own the core. Outputs own their blocks, and outlive it.
+        unsafe { core::rt_context_free(self.core) }
     }
-
-    fn prepare(&mut self, program: &Program) {
-        self.host.weights = program.weight_addresses.as_ptr();
-        self.heap.get_mut().reclaim();
-        self.clocks.get_mut().clear();
-        self.clocks.get_mut().resize(program.kernels().len(), Clock::default());
-    }
-
-    fn as_host(&self) -> *const Host {
-        ptr::from_ref(self).cast()
-    }
-
-    /// # Safety
-    /// `host` came from [`Thread::as_host`], in the run that is in progress.
-    unsafe fn of<'run>(host: *const Host) -> &'run Thread {
-        // SAFETY: by the caller's promise.
-        unsafe { &*host.cast() }
-    }
-}
-
-/// A parallel loop, as every thread of the pool sees it.
-struct Loop<'run> {
-    threads: &'run [Thread],
-    task: Task,
-    captures: *const c_void,
-}
-
-// SAFETY: each thread uses only its own `Thread`, and the captures are only read.
-unsafe impl Sync for Loop<'_> {}
-
-impl Loop<'_> {
-    fn run(&self, thread: usize, index: u64) -> u32 {
-        // SAFETY: the compiled code gave us this task together with its captures.
-        unsafe { (self.task)(self.threads[thread].as_host(), self.captures, index) }
-    }
-}
-
-unsafe extern "C" fn parallel(
-    host: *const Host,
-    task: Task,
-    captures: *const c_void,
-    count: u64,
-) -> u32 {
-    // SAFETY: compiled code passes back the host that it was given.
-    let thread = unsafe { Thread::of(host) };
-    let owner = thread.context.replace(ptr::null());
-    // SAFETY: `Context::run` set this pointer, and is still running.
-    let Some(context) = (unsafe { owner.as_ref() }) else {
-        let inner = Loop { threads: std::slice::from_ref(thread), task, captures };
-        return (0..count)
-            .map(|index| inner.run(0, index))
-            .find(|&status| status != 0)
-            .unwrap_or(0);
-    };
-    let outer = Loop { threads: &context.threads, task, captures };
-    let status =
-        context.pool.borrow_mut().run(count, &move |thread, index| outer.run(thread, index));
-    thread.context.set(owner);
-    status
-}
-
-unsafe extern "C" fn allocate(host: *const Host, bytes: u64) -> *mut u8 {
-    // SAFETY: compiled code passes back the host that it was given.
-    let mut heap = unsafe { Thread::of(host) }.heap.borrow_mut();
-    usize::try_from(bytes).ok().and_then(|bytes| heap.allocate(bytes)).unwrap_or(ptr::null_mut())
-}
-
-unsafe extern "C" fn release(host: *const Host, start: *mut u8) {
-    // SAFETY: compiled code passes back the host that it was given.
-    unsafe { Thread::of(host) }.heap.borrow_mut().release(start);
-}
-
-unsafe extern "C" fn enter_kernel(host: *const Host, kernel: u64) {
-    // SAFETY: compiled code passes back the host that it was given.
-    unsafe { Thread::of(host) }.clocks.borrow_mut()[kernel as usize].started = Some(Instant::now());
-}
-
-unsafe extern "C" fn leave_kernel(host: *const Host, kernel: u64) {
-    // SAFETY: compiled code passes back the host that it was given.
-    let clock = &mut unsafe { Thread::of(host) }.clocks.borrow_mut()[kernel as usize];
-    clock.total += clock.started.take().map_or(Duration::ZERO, |started| started.elapsed());
 }

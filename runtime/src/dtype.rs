@@ -71,6 +71,11 @@ impl DType {
         }
     }
 
+    /// The `rt_dtype` of the C API.
+    pub(crate) fn code(self) -> u32 {
+        self as u32 + 1
+    }
+
     /// The inverse of [`DType::name`].
     pub fn from_name(name: &str) -> Option<DType> {
         Self::ALL.iter().copied().find(|dtype| dtype.name() == name)

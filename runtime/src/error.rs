@@ -27,6 +27,8 @@ pub enum RunError {
         /// The text at that position.
         message: String,
     },
+    /// There was no memory for a copy of a misaligned input, or of an output that is not new.
+    NoMemoryForCopy,
 }
 
 impl fmt::Display for RunError {
@@ -40,6 +42,9 @@ impl fmt::Display for RunError {
             }
             RunError::Input { message, .. } | RunError::Failed { message, .. } => {
                 f.write_str(message)
+            }
+            RunError::NoMemoryForCopy => {
+                f.write_str("out of memory for a copy of an input or output")
             }
         }
     }

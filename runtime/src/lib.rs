@@ -1,20 +1,21 @@
 //! Tensors, the thread pool, and running compiled code. Knows no IR.
 //!
 //! A [`Program`] is compiled code with its weights. A [`Context`] holds the threads and memory
-//! that run one.
+//! that run one. [`library::load`] gives the program in a library that `rt-compile` wrote.
 
 pub mod abi;
 mod blob;
-#[expect(unsafe_code, reason = "calls compiled code, and is called by it")]
+#[expect(unsafe_code, reason = "calls compiled code")]
 mod context;
+#[expect(unsafe_code, reason = "declares the C core")]
+mod core;
 mod dtype;
 mod error;
-mod heap;
+pub mod library;
+mod loans;
 mod mapped;
-#[expect(unsafe_code, reason = "the standard library has no aligned buffer")]
+#[expect(unsafe_code, reason = "owns memory from the C core")]
 mod memory;
-#[expect(unsafe_code, reason = "lends a closure to threads that outlive it")]
-mod pool;
 #[expect(unsafe_code, reason = "holds the addresses that compiled code reads")]
 mod program;
 mod signature;
@@ -22,6 +23,7 @@ mod tensor;
 
 pub use blob::Blob;
 pub use context::Context;
+pub use core::cpu_has;
 pub use dtype::{DType, Element};
 pub use error::RunError;
 pub use program::{Kernel, Manifest, Program};

@@ -39,6 +39,11 @@ impl Tensor {
         &self.shape
     }
 
+    /// The storage of the shape, for another tensor to use.
+    pub(crate) fn into_shape(self) -> Vec<usize> {
+        self.shape
+    }
+
     /// The number of elements.
     pub fn element_count(&self) -> usize {
         self.data.len() / self.dtype.size()

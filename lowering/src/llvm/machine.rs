@@ -1,6 +1,6 @@
 //! LLVM's code generator for one target.
 
-use std::sync::{LazyLock, Once};
+use std::sync::Once;
 
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -90,21 +90,23 @@ impl Machine {
     }
 
     pub fn object(&self, module: &Module) -> Vec<u8> {
-        let buffer = self.machine.write_to_memory_buffer(module, FileType::Object);
-        buffer.expect("the target has an object format").as_slice().to_vec()
+        self.generate(module, FileType::Object)
     }
-}
 
-/// Whether this CPU has the extension that LLVM calls `feature`.
-pub(crate) fn host_has(feature: &str) -> bool {
-    static FEATURES: LazyLock<String> =
-        LazyLock::new(|| TargetMachine::get_host_cpu_features().to_string());
-    FEATURES.split(',').any(|each| each.strip_prefix('+') == Some(feature))
+    pub fn assembly(&self, module: &Module) -> String {
+        let text = self.generate(module, FileType::Assembly);
+        String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned()
+    }
+
+    fn generate(&self, module: &Module, format: FileType) -> Vec<u8> {
+        let buffer = self.machine.write_to_memory_buffer(module, format);
+        buffer.expect("the target has both formats").as_slice().to_vec()
+    }
 }
 
 /// Refuses a target whose code would stop on this CPU with an illegal instruction.
 pub(super) fn check_host_runs(target: &Target) -> Result<()> {
-    check_runs(target, std::env::consts::ARCH, host_has)
+    check_runs(target, std::env::consts::ARCH, rt_runtime::cpu_has)
 }
 
 fn check_runs(target: &Target, architecture: &str, has: impl Fn(&str) -> bool) -> Result<()> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use rt_dialects::{arith, cf, func, memref, scf};
 use rt_ir::{Attribute, Diagnostic, Module, Name, Op, Result};
-use rt_runtime::{Blob, Kernel};
+use rt_runtime::{Blob, Kernel, Manifest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::is_on_heap;
@@ -20,7 +20,7 @@ pub(super) struct Plan<'m> {
     /// The functions that have a body.
     pub functions: Vec<Op>,
     pub failures: Vec<Diagnostic>,
-    pub kernels: Vec<Kernel>,
+    kernels: Vec<Kernel>,
     /// The elements of each weight, and the first op that needs it.
     weights: Vec<(Attribute, Op)>,
     weight_numbers: FxHashMap<Name, usize>,
@@ -75,7 +75,17 @@ impl<'m> Plan<'m> {
         self.kernel_numbers.get(&op).copied()
     }
 
-    pub fn load_weights(&self) -> Result<Vec<Blob>> {
+    /// What the runtime needs to know, with each failure as `describe` words it.
+    pub fn manifest(&self, describe: fn(&Diagnostic) -> String) -> Result<Manifest> {
+        Ok(Manifest {
+            signature: func::signature(self.module)?,
+            weights: self.load_weights()?,
+            failures: self.failures.iter().map(describe).collect(),
+            kernels: self.kernels.clone(),
+        })
+    }
+
+    fn load_weights(&self) -> Result<Vec<Blob>> {
         let load = |&(elements, user): &(Attribute, Op)| match self.module.tensor(elements) {
             Ok(tensor) => Ok(tensor.data().clone()),
             Err(error) => Err(error.with_label(self.module.location(user), "needed here")),

@@ -1,0 +1,148 @@
+/* The C API of a standalone library. */
+
+#include "library.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct rt_instance {
+    const rt_description *description;
+    rt_context *context;
+    rt_call call;
+    /* The outputs' shapes, end to end. */
+    int64_t *extents;
+    const void **weights;
+};
+
+/* A file is mapped in small pages, so the weights are copied to huge ones. All instances share the
+ * copy, and the last frees it. A library has one model, and so one of these. */
+static struct {
+    pthread_mutex_t lock;
+    size_t users;
+    rt_block *block;
+} shared_weights = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool has_huge_pages(void) {
+    int file = open("/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    char setting[64] = "";
+    bool is_read = read(file, setting, sizeof setting - 1) > 0;
+    close(file);
+    return is_read && !strstr(setting, "[never]");
+}
+
+/* Without huge pages, or the memory for a copy, the weights are read where they are. */
+static const unsigned char *acquire_weights(const rt_description *description) {
+    size_t bytes = description->weight_bytes;
+    pthread_mutex_lock(&shared_weights.lock);
+    if (shared_weights.users++ == 0 && bytes >= RT_HUGE_PAGE / 2 && has_huge_pages()) {
+        shared_weights.block = rt_block_new(bytes);
+        if (shared_weights.block) memcpy(shared_weights.block->start, description->weight_data, bytes);
+    }
+    const rt_block *block = shared_weights.block;
+    pthread_mutex_unlock(&shared_weights.lock);
+    return block ? block->start : description->weight_data;
+}
+
+static void release_weights(void) {
+    pthread_mutex_lock(&shared_weights.lock);
+    if (--shared_weights.users == 0 && shared_weights.block) {
+        rt_block_free(shared_weights.block);
+        shared_weights.block = NULL;
+    }
+    pthread_mutex_unlock(&shared_weights.lock);
+}
+
+static size_t usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+/* One allocation holds the instance and its arrays, whose elements are all aligned alike. */
+static rt_instance *allocate_instance(const rt_description *description) {
+    const rt_model *model = &description->model;
+    size_t tensors = model->input_count + model->output_count, extents = 0;
+    for (size_t i = 0; i < model->output_count; i++) extents += model->outputs[i].rank;
+    rt_instance *instance =
+        calloc(1, sizeof *instance + tensors * sizeof(rt_tensor) + extents * sizeof(int64_t) +
+                      description->weight_count * sizeof(void *));
+    if (!instance) return NULL;
+    rt_tensor *inputs = (rt_tensor *)(instance + 1), *outputs = inputs + model->input_count;
+    instance->description = description;
+    instance->extents = (int64_t *)(inputs + tensors);
+    instance->weights = (const void **)(instance->extents + extents);
+    instance->call = (rt_call){description->entry, instance->weights,   inputs, model->input_count,
+                               outputs,            model->output_count, NULL};
+    const int64_t *shape = instance->extents;
+    for (size_t i = 0; i < model->output_count; i++) {
+        outputs[i] = (rt_tensor){model->outputs[i].dtype, model->outputs[i].rank, shape, NULL};
+        shape += outputs[i].rank;
+    }
+    return instance;
+}
+
+rt_status rt_instance_new(const rt_description *description, size_t threads, rt_instance **made,
+                          rt_error *error) {
+    if (!made) return rt_fail(error, RT_BAD_ARGUMENT, "there is nowhere to put the context");
+    *made = NULL;
+    rt_status status = rt_check_cpu(description, error);
+    if (status != RT_OK) return status;
+    rt_instance *instance = allocate_instance(description);
+    if (!instance) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a context");
+    if (threads == 0) threads = usable_cores();
+    int cause = rt_context_new(threads, &instance->context);
+    if (cause) {
+        free(instance);
+        return rt_fail(error, RT_NO_RESOURCES, "cannot start %zu threads: %s", threads,
+                       strerror(cause));
+    }
+    const unsigned char *data = acquire_weights(description);
+    for (size_t i = 0; i < description->weight_count; i++) {
+        instance->weights[i] = data + description->weights[i].offset;
+    }
+    *made = instance;
+    return RT_OK;
+}
+
+rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t input_count,
+                          rt_tensor *outputs, size_t output_count, rt_error *error) {
+    if (!instance) return rt_fail(error, RT_BAD_ARGUMENT, "the context is null");
+    const rt_call *call = &instance->call;
+    if (!inputs) input_count = 0;
+    if (!outputs) output_count = 0;
+    if (input_count != call->input_count) {
+        return rt_fail(error, RT_BAD_ARGUMENT,
+                       "wrong number of inputs: the model takes %zu, but was given %zu",
+                       call->input_count, input_count);
+    }
+    if (output_count != call->output_count) {
+        return rt_fail(error, RT_BAD_ARGUMENT,
+                       "wrong number of outputs: the model gives %zu, but there is room for %zu",
+                       call->output_count, output_count);
+    }
+    rt_status status = rt_check_inputs(&instance->description->model, inputs, error);
+    if (status != RT_OK) return status;
+
+    for (size_t i = 0; i < input_count; i++) call->inputs[i] = inputs[i];
+    uint32_t failure = rt_context_run(instance->context, call);
+    if (failure) {
+        status = rt_context_lacked_memory(instance->context) ? RT_NO_RESOURCES : RT_CHECK_FAILED;
+        return rt_fail(error, status, "%s",
+                       failure == RT_NO_MEMORY_FOR_COPY
+                           ? "out of memory for a copy of an input or output"
+                           : instance->description->failures[failure - 1]);
+    }
+    for (size_t i = 0; i < output_count; i++) outputs[i] = call->outputs[i];
+    return RT_OK;
+}
+
+void rt_instance_free(rt_instance *instance) {
+    if (!instance) return;
+    rt_context_free(instance->context);
+    release_weights();
+    free(instance);
+}

@@ -1,0 +1,48 @@
+/* A standalone library: one model, described by constants, behind the C API. */
+#ifndef RT_LIBRARY_H
+#define RT_LIBRARY_H
+
+#include "core.h"
+
+typedef struct rt_span {
+    size_t offset;
+    size_t length;
+} rt_span;
+
+/* src/library/load.rs reads this from a shared library, if it knows the version. */
+typedef struct rt_description {
+    uint32_t version;
+    rt_model model;
+    rt_entry *entry;
+    /* The extensions of the instruction set that the code uses. */
+    size_t feature_count;
+    const char *const *features;
+    /* What each status from 1 up means. */
+    size_t failure_count;
+    const char *const *failures;
+    /* Where each weight lies in `weight_data`. */
+    size_t weight_count;
+    const rt_span *weights;
+    const unsigned char *weight_data;
+    size_t weight_bytes;
+} rt_description;
+
+/* check.c. Each function that takes an `rt_error` accepts null. */
+
+/* Writes the message, and returns `status`. */
+RT_INTERNAL rt_status rt_fail(rt_error *, rt_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+RT_INTERNAL rt_status rt_check_cpu(const rt_description *, rt_error *);
+RT_INTERNAL rt_status rt_check_inputs(const rt_model *, const rt_tensor *inputs, rt_error *);
+
+/* library.c. An instance is what the API calls a context. */
+
+typedef struct rt_instance rt_instance;
+
+RT_INTERNAL rt_status rt_instance_new(const rt_description *, size_t threads, rt_instance **,
+                                      rt_error *);
+RT_INTERNAL rt_status rt_instance_run(rt_instance *, const rt_tensor *inputs, size_t input_count,
+                                      rt_tensor *outputs, size_t output_count, rt_error *);
+RT_INTERNAL void rt_instance_free(rt_instance *);
+
+#endif

@@ -1,0 +1,188 @@
+//! The C text of a library.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use super::DESCRIPTION_SYMBOL;
+use crate::{Blob, Extent, Manifest, Port, abi};
+
+macro_rules! core_files {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../core/", $name)))),*] };
+}
+
+const API: &str = include_str!("../../core/api.h");
+const CORE: &[(&str, &str)] = core_files!(
+    "core.h",
+    "library.h",
+    "block.c",
+    "check.c",
+    "context.c",
+    "heap.c",
+    "library.c",
+    "pool.c",
+    "system.c"
+);
+
+/// All that a library holds besides its kernels. This is for `rt-compile`.
+pub struct Source<'a> {
+    /// What the names in the C API start with. It is an identifier.
+    pub name: &'a str,
+    /// The symbol of the kernels' [`Entry`](abi::Entry).
+    pub entry: &'a str,
+    /// The name of the target.
+    pub target: &'a str,
+    /// Its architecture, as Rust calls it.
+    pub architecture: &'a str,
+    /// What [`cpu_has`](crate::cpu_has) must find before the kernels may run.
+    pub features: &'a [&'a str],
+    /// The model.
+    pub manifest: &'a Manifest,
+}
+
+impl Source<'_> {
+    /// The one file to compile, in the folder that holds the others. A shared library needs
+    /// `-DRT_SHARED`.
+    pub const MAIN: &'static str = "model.c";
+    /// The file that [`Source::write_weights`] is to fill.
+    pub const WEIGHTS: &'static str = "weights.bin";
+
+    /// The name and text of each C file.
+    pub fn files(&self) -> Vec<(&'static str, String)> {
+        let own = [("api.h", API.into()), ("model.h", self.header()), (Self::MAIN, self.main())];
+        CORE.iter().map(|&(name, text)| (name, text.into())).chain(own).collect()
+    }
+
+    /// The header that a user includes.
+    pub fn header(&self) -> String {
+        let (inputs, outputs) = (&self.manifest.signature.inputs, &self.manifest.signature.outputs);
+        let mut ports = String::new();
+        for (kind, list) in [("input", inputs), ("output", outputs)] {
+            for (position, port) in list.iter().enumerate() {
+                let line = escaped(&format!("{kind} {position}, {}: {port}", port.name), "?");
+                _ = writeln!(ports, " * {}", line.replace("*/", "*\\/").replace("/*", "/\\*"));
+            }
+        }
+        let values = [
+            ("name", self.name),
+            ("NAME", &self.name.to_uppercase()),
+            ("target", self.target),
+            ("ports", &ports),
+            ("api", API),
+            ("input_count", &inputs.len().to_string()),
+            ("output_count", &outputs.len().to_string()),
+        ];
+        filled(include_str!("../../core/model.h.in"), &values)
+    }
+
+    /// Writes the weights end to end, each aligned.
+    pub fn write_weights(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.manifest.weights.iter().try_for_each(|weight| {
+            out.write_all(weight)?;
+            out.write_all(&[0; Blob::ALIGNMENT][..padded(weight) - weight.len()])
+        })
+    }
+
+    fn main(&self) -> String {
+        let includes: Vec<_> =
+            CORE.iter().map(|(name, _)| format!("#include \"{name}\"")).collect();
+        let values = [
+            ("architecture", self.architecture),
+            ("includes", &includes.join("\n")),
+            ("weights_file", Self::WEIGHTS),
+            ("entry", self.entry),
+            ("description_symbol", DESCRIPTION_SYMBOL),
+            ("description", &self.description()),
+            ("name", self.name),
+        ];
+        filled(include_str!("../../core/model.c.in"), &values)
+    }
+
+    /// The fields of the `rt_description`.
+    fn description(&self) -> String {
+        let Manifest { signature, weights, failures, .. } = self.manifest;
+        let mut end = 0;
+        let spans = weights.iter().map(|weight| {
+            let offset = end;
+            end += padded(weight);
+            format!("{{{offset}, {}}}", weight.len())
+        });
+        let spans = counted("rt_span", spans);
+        let [inputs, outputs] = [&signature.inputs, &signature.outputs]
+            .map(|ports| counted("rt_port", ports.iter().map(port)));
+        let fields = [
+            abi::VERSION.to_string(),
+            format!("{{{}, {inputs}, {outputs}}}", literal(self.target)),
+            self.entry.into(),
+            counted("char *const", self.features.iter().map(|feature| literal(feature))),
+            counted("char *const", failures.iter().map(|failure| literal(failure))),
+            spans,
+            format!("rt_weight_data, {end}"),
+        ];
+        fields.iter().map(|field| format!("    {field},\n")).collect()
+    }
+}
+
+fn padded(weight: &Blob) -> usize {
+    weight.len().next_multiple_of(Blob::ALIGNMENT)
+}
+
+fn port(port: &Port) -> String {
+    let axes = port.shape.as_deref().unwrap_or_default().iter();
+    let sizes = axes.clone().map(|extent| match extent {
+        Extent::Fixed(size) => size.to_string(),
+        _ => "-1".into(),
+    });
+    let names = axes.map(|extent| match extent {
+        Extent::Named(name) => literal(name),
+        _ => "NULL".into(),
+    });
+    let (name, dtype) = (literal(&port.name), port.dtype.name().to_uppercase());
+    format!(
+        "{{{name}, RT_{dtype}, {}, {}}}",
+        counted("int64_t", sizes),
+        array("char *const", names)
+    )
+}
+
+/// Two fields: the number of `items`, and their address.
+fn counted(ty: &str, items: impl ExactSizeIterator<Item = String>) -> String {
+    format!("{}, {}", items.len(), array(ty, items))
+}
+
+fn array(ty: &str, items: impl Iterator<Item = String>) -> String {
+    match items.collect::<Vec<_>>().join(", ") {
+        items if items.is_empty() => "NULL".into(),
+        items => format!("(const {ty}[]){{{items}}}"),
+    }
+}
+
+fn literal(text: &str) -> String {
+    format!("\"{}\"", escaped(text, ""))
+}
+
+/// `text` in printable ASCII, with no quote, escape or trigraph of its own. A character that is
+/// `allowed` stays unless it is doubled.
+fn escaped(text: &str, allowed: &str) -> String {
+    let mut out = String::new();
+    for byte in text.bytes() {
+        let plain = char::from(byte);
+        let is_safe = (plain == ' ' || plain.is_ascii_graphic()) && !"\"\\?".contains(plain);
+        if is_safe || (allowed.contains(plain) && !out.ends_with(plain)) {
+            out.push(plain);
+        } else {
+            _ = write!(out, "\\{byte:03o}");
+        }
+    }
+    out
+}
+
+/// `template` with each `$key` replaced, the first that matches. Values are not searched for keys.
+fn filled(template: &str, values: &[(&str, &str)]) -> String {
+    let mut parts = template.split('$');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        let found = values.iter().find_map(|&(key, value)| Some((value, part.strip_prefix(key)?)));
+        let (value, rest) = found.expect("the templates use only these keys");
+        text + value + rest
+    })
+}
