@@ -1,5 +1,6 @@
 //! The `tloop` dialect: tensors defined by loops over scalars.
 
+mod body;
 mod conditions;
 mod control;
 mod elements;
@@ -15,6 +16,7 @@ mod tensors;
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
+pub use self::body::{Body, Output, compute, nest};
 pub use self::conditions::{Bound, Guard, Where, bounds_of};
 pub use self::control::{If, While};
 pub use self::elements::{Index, Read, Write, scalar_type};

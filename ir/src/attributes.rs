@@ -7,6 +7,7 @@ use std::fmt;
 use internment::Intern;
 
 pub use self::affine::{AffineConstraint, AffineExpr, AffineMap, AffineOperator, IntegerSet};
+use crate::definition::Parametric;
 use crate::syntax::spelling::{self, Plain, TypeSuffix};
 use crate::{Expr, Location, Name, Signedness, Type, TypeKind};
 
@@ -53,6 +54,8 @@ pub enum AttributeKind {
     },
     /// `#graph.dims<2*N + 1, $0 floordiv 2>`.
     Exprs(Vec<Expr>),
+    /// An attribute that [`define_attribute!`](crate::define_attribute) declares.
+    Parametric(Parametric),
     /// An attribute that no registered dialect defines, as it was written.
     Opaque(Name),
     /// An opaque attribute whose text refers to aliases.

@@ -12,7 +12,9 @@ impl Module {
 
     /// Runs the pure op `op`, which has no regions, on `operands`. Gives its results.
     pub fn evaluate(&self, op: Op, operands: &[Datum]) -> Result<Vec<Datum>> {
-        if !self.has_traits(op, Traits::PURE) || !self.regions(op).is_empty() {
+        // How a dialect holds its own types at run time says nothing outside that dialect.
+        let gives_foreign = self.results(op).any(|result| self.ty(result).is_foreign());
+        if !self.has_traits(op, Traits::PURE) || !self.regions(op).is_empty() || gives_foreign {
             let message = format!("`{}` cannot be run on its own", self.op_name(op));
             return Err(Diagnostic::error("run::failed", message));
         }

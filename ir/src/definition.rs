@@ -1,4 +1,4 @@
-//! Defining an op.
+//! Defining an op, a type or an attribute.
 //!
 //! [`define_op!`](crate::define_op) declares an op's parts as the fields of a plain struct, and
 //! [`Definition`] gives it meaning:
@@ -30,6 +30,7 @@
 mod attribute_field;
 mod macros;
 mod operand_field;
+mod parametric;
 
 use bitflags::bitflags;
 
@@ -39,6 +40,9 @@ pub use self::attribute_field::decode_attribute;
 pub use self::operand_field::{Arity, OperandField};
 #[doc(hidden)]
 pub use self::operand_field::{Decoder, Encoder};
+#[doc(hidden)]
+pub use self::parametric::decode_parameter;
+pub use self::parametric::{Parameters, Parametric, ParametricInfo, Syntax};
 use crate::eval::{Flow, Frame};
 use crate::infer::Inference;
 use crate::syntax::{self, OpParser, OpPrinter};
@@ -64,8 +68,7 @@ pub trait Definition: 'static {
 
     /// The reference semantics, for the interpreter and constant folding.
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
-        let name = frame.module().op_name(frame.op());
-        Err(frame.error(format!("`{name}` cannot be interpreted")))
+        Err(frame.meaningless())
     }
 
     /// Reads the custom form, from just after the op's name.
@@ -156,6 +159,8 @@ pub struct OpInfo {
     pub decode: fn(&Module, Op) -> Result<Box<dyn Definition>>,
     /// The properties of an op, without those that have their default value.
     pub needed_properties: fn(&Module, Op) -> Result<Dictionary>,
+    /// The properties of an op, with those that it leaves to their default value.
+    pub all_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// Reads the custom form.
     pub parse: fn(&mut dyn OpParser) -> Result<OpState>,
 }

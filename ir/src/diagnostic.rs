@@ -4,9 +4,11 @@ mod excerpt;
 mod render;
 mod spelling;
 
+use std::sync::Arc;
+
 pub(crate) use self::excerpt::push_escaped;
 pub use self::spelling::did_you_mean;
-use crate::Location;
+use crate::{Location, Source, Span};
 
 /// The result of anything that can refuse its input.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -52,6 +54,8 @@ pub struct Label {
     pub location: Location,
     /// What to say.
     pub text: String,
+    /// The text that its span points into, if that is not the module's.
+    pub source: Option<Arc<Source>>,
 }
 
 impl Diagnostic {
@@ -84,7 +88,33 @@ impl Diagnostic {
 
     /// Adds a label. The first is the primary one.
     pub fn with_label(mut self, location: Location, text: impl Into<String>) -> Diagnostic {
-        self.0.labels.push(Label { location, text: text.into() });
+        self.0.labels.push(Label { location, text: text.into(), source: None });
+        self
+    }
+
+    /// Adds a label that points into another text than the module's.
+    pub fn with_label_in(
+        mut self,
+        source: &Arc<Source>,
+        span: Span,
+        text: impl Into<String>,
+    ) -> Diagnostic {
+        let source = Some(source.clone());
+        self.0.labels.push(Label { location: span.into(), text: text.into(), source });
+        self
+    }
+
+    /// Makes the labels that would point into the module's text point into `source`.
+    pub fn in_source(mut self, source: &Arc<Source>) -> Diagnostic {
+        for label in &mut self.0.labels {
+            label.source.get_or_insert_with(|| source.clone());
+        }
+        self
+    }
+
+    /// The same labels and advice, under another code and headline.
+    pub fn restated(mut self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        (self.0.code, self.0.message) = (code, message.into());
         self
     }
 

@@ -39,6 +39,9 @@ pub enum Flow {
     Branch(Block, Vec<Value>),
 }
 
+/// Runs one op, as [`Frame::run_op`] does, and may watch it or stand in for it.
+pub type Step<'s, 'm> = dyn FnMut(&mut Frame<'m>, Op) -> Result<Flow> + 's;
+
 /// The state of a running program.
 pub struct Frame<'m> {
     module: &'m Module,
@@ -159,6 +162,13 @@ impl<'m> Frame<'m> {
             .with_label(self.module.location(self.op), "while running this")
     }
 
+    /// The error for a running op that has no reference semantics.
+    pub(crate) fn meaningless(&self) -> Diagnostic {
+        let message = format!("`{}` cannot be interpreted", self.module.op_name(self.op));
+        Diagnostic::error("eval::undefined", message)
+            .with_label(self.module.location(self.op), "it has no reference semantics")
+    }
+
     /// Runs `op`, whose operands are set.
     pub fn run_op(&mut self, op: Op) -> Result<Flow> {
         let outer = std::mem::replace(&mut self.op, op);
@@ -169,35 +179,44 @@ impl<'m> Frame<'m> {
 
     /// Runs `region`, whose entry arguments are set. Gives the values that it yields.
     pub fn run_region(&mut self, region: Region) -> Result<&'m [Value]> {
-        self.run_blocks(region, |_, _| {})
+        self.run_blocks(region, Frame::run_op)
     }
 
     /// Like [`Frame::run_region`], for the body of a function. Each tensor is dropped after its
     /// last use, so a model takes little more memory than its largest layer.
     pub fn call(&mut self, body: Region) -> Result<&'m [Value]> {
+        self.call_with(body, &mut Frame::run_op)
+    }
+
+    /// Like [`Frame::call`], where `step` runs each op that is directly in `body`.
+    pub fn call_with(&mut self, body: Region, step: &mut Step<'_, 'm>) -> Result<&'m [Value]> {
         if self.calls.contains(&body) {
             return Err(self.error("a function cannot call itself, even through others"));
         }
         self.calls.push(body);
         let last_uses = last_uses(self.module, body);
         let returned = self.run_blocks(body, |frame, op| {
-            for &value in last_uses.get(&op).into_iter().flatten() {
+            let flow = step(frame, op)?;
+            let is_done = matches!(flow, Flow::Next);
+            for &value in last_uses.get(&op).filter(|_| is_done).into_iter().flatten() {
                 frame.set(value, Datum::Unset);
             }
+            Ok(flow)
         });
         self.calls.pop();
         returned
     }
 
-    fn run_blocks(&mut self, region: Region, after: impl Fn(&mut Self, Op)) -> Result<&'m [Value]> {
+    fn run_blocks(
+        &mut self,
+        region: Region,
+        mut step: impl FnMut(&mut Self, Op) -> Result<Flow>,
+    ) -> Result<&'m [Value]> {
         let module = self.module;
         let mut next = module.ops(module.entry_block(region)).next();
         while let Some(op) = next {
-            next = match self.run_op(op)? {
-                Flow::Next => {
-                    after(self, op);
-                    module.next_op(op)
-                }
+            next = match step(self, op)? {
+                Flow::Next => module.next_op(op),
                 Flow::Yield => return Ok(module.operands(op)),
                 Flow::Branch(block, arguments) => {
                     self.assign(module.arguments(block).iter().copied(), &arguments);
@@ -212,8 +231,8 @@ impl<'m> Frame<'m> {
         if let Some(definition) = &self.decoded[op.index()] {
             return Ok(definition.clone());
         }
-        let unknown = || self.error(format!("`{}` has no known meaning", self.module.op_name(op)));
-        let definition: Rc<_> = self.module.definition(op).ok_or_else(unknown)?.into();
+        let definition: Rc<_> =
+            self.module.definition(op).ok_or_else(|| self.meaningless())?.into();
         self.decoded[op.index()] = Some(Rc::clone(&definition));
         Ok(definition)
     }

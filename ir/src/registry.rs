@@ -1,8 +1,8 @@
-//! Which ops a tool knows.
+//! Which ops, types and attributes a tool knows.
 
 use rustc_hash::FxHashMap;
 
-use crate::definition::OpInfo;
+use crate::definition::{OpInfo, ParametricInfo};
 
 /// A named list of ops.
 #[derive(Debug)]
@@ -20,6 +20,7 @@ pub struct Dialect {
 pub struct Registry {
     dialects: Vec<&'static Dialect>,
     ops: FxHashMap<&'static str, &'static OpInfo>,
+    parametrics: Vec<&'static ParametricInfo>,
 }
 
 impl Registry {
@@ -32,6 +33,16 @@ impl Registry {
     /// Adds one op, whose dialect is not listed.
     pub fn register_op(&mut self, info: &'static OpInfo) {
         self.ops.insert(info.name, info);
+    }
+
+    /// Adds a dialect's own type or attribute, given as `MyType::INFO`.
+    pub fn register_parametric(&mut self, info: &'static ParametricInfo) {
+        self.parametrics.push(info);
+    }
+
+    /// Those types and attributes, in the order of registration.
+    pub fn parametrics(&self) -> &[&'static ParametricInfo] {
+        &self.parametrics
     }
 
     /// The dialects, in the order of registration.

@@ -8,6 +8,7 @@ use internment::Intern;
 use rt_runtime::DType;
 
 pub use self::float::FloatKind;
+use crate::definition::Parametric;
 use crate::syntax::spelling::{self, Plain};
 use crate::{Attribute, Expr, Fragment, Name};
 
@@ -43,6 +44,8 @@ pub enum TypeKind {
         inputs: Vec<Type>,
         results: Vec<Type>,
     },
+    /// A type that [`define_type!`](crate::define_type) declares.
+    Parametric(Parametric),
     /// A type that no registered dialect defines, as it was written.
     Opaque(Name),
     /// An opaque type whose text refers to aliases.

@@ -12,7 +12,7 @@ mod tloop_to_vector;
 use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
 
-pub use pipeline::{Stage, pipeline};
+pub use pipeline::{Stage, Step, pipeline, steps};
 pub use target::{ByteDot, Target};
 
 /// The passes of this crate.

@@ -1,6 +1,7 @@
 //! The stages, and the passes that lead from each to the next.
 
 use rt_ir::Module;
+use rt_passes::ExtensionPoint;
 
 /// A level of the IR that can be dumped, run and compiled on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,11 +14,41 @@ pub enum Stage {
     Vector,
 }
 
-const TO_GRAPH: &[&str] =
-    &["infer-types", "fold-constants", "fold-bn", "canonicalize", "cse", "infer-types", "dce"];
+/// One item of the default pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The pass with this name.
+    Pass(&'static str),
+    /// A place for other passes.
+    Point(ExtensionPoint),
+}
 
-const TO_TLOOP: &[&str] =
-    &["lower-graph-to-tloop", "dce", "fuse", "cse", "choose-layout", "collapse-loops", "schedule"];
+// In these lists, an `@` marks an extension point.
+const TO_GRAPH: &[&str] = &[
+    "infer-types",
+    "@graph-start",
+    "fold-constants",
+    "fold-bn",
+    "canonicalize",
+    "cse",
+    "infer-types",
+    "dce",
+    "@graph-end",
+];
+
+const TO_TLOOP: &[&str] = &[
+    "@graph-lowering",
+    "lower-graph-to-tloop",
+    "dce",
+    "@tloop-start",
+    "fuse",
+    "cse",
+    "choose-layout",
+    "collapse-loops",
+    "@tloop-fused",
+    "schedule",
+    "@tloop-end",
+];
 
 // These obey the schedules, so they come after the dump in which those can be edited. The nests
 // that they add need schedules in turn.
@@ -29,7 +60,9 @@ const TO_VECTOR: &[&str] = &[
     "schedule",
     "fuse-strips",
     "dce",
+    "@tloop-lowering",
     "lower-tloop-to-vector",
+    "@vector-end",
 ];
 
 impl Stage {
@@ -53,6 +86,12 @@ impl Stage {
 
 /// The passes, separated by commas, that take `module` from its own stage to `goal`.
 pub fn pipeline(module: &Module, goal: Stage) -> String {
+    let name = |step| if let Step::Pass(name) = step { Some(name) } else { None };
+    steps(module, goal).into_iter().filter_map(name).collect::<Vec<_>>().join(",")
+}
+
+/// Those passes, and the extension points between them.
+pub fn steps(module: &Module, goal: Stage) -> Vec<Step> {
     let start = Stage::of(module);
     let legs = [
         (start == Stage::Graph, TO_GRAPH),
@@ -61,5 +100,6 @@ pub fn pipeline(module: &Module, goal: Stage) -> String {
     ];
     let passes =
         legs.into_iter().filter(|&(is_needed, _)| is_needed).flat_map(|(_, passes)| passes);
-    passes.copied().collect::<Vec<_>>().join(",")
+    let point = |name: &str| ExtensionPoint::from_name(name.strip_prefix('@')?);
+    passes.map(|name| point(name).map_or(Step::Pass(name), Step::Point)).collect()
 }

@@ -6,12 +6,16 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command};
 
+use crate::extensions::add_shared_pass_flags;
+
 /// Matches `arguments`, of which the first is the tool's name. If the tool is not to run, because
 /// of `--help` or bad usage, this has said so and gives the exit status.
 pub fn matches(
-    mut command: Command,
+    command: Command,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> Result<ArgMatches, ExitCode> {
+    let arguments: Vec<_> = arguments.into_iter().collect();
+    let mut command = add_shared_pass_flags(command, &arguments)?;
     command.build();
     let arguments = normalised(&command, arguments);
     command.try_get_matches_from(arguments).map_err(|error| {

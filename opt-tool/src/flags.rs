@@ -7,6 +7,7 @@ use rt_ir::Expr;
 use rt_lowering::Target;
 use rt_parser::PrintOptions;
 
+use crate::extensions::ExtensionFlags;
 use crate::report::DiagnosticFlags;
 
 /// Everything that a [`Session`](crate::session::Session) needs. A tool adds `MODEL` itself.
@@ -14,6 +15,8 @@ use crate::report::DiagnosticFlags;
 pub struct CommonFlags {
     #[command(flatten)]
     pub model: ModelFlags,
+    #[command(flatten)]
+    pub extensions: ExtensionFlags,
     #[command(flatten)]
     pub print: PrintFlags,
     #[command(flatten)]

@@ -5,7 +5,7 @@ mod dumps;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use rt_ir::{Module, Result};
+use rt_ir::{Diagnostic, Module, Result};
 use rt_passes::{PassReport, PassRun};
 
 use self::dumps::Dumps;
@@ -46,6 +46,12 @@ impl<'a> Instruments<'a> {
             rows: Vec::new(),
             ops_before: 0,
         }
+    }
+
+    pub fn start_module(&mut self) {}
+
+    pub fn judge(&mut self, _: &PassRun, _: &Module, _: &[Diagnostic]) -> Vec<Diagnostic> {
+        Vec::new()
     }
 
     pub fn start_pipeline(&mut self) {

@@ -12,6 +12,7 @@
 
 mod arguments;
 mod crash;
+mod extensions;
 mod flags;
 mod instruments;
 mod load;
@@ -24,7 +25,7 @@ mod session;
 mod weights_file;
 
 use rt_ir::Registry;
-use rt_passes::PassInfo;
+use rt_passes::{ExtensionPoint, PassInfo};
 
 pub use opt::opt_main;
 pub use run::run_main;
@@ -37,11 +38,13 @@ pub struct Toolkit {
     pub dialects: Registry,
     /// The passes that can be run. Each is a flag of `rt-opt`.
     pub passes: Vec<&'static PassInfo>,
+    /// Those that join the default pipeline, and where.
+    placed: Vec<(ExtensionPoint, &'static PassInfo)>,
 }
 
 impl Default for Toolkit {
     fn default() -> Toolkit {
         let passes = [rt_passes::PASSES, rt_lowering::PASSES, &[&rt_upstream::PASS]].concat();
-        Toolkit { dialects: rt_dialects::registry(), passes }
+        Toolkit { dialects: rt_dialects::registry(), passes, placed: Vec::new() }
     }
 }

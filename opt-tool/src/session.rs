@@ -9,6 +9,7 @@ use rt_ir::{Diagnostic, Module, Source};
 use rt_lowering::Stage;
 use rt_passes::{Observer, PassReport, PassRun, Pipeline};
 
+use crate::extensions::{self, Extensions};
 use crate::flags::CommonFlags;
 use crate::instruments::Instruments;
 use crate::load::Request;
@@ -37,7 +38,8 @@ pub struct Session<'a> {
     pub request: Option<Request>,
     /// The text of each pass, or nested pipeline, that has been started on it.
     pub started: Vec<String>,
-    instruments: Instruments<'a>,
+    pub extensions: Extensions,
+    pub instruments: Instruments<'a>,
 }
 
 impl<'a> Session<'a> {
@@ -55,9 +57,13 @@ impl<'a> Session<'a> {
             held: None,
             request: None,
             started: Vec::new(),
+            extensions: Extensions::default(),
             instruments,
         };
         crash::guarded(&mut session, |session| {
+            let toolkit = session.check(flags.extensions.extend(toolkit))?;
+            session.toolkit = toolkit;
+            session.extensions = Extensions::new(session)?;
             session.check_watched_passes()?;
             let idle = flags.diagnostics.idle_filters(toolkit.passes.iter().map(|info| info.name));
             idle.into_iter().for_each(|warning| session.report(warning));
@@ -76,6 +82,7 @@ impl<'a> Session<'a> {
     pub fn load(&mut self, request: Request) -> Outcome<Module> {
         (self.source, self.request) = (request.source(), Some(request.clone()));
         self.started.clear();
+        self.instruments.start_module();
         let module =
             self.timed("Parser", |session| request.read(session.toolkit, &session.flags.model));
         let mut module = module.map_err(|errors| self.refuse(errors))?;
@@ -90,8 +97,7 @@ impl<'a> Session<'a> {
 
     /// Takes `module` from the stage that it is at to `stage`.
     pub fn lower(&mut self, module: &mut Module, stage: Stage) -> Outcome {
-        let pipeline = self.pipeline(&rt_lowering::pipeline(module, stage))?;
-        self.run_passes(&pipeline, module)
+        extensions::lower(self, module, stage)
     }
 
     /// Reads the text of a pipeline.
@@ -185,6 +191,10 @@ impl Observer for Session<'_> {
 
     fn before(&mut self, run: &PassRun, module: &Module) {
         self.instruments.before(run, module);
+    }
+
+    fn judge(&mut self, run: &PassRun, module: &Module, notices: &[Diagnostic]) -> Vec<Diagnostic> {
+        self.instruments.judge(run, module, notices)
     }
 
     fn after(&mut self, run: &PassRun, module: &Module, report: &PassReport) {

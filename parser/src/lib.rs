@@ -14,6 +14,6 @@ mod parser;
 mod pipeline;
 mod printer;
 
-pub use parser::{ParseOptions, parse, parse_str};
+pub use parser::{ParseOptions, parse, parse_attribute, parse_str};
 pub use pipeline::{PipelineElement, parse_pipeline};
 pub use printer::{PrintOptions, attach_source, print, print_op, write_op};

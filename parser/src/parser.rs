@@ -13,6 +13,7 @@ mod locations;
 mod numbers;
 mod opaque;
 mod ops;
+mod parametric;
 mod recovery;
 mod regions;
 mod resources;
@@ -24,13 +25,13 @@ mod values;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rt_ir::{Diagnostic, MAX_NESTING, Module, Op, OpKind, Registry, Result, Source};
+use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Op, OpKind, Registry, Result, Source};
 
 use self::aliases::Aliases;
 use self::recovery::Errors;
 use self::regions::BlockScope;
 use self::values::Values;
-use crate::lexer::{Token, token_at};
+use crate::lexer::{Kind, Token, token_at};
 
 /// A module keeps its source for diagnostics, but not a resource section longer than this.
 const MAX_KEPT_RESOURCE_BYTES: usize = 1 << 20;
@@ -50,6 +51,14 @@ pub fn parse_str(text: &str, registry: &Registry) -> Result<Module, Vec<Diagnost
     let source = Arc::new(Source { name: "<text>".into(), text: text.into() });
     let module = parse(&source, registry, &ParseOptions::default())?;
     rt_ir::verify(&module).map(|()| module)
+}
+
+/// Reads the whole of `text` as one attribute, which may be a type or a location.
+pub fn parse_attribute(text: &str, registry: &Registry) -> Result<Attribute> {
+    let source = Source { name: "<text>".into(), text: text.into() };
+    let mut parser = Parser::new(&source, 0..text.len(), registry, &ParseOptions::default());
+    let attribute = parser.attribute(None)?;
+    parser.take(Kind::End, "the end of the attribute").map(|_| attribute)
 }
 
 /// Reads `source` without verifying it. Ops that are not inside one `builtin.module` are put in one.

@@ -3,6 +3,7 @@
 mod canonicalize;
 mod cse;
 mod dce;
+mod extension;
 mod floats;
 mod fold_bn;
 mod fold_constants;
@@ -13,6 +14,8 @@ mod op_graph;
 mod op_stats;
 mod pass;
 mod pipeline;
+#[expect(unsafe_code, reason = "calls plugins, and is called by them")]
+pub mod plugin;
 mod rewrite;
 mod strip_debuginfo;
 mod symbol_dce;
@@ -20,6 +23,7 @@ mod symbol_dce;
 pub use canonicalize::CANONICALIZE;
 pub use cse::CSE;
 pub use dce::DCE;
+pub use extension::ExtensionPoint;
 pub use fold_bn::FOLD_BN;
 pub use fold_constants::FOLD_CONSTANTS;
 pub use infer_types::INFER_TYPES;

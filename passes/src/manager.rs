@@ -17,6 +17,16 @@ pub trait Observer {
     /// A pass is about to run.
     fn before(&mut self, _run: &PassRun, _module: &Module) {}
 
+    /// Judges what a pass that reported `notices` has left. An error in the result fails the pass.
+    fn judge(
+        &mut self,
+        _run: &PassRun,
+        _module: &Module,
+        _notices: &[Diagnostic],
+    ) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
     /// A pass has run. If it failed, the IR may not be valid.
     fn after(&mut self, _run: &PassRun, _module: &Module, _report: &PassReport) {}
 }
@@ -124,7 +134,7 @@ impl Manager<'_> {
         }
         let time = start.elapsed();
         let is_error = |diagnostic: &Diagnostic| diagnostic.severity() == Severity::Error;
-        let (mut errors, notices): (Vec<_>, Vec<_>) =
+        let (mut errors, mut notices): (Vec<_>, Vec<_>) =
             cx.take_diagnostics().into_iter().partition(is_error);
         if errors.is_empty() && self.observer.verifies_each() {
             let faults = rt_ir::verify_op(self.module, op).err().into_iter().flatten();
@@ -135,7 +145,14 @@ impl Manager<'_> {
             errors.extend(faults.map(|fault| fault.with_help(&blame)));
         }
 
-        let (has_failed, verifier_time) = (!errors.is_empty(), start.elapsed() - time);
+        let verifier_time = start.elapsed() - time;
+        if errors.is_empty() {
+            for finding in self.observer.judge(&run, self.module, &notices) {
+                if is_error(&finding) { &mut errors } else { &mut notices }.push(finding);
+            }
+        }
+
+        let has_failed = !errors.is_empty();
         let report =
             PassReport { has_failed, notices: &notices, counts: cx.counts(), time, verifier_time };
         self.observer.after(&run, self.module, &report);

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use rt_ir::{Diagnostic, Module, Op, Result};
+use rt_ir::{Diagnostic, Module, Op, Registry, Result};
 
 /// A transformation of the IR.
 pub trait Pass {
@@ -41,30 +41,49 @@ pub struct PassOption {
     pub doc: &'static str,
 }
 
-/// The value of every option of one pass, with defaults filled in.
-#[derive(Clone, Debug, Default)]
-pub struct Options(Vec<(&'static str, String)>);
+/// What a pass is made from: the value of every option, with defaults filled in.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pass: &'static str,
+    values: Vec<(&'static str, String)>,
+    dialects: Registry,
+}
 
 impl Options {
-    /// The defaults of the pass `info`.
+    /// The defaults of the pass `info`, for a tool with the built-in dialects.
     pub fn defaults(info: &PassInfo) -> Options {
-        Options(info.options.iter().map(|option| (option.name, option.default.into())).collect())
+        Options::new(info, rt_dialects::registry())
+    }
+
+    pub(crate) fn new(info: &PassInfo, dialects: Registry) -> Options {
+        let values = info.options.iter().map(|option| (option.name, option.default.into()));
+        Options { pass: info.name, values: values.collect(), dialects }
+    }
+
+    /// The dialects that the tool knows, for a pass that reads text.
+    pub fn dialects(&self) -> &Registry {
+        &self.dialects
+    }
+
+    /// The name of the pass.
+    pub(crate) fn pass(&self) -> &'static str {
+        self.pass
     }
 
     /// Each option's name and value, in the order of declaration.
     pub fn entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        self.0.iter().map(|(name, value)| (*name, value.as_str()))
+        self.values.iter().map(|(name, value)| (*name, value.as_str()))
     }
 
     /// Sets the option `name`, and says whether there is one.
     pub fn set(&mut self, name: &str, value: &str) -> bool {
-        let entry = self.0.iter_mut().find(|(key, _)| *key == name);
+        let entry = self.values.iter_mut().find(|(key, _)| *key == name);
         entry.map(|(_, old)| *old = value.to_owned()).is_some()
     }
 
     /// The value of the declared option `name`.
     pub fn get<T: FromStr>(&self, name: &str) -> Result<T> {
-        let (_, text) = self.0.iter().find(|(key, _)| *key == name).expect("it is declared");
+        let (_, text) = self.values.iter().find(|(key, _)| *key == name).expect("it is declared");
         text.parse().map_err(|_| {
             Diagnostic::error("pass::option", format!("`{text}` is not a valid value for `{name}`"))
         })

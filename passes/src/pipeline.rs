@@ -64,7 +64,30 @@ impl Pipeline {
     /// The one pass `info`, with `options` written as in `max-iterations=3 top-down`. A pass that
     /// has only one option may be given just its value.
     pub fn of(info: &'static PassInfo, options: &str) -> Result<Pipeline> {
-        Step::pass(info, options).map(|step| Pipeline { steps: vec![step] })
+        let mut pipeline = Pipeline::default();
+        pipeline.push(info, options, &rt_dialects::registry()).map(|()| pipeline)
+    }
+
+    /// Adds a pass at the end, as [`Pipeline::of`] makes it, for a tool that knows `dialects`.
+    pub fn push(
+        &mut self,
+        info: &'static PassInfo,
+        options: &str,
+        dialects: &Registry,
+    ) -> Result<()> {
+        Step::pass(info, options, dialects).map(|step| self.steps.push(step))
+    }
+
+    /// Every pass, at any depth.
+    pub fn passes(&self) -> Vec<&'static PassInfo> {
+        let (mut passes, mut pending) = (Vec::new(), Vec::from_iter(self.steps.iter().rev()));
+        while let Some(step) = pending.pop() {
+            match step {
+                Step::Pass { info, .. } => passes.push(*info),
+                Step::Nested { steps, .. } => pending.extend(steps.iter().rev()),
+            }
+        }
+        passes
     }
 
     /// The text of each pass, or nested pipeline, at the top level.
@@ -74,8 +97,8 @@ impl Pipeline {
 }
 
 impl Step {
-    fn pass(info: &'static PassInfo, options: &str) -> Result<Step> {
-        let options = options::parse(info, options)?;
+    fn pass(info: &'static PassInfo, options: &str, dialects: &Registry) -> Result<Step> {
+        let options = options::parse(info, options, dialects)?;
         Ok(Step::Pass { info, pass: (info.create)(&options)?, options })
     }
 }
@@ -107,7 +130,7 @@ impl Reader<'_> {
         };
         let inside = options
             .map_or("", |braces| &self.text[braces.start as usize + 1..braces.end as usize - 1]);
-        Step::pass(info, inside)
+        Step::pass(info, inside, self.registry)
             .map_err(|error| error.with_label(options.unwrap_or(span).into(), "here"))
     }
 

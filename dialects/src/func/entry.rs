@@ -1,6 +1,6 @@
 //! `@main`: the model's inputs and outputs, and running it in the interpreter.
 
-use rt_ir::eval::{Buffer, Datum, Frame};
+use rt_ir::eval::{Buffer, Datum, Frame, Step};
 use rt_ir::expr::Atom;
 use rt_ir::infer::model_name;
 use rt_ir::{
@@ -92,6 +92,15 @@ pub fn input_error(module: &Module, error: &RunError) -> Diagnostic {
 
 /// Runs `@main` in the reference interpreter, at any stage.
 pub fn interpret(module: &Module, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+    interpret_with(module, inputs, &mut Frame::run_op)
+}
+
+/// Like [`interpret`], where `step` runs each op that is directly in `@main`.
+pub fn interpret_with<'m>(
+    module: &'m Module,
+    inputs: &[Tensor],
+    step: &mut Step<'_, 'm>,
+) -> Result<Vec<Tensor>> {
     let (_, function) = main(module)?;
     let signature = signature(module)?;
     signature.check(inputs).map_err(|error| input_error(module, &error))?;
@@ -106,7 +115,7 @@ pub fn interpret(module: &Module, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         };
         frame.set(argument, datum);
     }
-    let returned = frame.call(function.body)?;
+    let returned = frame.call_with(function.body, step)?;
     let output = |(&value, port): (&Value, &Port)| match frame.get(value) {
         Datum::Buffer(buffer) => buffer.to_tensor(port.dtype).ok_or_else(|| {
             Diagnostic::error("run::failed", format!("the output `{}` has been freed", port.name))

@@ -59,6 +59,14 @@ macro_rules! define_op {
                     let fields = <$name as $crate::definition::Fields>::decode(module, op)?;
                     Ok($crate::definition::Fields::into_state(fields, &[]).properties)
                 },
+                all_properties: |module, op| {
+                    let _fields = <$name as $crate::definition::Fields>::decode(module, op)?;
+                    let all: &[(&str, Option<$crate::Attribute>)] = &[$($((
+                        $crate::define_op!(@key $attribute $($key)?),
+                        $crate::definition::AttributeField::to_attribute(&_fields.$attribute),
+                    )),*)?];
+                    Ok(all.iter().filter_map(|&(name, value)| Some((name.into(), value?))).collect())
+                },
                 parse: <$name as $crate::Definition>::parse,
             };
 

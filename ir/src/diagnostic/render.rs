@@ -28,20 +28,27 @@ impl Diagnostic {
         let pass = self.pass().map_or(String::new(), |pass| format!(" {pass}"));
         let mut out = format!("{kind}{pass}: {}\n", paint("1", &escaped(self.message(), "  ")));
 
-        let (mut quoted, mut notes) = (Vec::new(), Vec::new());
+        // Each text that is quoted gets a box of its own.
+        let (mut boxes, mut notes) = (Vec::<(&Source, Vec<_>)>::new(), Vec::new());
         for label in self.labels() {
-            let span = label.location.span().zip(source);
+            let span = label.location.span().zip(label.source.as_deref().or(source));
             let span = span.filter(|(span, source)| span.start as usize <= source.text.len());
             let is_placed = span.is_some() || !label.location.node_names().is_empty();
             let text = self.named(label);
             match span {
-                Some((span, _)) => quoted.push((span, escaped(&text, ""))),
+                Some((span, source)) => {
+                    let quoted = (span, escaped(&text, ""));
+                    match boxes.iter_mut().find(|(other, _)| std::ptr::eq(*other, source)) {
+                        Some((_, labels)) => labels.push(quoted),
+                        None => boxes.push((source, vec![quoted])),
+                    }
+                }
                 // A label of one word only points, and there is nothing here to point at.
                 None if is_placed || text.contains(' ') => notes.push(text),
                 None => {}
             }
         }
-        if let Some(source) = source.filter(|_| !quoted.is_empty()) {
+        for (source, quoted) in boxes {
             out.push_str(&draw(&Excerpt::new(source, quoted), in_colour));
         }
         let notes = notes.iter().map(|note| ("note", note));

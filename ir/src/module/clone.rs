@@ -1,4 +1,4 @@
-//! Copying ops within a module.
+//! Copying ops, within a module or from another.
 
 use rustc_hash::FxHashMap;
 
@@ -34,6 +34,73 @@ impl Module {
             }
         }
         copy
+    }
+
+    /// Gives `op` the attributes of `original`, and copies of its regions. That is an isolated op of
+    /// the verified module `other`, of the same kind. Handles to `op` and to all outside it stay good.
+    pub fn replace_contents(&mut self, op: Op, other: &Module, original: Op) {
+        let mut mapping = Mapping::default();
+        for (region, &model) in self.regions(op).to_vec().into_iter().zip(other.regions(original)) {
+            for block in self.blocks(region).to_vec() {
+                while let Some(last) = self.last_op(block) {
+                    self.erase(last);
+                }
+                self.detach_block(block);
+            }
+            self.import_blocks(region, other, model, &mut mapping);
+        }
+        self.set_properties(op, other.properties(original));
+        self.set_attributes(op, other.attributes(original));
+        self.set_location(op, other.location(original));
+
+        let originals = other.walk(original).split_off(1);
+        let copies: Vec<_> =
+            originals.iter().map(|&inner| self.import_op(other, inner, &mut mapping)).collect();
+        // Operands come last, since a use may come before its definition.
+        for (copy, inner) in copies.into_iter().zip(originals) {
+            let operands: Vec<_> =
+                other.operands(inner).iter().map(|it| mapping.values[it]).collect();
+            self.set_operands(copy, &operands);
+        }
+    }
+
+    /// A copy of `op` that has no operands, and no ops in its blocks.
+    fn import_op(&mut self, other: &Module, op: Op, mapping: &mut Mapping) -> Op {
+        let mut state = other.state(op);
+        state.operands.clear();
+        state.successors.iter_mut().for_each(|successor| *successor = mapping.blocks[successor]);
+        for region in &mut state.regions {
+            let model = std::mem::replace(region, self.create_region());
+            self.import_blocks(*region, other, model, mapping);
+        }
+        let copy = self.create_op(state, other.location(op));
+        let block = other.parent_block(op).expect("it was found in one");
+        self.insert(copy, super::Place::End(mapping.blocks[&block]));
+        for (original, result) in other.results(op).zip(self.results(copy)) {
+            self.set_written_name(result, other.written_name(original).unwrap_or_default());
+            mapping.insert(original, result);
+        }
+        copy
+    }
+
+    fn import_blocks(
+        &mut self,
+        region: Region,
+        other: &Module,
+        model: Region,
+        mapping: &mut Mapping,
+    ) {
+        for &block in other.blocks(model) {
+            let copy = self.create_block();
+            self.append_block(region, copy);
+            mapping.blocks.insert(block, copy);
+            for &argument in other.arguments(block) {
+                let new =
+                    self.add_argument(copy, other.ty(argument), other.value_location(argument));
+                self.set_written_name(new, other.written_name(argument).unwrap_or_default());
+                mapping.insert(argument, new);
+            }
+        }
     }
 
     fn clone_structure(&mut self, op: Op, mapping: &mut Mapping) -> Op {

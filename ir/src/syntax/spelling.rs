@@ -6,6 +6,7 @@ mod elements;
 use std::fmt::{self, Write};
 
 use super::numbers::{write_element, write_float};
+use crate::definition::Parametric;
 use crate::{
     Attribute, AttributeKind, Dictionary, Expr, FloatKind, Fragment, Location, LocationKind,
     Signedness, Type, TypeKind,
@@ -80,6 +81,7 @@ pub fn write_type(style: &mut impl Style, out: &mut String, ty: Type) {
         TypeKind::Tuple(parts) => {
             list(out, "tuple<", parts, ">", |out, &ty| write_type(style, out, ty));
         }
+        TypeKind::Parametric(own) => write_parametric(style, out, own),
         TypeKind::Opaque(text) => style.fragment(out, Fragment::Text(*text)),
         TypeKind::OpaqueWithAliases(parts) => parts.iter().for_each(|&p| style.fragment(out, p)),
         TypeKind::Tensor { shape, element } => {
@@ -220,6 +222,7 @@ pub fn write_attribute(
         AttributeKind::Location(location) => {
             list(out, "loc(", [*location], ")", |out, each| write_location(style, out, each));
         }
+        AttributeKind::Parametric(own) => write_parametric(style, out, own),
         AttributeKind::Opaque(text) => style.fragment(out, Fragment::Text(*text)),
         AttributeKind::OpaqueWithAliases(parts) => {
             parts.iter().for_each(|&part| style.fragment(out, part));
@@ -231,6 +234,11 @@ pub fn write_attribute(
         out.push_str(" : ");
         write_type(style, out, ty);
     }
+}
+
+/// It goes as text, in which the printer looks for the weights that it names.
+fn write_parametric(style: &mut impl Style, out: &mut String, own: &Parametric) {
+    style.fragment(out, Fragment::Text(own.to_string().as_str().into()));
 }
 
 fn write_strided(out: &mut String, strides: &[Option<i64>], offset: Option<i64>) {

@@ -1,10 +1,13 @@
 //! The flags that transform the module, and the order in which they were given.
 
+use std::rc::Rc;
+
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use rt_lowering::Stage;
 use rt_passes::Pipeline;
 
 use crate::Toolkit;
+use crate::extensions::pass_flag;
 use crate::session::{Outcome, Session};
 
 const PIPELINE: &str = "pass-pipeline";
@@ -17,7 +20,7 @@ pub struct Plan {
 }
 
 pub enum Action {
-    Run(Pipeline),
+    Run(Rc<Pipeline>),
     /// Which passes this takes depends on the module that it meets.
     Lower(Stage),
 }
@@ -34,36 +37,25 @@ pub fn add_flags(command: Command, toolkit: &Toolkit) -> Command {
         .help("Run passes written as 'builtin.module(func.func(cse),dce)'");
     let mut passes = toolkit.passes.clone();
     passes.sort_by_key(|info| info.name);
-    let passes = passes.into_iter().map(|info| {
-        let flag =
-            flag(info.name).help(info.summary().trim_end_matches('.')).default_missing_value("");
-        match info.options {
-            [] => flag.num_args(0),
-            _ => flag.value_name("OPTIONS").num_args(0..=1).require_equals(true),
-        }
-    });
     command
         .next_help_heading("Passes (--list-passes shows their options)")
         .args([lower_to, pipeline])
-        .args(passes)
+        .args(passes.into_iter().map(pass_flag))
 }
 
 impl Plan {
-    pub fn new(session: &Session, matches: &ArgMatches) -> Outcome<Plan> {
+    pub fn new(session: &mut Session, matches: &ArgMatches) -> Outcome<Plan> {
         let given = |name: &str| {
             let values = matches.get_many::<String>(name).into_iter().flatten();
             matches.indices_of(name).into_iter().flatten().zip(values)
         };
-        let mut actions = Vec::new();
-        for &info in &session.toolkit.passes {
-            for (position, options) in given(info.name) {
-                let pipeline =
-                    Pipeline::of(info, options).map_err(|error| session.misused(&error))?;
-                actions.push((position, Action::Run(pipeline)));
-            }
-        }
+        let positions = session.flags.extensions.passes.0.iter().map(|&(position, ..)| position);
+        let flagged = session.extensions.take_flagged().map(Action::Run);
+        let mut actions: Vec<_> = flagged.zip(positions).map(|(run, at)| (at, run)).collect();
         for (position, text) in given(PIPELINE) {
-            actions.push((position, Action::Run(session.pipeline(text)?)));
+            let pipeline = session.pipeline(text)?;
+            session.extensions.overrule(&pipeline);
+            actions.push((position, Action::Run(pipeline.into())));
         }
         for (position, name) in given(LOWER_TO) {
             let stage = match name.as_str() {

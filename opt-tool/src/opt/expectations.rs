@@ -43,7 +43,10 @@ pub fn compare(
     };
     let mut surprises = Vec::new();
     for diagnostic in found {
-        let line = |label: &Label| label.location.span().map(|span| line_of(span.start as usize));
+        let line = |label: &Label| {
+            let span = label.location.span().filter(|_| label.source.is_none());
+            span.map(|span| line_of(span.start as usize))
+        };
         let (primary, others) = diagnostic
             .labels()
             .split_first()
@@ -87,7 +90,10 @@ fn unexpected(diagnostic: &Diagnostic) -> Diagnostic {
     let message = format!("unexpected {}: {}", diagnostic.severity().name(), diagnostic.message());
     let labels = diagnostic.labels().iter();
     labels.fold(Diagnostic::error("expect::unexpected", message), |error, label| {
-        error.with_label(label.location, &label.text)
+        match label.source.as_ref().zip(label.location.span()) {
+            Some((source, span)) => error.with_label_in(source, span, &label.text),
+            None => error.with_label(label.location, &label.text),
+        }
     })
 }
 

@@ -34,7 +34,7 @@ pub fn passes(toolkit: &Toolkit) -> String {
 pub fn reference(toolkit: &Toolkit, topic: &str) -> Result<String> {
     let dialects = toolkit.dialects.dialects();
     let page = match dialects.iter().find(|dialect| dialect.name == topic) {
-        Some(dialect) => dialect_page(dialect),
+        Some(dialect) => dialect_page(dialect) + &parametric_sections(toolkit, dialect),
         None if topic == "passes" => pass_page(toolkit),
         None => {
             let topics: Vec<_> =
@@ -95,6 +95,21 @@ fn dialect_page(dialect: &Dialect) -> String {
         _ = writeln!(out, "| [`{}`](#{}) | {summary} |", info.name, info.name.replace('.', ""));
     }
     ops.into_iter().for_each(|info| write_op(&mut out, info));
+    out
+}
+
+fn parametric_sections(toolkit: &Toolkit, dialect: &Dialect) -> String {
+    let mut out = String::new();
+    let is_own = |name: &str| name[1..].split('.').next() == Some(dialect.name);
+    for info in toolkit.dialects.parametrics().iter().filter(|info| is_own(info.name)) {
+        _ = writeln!(out, "\n## `{}`\n\n{}", info.name, unindented(info.doc));
+        if !info.parameters.is_empty() {
+            out += "\n| Parameter | Meaning |\n|---|---|\n";
+        }
+        for field in info.parameters {
+            _ = writeln!(out, "| `{}` | {} |", field.name, cell(field.doc));
+        }
+    }
     out
 }
 

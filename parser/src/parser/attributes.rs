@@ -126,6 +126,9 @@ impl Parser<'_> {
             let dims = self.delimited("<", ">", |parser| parser.expression(false))?;
             return Ok(Attribute::new(AttributeKind::Exprs(dims)));
         }
+        if let Some(own) = self.parametric()? {
+            return Ok(Attribute::new(AttributeKind::Parametric(own)));
+        }
         let mut fragments = self.opaque()?;
         if let Some(ty) = self.type_suffix(implied)? {
             fragments.extend([Fragment::Text(" : ".into()), Fragment::Type(ty)]);

@@ -1,4 +1,4 @@
-//! The types and attributes of dialects, which are kept as text.
+//! The types and attributes that have no definition, which are kept as text.
 
 use rt_ir::{Diagnostic, Fragment, Result, Span};
 

@@ -60,6 +60,9 @@ impl Parser<'_> {
             self.bump();
             return Ok(ty);
         }
+        if let Some(own) = self.parametric()? {
+            return Ok(Type::new(TypeKind::Parametric(own)));
+        }
         let fragments = self.opaque()?;
         Ok(Type::new(match fragments[..] {
             [Fragment::Text(text)] => TypeKind::Opaque(text),
@@ -257,8 +260,11 @@ fn layout_rank(attribute: Attribute) -> Option<usize> {
 
 /// A dialect's type counts, since only its dialect could say otherwise.
 fn is_scalar(kind: &TypeKind) -> bool {
-    use TypeKind::{Float, Index, Integer, Opaque, OpaqueWithAliases};
-    matches!(kind, Integer { .. } | Index | Float(_) | Opaque(_) | OpaqueWithAliases(_))
+    use TypeKind::{Float, Index, Integer, Opaque, OpaqueWithAliases, Parametric};
+    matches!(
+        kind,
+        Integer { .. } | Index | Float(_) | Parametric(_) | Opaque(_) | OpaqueWithAliases(_)
+    )
 }
 
 fn is_memref(kind: &TypeKind) -> bool {

@@ -1,12 +1,12 @@
 //! The text of a pass's options: `name=value`, or `name` alone for true, separated by spaces. A
 //! value with spaces in it is put in quotes or braces.
 
-use rt_ir::{Diagnostic, Result};
+use rt_ir::{Diagnostic, Registry, Result};
 
 use crate::{Options, PassInfo};
 
-pub(super) fn parse(info: &PassInfo, text: &str) -> Result<Options> {
-    let mut options = Options::defaults(info);
+pub(super) fn parse(info: &PassInfo, text: &str, dialects: &Registry) -> Result<Options> {
+    let mut options = Options::new(info, dialects.clone());
     let mut rest = text.trim();
     if let [only] = info.options
         && !rest.is_empty()

@@ -2,9 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use rt_dialects::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
 use rt_ir::expr::Ranges;
 use rt_ir::{Block, Builder, Expr, Op, Place, Region, Type, Value};
+
+use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
 
 /// Builds the inside of a nest. It knows the range of each loop's index, and uses that to simplify
 /// indices and to drop conditions that always hold. A loop that runs once is never created.
@@ -16,6 +17,7 @@ pub struct Body<'m> {
 /// One result of a nest.
 #[derive(Clone, Copy)]
 pub struct Output {
+    /// A ranked tensor.
     pub ty: Type,
     /// What it holds where the nest does not write.
     pub init: Option<Value>,
@@ -81,15 +83,18 @@ impl<'m> Body<'m> {
         Body { builder, ranges }
     }
 
+    /// `indices`, as simple as the ranges of the loops allow.
     pub fn simplify(&self, indices: &[Expr]) -> Vec<Expr> {
         indices.iter().map(|&index| self.ranges.simplify(index)).collect()
     }
 
+    /// The element of `tensor` at `indices`.
     pub fn read(&mut self, tensor: Value, indices: &[Expr]) -> Value {
         let (read, ty) = (Read::new(tensor, &self.simplify(indices)), self.module.ty(tensor));
         self.value_typed(read, tloop::scalar_type(ty))
     }
 
+    /// Sets the element of the nest's `output` at `indices`.
     pub fn write(&mut self, value: Value, output: Value, indices: &[Expr]) {
         let write = Write::new(value, output, &self.simplify(indices));
         self.build_typed(write, &[]);

@@ -1,0 +1,163 @@
+//! The flags that bring passes in. A plugin adds flags of its own, so it is loaded before the
+//! command line is matched.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use rt_ir::{Name, Result};
+use rt_passes::plugin::Plugin;
+use rt_passes::{ExtensionPoint, PassInfo};
+
+use crate::Toolkit;
+use crate::report::DiagnosticFlags;
+use crate::session::Stop;
+
+const LOAD: &str = "load-pass-plugin";
+
+/// What the id of a pass's flag starts with.
+const PASS_ID: &str = "pass:";
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Extending")]
+pub struct ExtensionFlags {
+    /// Add the passes of a shared library
+    #[arg(long = LOAD, value_name = "FILE")]
+    plugins: Vec<PathBuf>,
+    /// Run passes at a point of the default pipeline: graph-start, graph-end, graph-lowering,
+    /// tloop-start, tloop-fused, tloop-end, tloop-lowering or vector-end
+    #[arg(long, value_name = "POINT=PIPELINE", value_parser = placement)]
+    pub pass_at: Vec<(ExtensionPoint, String)>,
+    #[command(flatten)]
+    pub passes: PassFlags,
+}
+
+impl ExtensionFlags {
+    /// `toolkit` with the plugins' passes. Like them, that lasts as long as the process.
+    pub fn extend<'a>(&self, toolkit: &'a Toolkit) -> Result<&'a Toolkit> {
+        if self.plugins.is_empty() {
+            return Ok(toolkit);
+        }
+        let mut extended = toolkit.clone();
+        self.plugins.iter().try_for_each(|path| extended.load_plugin(path))?;
+        Ok(Box::leak(Box::new(extended)))
+    }
+}
+
+fn placement(text: &str) -> Result<(ExtensionPoint, String), String> {
+    let (name, pipeline) = text.split_once('=').ok_or("write it as graph-end=my-pass")?;
+    let names = ExtensionPoint::ALL.iter().map(|point| point.name());
+    let point = ExtensionPoint::from_name(name).ok_or_else(|| {
+        format!("there is no point `{name}`; there are {}", Vec::from_iter(names).join(", "))
+    })?;
+    Ok((point, pipeline.to_owned()))
+}
+
+/// The position, name and options of each pass that was given by its own flag, in order.
+#[derive(Clone, Debug)]
+pub struct PassFlags(pub Vec<(usize, &'static str, String)>);
+
+impl FromArgMatches for PassFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<PassFlags, clap::Error> {
+        let mut given = Vec::new();
+        for id in matches.ids().map(|id| id.as_str()) {
+            let Some(name) = id.strip_prefix(PASS_ID).map(Name::new) else { continue };
+            let options = matches.get_many::<String>(id).into_iter().flatten().cloned();
+            let each = matches.indices_of(id).into_iter().flatten().zip(options);
+            given.extend(each.map(|(position, options)| (position, name.as_str(), options)));
+        }
+        given.sort();
+        Ok(PassFlags(given))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        PassFlags::from_arg_matches(matches).map(|given| *self = given)
+    }
+}
+
+/// The flags depend on the toolkit, so [`pass_flag`] makes them.
+impl Args for PassFlags {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
+    }
+}
+
+/// The flag that runs the pass `info`.
+pub fn pass_flag(info: &PassInfo) -> Arg {
+    let flag = Arg::new(Name::new(&format!("{PASS_ID}{}", info.name)).as_str())
+        .long(info.name)
+        .action(ArgAction::Append)
+        .help(info.summary().trim_end_matches('.'))
+        .default_missing_value("");
+    match info.options {
+        [] => flag.num_args(0),
+        _ => flag.value_name("OPTIONS").num_args(0..=1).require_equals(true),
+    }
+}
+
+/// `command` with a flag for each pass of the plugins that `arguments` name. If one is refused,
+/// this has said why and gives the exit status.
+pub fn add_shared_pass_flags(
+    command: Command,
+    arguments: &[OsString],
+) -> Result<Command, ExitCode> {
+    with_plugins(command, arguments).map_err(|error| {
+        DiagnosticFlags::among(arguments).show(&error, None);
+        ExitCode::from(Stop::Refused as u8)
+    })
+}
+
+fn with_plugins(mut command: Command, arguments: &[OsString]) -> Result<Command> {
+    let has_flag = |command: &Command, name: &str| {
+        command.get_arguments().any(|flag| flag.get_long() == Some(name))
+    };
+    if !has_flag(&command, LOAD) {
+        return Ok(command);
+    }
+    let mut loaded: Vec<&Plugin> = Vec::new();
+    for path in values_of(LOAD, arguments).map(Path::new) {
+        let plugin = Plugin::load(path)?;
+        if loaded.iter().any(|&earlier| std::ptr::eq(earlier, plugin)) {
+            continue;
+        }
+        loaded.push(plugin);
+        for &(info, _) in plugin.passes() {
+            if has_flag(&command, info.name) || matches!(info.name, "help" | "version") {
+                return Err(super::name_is_taken(path, info));
+            }
+            command = command.arg(pass_flag(info).help_heading("Passes from plugins"));
+        }
+    }
+    Ok(command)
+}
+
+impl DiagnosticFlags {
+    /// How to show a diagnostic that comes before `arguments` can be matched.
+    fn among(arguments: &[OsString]) -> DiagnosticFlags {
+        let is_json =
+            values_of("diagnostics-format", arguments).last().is_some_and(|it| it == "json");
+        let format = if is_json { "json" } else { "human" };
+        let command = DiagnosticFlags::augment_args(Command::new("rt"));
+        let matches = command.get_matches_from(["rt", "--diagnostics-format", format]);
+        DiagnosticFlags::from_arg_matches(&matches).expect("they were matched against these flags")
+    }
+}
+
+/// What `arguments` give for `flag`, with one dash or two.
+fn values_of<'a>(flag: &'a str, arguments: &'a [OsString]) -> impl Iterator<Item = &'a OsStr> {
+    let flags = arguments.iter().enumerate().take_while(|(_, argument)| *argument != "--");
+    flags.filter_map(|(position, argument)| {
+        let bare = argument.as_bytes().strip_prefix(b"-")?;
+        match bare.strip_prefix(b"-").unwrap_or(bare).strip_prefix(flag.as_bytes())? {
+            [] => arguments.get(position + 1).map(OsString::as_os_str),
+            [b'=', value @ ..] => Some(OsStr::from_bytes(value)),
+            _ => None,
+        }
+    })
+}
