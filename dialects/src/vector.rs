@@ -1,6 +1,7 @@
 //! One-dimensional vectors: moving them to and from memory, and moving their lanes.
 
 mod arithmetic;
+mod contract;
 mod create;
 mod lanes;
 mod masked;
@@ -11,6 +12,7 @@ use rt_ir::eval::Frame;
 use rt_ir::{Dialect, Type};
 
 pub use self::arithmetic::{Combiner, Fma, Reduction};
+pub use self::contract::{Contract, ShapeCast};
 pub use self::create::{Broadcast, ConstantMask, CreateMask, Step};
 pub use self::lanes::{BitCast, Extract, Insert, Shuffle};
 pub use self::masked::{Gather, MaskedLoad, MaskedStore, Scatter};
@@ -20,7 +22,8 @@ use crate::support::scalar::lane_count;
 /// The `vector` dialect.
 pub const DIALECT: Dialect = Dialect {
     name: "vector",
-    doc: "One-dimensional vectors of a fixed length: a subset of upstream MLIR's dialect.",
+    doc: "One-dimensional vectors of a fixed length: a subset of upstream MLIR's dialect. \
+          Only the factors of a `vector.contract` have two dimensions.",
     ops: &[
         Load::INFO,
         Store::INFO,
@@ -38,6 +41,8 @@ pub const DIALECT: Dialect = Dialect {
         Insert::INFO,
         Shuffle::INFO,
         BitCast::INFO,
+        ShapeCast::INFO,
+        Contract::INFO,
     ],
 };
 

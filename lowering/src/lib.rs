@@ -20,6 +20,8 @@ pub const PASSES: &[&PassInfo] = &[
     &graph_to_tloop::PASS,
     &optimise::fuse::PASS,
     &optimise::layout::PASS,
+    &optimise::dots::PASS,
+    &optimise::narrow::PASS,
     &optimise::collapse::PASS,
     &optimise::schedule::PASS,
     &optimise::winograd::PASS,

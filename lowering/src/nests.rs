@@ -2,8 +2,12 @@
 
 mod analysis;
 mod copy;
+mod fold;
+mod product;
 
 pub use rt_dialects::tloop::{Body, Output, compute, nest};
 
 pub use self::analysis::{Access, Loop, NestView, Reduction, flat_offset, nests_in};
 pub use self::copy::{Copier, Hooks, Verbatim, rebuild};
+pub use self::fold::fold_if_constant;
+pub use self::product::{Factor, multiplicands, widened};

@@ -2,8 +2,10 @@
 //! scheduling and packing decide how a CPU runs them.
 
 pub mod collapse;
+pub mod dots;
 pub mod fuse;
 pub mod layout;
+pub mod narrow;
 pub mod pack;
 pub mod schedule;
 pub mod strips;

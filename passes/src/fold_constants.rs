@@ -4,8 +4,9 @@ use rt_dialects::{arith, graph};
 use rt_ir::eval::Datum;
 use rt_ir::infer::Inference;
 use rt_ir::{
-    Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Value,
+    Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Use, Value,
 };
+use rt_runtime::DType;
 
 use crate::canonicalize::can_stand_in;
 use crate::dce::erase_with_dead_producers;
@@ -110,6 +111,10 @@ impl FoldConstants {
             );
         }
 
+        if is_quantised_weight(module, op) {
+            return Err("an integer product reads the bytes themselves".into());
+        }
+
         let operands = constants.iter().map(|&constant| module.tensor(constant).map(Datum::Tensor));
         let results = operands
             .collect::<Result<Vec<_>>>()
@@ -121,6 +126,30 @@ impl FoldConstants {
         let name = module.value_name(result).map_or("folded".to_owned(), |name| name.to_string());
         Ok(Some(module.tensor_attribute(&name, tensor)))
     }
+}
+
+/// Whether `op` widens bytes that are only rearranged, less a zero point, and then multiplied.
+fn is_quantised_weight(module: &Module, op: Op) -> bool {
+    let Some(graph::Cast { input, .. }) = module.view(op) else { return false };
+    let (from, to) = (module.ty(input).dtype(), module.ty(module.result(op)).dtype());
+    if !matches!((from, to), (Some(DType::I8 | DType::U8), Some(DType::I32))) {
+        return false;
+    }
+    let mut pending: Vec<_> = module.uses(module.result(op)).collect();
+    while let Some(Use { op, index }) = pending.pop() {
+        let is_product = module.is::<graph::MatMul>(op)
+            || module.is::<graph::Conv>(op)
+            || module.is::<graph::ConvTranspose>(op);
+        let passes_on = module.is::<graph::Transpose>(op)
+            || module.is::<graph::Reshape>(op)
+            || module.view::<graph::Binary>(op).is_some_and(|it| it.kind == graph::BinaryKind::Sub);
+        match index {
+            0 if passes_on => pending.extend(module.uses(module.result(op))),
+            0 | 1 if is_product => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 /// Whether `op` is of a kind that a constant could replace.

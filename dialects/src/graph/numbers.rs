@@ -56,7 +56,16 @@ impl Output {
 
     /// The result whose elements are those of `source` at `offsets`.
     pub fn take(&self, source: &Tensor, offsets: &[usize]) -> Tensor {
-        self.bytes(offsets.iter().map(|&offset| bytes_at(source, offset)))
+        // Folding the transposes of a model's weights spends all its time here.
+        fn sized<const SIZE: usize>(source: &[u8], offsets: &[usize]) -> Blob {
+            Blob::new(pick(source.as_chunks::<SIZE>().0, offsets).into_flattened())
+        }
+        self.blob(match source.dtype().size() {
+            1 => sized::<1>(source.data(), offsets),
+            2 => sized::<2>(source.data(), offsets),
+            4 => sized::<4>(source.data(), offsets),
+            _ => sized::<8>(source.data(), offsets),
+        })
     }
 
     /// The result with `values` rounded to its element type. For integers they are truncated.
@@ -197,8 +206,11 @@ pub(super) fn steps(extent: usize, stride: usize) -> Vec<usize> {
 /// Every sum of one offset from each of `axes`, in row-major order. [`OUTSIDE`] is contagious.
 pub(super) fn offsets(axes: impl IntoIterator<Item = Vec<usize>>) -> Vec<usize> {
     axes.into_iter().fold(vec![0], |outer, axis| {
-        let along = |base: usize| axis.iter().map(move |&offset| base.saturating_add(offset));
-        outer.into_iter().flat_map(along).collect()
+        let mut all = Vec::with_capacity(outer.len() * axis.len());
+        for base in outer {
+            all.extend(axis.iter().map(|&offset| base.saturating_add(offset)));
+        }
+        all
     })
 }
 

@@ -2,8 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
+use rt_ir::definition::Fields;
 use rt_ir::expr::Ranges;
-use rt_ir::{Block, Builder, Expr, Op, Place, Region, Type, Value};
+use rt_ir::{Block, Builder, Expr, Op, OpKind, OpState, Place, Region, Type, Value};
 
 use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
 
@@ -98,6 +99,15 @@ impl<'m> Body<'m> {
     pub fn write(&mut self, value: Value, output: Value, indices: &[Expr]) {
         let write = Write::new(value, output, &self.simplify(indices));
         self.build_typed(write, &[]);
+    }
+
+    /// The scalar op `T` on `operands`, whose result has type `ty`.
+    pub fn apply<T: Fields>(&mut self, operands: &[Value], ty: Type) -> Value {
+        let mut state = OpState::new(OpKind::Registered(T::INFO));
+        state.operands = operands.into();
+        state.result_types.push(ty);
+        let op = self.create(state);
+        self.module.result(op)
     }
 
     /// `expr` as a value of type `index`.

@@ -22,6 +22,9 @@ pub struct Schedule {
     pub vector: Option<i64>,
     /// The lanes in a vector. The vector loop's tile is a multiple of it.
     pub lanes: i64,
+    /// Whether the tile of a reduction's innermost loop is one dot-product instruction. That takes
+    /// a sum of products of narrow integers, of which a tile fills 32 bits.
+    pub dot: bool,
     /// Whether each panel of packed weights is fetched while the one before it is in use.
     pub prefetch: bool,
     /// For a 3x3 convolution, the side of the tile (2 or 4) with which to use Winograd's method.
@@ -34,7 +37,16 @@ impl Schedule {
     pub fn serial(count: usize) -> Schedule {
         let order = (0..count as i64).collect();
         let (tile, task) = (vec![1; count], vec![0; count]);
-        Schedule { order, tile, task, vector: None, lanes: 1, prefetch: false, winograd: None }
+        Schedule {
+            order,
+            tile,
+            task,
+            vector: None,
+            lanes: 1,
+            dot: false,
+            prefetch: false,
+            winograd: None,
+        }
     }
 
     /// How many iterations of loop `position` one copy of the body covers.
@@ -89,6 +101,7 @@ impl AttributeField for Schedule {
                 "task" => schedule.task = Vec::from_attribute(value)?,
                 "vector" => schedule.vector = Some(value.as_integer()?),
                 "lanes" => schedule.lanes = value.as_integer()?,
+                "dot" => schedule.dot = bool::from_attribute(value)?,
                 "prefetch" => schedule.prefetch = bool::from_attribute(value)?,
                 "winograd" => schedule.winograd = Some(value.as_integer()?),
                 _ => return None,
@@ -105,6 +118,7 @@ impl AttributeField for Schedule {
             ("task", self.task.to_attribute().filter(|_| self.task != serial.task)),
             ("vector", self.vector.to_attribute()),
             ("lanes", self.vector.and(self.lanes.to_attribute())),
+            ("dot", self.dot.to_attribute().filter(|_| self.dot)),
             ("prefetch", self.prefetch.to_attribute().filter(|_| self.prefetch)),
             ("winograd", self.winograd.to_attribute()),
         ];

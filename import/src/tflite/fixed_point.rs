@@ -37,6 +37,24 @@ impl Factor {
 
 /// `x * factor` as i32, with one factor or one for each position of the last axis.
 pub fn scale(b: &mut Builder, x: Value, factors: &[f64]) -> Result<Value> {
+    scale_with(b, x, factors, Negatives::Exact)
+}
+
+/// What the caller needs of results under zero.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Negatives {
+    Exact,
+    /// They are clamped to zero or more, so it does not matter which way their ties go.
+    Clamped,
+}
+
+/// Like [`scale`].
+pub fn scale_with(
+    b: &mut Builder,
+    x: Value,
+    factors: &[f64],
+    negatives: Negatives,
+) -> Result<Value> {
     let factors = factors.iter().map(|&real| Factor::new(real)).collect::<Result<Vec<_>>>()?;
     let column = |b: &mut Builder, entry: &dyn Fn(&Factor) -> i64| {
         per_channel(b, &Vec::from_iter(factors.iter().map(entry)))
@@ -55,6 +73,22 @@ pub fn scale(b: &mut Builder, x: Value, factors: &[f64]) -> Result<Value> {
         return Ok(b.cast(shifted, DType::I32));
     }
     let half = |factor: &Factor| (1 << (-factor.exponent).max(0)) >> 1;
+    // Both roundings of a small factor can be added at once, and the high half needs no more.
+    if factors.iter().all(|it| it.significand >= 0 && (it.exponent < 0 || it.significand == 0)) {
+        let significand = column(b, &|factor| factor.significand);
+        let mut nudge = column(b, &|factor| (1 << 30) + (half(factor) << 31));
+        if negatives == Negatives::Exact {
+            let under = column(b, &|factor| (1 << 30) + ((half(factor) - 1).max(0) << 31));
+            let is_negative = b.less(x, 0);
+            nudge = b.select(is_negative, under, nudge);
+        }
+        let wide = b.cast(x, DType::I64);
+        let product = b.mul(wide, significand);
+        let nudged = b.add(product, nudge);
+        let (high, rest) = (b.binary(Shr, nudged, 32), column(b, &|it| (-it.exponent - 1).max(0)));
+        let (high, rest) = (b.cast(high, DType::I32), b.cast(rest, DType::I32));
+        return Ok(b.binary(Shr, high, rest));
+    }
     let steps = Steps {
         significand: column(b, &|factor| factor.significand << factor.exponent.max(0)),
         shift: column(b, &|factor| (-factor.exponent).max(0)),

@@ -4,7 +4,7 @@ use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
-use super::fixed_point::{self, per_channel};
+use super::fixed_point::{self, Negatives, per_channel};
 use super::model::Quantization;
 use super::node::{Argument, Node, Outcome};
 use crate::builder::Builder;
@@ -156,7 +156,9 @@ impl Outcome {
         factors: &[f64],
         fused: Fused,
     ) -> Result<Value> {
-        let steps = fixed_point::scale(b, x, factors)?;
+        let is_rectified = self.bounds(fused)?[0] >= self.zero_point()?;
+        let negatives = if is_rectified { Negatives::Clamped } else { Negatives::Exact };
+        let steps = fixed_point::scale_with(b, x, factors, negatives)?;
         self.count_steps(b, steps, fused)
     }
 
@@ -168,16 +170,21 @@ impl Outcome {
 
     /// Clamps `codes` to what the element type and `fused` allow.
     pub fn saturate(&self, b: &mut Builder, codes: Value, fused: Fused) -> Result<Value> {
+        let [low, high] = self.bounds(fused)?;
+        let clamped = b.clamp(codes, low, high);
+        Ok(b.cast(clamped, self.dtype))
+    }
+
+    /// The least and the greatest code that the element type and `fused` allow.
+    fn bounds(&self, fused: Fused) -> Result<[i64; 2]> {
         let Fused::Clamp(low, high) = fused else {
             return Err(unsupported("it is quantised and has a fused tanh"));
         };
         let (scale, zero_point) = required(&self.quantization)?.uniform()?;
         let (least, greatest) = self.limits()?;
-        let [low, high] = [low, high].map(|real| {
+        Ok([low, high].map(|real| {
             zero_point.saturating_add((real / scale).round() as i64).clamp(least, greatest)
-        });
-        let clamped = b.clamp(codes, low, high);
-        Ok(b.cast(clamped, self.dtype))
+        }))
     }
 
     pub fn limits(&self) -> Result<(i64, i64)> {

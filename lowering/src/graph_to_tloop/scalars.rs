@@ -8,7 +8,7 @@ use rt_dialects::arith;
 use rt_dialects::graph::{BinaryKind, CompareKind, UnaryKind};
 use rt_dialects::tloop::{self, ReduceKind};
 use rt_ir::definition::Fields;
-use rt_ir::{Expr, OpKind, OpState, Type, Value};
+use rt_ir::{Expr, Type, Value};
 use rt_runtime::DType;
 
 use crate::nests::Body;
@@ -160,9 +160,6 @@ fn apply<T: Fields>(body: &mut Body, operands: &[Number]) -> Number {
 }
 
 fn apply_as<T: Fields>(body: &mut Body, operands: &[Number], dtype: DType) -> Number {
-    let mut state = OpState::new(OpKind::Registered(T::INFO));
-    state.operands.extend(operands.iter().map(|operand| operand.value));
-    state.result_types.push(scalar_type(dtype));
-    let op = body.create(state);
-    Number { value: body.module.result(op), dtype }
+    let operands: Vec<_> = operands.iter().map(|operand| operand.value).collect();
+    Number { value: body.apply::<T>(&operands, scalar_type(dtype)), dtype }
 }

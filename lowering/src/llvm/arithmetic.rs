@@ -30,12 +30,16 @@ impl<'c> Lowering<'_, 'c> {
                 ))
             }
             ("negf", &[a]) => Some(self.narrow(self.negate(self.widen(a)), a.get_type())),
-            (_, &[a]) => self.convert(name, a, self.result_ty(op)),
+            (_, &[a]) => {
+                self.scaled_high_half(op).or_else(|| self.convert(name, a, self.result_ty(op)))
+            }
             (_, &[a, b]) if self.ir.ty(self.ir.result(op)).element().is_float() => {
                 let wide = self.float_binary(name, self.widen(a), self.widen(b));
                 wide.map(|wide| self.narrow(self.with_fastmath(op, wide), a.get_type()))
             }
-            (_, &[a, b]) => self.integer_binary(name, a, b, self.never_overflows(op)),
+            (_, &[a, b]) => self
+                .short_product(op)
+                .or_else(|| self.integer_binary(name, a, b, self.never_overflows(op))),
             _ => None,
         };
         result.ok_or_else(|| self.no_rule(op))
@@ -120,7 +124,7 @@ impl<'c> Emitter<'c> {
             }
             "divsi" => self.divide_signed(a, b).0,
             "remsi" => self.divide_signed(a, b).1,
-            "floordivsi" => self.divide_rounding(a, b, SLT, Sub),
+            "floordivsi" => self.divide_down(a, b),
             "ceildivsi" => self.divide_rounding(a, b, SGE, Add),
             "divui" => self.divide_unsigned(a, b).0,
             "remui" => self.divide_unsigned(a, b).1,
@@ -157,6 +161,21 @@ impl<'c> Emitter<'c> {
         let traps = self.compare_ints(EQ, b, int(ty, 0));
         let divisor = self.select(traps, int(ty, 1), b);
         (self.select(traps, b, self.binary(UDiv, a, divisor)), self.binary(URem, a, divisor))
+    }
+
+    /// Indices are mostly divided by positive constants, which takes no correction.
+    fn divide_down(&self, a: Val<'c>, b: Val<'c>) -> Val<'c> {
+        let (ty, known) = (a.get_type(), b.is_int_value().then(|| b.into_int_value()));
+        match known.and_then(|known| known.get_sign_extended_constant()) {
+            Some(divisor @ 1..) if divisor.count_ones() == 1 => {
+                self.binary(AShr, a, int(ty, divisor.ilog2().into()))
+            }
+            Some(1..) => {
+                let sign = self.binary(AShr, a, int(ty, i64::from(int_width(ty)) - 1));
+                self.binary(Xor, self.binary(UDiv, self.binary(Xor, a, sign), b), sign)
+            }
+            _ => self.divide_rounding(a, b, SLT, Sub),
+        }
     }
 
     /// Applies `correction` by 1 to an inexact quotient whose true sign compares with 0 by `sign`.

@@ -17,12 +17,14 @@ use rustc_hash::FxHashMap;
 
 use super::emitter::{Emitter, Ty, Val, built, int, result_of};
 use super::plan::{Plan, illegal};
+use crate::Target;
 
 /// The state of one LLVM function in the making. It has all the methods of its [`Emitter`].
 pub(super) struct Lowering<'a, 'c> {
     pub emitter: &'a Emitter<'c>,
     pub plan: &'a Plan<'a>,
     pub ir: &'a Module,
+    pub target: Target,
     pub function: FunctionValue<'c>,
     values: FxHashMap<Value, Val<'c>>,
     /// The blocks that `cf` ops may branch to.
@@ -93,6 +95,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             emitter,
             plan,
             ir: plan.module,
+            target: Target::of(plan.module).expect("a machine was made for it"),
             function,
             values,
             labels,

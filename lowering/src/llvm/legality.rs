@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rt_dialects::{func, memref};
+use rt_dialects::{func, memref, vector};
 use rt_ir::{Diagnostic, Module, Op, Type, TypeKind};
 use rt_runtime::Blob;
 
@@ -48,8 +48,11 @@ fn problem(module: &Module, op: Op) -> Option<String> {
     let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
     let arguments = blocks.flat_map(|&block| module.arguments(block)).copied();
     let declared = module.view::<func::Func>(op).map_or(&[][..], |function| function.results());
+    // Rows have the lanes of the flat vector that they are cast from.
+    let is_rows = |value| module.is::<vector::ShapeCast>(op) && module.result(op) == value;
     let mut types = module
         .results(op)
+        .filter(|&value| !is_rows(value))
         .chain(arguments)
         .map(|value| module.ty(value))
         .chain(declared.iter().copied());

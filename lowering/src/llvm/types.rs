@@ -1,6 +1,6 @@
 //! How each of our types is one LLVM value.
 //!
-//! `index` is `i64`. A memref is its address, or with dynamic extents a struct of its address and
+//! `index` is `i64`, and a vector of rows is flat. A memref is its address, or with dynamic extents a struct of its address and
 //! those. `bf16` is `i16`, and is widened to compute, because LLVM's own `bfloat` would call
 //! library functions that many systems lack.
 
@@ -9,7 +9,7 @@ use inkwell::values::InstructionOpcode::{
     Add, And, BitCast, FPExt, FPTrunc, LShr, Or, Shl, Trunc, ZExt,
 };
 use inkwell::values::PointerValue;
-use rt_ir::{FloatKind, Type, TypeKind};
+use rt_ir::{Expr, FloatKind, Type, TypeKind};
 
 use super::emitter::{Emitter, Ty, Val, built, element, int, shaped_like, with_lanes};
 
@@ -22,7 +22,8 @@ impl<'c> Emitter<'c> {
             TypeKind::Float(FloatKind::F32) => context.f32_type().into(),
             TypeKind::Float(FloatKind::F64) => context.f64_type().into(),
             TypeKind::Vector { shape, element } => {
-                with_lanes(self.ty(*element), shape[0].as_constant().map(|lanes| lanes as u32))
+                let lanes = shape.iter().copied().product::<Expr>().as_constant();
+                with_lanes(self.ty(*element), lanes.map(|lanes| lanes as u32))
             }
             TypeKind::MemRef { shape, .. } => {
                 let mut fields = vec![self.ptr()];

@@ -1,5 +1,8 @@
 //! The `vector` dialect.
 
+mod dot;
+mod fixed_point;
+
 use inkwell::IntPredicate::SLT;
 use inkwell::attributes::AttributeLoc;
 use inkwell::types::VectorType;
@@ -40,6 +43,8 @@ impl<'c> Lowering<'_, 'c> {
                 let [a, b, c] = [0, 1, 2].map(|position| self.widen(operand(position)));
                 self.narrow(self.multiply_add(a, b, c), self.result_ty(op))
             }
+            "shape_cast" => operand(0),
+            "contract" => self.contract(op),
             "reduction" => self.reduction(op),
             "extract" => {
                 let extract: vector::Extract = self.view(op);

@@ -115,6 +115,12 @@ impl NestView {
         self.ranges.is_never_negative(index) && self.ranges.is_never_negative(extent - 1 - index)
     }
 
+    /// Whether `access` would be inside its tensor even where a condition excludes it.
+    pub fn is_always_in_range(&self, module: &Module, access: &Access) -> bool {
+        let shape = module.ty(access.tensor).shape().unwrap_or_default();
+        access.indices.iter().zip(shape).all(|(&index, &n)| self.is_always_within(index, n))
+    }
+
     /// Whether `access` has an index that is computed from data.
     pub fn is_indirect(&self, access: &Access) -> bool {
         let is_loop =

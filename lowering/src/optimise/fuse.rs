@@ -2,6 +2,7 @@
 
 mod inline;
 mod sink;
+mod widen;
 
 use rt_dialects::tloop::Nest;
 use rt_ir::{Diagnostic, Expr, Module, Op, Result, Value};
@@ -9,6 +10,7 @@ use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashSet;
 
 use self::inline::Reach;
+pub(super) use self::sink::sink_into_producer;
 use crate::nests::{Access, Loop, NestView, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -17,7 +19,8 @@ pub const PASS: PassInfo = PassInfo {
           A nest without a reduction is computed where it is read, if that repeats no arithmetic; \
           transposes, slices and broadcasts thus become index expressions. A nest that reads each \
           element of a tensor once is computed where that element is written, which puts bias, \
-          residual and activation at the end of a convolution or a matrix product.",
+          residual and activation at the end of a convolution or a matrix product. A \
+          quantised product widens its bytes itself.",
     options: &[],
     create: |_| Ok(Box::new(Fuse)),
 };
@@ -32,6 +35,9 @@ struct Fuse;
 
 impl Pass for Fuse {
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        for op in nests_in(module, root) {
+            widen::widen_in_place(module, op);
+        }
         // Elementwise chains find their producer first. Were a reshape inlined into one before
         // that, the chain would no longer match the producer's loops.
         for reach in [Reach::Elementwise, Reach::Anywhere] {

@@ -67,7 +67,7 @@ pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vecto
     let is_gathered = access.stride(vector) != Some(Expr::ONE);
     if !access.is_constant(module) {
         // The packing nest reads every point, even those that a condition keeps this one from.
-        let is_safe = access.indices.iter().zip(shape).all(|(&i, &n)| view.is_always_within(i, n));
+        let is_safe = view.is_always_in_range(module, access);
         let has_gaps = access
             .inner_loops
             .iter()
@@ -92,33 +92,46 @@ struct Panels {
     vector: Loop,
     width: i64,
     inner: Vec<Loop>,
+    /// How many steps of the last inner loop lie together in each lane, as a dot product needs.
+    group: i64,
 }
 
 /// What decides the contents of packed weights: the source, the offset of its first element, the
-/// extent and stride of each loop, and the panels' place and width.
-type WeightKey = (Attribute, i64, Vec<(i64, i64)>, usize, i64);
+/// extent and stride of each loop, and the panels' place, width and group.
+type WeightKey = (Attribute, i64, Vec<(i64, i64)>, usize, i64, i64);
 
 impl Panels {
     fn plan(module: &Module, view: &NestView, read: &Access) -> Option<Panels> {
         let schedule = module.view::<Nest>(view.op)?.schedule?;
         let position = schedule.vector? as usize;
         let vector = view.loops[position];
-        if !is_worth_packing(module, view, read, &vector) {
-            return None;
-        }
         let in_order = |order: &[i64], loops: &[Loop]| -> Vec<Loop> {
             let ordered = order.iter().map(|&position| loops[position as usize]);
             ordered.filter(|each| *each != vector && read.depends_on(each)).collect()
         };
-        let mut inner = Vec::new();
+        let (mut inner, mut group) = (Vec::new(), 1);
         for reduction in &view.reductions {
             let schedule = module.view::<Reduce>(reduction.op)?.schedule;
             let schedule =
                 schedule.unwrap_or_else(|| tloop::Schedule::serial(reduction.loops.len()));
             inner.extend(in_order(&schedule.order, &reduction.loops));
+            let last = schedule.order.last().map(|&it| it as usize).filter(|_| schedule.dot);
+            let dot = last.map(|it| (reduction.loops[it], schedule.tile[it]));
+            let dot = dot.filter(|(each, tile)| {
+                inner.last() == Some(each) && each.extent.modulo(*tile) == Expr::ZERO
+            });
+            group = dot.map_or(1, |(_, tile)| tile);
+        }
+        // A dot product cannot read an operand that is not packed.
+        let is_needed = group > 1
+            && read.depends_on(&vector)
+            && !read.is_constant(module)
+            && view.is_always_in_range(module, read);
+        if !is_needed && !is_worth_packing(module, view, read, &vector) {
+            return None;
         }
         let outer = in_order(&schedule.order, &view.loops);
-        Some(Panels { outer, vector, width: schedule.tile[position], inner })
+        Some(Panels { outer, vector, width: schedule.tile[position], inner, group })
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {
@@ -130,14 +143,22 @@ impl Panels {
         let mut packed = indices.to_vec();
         let along = indices[self.outer.len()];
         packed[self.outer.len()] = along.floor_div(self.width);
-        packed.push(along.modulo(self.width));
+        let mut place = along.modulo(self.width);
+        if let Some(step) = packed.last_mut().filter(|_| self.group > 1) {
+            place = place * self.group + step.modulo(self.group);
+            *step = step.floor_div(self.group);
+        }
+        packed.push(place);
         packed
     }
 
     fn shape(&self) -> Vec<Expr> {
         let mut shape: Vec<_> = self.loops().map(|each| each.extent).collect();
         shape[self.outer.len()] = self.vector.extent.ceil_div(self.width);
-        shape.push(self.width.into());
+        if let Some(steps) = shape.last_mut() {
+            *steps = steps.floor_div(self.group);
+        }
+        shape.push((self.width * self.group).into());
         shape
     }
 
@@ -192,8 +213,8 @@ impl Panels {
             |expr: Option<Expr>| expr.and_then(Expr::as_constant).expect("it is regular");
         let axes =
             self.loops().map(|each| (constant(Some(each.extent)), constant(read.stride(each))));
-        let key =
-            (weights, read.offset.constant_term(), axes.collect(), self.outer.len(), self.width);
+        let start = read.offset.constant_term();
+        let key = (weights, start, axes.collect(), self.outer.len(), self.width, self.group);
         if let Some(&packed) = packed_weights.get(&key) {
             return Ok(packed);
         }
@@ -217,24 +238,30 @@ impl Panels {
 
 /// Copies elements of `SIZE` bytes from `source` into `panels`. The last panel's rest stays zero.
 fn fill_panels<const SIZE: usize>(panels: &mut [u8], source: &[u8], key: &WeightKey) {
-    let &(_, start, ref axes, vector_axis, width) = key;
+    let &(_, start, ref axes, vector_axis, width, group) = key;
     let (source, _) = source.as_chunks::<SIZE>();
-    let (vector_extent, vector_stride) = axes[vector_axis];
-    let step = |axis| if axis == vector_axis { width } else { 1 };
+    let ((vector_extent, vector_stride), last) = (axes[vector_axis], axes.len() - 1);
+    let step = |axis| match axis {
+        _ if axis == vector_axis => width,
+        _ if axis == last => group,
+        _ => 1,
+    };
+    // Only a point that the nest's conditions exclude can lie outside.
+    let element = |offset: i64| source.get(offset as usize).copied().unwrap_or([0; SIZE]);
     let mut point = vec![0; axes.len()];
-    for row in panels.as_chunks_mut::<SIZE>().0.chunks_exact_mut(width as usize) {
+    for row in panels.as_chunks_mut::<SIZE>().0.chunks_exact_mut((width * group) as usize) {
         let first =
             start + point.iter().zip(axes).map(|(index, (_, stride))| index * stride).sum::<i64>();
-        let row = &mut row[..width.min(vector_extent - point[vector_axis]) as usize];
+        let row = &mut row[..(width.min(vector_extent - point[vector_axis]) * group) as usize];
         match source.get(first as usize..).and_then(|rest| rest.get(..row.len())) {
-            Some(contiguous) if vector_stride == 1 => row.copy_from_slice(contiguous),
+            Some(contiguous) if (vector_stride, group) == (1, 1) => row.copy_from_slice(contiguous),
             _ => {
-                for (lane, element) in (0..).zip(row) {
-                    // Only a point that the nest's conditions exclude can lie outside.
-                    *element = source
-                        .get((first + lane * vector_stride) as usize)
-                        .copied()
-                        .unwrap_or([0; SIZE]);
+                for member in 0..group {
+                    let first = first + member * axes[last].1;
+                    let places = row[member as usize..].iter_mut().step_by(group as usize);
+                    for (lane, place) in (0..).zip(places) {
+                        *place = element(first + lane * vector_stride);
+                    }
                 }
             }
         }

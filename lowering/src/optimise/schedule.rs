@@ -8,12 +8,14 @@ use rt_dialects::tloop::Schedule;
 use rt_ir::definition::AttributeField;
 use rt_ir::{Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
+use rt_runtime::DType;
 
 use self::registers::RegisterTile;
+use super::dots::Form;
 use super::pack;
 use super::vector_loop::{self, VectorLoop};
-use crate::Target;
-use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
+use crate::nests::{Access, Factor, Loop, NestView, Reduction, nests_in};
+use crate::{ByteDot, Target};
 
 pub const PASS: PassInfo = PassInfo {
     name: "schedule",
@@ -60,7 +62,11 @@ struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn new(module: &'a Module, view: &'a NestView, target: &'a Target) -> Planner<'a> {
         // Narrow integers and halves are widened to 32 bits for arithmetic.
-        let widest = view.accesses().map(|access| access.element_bytes(module)).fold(4, i64::max);
+        // What comes after a sum may be wider, but is not worth half of the sum's lanes.
+        let is_major = |it: &&Access| view.reductions.is_empty() || !it.inner_loops.is_empty();
+        let sizes = view.accesses().filter(is_major).map(|access| access.element_bytes(module));
+        let sums = view.reductions.iter().map(|it| module.ty(module.result(it.op)).storage_bytes());
+        let widest = sizes.chain(sums.flatten().map(|bytes| bytes as i64)).fold(4, i64::max);
         let lanes = target.lanes(widest);
         let vector = vector_loop::choose(module, view, &view.writes, lanes);
         Planner { module, view, target, lanes, vector }
@@ -105,7 +111,39 @@ impl<'a> Planner<'a> {
             schedule.tile[position] = reduction.loops[position].size();
             move_innermost(&mut schedule.order, position);
         }
+        if let Some((position, group)) = self.dot(reduction) {
+            (schedule.tile[position], schedule.dot) = (group, true);
+            move_innermost(&mut schedule.order, position);
+        }
         schedule
+    }
+
+    /// The position of the loop of `reduction` along which the target can take dot products, and
+    /// their length.
+    fn dot(&self, reduction: &Reduction) -> Option<(usize, i64)> {
+        let (Form { types, group }, vector) = (Form::of(self.target), self.parallel_vector()?);
+        let mut factors = self.view.factors(self.module, reduction.op)?;
+        factors.sort_by_key(|factor| factor.read.depends_on(vector));
+        let fits = |(factor, dtype): (&Factor, DType)| {
+            (factor.zero, factor.is_signed) == (None, dtype.is_signed())
+                && factor.read.element_bytes(self.module) == dtype.size() as i64
+        };
+        let [rows, columns] = factors.map(|factor| factor.read);
+        let is_grouped = |each: &Loop| {
+            rows.stride(each) == Some(Expr::ONE) && each.extent.modulo(group) == Expr::ZERO
+        };
+        let is_dot = group > 1 && factors.iter().zip(types).all(fits) && !rows.depends_on(vector);
+        let position = reduction.loops.iter().position(is_grouped)?;
+        (is_dot && columns.depends_on(vector)).then_some((position, group))
+    }
+
+    /// Whether a step of the reductions needs no register for its product.
+    fn multiplies_and_adds_at_once(&self) -> bool {
+        let is_integer = |it: &Reduction| !self.module.ty(self.module.result(it.op)).is_float();
+        match self.view.reductions.iter().any(is_integer) {
+            true => self.target.byte_dot != ByteDot::None,
+            false => self.target.has_fma,
+        }
     }
 
     fn vectorise(&self, schedule: &mut Schedule, position: usize, vectors: i64) {

@@ -35,7 +35,12 @@ pub fn choose(
             let per_trip = if !is_parallel && !access.inner_loops.contains(each) {
                 1.0
             } else if is_parallel && pack::is_worth_packing(module, view, access, each) {
-                share * if access.is_constant(module) { SHARED_LOAD } else { 1.5 }
+                match access.is_constant(module) {
+                    true => share * SHARED_LOAD,
+                    false => {
+                        share * (1.0 + vector_access_cost(access, each, lanes) / view.repeats(access))
+                    }
+                }
             } else {
                 share * vector_access_cost(access, each, lanes)
             };

@@ -12,6 +12,7 @@
 //! vectors, and a column's vector once for all rows.
 
 mod body;
+mod dot;
 mod facts;
 mod loops;
 mod memory;

@@ -31,10 +31,16 @@ pub fn check(inputs: &str, body: &str) {
 /// gets the nest's extents.
 #[track_caller]
 pub fn check_rescheduled(inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, &[Expr])) {
+    check_on(&TARGETS, inputs, body, edit);
+}
+
+/// Like [`check_rescheduled`], for other `targets`.
+#[track_caller]
+pub fn check_on(targets: &[&str], inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, &[Expr])) {
     let original = parse(&source(inputs, body));
     let original = with_weights(original);
     let runs = runs(&original);
-    for target in TARGETS {
+    for &target in targets {
         let mut module = original.clone();
         Target::named(target).unwrap().record(&mut module);
         let tloop_passes = rt_lowering::pipeline(&module, Stage::Tloop).split(',').count();
@@ -158,7 +164,7 @@ fn runs(module: &Module) -> Vec<(Vec<Tensor>, Vec<Tensor>)> {
     SYMBOL_SIZES.iter().take(if is_static { 1 } else { 2 }).map(run).collect()
 }
 
-/// Floats in -2..2, and integers in -3..=3, which wrap if they are unsigned.
+/// Floats in -2..2, any bytes, and wider integers in -3..=3, which wrap if they are unsigned.
 pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
     let mut size_of = |atom| match atom {
         Atom::Symbol(name) => Some(symbol_sizes[usize::from(name.as_bytes()[0] - b'A')] as i64),
@@ -178,6 +184,7 @@ pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
             DType::BF16 => half::bf16::from_f32(float).to_bits().into(),
             DType::F32 => float.to_bits().into(),
             DType::F64 => f64::from(float).to_bits(),
+            DType::I8 | DType::U8 => state >> 56,
             _ => integer as u64,
         };
         bytes.extend(&bits.to_le_bytes()[..dtype.size()]);

@@ -5,6 +5,7 @@ mod control;
 mod dynamic;
 mod harness;
 mod movement;
+mod quantised;
 mod random;
 mod reductions;
 mod scalars;

@@ -94,9 +94,15 @@ fn divide(body: &mut Body, kind: BinaryKind, a: Number, b: Number) -> Number {
 }
 
 fn shift(body: &mut Body, kind: BinaryKind, a: Number, count: Number) -> Number {
-    let most = body.integer(8 * a.dtype.size() as i64 - 1, a.dtype);
-    // Read as unsigned, a negative count is a huge one.
-    let limited = apply::<arith::MinUI>(body, &[count, most]);
+    let bits = 8 * a.dtype.size() as i64;
+    let limited = match arith::Constant::integer_of(body.module, count.value) {
+        Some(known) if (0..bits).contains(&known) => count,
+        // Read as unsigned, a negative count is a huge one.
+        _ => {
+            let most = body.integer(bits - 1, a.dtype);
+            apply::<arith::MinUI>(body, &[count, most])
+        }
+    };
     let shifted = match (kind, a.dtype.is_signed()) {
         (BinaryKind::Shr, true) => return apply::<arith::ShRSI>(body, &[a, limited]),
         (BinaryKind::Shr, false) => apply::<arith::ShRUI>(body, &[a, limited]),

@@ -35,6 +35,13 @@ pub fn inline_producers(module: &mut Module, op: Op, reach: Reach) {
     }
 }
 
+/// Inlines the nest behind `read` even if that repeats its arithmetic. Gives whether it could.
+pub fn inline_regardless(module: &mut Module, consumer: &NestView, read: &Access) -> bool {
+    let inlining = Inlining::find(module, consumer, read).ok();
+    let inlining = inlining.filter(|it| it.keeps_strides(module, consumer, read));
+    inlining.map(|it| it.apply(module, consumer)).is_some()
+}
+
 /// Why the nest behind `read` is not computed there.
 pub fn obstacle(module: &Module, consumer: &NestView, read: &Access) -> Option<Obstacle> {
     Inlining::plan(module, consumer, read).err()
@@ -49,7 +56,8 @@ struct Inlining {
 }
 
 impl Inlining {
-    fn plan(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
+    /// How to inline the nest behind `read`, whatever that costs.
+    fn find(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
         let producer = sole_producer(module, read.tensor, consumer)?;
         require(producer.reductions.is_empty(), "the first has a reduction")?;
         require(body_size(&producer) + body_size(consumer) <= MAX_BODY_OPS, TOO_LARGE)?;
@@ -57,19 +65,25 @@ impl Inlining {
         let point = point.ok_or("the first does not write one element at each point")?;
         let point = point.into_iter().map(|index| consumer.ranges.simplify(index)).collect();
 
-        let all_reads = || consumer.reads.iter().filter(|other| other.tensor == read.tensor);
         let is_same_element = |other: &&Access| {
-            other.indices == read.indices
+            (other.tensor, &other.indices) == (read.tensor, &read.indices)
                 && module.parent_block(other.op) == module.parent_block(read.op)
         };
-        let reads = all_reads().filter(is_same_element).map(|other| other.op).collect();
-        let only_moves_data = producer.arithmetic == 0 && producer.bounds.is_empty();
-        let inlining = Inlining { producer, reads, point };
+        let reads = consumer.reads.iter().filter(is_same_element).map(|other| other.op).collect();
+        Ok(Inlining { producer, reads, point })
+    }
+
+    /// How to inline the nest behind `read`, if that is worth it.
+    fn plan(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
+        let inlining = Inlining::find(module, consumer, read)?;
+        let only_moves_data =
+            inlining.producer.arithmetic == 0 && inlining.producer.bounds.is_empty();
         if only_moves_data && inlining.keeps_strides(module, consumer, read) {
             return Ok(inlining);
         }
 
-        let is_read_once = inlining.reads.len() == all_reads().count()
+        let all_reads = consumer.reads.iter().filter(|other| other.tensor == read.tensor);
+        let is_read_once = inlining.reads.len() == all_reads.count()
             && consumer.trips(read) <= Loop::points(&inlining.producer.loops)
             && consumer.repeats(read) <= 1.0;
         require(is_only_read_by(module, read.tensor, consumer), HAS_OTHER_USERS)?;

@@ -120,7 +120,7 @@ impl<'a> Step<'a> {
             _ => 1,
         };
         let operands: i64 = self.planner.inner_reads().map(live).sum();
-        let product = i64::from(!self.planner.target.has_fma);
+        let product = i64::from(!self.planner.multiplies_and_adds_at_once());
         let collides = |read: &Access| {
             let stride = self.rows.and_then(|rows| read.stride(rows)).and_then(Expr::as_constant);
             let bytes = stride.unwrap_or(0) * read.element_bytes(self.planner.module);

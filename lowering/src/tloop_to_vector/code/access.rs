@@ -3,7 +3,7 @@
 use rt_dialects::vector::Combiner;
 use rt_dialects::{arith, memref, tloop, vector};
 use rt_ir::definition::Fields;
-use rt_ir::{Attribute, Dictionary, Expr, Type, Value};
+use rt_ir::{Attribute, Dictionary, Expr, Type, TypeKind, Value};
 
 use super::{Code, LANE};
 use crate::tloop_to_vector::storage::element_count;
@@ -42,6 +42,31 @@ impl Code<'_> {
                 vector::Gather { base, indices, offsets, mask, pass_thru }.into_state(&ty)
             }
         })
+    }
+
+    /// A row of `i32` for each lane, widened from the `group` elements at `offset` that fill a lane.
+    /// Lanes share one group, or theirs follow one another.
+    pub fn load_groups(&mut self, base: Value, offset: Expr, group: i64, is_signed: bool) -> Value {
+        let (element, word) = (self.module.ty(base).element(), Type::int(32));
+        let (stride, first) = self.along_lanes(offset).expect("it is linear");
+        let all = Type::vector(self.lanes * group, element);
+        let load = vector::Load { base, indices: vec![self.index(first)] };
+        let narrow = if stride == Expr::ZERO {
+            let source = self.pinned(load.into_state(&[Type::vector(group, element)]));
+            let source = self.pure(vector::BitCast { source }.into_state(&[Type::vector(1, word)]));
+            let source =
+                self.pure(vector::Broadcast { source }.into_state(&[self.vector_of(word)]));
+            self.pure(vector::BitCast { source }.into_state(&[all]))
+        } else {
+            self.pinned(load.into_state(&[all]))
+        };
+        let wide = [Type::vector(self.lanes * group, word)];
+        let source = self.pure(match is_signed {
+            true => arith::ExtSI::new(narrow).into_state(&wide),
+            false => arith::ExtUI::new(narrow).into_state(&wide),
+        });
+        let rows = TypeKind::Vector { shape: vec![self.lanes.into(), group.into()], element: word };
+        self.pure(vector::ShapeCast { source }.into_state(&[Type::new(rows)]))
     }
 
     /// The element at `offset`, which all lanes share, if `conditions` hold in any of them.

@@ -23,6 +23,11 @@ impl Code<'_> {
         self.apply::<vector::Fma>(&[lhs, rhs, total])
     }
 
+    /// `total` plus the dot product of each row of `lhs` with that of `rhs`.
+    pub fn dot(&mut self, lhs: Value, rhs: Value, total: Value) -> Value {
+        self.pure(vector::Contract::rows(lhs, rhs, total).into_state(&[self.module.ty(total)]))
+    }
+
     pub fn combine(&mut self, kind: ReduceKind, total: Value, term: Value) -> Value {
         let op = match self.combiner(kind, total) {
             (Combiner::Add, true) => Self::apply::<arith::AddF>,

@@ -51,7 +51,7 @@ impl Code<'_> {
     }
 
     /// `(step, first)` if lane `i` of `expr` is `first + i*step`.
-    pub(super) fn along_lanes(&self, expr: Expr) -> Option<(Expr, Expr)> {
+    pub fn along_lanes(&self, expr: Expr) -> Option<(Expr, Expr)> {
         expr.linear_in(Atom::Variable(LANE))
             .filter(|&(step, first)| !self.varies(step) && !self.varies(first))
     }

@@ -12,10 +12,7 @@ impl<'v> Kernel<'_, 'v> {
         let ty = self.code.module.ty(access.tensor);
         let shape = ty.shape().unwrap_or_default();
         let size: Expr = shape.iter().copied().product();
-        for &ahead in self.prefetches.get(&op).into_iter().flatten() {
-            let ahead = self.facts.ranges.simplify(point.expr(ahead));
-            self.code.prefetch(buffer, ahead);
-        }
+        self.fetch_ahead(op, buffer, point);
         // What an idle point loads is never used, so any address inside the buffer will do.
         let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
         let stored = if is_safe {
@@ -26,6 +23,14 @@ impl<'v> Kernel<'_, 'v> {
             self.load_clamped(access, buffer, point)
         };
         self.code.widen_stored(stored, ty)
+    }
+
+    /// Emits any prefetches that go with the read `op` of `buffer`.
+    pub(super) fn fetch_ahead(&mut self, op: Op, buffer: Value, point: &Point) {
+        for &ahead in self.prefetches.get(&op).into_iter().flatten() {
+            let ahead = self.facts.ranges.simplify(point.expr(ahead));
+            self.code.prefetch(buffer, ahead);
+        }
     }
 
     pub(super) fn emit_write(&mut self, op: Op, value: Value, point: &Point) {

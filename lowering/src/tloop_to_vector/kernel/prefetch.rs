@@ -6,7 +6,7 @@
 use rt_dialects::tloop::Schedule;
 use rt_ir::{Expr, Module};
 
-use crate::nests::{Access, NestView};
+use crate::nests::{Access, NestView, flat_offset};
 
 const CACHE_LINE: i64 = 64;
 
@@ -18,15 +18,14 @@ pub fn offsets(
     read: &Access,
 ) -> Option<Vec<Expr>> {
     let vector = schedule.vector? as usize;
-    let width = schedule.tile[vector];
-    let steps = read.inner_loops.iter().map(|each| each.extent).product::<Expr>().as_constant()?;
-    let within_panel: Expr = read
-        .inner_loops
-        .iter()
-        .map(|each| Some(read.stride(each)? * each.index()))
-        .sum::<Option<_>>()?;
-    let step = within_panel.exact_div(width.into())?;
-    let panel = read.offset - within_panel - view.loops[vector].index().modulo(width);
+    // A packed operand's last axis is one step's vectors, and those before it count the steps.
+    let shape = module.ty(read.tensor).shape()?;
+    let (width, last) = (shape.last()?.as_constant()?, shape.len() - 1);
+    let is_step = |index: &Expr| read.inner_loops.iter().any(|each| index.mentions(each.atom()));
+    let first_step = read.indices[..last].iter().position(is_step)?;
+    let steps = shape[first_step..last].iter().copied().product::<Expr>().as_constant()?;
+    let step = flat_offset(&shape[first_step..last], &read.indices[first_step..last]);
+    let panel = flat_offset(&shape[..first_step], &read.indices[..first_step]) * steps * width;
 
     let (mut row_tile, mut row_tiles) = (Expr::ZERO, 1);
     for &position in
@@ -44,5 +43,8 @@ pub fn offsets(
     let share = (width + row_tiles - 1) / row_tiles;
     let first = panel + steps * width + (row_tile * steps + step) * share;
     let lines = (0..share).step_by((CACHE_LINE / read.element_bytes(module)) as usize);
-    (read.is_constant(module) && steps > 1).then(|| lines.map(|line| first + line).collect())
+    let is_packed =
+        read.is_constant(module) && read.indices[last].mentions(view.loops[vector].atom());
+    (is_packed && steps > 1 && width <= 4 * schedule.tile[vector])
+        .then(|| lines.map(|line| first + line).collect())
 }

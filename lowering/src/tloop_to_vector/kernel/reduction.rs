@@ -13,6 +13,8 @@ struct Plan {
     kind: ReduceKind,
     block: Block,
     term: Term,
+    /// The reduction, if its schedule asks for dot products.
+    dots: Option<Op>,
 }
 
 /// What the body adds to an accumulator.
@@ -29,8 +31,8 @@ impl Kernel<'_, '_> {
         let (block, result) = (module.entry_block(reduce.body), module.result(op));
         let loops =
             &self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest").loops;
-        let levels =
-            Level::list(loops, &reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len())));
+        let schedule = reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len()));
+        let levels = Level::list(loops, &schedule);
         let mut conditions = super::conditions(&tloop::bounds_of(module, block));
         conditions.extend(levels.iter().filter(|level| level.tile > 1).map(Level::in_range));
 
@@ -53,7 +55,10 @@ impl Kernel<'_, '_> {
             start = self.code.splat(start);
         }
 
-        let plan = Plan { kind: reduce.kind, block, term };
+        let is_dot = schedule.dot
+            && own_lanes.is_none()
+            && tloop::bounds_of(self.code.module, block).is_empty();
+        let plan = Plan { kind: reduce.kind, block, term, dots: is_dot.then_some(op) };
         let totals =
             self.accumulate(&plan, &levels, &conditions, points, vec![start; points.len()]);
         for (point, total) in points.iter_mut().zip(totals) {
@@ -134,7 +139,14 @@ impl Kernel<'_, '_> {
 
         for segment in level.segments(&conditions, points, &self.facts) {
             totals = self.emit_segment(&level, &segment, totals, |kernel, counter, mut totals| {
-                for index in level.indices(counter * level.tile) {
+                let first = counter * level.tile;
+                let dots = plan.dots.filter(|_| inner.is_empty());
+                if let Some(sums) =
+                    dots.and_then(|op| kernel.add_dots(op, &level, first, points, &totals))
+                {
+                    return sums;
+                }
+                for index in level.indices(first) {
                     let points: Vec<_> =
                         points.iter().map(|it| it.with_index(level.of.variable, index)).collect();
                     let ensured = clamps.iter().map(|&clamp| points[0].expr(clamp)).collect();

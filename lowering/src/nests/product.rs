@@ -1,0 +1,54 @@
+//! Sums of products of narrow integers, as quantised models have them.
+
+use rt_dialects::arith;
+use rt_dialects::tloop::{Reduce, ReduceKind};
+use rt_ir::{Module, Op, Type, Value};
+
+use super::{Access, NestView};
+
+/// One side of a product: an element that is widened to 32 bits, less any zero point.
+#[derive(Clone, Copy)]
+pub struct Factor<'v> {
+    pub read: &'v Access,
+    pub is_signed: bool,
+    pub zero: Option<Value>,
+}
+
+/// The two values whose product the reduction `op` adds up, if those are 32-bit integers.
+pub fn multiplicands(module: &Module, op: Op) -> Option<[Value; 2]> {
+    let reduce = module.view::<Reduce>(op).filter(|it| it.kind == ReduceKind::Add)?;
+    let term = module.operands(module.last_op(module.entry_block(reduce.body))?)[0];
+    let product = module.producer::<arith::MulI>(term)?;
+    (module.ty(term) == Type::int(32)).then_some([product.lhs, product.rhs])
+}
+
+/// The narrower integer that `value` extends, and whether it does so with the sign.
+pub fn widened(module: &Module, value: Value) -> Option<(Value, bool)> {
+    let signed = module.producer::<arith::ExtSI>(value).map(|it| (it.operand, true));
+    signed.or_else(|| module.producer::<arith::ExtUI>(value).map(|it| (it.operand, false)))
+}
+
+impl NestView {
+    /// The factors of the reduction `op`, if it is such a sum.
+    pub fn factors(&self, module: &Module, op: Op) -> Option<[Factor<'_>; 2]> {
+        let factor = |value| {
+            let difference = module.producer::<arith::SubI>(value);
+            let (code, zero) = difference.map_or((value, None), |it| (it.lhs, Some(it.rhs)));
+            let (element, is_signed) = widened(module, code)?;
+            let read = self.read_behind(module, element)?;
+            let is_plain = module.parent_op(read.op) == Some(op) && !self.is_indirect(read);
+            (is_plain && module.ty(element) != Type::int(1)).then_some(Factor {
+                read,
+                is_signed,
+                zero,
+            })
+        };
+        let [lhs, rhs] = multiplicands(module, op)?;
+        Some([factor(lhs)?, factor(rhs)?])
+    }
+
+    /// The read that gives `value`, if one does.
+    pub fn read_behind(&self, module: &Module, value: Value) -> Option<&Access> {
+        self.reads.iter().find(|read| module.defining_op(value) == Some(read.op))
+    }
+}
