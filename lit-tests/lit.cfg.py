@@ -52,6 +52,11 @@ if shutil.which("mlir-opt", path=path):
     config.available_features.add("mlir-opt")
 if platform.machine() == "x86_64":
     config.available_features.add("x86-64")
+devices = subprocess.run([binaries / "rt-run", "--list-devices"], capture_output=True)
+if b"Portable Computing Language" in devices.stdout:
+    config.available_features.add("pocl")
+    # Without it, PoCL keeps its cache in the home folder, which tests are not told.
+    config.environment["POCL_CACHE_DIR"] = str(binaries / "pocl")
 # Only a build with the bridge accepts this flag.
 probe = subprocess.run([binaries / "rt-opt", "--upstream", "-"], input=b"", capture_output=True)
 if probe.returncode == 0:

@@ -1,5 +1,6 @@
 //! From graph through tloop and vector to LLVM.
 
+mod gpu;
 mod graph_to_tloop;
 mod handover;
 pub mod llvm;
@@ -12,6 +13,7 @@ mod tloop_to_vector;
 use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
 
+pub use gpu::Gpu;
 pub use pipeline::{Stage, Step, pipeline, steps};
 pub use target::{ByteDot, Target};
 
@@ -24,6 +26,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::narrow::PASS,
     &optimise::collapse::PASS,
     &optimise::schedule::PASS,
+    &optimise::schedule::gpu::PASS,
     &optimise::winograd::PASS,
     &optimise::pack::PASS,
     &optimise::strips::PASS,

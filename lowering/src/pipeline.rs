@@ -3,6 +3,8 @@
 use rt_ir::Module;
 use rt_passes::ExtensionPoint;
 
+use crate::Gpu;
+
 /// A level of the IR that can be dumped, run and compiled on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -68,6 +70,15 @@ const TO_VECTOR: &[&str] = &[
     "@vector-end",
 ];
 
+/// What takes the place of `pass` for a GPU, if anything does.
+fn on_gpu(pass: &'static str) -> Option<&'static str> {
+    match pass {
+        "schedule" => Some("schedule-gpu"),
+        "form-dots" | "narrow-factors" | "fuse-strips" => None,
+        _ => Some(pass),
+    }
+}
+
 impl Stage {
     /// The earliest stage that any part of `module` belongs to.
     pub fn of(module: &Module) -> Stage {
@@ -103,6 +114,8 @@ pub fn steps(module: &Module, goal: Stage) -> Vec<Step> {
     ];
     let passes =
         legs.into_iter().filter(|&(is_needed, _)| is_needed).flat_map(|(_, passes)| passes);
+    let is_gpu = Gpu::of(module).is_some();
+    let passes = passes.filter_map(|&name| if is_gpu { on_gpu(name) } else { Some(name) });
     let point = |name: &str| ExtensionPoint::from_name(name.strip_prefix('@')?);
     passes.map(|name| point(name).map_or(Step::Pass(name), Step::Point)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod expectations;
+mod kernels;
 mod listing;
 mod roundtrip;
 mod split;
@@ -44,6 +45,10 @@ struct OptFlags {
     /// Instead of the IR, print the inputs, outputs, ops, parameters and FLOPs
     #[arg(long)]
     summary: bool,
+    /// Instead of the IR, print the kernels in this language. The target is `opencl` by default
+    #[arg(long, value_name = "LANGUAGE", value_parser = ["opencl"])]
+    #[arg(conflicts_with_all = ["summary", "explain_shape", "weights_file"])]
+    emit: Option<String>,
     /// List the passes, with their options
     #[arg(long)]
     list_passes: bool,
@@ -173,6 +178,9 @@ impl Opt<'_, '_> {
     fn process(&mut self, part: Request) -> Outcome {
         let session = &mut *self.session;
         let mut module = session.load(part)?;
+        if self.flags.emit.is_some() {
+            kernels::aim_at_gpu(session, &mut module)?;
+        }
         let checks_roundtrip = self.flags.testing.verify_roundtrip;
         if checks_roundtrip {
             roundtrip::check(session, &module)?;
@@ -193,6 +201,9 @@ impl Opt<'_, '_> {
         }
         if checks_roundtrip && !session.started.is_empty() {
             roundtrip::check(session, &module)?;
+        }
+        if self.flags.emit.is_some() {
+            return kernels::write(session, module, &mut self.output);
         }
         if self.plan.emits_llvm {
             let text = session.timed("LLVM", |_| rt_lowering::llvm::print(&module));

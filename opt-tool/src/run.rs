@@ -1,5 +1,6 @@
 //! `rt-run`.
 
+mod device;
 mod engine;
 mod inputs;
 mod measure;
@@ -40,6 +41,11 @@ const MAX_THREADS: usize = 4096;
 )]
 struct RunFlags {
     /// A model, or a .mlir file of any stage. `-` is standard input
+    #[arg(
+        required_unless_present = "list_devices",
+        default_value = "-",
+        hide_default_value = true
+    )]
     model: PathBuf,
     /// The data of an input. With none at all, the inputs are seeded random numbers
     #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = InputFile::parse)]
@@ -63,6 +69,12 @@ struct RunFlags {
     /// What turns the vector stage into machine code
     #[arg(long, value_enum, default_value_t)]
     backend: Backend,
+    /// The device for --target opencl or mali: its number, or part of its name [default: the first GPU]
+    #[arg(long, value_name = "DEVICE", conflicts_with_all = ["interpret", "backend"])]
+    device: Option<String>,
+    /// List the OpenCL devices
+    #[arg(long)]
+    list_devices: bool,
     /// Warm up, run again and again for this long, and print the median time
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Measuring")]
     bench: Option<Duration>,
@@ -88,6 +100,9 @@ pub fn run_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>
 }
 
 fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
+    if flags.list_devices {
+        return device::list(session);
+    }
     flags.backend.check(flags.profile).map_err(|error| session.misused(&error))?;
     let given = inputs::read(session, &flags.inputs)?;
 

@@ -8,6 +8,8 @@ const MAX_TILE_COPIES: i64 = 256;
 
 const MAX_LANES: i64 = 64;
 
+const MAX_GROUP_ITEMS: i64 = 1024;
+
 /// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
 /// compute, except for how a reduction rounds. Loops are named by position.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +20,9 @@ pub struct Schedule {
     pub tile: Vec<i64>,
     /// For each loop of a nest, how many tiles one thread's task takes; 0 is all of them.
     pub task: Vec<i64>,
+    /// On a GPU, the work-items of a group along each loop. In a nest each takes one tile; in a
+    /// reduction they divide the lanes of the vector loop.
+    pub group: Vec<i64>,
     /// The loop that runs across the lanes of a vector, if any.
     pub vector: Option<i64>,
     /// The lanes in a vector. The vector loop's tile is a multiple of it.
@@ -37,10 +42,12 @@ impl Schedule {
     pub fn serial(count: usize) -> Schedule {
         let order = (0..count as i64).collect();
         let (tile, task) = (vec![1; count], vec![0; count]);
+        let group = tile.clone();
         Schedule {
             order,
             tile,
             task,
+            group,
             vector: None,
             lanes: 1,
             dot: false,
@@ -66,6 +73,10 @@ impl Schedule {
         } else if self.task.len() != count || self.task.iter().any(|&n| !(0..1 << 32).contains(&n))
         {
             format!("`task` must have a count for each of the {count} loops")
+        } else if self.group.len() != count
+            || self.group.iter().any(|items| !(1..=MAX_GROUP_ITEMS).contains(items))
+        {
+            format!("`group` must be between 1 and {MAX_GROUP_ITEMS} for each of the {count} loops")
         } else if self.vector.is_some_and(|vector| !self.order.contains(&vector)) {
             format!("`vector` must be one of the {count} loops")
         } else if !(1..=MAX_LANES).contains(&self.lanes) {
@@ -99,6 +110,7 @@ impl AttributeField for Schedule {
                 "order" => schedule.order = Vec::from_attribute(value)?,
                 "tile" => schedule.tile = Vec::from_attribute(value)?,
                 "task" => schedule.task = Vec::from_attribute(value)?,
+                "group" => schedule.group = Vec::from_attribute(value)?,
                 "vector" => schedule.vector = Some(value.as_integer()?),
                 "lanes" => schedule.lanes = value.as_integer()?,
                 "dot" => schedule.dot = bool::from_attribute(value)?,
@@ -116,6 +128,7 @@ impl AttributeField for Schedule {
             ("order", self.order.to_attribute().filter(|_| self.order != serial.order)),
             ("tile", self.tile.to_attribute()),
             ("task", self.task.to_attribute().filter(|_| self.task != serial.task)),
+            ("group", self.group.to_attribute().filter(|_| self.group != serial.group)),
             ("vector", self.vector.to_attribute()),
             ("lanes", self.vector.and(self.lanes.to_attribute())),
             ("dot", self.dot.to_attribute().filter(|_| self.dot)),

@@ -1,6 +1,7 @@
 //! `--schedule`.
 
 mod algorithm;
+pub mod gpu;
 mod registers;
 mod tasks;
 

@@ -15,6 +15,7 @@ use super::code::{Code, flat_memref};
 use super::interface::{over_memrefs, ranked_memref};
 use super::outline::Outliner;
 use super::storage::{Buffer, Storage, element_count};
+use crate::Gpu;
 use crate::nests::NestView;
 
 /// Replaces the function `op`, which is legal.
@@ -78,7 +79,10 @@ impl Lowering<'_, '_> {
         let steps: Vec<_> = module.ops(block).collect();
         let arguments = module.arguments(block)[..adopted.len()].to_vec();
         let storage = Storage::plan(module, &steps, &arguments);
-        let (arena_bytes, offsets) = place_in_arena(&storage)
+        // A device limits the size of one allocation, so there each buffer is its own.
+        let placed =
+            Gpu::of(module).map_or_else(|| place_in_arena(&storage), |_| Some(<_>::default()));
+        let (arena_bytes, offsets) = placed
             .ok_or_else(|| crate::unsupported(module, self.op, "it needs too much memory"))?;
         let mut endings = vec![Vec::new(); steps.len()];
         for (number, buffer) in storage.buffers.iter().enumerate() {

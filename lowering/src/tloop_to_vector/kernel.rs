@@ -14,6 +14,7 @@
 mod body;
 mod dot;
 mod facts;
+mod grid;
 mod loops;
 mod memory;
 mod point;
@@ -39,7 +40,7 @@ pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
     let prefetches = view.reads.iter().filter(|_| schedule.prefetch).filter_map(ahead).collect();
     let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
     let mut kernel = Kernel { code, view, buffers, facts, absorbed: Vec::new(), prefetches };
-    kernel.emit_nest(&schedule);
+    if kernel.is_on_gpu() { kernel.emit_grid(&schedule) } else { kernel.emit_nest(&schedule) }
 }
 
 struct Kernel<'m, 'v> {

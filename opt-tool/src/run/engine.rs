@@ -10,7 +10,7 @@ use rt_ir::{Diagnostic, Module, Result};
 use rt_lowering::{Stage, llvm};
 use rt_runtime::{Context, Kernel, Tensor};
 
-use super::RunFlags;
+use super::{RunFlags, device};
 use crate::session::{Outcome, Session};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -39,6 +39,7 @@ pub enum Engine {
     Interpreter(Box<Module>),
     Compiled { executable: Box<llvm::Executable>, context: Context, threads: NonZeroUsize },
     Upstream(rt_upstream::Executable),
+    OpenCl(Box<rt_opencl::Executable>),
 }
 
 impl Engine {
@@ -52,7 +53,11 @@ impl Engine {
             let error = Diagnostic::error("run::stage", message);
             return Err(session.refuse([error.with_help(format!("use --interpret={present}"))]));
         }
+        let device = device::choose(session, &module, flags)?;
         session.lower(&mut module, goal)?;
+        if let Some(device) = device {
+            return device::compile(session, &module, device, flags).map(Engine::OpenCl);
+        }
         if flags.interpret.is_some() {
             return Ok(Engine::Interpreter(Box::new(module)));
         }
@@ -78,6 +83,7 @@ impl Engine {
             Engine::Interpreter(module) => func::interpret(module, inputs),
             Engine::Compiled { executable, context, .. } => executable.run(context, inputs),
             Engine::Upstream(executable) => executable.run(inputs),
+            Engine::OpenCl(executable) => executable.run(inputs),
         }
     }
 
@@ -92,14 +98,21 @@ impl Engine {
     pub fn kernels(&self) -> &[Kernel] {
         match self {
             Engine::Compiled { executable, .. } => executable.program().kernels(),
+            Engine::OpenCl(executable) => executable.steps(),
             _ => &[],
         }
+    }
+
+    /// What runs on an OpenCL device, if anything does.
+    pub fn on_device(&self) -> Option<&rt_opencl::Executable> {
+        if let Engine::OpenCl(executable) = self { Some(executable) } else { None }
     }
 
     /// How long each of them took in the last run.
     pub fn kernel_times(&self) -> Vec<Duration> {
         match self {
             Engine::Compiled { context, .. } => context.kernel_times(),
+            Engine::OpenCl(executable) => executable.times().to_vec(),
             _ => Vec::new(),
         }
     }

@@ -27,12 +27,13 @@ impl Report<'_> {
         }
         if shows_time {
             let (runs, threads) = (&self.measured.runs, self.engine.threads());
+            let threads = format!("{threads} thread{}", if threads == 1 { "" } else { "s" });
+            let worker = self.engine.on_device().map_or(&threads[..], |it| it.device().name());
             text += &format!(
-                "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {threads} thread{}; compiled in {:.0} ms\n",
+                "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {worker}; compiled in {:.0} ms\n",
                 ms(median(runs)),
                 ms(runs[0]),
                 runs.len(),
-                if threads == 1 { "" } else { "s" },
                 ms(self.compile_time),
             );
         }
@@ -57,6 +58,12 @@ impl Report<'_> {
             });
             object["kernels"] = each.collect();
         }
+        if let Some(executable) = self.engine.on_device() {
+            object["device"] = executable.device().name().into();
+            for (row, place) in executable.places().iter().enumerate() {
+                object["kernels"][row]["where"] = place.name().into();
+            }
+        }
         format!("{object}\n")
     }
 
@@ -71,21 +78,33 @@ impl Report<'_> {
             .kernels()
             .map(|(kernel, _)| kernel.function.len())
             .fold("kernel".len(), usize::max);
-        let row = |time: Duration, flops, kernel: &str, nodes: &str| {
+        let places = self.engine.on_device().map(|it| it.places());
+        let place = |name: &str| places.map_or(String::new(), |_| format!("{name:8}  "));
+        let row = |time: Duration, flops, at: &str, kernel: &str, nodes: &str| {
             let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
             let rate = gflops(flops, time).map_or("-".into(), |rate| format!("{rate:.1}"));
-            let row = format!("{:9.3} {share:5.1}% {rate:>8}  {kernel:width$}  {nodes}", ms(time));
+            let row = format!(
+                "{:9.3} {share:5.1}% {rate:>8}  {}{kernel:width$}  {nodes}",
+                ms(time),
+                place(at)
+            );
             format!("{}\n", row.trim_end())
         };
-        let mut text =
-            format!("\n{:>9} {:>6} {:>8}  {:width$}  nodes\n", "ms", "share", "GFLOP/s", "kernel");
-        text.extend(
-            self.kernels()
-                .map(|(kernel, time)| row(time, kernel.flops, &kernel.function, &kernel.nodes)),
+        let mut text = format!(
+            "\n{:>9} {:>6} {:>8}  {}{:width$}  nodes\n",
+            "ms",
+            "share",
+            "GFLOP/s",
+            place("where"),
+            "kernel"
         );
+        text.extend(self.kernels().zip(0..).map(|((kernel, time), number)| {
+            let at = places.map_or("", |places| places[number].name());
+            row(time, kernel.flops, at, &kernel.function, &kernel.nodes)
+        }));
         let flops =
             self.kernels().filter_map(|(kernel, _)| kernel.flops).reduce(u64::saturating_add);
-        text + &row(total, flops, "total", "")
+        text + &row(total, flops, "", "total", "")
     }
 }
 

@@ -114,7 +114,7 @@ impl Kernel<'_, '_> {
 
     /// `points` at each iteration of the tile that starts at `first`. The vectors of a row stay neighbours, so that what
     /// the row loads is used up before the next row starts.
-    fn unroll(&self, level: &Level, first: Expr, points: &[Point]) -> Vec<Point> {
+    pub(super) fn unroll(&self, level: &Level, first: Expr, points: &[Point]) -> Vec<Point> {
         let indices = level.indices(first);
         let pairs: Vec<_> = match level.lanes {
             Some(_) => {
@@ -173,7 +173,7 @@ impl Kernel<'_, '_> {
     }
 
     /// Records that `index` lies in `first..end`.
-    fn declare(&mut self, index: Value, first: Expr, end: Expr) -> Expr {
+    pub(super) fn declare(&mut self, index: Value, first: Expr, end: Expr) -> Expr {
         self.facts.ranges.insert(index.index() as u32, first, end - 1);
         tloop::variable(index)
     }

@@ -137,7 +137,9 @@ impl Kernel<'_, '_> {
             !is_clamp
         });
 
-        for segment in level.segments(&conditions, points, &self.facts) {
+        // Work-items that took different copies of a loop would wait for each other.
+        let borders = if self.is_on_gpu() { &[level.in_range()][..] } else { &conditions };
+        for segment in level.segments(borders, points, &self.facts) {
             totals = self.emit_segment(&level, &segment, totals, |kernel, counter, mut totals| {
                 let first = counter * level.tile;
                 let dots = plan.dots.filter(|_| inner.is_empty());

@@ -1,0 +1,178 @@
+//! `--schedule-gpu`.
+
+mod groups;
+mod tile;
+
+use rt_dialects::tloop::Schedule;
+use rt_ir::definition::AttributeField;
+use rt_ir::{Diagnostic, Expr, Module, Op, Result};
+use rt_passes::{Pass, PassContext, PassInfo, PassOption};
+
+use super::{move_innermost, order_by_stride};
+use crate::Gpu;
+use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
+use crate::optimise::pack;
+use crate::optimise::vector_loop::{self, VectorLoop};
+
+pub const PASS: PassInfo = PassInfo {
+    name: "schedule-gpu",
+    doc: "Chooses how a GPU runs each nest, and records that in `schedule` attributes.\n\n\
+          Each work-item gets a register tile of the result, and neighbouring tiles make up a \
+          work-group. A long reduction with few results is shared by a whole group instead. A nest \
+          that already has a schedule keeps it.",
+    options: &[PassOption {
+        name: "naive",
+        default: "false",
+        doc: "Replace every schedule with one work-item for each element, as a baseline.",
+    }],
+    create: |options| Ok(Box::new(ScheduleGpu { is_naive: options.get("naive")? })),
+};
+
+/// An innermost reduction loop of at most this many steps, such as a window's width, is unrolled.
+const MAX_UNROLLED_STEPS: i64 = 3;
+/// A team's barriers are repaid once each of its members has this many elements to combine.
+const MIN_ELEMENTS_PER_MEMBER: i64 = 2;
+/// The lanes of a team's vector, which are the most that a schedule can have.
+const TEAM_LANES: i64 = 64;
+
+struct ScheduleGpu {
+    is_naive: bool,
+}
+
+impl Pass for ScheduleGpu {
+    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let gpu = Gpu::of(module).ok_or_else(|| {
+            Diagnostic::error("target::kind", "`--schedule-gpu` needs a GPU as the target")
+                .with_help("add --target opencl")
+        })?;
+        for op in nests_in(module, root) {
+            let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
+            let Some(view) = NestView::of(module, op).filter(|_| is_open) else { continue };
+            let planner = Planner::new(module, &view, gpu);
+            for (op, schedule) in if self.is_naive { planner.naive() } else { planner.plan() } {
+                let attribute = schedule.to_attribute().expect("a schedule is always stored");
+                module.set_attribute(op, "schedule", attribute);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What every choice for one nest is made from.
+struct Planner<'a> {
+    module: &'a Module,
+    view: &'a NestView,
+    gpu: &'a Gpu,
+    lanes: i64,
+}
+
+impl<'a> Planner<'a> {
+    fn new(module: &'a Module, view: &'a NestView, gpu: &'a Gpu) -> Planner<'a> {
+        // Narrow integers and halves are widened to 32 bits for arithmetic.
+        let widest = view.accesses().map(|access| access.element_bytes(module)).fold(4, i64::max);
+        Planner { module, view, gpu, lanes: gpu.vector_bytes / widest }
+    }
+
+    fn naive(&self) -> Vec<(Op, Schedule)> {
+        let mut nest = Schedule::serial(self.view.loops.len());
+        nest.order = order_by_stride(&self.view.loops, self.view.writes.first());
+        groups::choose(self, &mut nest);
+        let serial = |it: &Reduction| (it.op, Schedule::serial(it.loops.len()));
+        self.view.reductions.iter().map(serial).chain([(self.view.op, nest)]).collect()
+    }
+
+    /// A schedule for the nest and for each of its reductions.
+    fn plan(&self) -> Vec<(Op, Schedule)> {
+        let mut nest = Schedule::serial(self.view.loops.len());
+        nest.order = order_by_stride(&self.view.loops, self.view.writes.first());
+        let vector = self.vector_loop();
+        if let Some(VectorLoop::Parallel(position)) = vector {
+            vectorise(&mut nest, position, self.lanes);
+        }
+        let mut reductions: Vec<_> = (self.view.reductions.iter().enumerate())
+            .map(|(number, it)| (it.op, self.plan_reduction(number, vector)))
+            .collect();
+        let has_team = reductions.iter().any(|(_, it)| it.group.iter().any(|&items| items > 1));
+        if !has_team {
+            tile::choose(self, &mut nest);
+            groups::choose(self, &mut nest);
+        }
+        reductions.push((self.view.op, nest));
+        reductions
+    }
+
+    /// A GPU has no gathers, so a vector is only worth having if some access is contiguous.
+    fn vector_loop(&self) -> Option<VectorLoop> {
+        let chosen = vector_loop::choose(self.module, self.view, &self.view.writes, self.lanes)?;
+        let (each, can_pack) = match chosen {
+            VectorLoop::Parallel(position) => (&self.view.loops[position], true),
+            VectorLoop::Reduction { reduction, position } => {
+                (&self.view.reductions[reduction].loops[position], false)
+            }
+        };
+        let is_contiguous = |access: &Access| {
+            access.stride(each) == Some(Expr::ONE)
+                || (can_pack && pack::is_worth_packing(self.module, self.view, access, each))
+        };
+        (each.size() >= self.lanes && self.view.accesses().any(is_contiguous)).then_some(chosen)
+    }
+
+    fn plan_reduction(&self, number: usize, vector: Option<VectorLoop>) -> Schedule {
+        let loops = &self.view.reductions[number].loops;
+        let mut schedule = Schedule::serial(loops.len());
+        let streamed = self.inner_reads().find(|read| !read.is_constant(self.module));
+        schedule.order = order_by_stride(loops, streamed);
+        // A window's loops go outside, so that the mask of a border is applied once for each tap.
+        schedule.order.sort_by_key(|&position| !self.is_bounded(&loops[position as usize]));
+
+        if let Some(VectorLoop::Reduction { reduction, position }) = vector
+            && reduction == number
+        {
+            let has_team = self.wants_team(&loops[position]);
+            vectorise(&mut schedule, position, if has_team { TEAM_LANES } else { self.lanes });
+            schedule.group[position] = if has_team { self.gpu.team_items } else { 1 };
+        } else if let Some(&innermost) = schedule.order.last() {
+            schedule.tile[innermost as usize] =
+                self.unrolling(&loops[innermost as usize], streamed);
+        }
+        schedule
+    }
+
+    /// Whether a group should share each reduction along `each`. That keeps the device busy when
+    /// results are few; and where work-items run in step, it makes their loads neighbours.
+    fn wants_team(&self, each: &Loop) -> bool {
+        let is_idle = Loop::points(&self.view.loops) < self.gpu.resident_items as f64;
+        let mut reads = self.inner_reads().filter(|read| read.depends_on(each));
+        let reads_once = reads.all(|read| self.view.repeats(read) < 2.0);
+        each.size() >= TEAM_LANES * MIN_ELEMENTS_PER_MEMBER
+            && (is_idle || (self.gpu.has_local_memory && reads_once))
+    }
+
+    /// How many steps of a reduction's innermost loop are unrolled. Steps that read neighbouring
+    /// scalars get them in one load.
+    fn unrolling(&self, each: &Loop, streamed: Option<&Access>) -> i64 {
+        let is_contiguous = streamed.is_some_and(|read| read.stride(each) == Some(Expr::ONE));
+        match each.extent.as_constant() {
+            _ if self.view.arithmetic > tile::MAX_REPEATED_OPS => 1,
+            Some(steps @ 1..=MAX_UNROLLED_STEPS) => steps,
+            Some(steps) if is_contiguous && steps % self.lanes == 0 => self.lanes,
+            _ => 1,
+        }
+    }
+
+    fn is_bounded(&self, each: &Loop) -> bool {
+        self.view.bounds.iter().any(|bound| bound.index.mentions(each.atom()))
+    }
+
+    fn inner_reads(&self) -> impl Iterator<Item = &'a Access> + use<'a> {
+        self.view.reads.iter().filter(|read| !read.inner_loops.is_empty())
+    }
+}
+
+/// Makes the loop at `position` one vector wide, and innermost.
+fn vectorise(schedule: &mut Schedule, position: usize, lanes: i64) {
+    schedule.vector = Some(position as i64);
+    schedule.lanes = lanes;
+    schedule.tile[position] = lanes;
+    move_innermost(&mut schedule.order, position);
+}

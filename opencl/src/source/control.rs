@@ -1,0 +1,124 @@
+//! The grid, loops and branches.
+
+use rt_dialects::scf;
+use rt_ir::{Block, Op, Region, Result, Value, ValueDef};
+
+use super::code::Code;
+use super::kernel::Writer;
+
+impl Writer<'_> {
+    /// Writes `op` if it has regions, and says whether it did.
+    pub fn control(&mut self, op: Op) -> Result<bool> {
+        if op == self.grid.op {
+            self.work_item(self.module.entry_block(self.module.regions(op)[0]))?;
+        } else if let Some(repeat) = self.module.view(op) {
+            self.for_loop(op, &repeat)?;
+        } else if let Some(branch) = self.module.view(op) {
+            self.branch(op, &branch)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Finds this work-item's point of the grid, and runs `block` there.
+    fn work_item(&mut self, block: Block) -> Result<()> {
+        let (index, counters) = (self.index_type(), self.module.arguments(block));
+        for (dimension, axes) in self.grid.dimensions().into_iter().enumerate() {
+            let counts: Vec<_> =
+                self.grid.counts[axes.clone()].iter().map(|&it| self.get(it)).collect();
+            let Some(total) = counts.iter().cloned().reduce(|a, b| a.infix("*", &b)) else {
+                continue;
+            };
+            let mut rest = self.fresh("i", index);
+            self.line(format!("const {index} {rest} = get_global_id({dimension});"));
+            // The last group may be padded. A team's never is, so none of it misses a barrier.
+            if self.grid.team == 1 {
+                self.line(format!("if ({}) return;", rest.infix(">=", &total)));
+            }
+            for (count, &counter) in counts.iter().zip(&counters[axes.clone()]).skip(1).rev() {
+                let position = self.name(rest.infix("%", count));
+                self.values.insert(counter, position);
+                rest = self.name(rest.infix("/", count));
+            }
+            self.values.insert(counters[axes.start], rest);
+        }
+        self.block(block)
+    }
+
+    fn for_loop(&mut self, op: Op, repeat: &scf::For) -> Result<()> {
+        let block = self.module.entry_block(repeat.body);
+        let (&counter, carried) = self.module.arguments(block).split_first().expect("it counts");
+        let mut variables = Vec::new();
+        for &initial in &repeat.initial {
+            let mut variable = self.get(initial);
+            if !self.can_take_over(op, initial) {
+                variable = self.fresh("acc", self.ty(op, initial)?);
+                self.line(format!("{} {variable} = {};", variable.ty, self.get(initial)));
+            }
+            variables.push(variable);
+        }
+        self.values.extend(carried.iter().copied().zip(variables.iter().cloned()));
+        self.values.extend(self.module.results(op).zip(variables.iter().cloned()));
+
+        let ty = self.ty(op, counter)?;
+        let name = self.fresh("k", ty);
+        let [lower, upper, step] = [repeat.lower, repeat.upper, repeat.step].map(|it| self.get(it));
+        let [count, upper] = [&name, &upper].map(|it| it.reinterpret(ty.signed()));
+        let test = count.infix("<", &upper);
+        self.line(format!("for ({ty} {name} = {lower}; {test}; {name} += {step}) {{"));
+        self.values.insert(counter, name);
+        self.region(repeat.body, &variables)?;
+        self.line("}");
+        Ok(())
+    }
+
+    /// Whether the loop `op` may update `initial` in place: it is the variable of another loop, in
+    /// the same block, and nothing else reads it. Nested loops thus share their accumulators.
+    fn can_take_over(&self, op: Op, initial: Value) -> bool {
+        let module = self.module;
+        let (owner, block) = match module.def(initial) {
+            ValueDef::Result(owner, _) => (Some(owner), module.parent_block(owner)),
+            ValueDef::Argument(_, 0) => return false,
+            ValueDef::Argument(block, _) => (module.block_owner(block), Some(block)),
+        };
+        owner.is_some_and(|owner| module.is::<scf::For>(owner))
+            && block == module.parent_block(op)
+            && module.single_use(initial).is_some()
+    }
+
+    fn branch(&mut self, op: Op, branch: &scf::If) -> Result<()> {
+        let mut variables = Vec::new();
+        for result in self.module.results(op) {
+            let variable = self.fresh("t", self.ty(op, result)?);
+            self.line(format!("{} {variable};", variable.ty));
+            self.values.insert(result, variable.clone());
+            variables.push(variable);
+        }
+        self.line(format!("if ({}) {{", self.get(branch.condition)));
+        self.region(branch.then_region, &variables)?;
+        if !self.module.blocks(branch.else_region).is_empty() {
+            self.line("} else {");
+            self.region(branch.else_region, &variables)?;
+        }
+        self.line("}");
+        Ok(())
+    }
+
+    /// Writes `region`, and assigns what it yields to `variables`, as if all at once.
+    fn region(&mut self, region: Region, variables: &[Code]) -> Result<()> {
+        let block = self.module.entry_block(region);
+        self.block(block)?;
+        let yielded = self.module.last_op(block).map_or(&[][..], |exit| self.module.operands(exit));
+        let mut values: Vec<_> = yielded.iter().map(|&value| self.get(value)).collect();
+        for (position, value) in values.iter_mut().enumerate() {
+            if variables[..position].iter().any(|earlier| value.mentions(&earlier.text)) {
+                *value = self.name(value.clone());
+            }
+        }
+        for (variable, value) in variables.iter().zip(values).filter(|(a, b)| a.text != b.text) {
+            self.line(format!("{variable} = {value};"));
+        }
+        Ok(())
+    }
+}
