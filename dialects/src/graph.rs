@@ -1,5 +1,6 @@
 //! The `graph` dialect: a small, orthogonal set of ops on tensors that every importer writes.
 
+mod attention;
 mod bitcast;
 mod concat;
 mod constant;
@@ -26,6 +27,7 @@ mod window;
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
+pub use self::attention::Attention;
 pub use self::bitcast::Bitcast;
 pub use self::concat::Concat;
 pub use self::constant::{Constant, Range, Shape};
@@ -34,7 +36,7 @@ pub use self::conv::{Conv, ConvTranspose};
 pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
 pub use self::gather::Gather;
 pub use self::matmul::MatMul;
-pub use self::normalize::{BatchNorm, Softmax};
+pub use self::normalize::{BatchNorm, Normalize, Softmax};
 pub use self::pad::{Pad, PadMode};
 pub use self::pool::{AvgPool, MaxPool};
 pub use self::rearrange::{Broadcast, Tile, Transpose};
@@ -55,6 +57,7 @@ pub const DIALECT: Dialect = Dialect {
     ops: &[
         ArgReduce::INFO,
         ArgSort::INFO,
+        Attention::INFO,
         AvgPool::INFO,
         BatchNorm::INFO,
         Binary::INFO,
@@ -73,6 +76,7 @@ pub const DIALECT: Dialect = Dialect {
         Loop::INFO,
         MatMul::INFO,
         MaxPool::INFO,
+        Normalize::INFO,
         Pad::INFO,
         Range::INFO,
         Reduce::INFO,

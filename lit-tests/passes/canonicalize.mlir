@@ -91,19 +91,14 @@ func.func @slices_and_pads(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %shifted : tensor<4xf32>
 }
 
-// CHECK-LABEL: @softmax
-// CHECK: %plain = graph.softmax %x {axis = 1 : i64} :
-// CHECK: %logarithmic = graph.softmax %x {axis = 1 : i64, log = true}
-// CHECK: %other_axis = graph.binary div
-func.func @softmax(%x: tensor<3x3xf32>) -> (tensor<3x3xf32>, tensor<3x3xf32>, tensor<3x3xf32>) {
-  %peak = graph.reduce max %x {axes = [1], keep_dims = true} : tensor<3x1xf32>
-  %shifted = graph.binary sub %x, %peak : tensor<3x3xf32>
-  %powers = graph.unary exp %shifted : tensor<3x3xf32>
-  %total = graph.reduce sum %powers {axes = [1], keep_dims = true} : tensor<3x1xf32>
-  %plain = graph.binary div %powers, %total : tensor<3x3xf32>
-  %log = graph.unary log %total : tensor<3x1xf32>
-  %logarithmic = graph.binary sub %shifted, %log : tensor<3x3xf32>
-  %columns = graph.reduce sum %powers {axes = [0], keep_dims = true} : tensor<1x3xf32>
-  %other_axis = graph.binary div %powers, %columns : tensor<3x3xf32>
-  return %plain, %logarithmic, %other_axis : tensor<3x3xf32>, tensor<3x3xf32>, tensor<3x3xf32>
+// CHECK-LABEL: @decided_select
+// CHECK: %wider = graph.select
+// CHECK: return %x, %wider
+func.func @decided_select(%x: tensor<3xf32>) -> (tensor<3xf32>, tensor<2x3xf32>) {
+  %never = graph.constant dense<false> : tensor<3xi1>
+  %rows = graph.constant dense<1.0> : tensor<2x1xf32>
+  %zero = graph.constant dense<0.0> : tensor<f32>
+  %same = graph.select %never, %zero, %x : tensor<3xf32>
+  %wider = graph.select %never, %rows, %x : tensor<2x3xf32>
+  return %same, %wider : tensor<3xf32>, tensor<2x3xf32>
 }

@@ -3,12 +3,14 @@
 //! Nothing here knows a target or tries to be fast. To lower a new op, write a function that takes
 //! a [`Lowerer`] and the op, and add it to [`RULES`].
 
+mod attention;
 mod bitcast;
 mod contraction;
 mod control;
 mod elementwise;
 mod lowerer;
 mod movement;
+mod normalize;
 mod reduction;
 mod reshape;
 mod scalars;
@@ -48,6 +50,7 @@ macro_rules! rules {
 const RULES: &[(&str, Rule)] = rules! {
     ArgReduce => reduction::arg_reduce,
     ArgSort => sequence::arg_sort,
+    Attention => attention::attention,
     AvgPool => reduction::avg_pool,
     BatchNorm => elementwise::batch_norm,
     Binary => elementwise::binary,
@@ -66,6 +69,7 @@ const RULES: &[(&str, Rule)] = rules! {
     Loop => control::repeat,
     MatMul => contraction::matmul,
     MaxPool => reduction::max_pool,
+    Normalize => normalize::normalize,
     Pad => movement::pad,
     Range => elementwise::range,
     Reduce => reduction::reduce,

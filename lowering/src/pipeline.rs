@@ -29,10 +29,12 @@ pub enum Step {
 const TO_GRAPH: &[&str] = &[
     "infer-types",
     "@graph-start",
+    "compute-in-integers",
     "fold-constants",
     "fold-bn",
     "canonicalize",
     "cse",
+    "recognize-layers",
     "infer-types",
     "dce",
     "@graph-end",

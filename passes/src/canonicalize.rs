@@ -16,9 +16,8 @@ pub const CANONICALIZE: PassInfo = PassInfo {
     doc: "Simplifies ops until nothing changes.\n\n\
           It applies each op's own fold, computes scalar ops on constants, moves the constant of \
           a commutative op to the right, and erases dead code. In the graph dialect it also joins \
-          consecutive transposes, reshapes and exact casts, drops arithmetic, slices and pads that \
-          do nothing, turns squares and cubes into products, and recognises a softmax that is \
-          spelt out. Tensors are computed by \
+          consecutive transposes, reshapes and exact casts, drops arithmetic, selects, slices and \
+          pads that do nothing, and turns squares and cubes into products. Tensors are computed by \
           `--fold-constants`.",
     options: &[
         PassOption {

@@ -5,13 +5,13 @@ mod scaling;
 use rt_dialects::graph::{
     BatchNorm, Binary, BinaryKind, Constant, Conv, ConvTranspose, MatMul, Transpose,
 };
-use rt_ir::eval::Datum;
 use rt_ir::{Builder, Diagnostic, Module, Op, Result, Value};
 use rt_runtime::Tensor;
 
 use self::scaling::Channels;
 use crate::dce::erase_with_dead_producers;
 use crate::floats::{from_floats, to_floats};
+use crate::known::{evaluate, is_constant};
 use crate::{Pass, PassContext, PassInfo, PassOption};
 
 /// `--fold-bn`.
@@ -30,10 +30,6 @@ pub const FOLD_BN: PassInfo = PassInfo {
     }],
     create: |options| Ok(Box::new(FoldBn { duplicate: options.get("duplicate")? })),
 };
-
-/// How many ops may lie between a constant and its use as a weight, as in an exporter's
-/// `transpose(cast(constant))`.
-const MAX_CONSTANT_DEPTH: usize = 6;
 
 struct FoldBn {
     duplicate: bool,
@@ -245,8 +241,7 @@ fn link(module: &Module, op: Op) -> Option<(Link, Value)> {
         BinaryKind::Mul => Link::Mul,
         _ => return None,
     };
-    let side =
-        |(value, other)| Some((make(value, evaluate(module, value, MAX_CONSTANT_DEPTH)?), other));
+    let side = |(value, other)| Some((make(value, evaluate(module, value)?), other));
     [(rhs, lhs), (lhs, rhs)].into_iter().find_map(side)
 }
 
@@ -257,7 +252,7 @@ fn layer(module: &Module, op: Op) -> Decision<Layer> {
     } else if let Some(conv) = module.view::<ConvTranspose>(op) {
         (1, conv.bias, Some(conv.groups))
     } else if let Some(MatMul { lhs, rhs }) = module.view(op) {
-        let is_constant = |value| is_constant(module, value, MAX_CONSTANT_DEPTH);
+        let is_constant = |value| is_constant(module, value);
         (usize::from(is_constant(rhs) || !is_constant(lhs)), None, None)
     } else {
         let reason =
@@ -307,25 +302,8 @@ fn per_channel(tensor: &Tensor, axis: i64, count: usize) -> Option<Vec<f64>> {
 fn constant(module: &Module, value: Value, name: &str) -> Decision<Tensor> {
     let is_elided = module.constant(value).is_some();
     let why = if is_elided { "is not in this file" } else { "is not a constant" };
-    let tensor = evaluate(module, value, MAX_CONSTANT_DEPTH);
+    let tensor = evaluate(module, value);
     tensor.ok_or_else(|| blame(value, format!("its {name} {why}"), "this one"))
-}
-
-fn is_constant(module: &Module, value: Value, depth: usize) -> bool {
-    let op = module.defining_op(value).filter(|_| depth > 0);
-    op.is_some_and(|op| {
-        module.operands(op).iter().all(|&operand| is_constant(module, operand, depth - 1))
-    })
-}
-
-fn evaluate(module: &Module, value: Value, depth: usize) -> Option<Tensor> {
-    let op = module.defining_op(value).filter(|_| is_constant(module, value, depth))?;
-    let operand = |&operand: &Value| evaluate(module, operand, depth - 1).map(Datum::Tensor);
-    let operands: Vec<Datum> = module.operands(op).iter().map(operand).collect::<Option<_>>()?;
-    match &module.evaluate(op, &operands).ok()?[..] {
-        [Datum::Tensor(tensor)] => Some(tensor.clone()),
-        _ => None,
-    }
 }
 
 impl Fold {

@@ -9,6 +9,8 @@ mod fold_bn;
 mod fold_constants;
 mod infer_types;
 mod inline;
+mod integers;
+mod known;
 mod manager;
 mod op_graph;
 mod op_stats;
@@ -16,8 +18,10 @@ mod pass;
 mod pipeline;
 #[expect(unsafe_code, reason = "calls plugins, and is called by them")]
 pub mod plugin;
+mod recognize;
 mod rewrite;
 mod strip_debuginfo;
+mod supersede;
 mod symbol_dce;
 
 pub use canonicalize::CANONICALIZE;
@@ -41,8 +45,10 @@ pub const PASSES: &[&PassInfo] = &[
     &FOLD_CONSTANTS,
     &INFER_TYPES,
     &inline::INLINE,
+    &integers::COMPUTE_IN_INTEGERS,
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,
+    &recognize::RECOGNIZE_LAYERS,
     &strip_debuginfo::STRIP_DEBUGINFO,
     &symbol_dce::SYMBOL_DCE,
 ];

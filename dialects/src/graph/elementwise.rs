@@ -28,7 +28,7 @@ define_op! {
         attributes {
             /// The function: `neg`, `abs`, `sign`, `relu`, `floor`, `ceil` or `round` on numbers;
             /// `not` on integers and bools; and on floats `exp`, `expm1`, `log`, `log1p`, `sqrt`,
-            /// `sigmoid`, `erf`, `softplus`, `is_nan`, `is_inf`, or a trigonometric or hyperbolic
+            /// `sigmoid`, `erf`, `gelu`, `gelu_tanh`, `softplus`, `is_nan`, `is_inf`, or a trigonometric or hyperbolic
             /// function or its inverse.
             kind: UnaryKind,
         }

@@ -65,6 +65,62 @@ impl Definition for BatchNorm {
 }
 
 define_op! {
+    /// `x / sqrt(mean(x * x) + epsilon)` over some axes, where `x` is the input less its mean.
+    ///
+    /// This is the core of layer, instance and group norm, and without `center` of RMS norm. Their
+    /// scale and bias are a `mul` and an `add` that follow.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x8xf32>) -> tensor<2x8xf32> {
+    ///   %y = graph.normalize %x {axes = [1], epsilon = 1.0e-5} : tensor<2x8xf32>
+    ///   return %y : tensor<2x8xf32>
+    /// }
+    /// ```
+    pub struct Normalize = "graph.normalize" [PURE] {
+        operands {
+            /// What to normalise.
+            input: Value,
+        }
+        attributes {
+            /// The axes that the means are taken over.
+            axes: Vec<i64>,
+            /// What keeps the divisor from zero.
+            epsilon: f64,
+            /// Subtracts the input's mean first; true by default.
+            center: bool = true,
+        }
+    }
+}
+
+impl Definition for Normalize {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        let element = rules::element(cx, &[self.input], Elements::Floats)?;
+        let dims = cx.dims(self.input);
+        if let Some(dims) = &dims {
+            rules::axes(cx, "axes", &self.axes, dims.len());
+        }
+        Ok(vec![cx.tensor(dims, element)])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let axes = rules::positions(&self.axes, output.shape.len()).expect("the rule checked");
+            let (starts, members) = numbers::groups(&output.shape, &axes);
+            let (mut values, count) = (f64::of(frame, self.input)?, members.len() as f64);
+            for start in starts {
+                let group = || members.iter().map(|member| start + member);
+                let sum: f64 = group().map(|at| values[at]).sum();
+                let mean = if self.center { sum / count } else { 0.0 };
+                let squares: f64 = group().map(|at| (values[at] - mean).powi(2)).sum();
+                let deviation = (squares / count + self.epsilon).sqrt();
+                group().for_each(|at| values[at] = (values[at] - mean) / deviation);
+            }
+            Ok(output.floats(values))
+        })
+    }
+}
+
+define_op! {
     /// `exp(x) / sum(exp(x))` along one axis, computed without overflow.
     pub struct Softmax = "graph.softmax" [PURE] {
         operands {

@@ -1,6 +1,7 @@
 //! The kinds of elementwise op, and what each does to one element.
 
 use std::cmp::Ordering;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use rt_ir::infer::Dim;
 use rt_ir::{Expr, define_enum};
@@ -41,6 +42,10 @@ define_enum! {
         Tanh = "tanh",
         /// The error function.
         Erf = "erf",
+        /// `x * (1 + erf(x / sqrt(2))) / 2`.
+        Gelu = "gelu",
+        /// `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`, which is close to `gelu`.
+        GeluTanh = "gelu_tanh",
         /// `log(1 + e^x)`, without overflow.
         Softplus = "softplus",
         /// The sine.
@@ -129,6 +134,12 @@ define_enum! {
 }
 
 impl UnaryKind {
+    /// The coefficients of `x` and `x^3` under the `tanh` of [`UnaryKind::GeluTanh`].
+    pub const GELU_TANH_TERMS: [f64; 2] = {
+        let root_of_two_over_pi = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+        [root_of_two_over_pi, root_of_two_over_pi * 0.044715]
+    };
+
     pub(super) fn takes(self) -> Elements {
         use UnaryKind::*;
         match self {
@@ -157,6 +168,11 @@ impl UnaryKind {
             Sigmoid => 1.0 / (1.0 + (-x).exp()),
             Tanh => x.tanh(),
             Erf => libm::erf(x),
+            Gelu => x * (0.5 + 0.5 * libm::erf(x * FRAC_1_SQRT_2)),
+            GeluTanh => {
+                let [linear, cubic] = Self::GELU_TANH_TERMS;
+                x * (0.5 + 0.5 * (x * (linear + cubic * x * x)).tanh())
+            }
             Softplus => x.max(0.0) + (-x.abs()).exp().ln_1p(),
             Sin => x.sin(),
             Cos => x.cos(),

@@ -1,7 +1,5 @@
 //! Activation functions.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
-
 use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 
@@ -57,16 +55,8 @@ impl Activation {
                 let y = elu(b, x, alpha, 1.0);
                 b.affine(y, gain, 0.0)
             }
-            Self::Gelu => {
-                let scaled = b.mul(x, FRAC_1_SQRT_2);
-                gelu(b, x, UnaryKind::Erf, scaled)
-            }
-            Self::GeluTanh => {
-                let square = b.mul(x, x);
-                let factor = b.affine(square, 0.044715 * FRAC_2_PI.sqrt(), FRAC_2_PI.sqrt());
-                let cubic = b.mul(x, factor);
-                gelu(b, x, UnaryKind::Tanh, cubic)
-            }
+            Self::Gelu => b.unary(UnaryKind::Gelu, x),
+            Self::GeluTanh => b.unary(UnaryKind::GeluTanh, x),
             Self::HardSigmoid { scale, shift } => {
                 let line = b.affine(x, scale, shift);
                 b.clamp(line, 0, 1)
@@ -115,11 +105,4 @@ fn elu(b: &mut Builder, x: Value, alpha: f64, rate: f64) -> Value {
     let curve = b.unary(UnaryKind::Expm1, exponent);
     let (negative, below) = (b.less(x, 0), b.affine(curve, alpha, 0.0));
     b.select(negative, below, x)
-}
-
-/// `x * (1 + curve(argument)) / 2`
-fn gelu(b: &mut Builder, x: Value, curve: UnaryKind, argument: Value) -> Value {
-    let curve = b.unary(curve, argument);
-    let gate = b.affine(curve, 0.5, 0.5);
-    b.mul(x, gate)
 }

@@ -68,11 +68,11 @@ pub fn bias(b: &mut Builder, allowed: Value, dtype: DType) -> Value {
     b.select(allowed, zero, f64::NEG_INFINITY)
 }
 
-/// `weights`, with zeros where `bias` masks a whole row and softmax gave NaN.
-pub fn zero_masked_rows(b: &mut Builder, weights: Value, bias: Value) -> Value {
+/// `rows`, with zeros where `bias` masks a whole row and softmax gave NaN.
+pub fn zero_masked_rows(b: &mut Builder, rows: Value, bias: Value) -> Value {
     let peak = b.reduce(ReduceKind::Max, bias, Over::Axes(&[-1]), true);
     let is_masked = b.equal(peak, f64::NEG_INFINITY);
-    b.select(is_masked, 0, weights)
+    b.select(is_masked, 0, rows)
 }
 
 /// Rotates pairs among the first features of `x`: as many pairs as `cos` and `sin` have features.

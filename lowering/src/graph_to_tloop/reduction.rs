@@ -35,7 +35,7 @@ pub fn reduce(lowerer: &mut Lowerer, op: graph::Reduce) -> Result<Value> {
 }
 
 /// The index into a reduction's input, from that of its result and `inner` along the reduced `axes`.
-fn interleave(result: &[Expr], axes: &[usize], inner: &[Expr], keeps_dims: bool) -> Vec<Expr> {
+pub fn interleave(result: &[Expr], axes: &[usize], inner: &[Expr], keeps_dims: bool) -> Vec<Expr> {
     let mut index = result.to_vec();
     for (&axis, &position) in axes.iter().zip(inner) {
         index.splice(axis..axis + usize::from(keeps_dims), [position]);
@@ -43,7 +43,7 @@ fn interleave(result: &[Expr], axes: &[usize], inner: &[Expr], keeps_dims: bool)
     index
 }
 
-fn divide(body: &mut Body, total: Number, count: Expr) -> Number {
+pub fn divide(body: &mut Body, total: Number, count: Expr) -> Number {
     let count = body.position(count);
     let count = body.convert(count, total.dtype);
     body.binary(BinaryKind::Div, total, count)

@@ -37,7 +37,17 @@ pub fn check_rescheduled(inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, 
 /// Like [`check_rescheduled`], for other `targets`.
 #[track_caller]
 pub fn check_on(targets: &[&str], inputs: &str, body: &str, edit: &dyn Fn(&mut Schedule, &[Expr])) {
-    let original = parse(&source(inputs, body));
+    check_module(targets, parse(&source(inputs, body)), edit);
+}
+
+/// Like [`check`], for a whole `@main`.
+#[track_caller]
+pub fn check_text(text: &str) {
+    check_module(&TARGETS, parse(text), &|_, _| {});
+}
+
+#[track_caller]
+fn check_module(targets: &[&str], original: Module, edit: &dyn Fn(&mut Schedule, &[Expr])) {
     let original = with_weights(original);
     let runs = runs(&original);
     for &target in targets {
@@ -194,9 +204,7 @@ pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
 
 #[track_caller]
 pub fn run_pass(module: &mut Module, name: &str) {
-    use rt_passes::{CANONICALIZE, CSE, DCE, FOLD_BN, FOLD_CONSTANTS, INFER_TYPES};
-    let shared = [&CANONICALIZE, &CSE, &DCE, &FOLD_BN, &FOLD_CONSTANTS, &INFER_TYPES];
-    let info = shared.iter().chain(rt_lowering::PASSES).find(|info| info.name == name).unwrap();
+    let info = rt_passes::PASSES.iter().chain(rt_lowering::PASSES).find(|info| info.name == name).unwrap();
     let (mut cx, root) = (PassContext::default(), module.root());
     (info.create)(&Options::defaults(info)).unwrap().run(&mut cx, module, root).unwrap();
     let mut errors = cx.take_diagnostics();

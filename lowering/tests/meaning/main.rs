@@ -4,6 +4,7 @@ mod contractions;
 mod control;
 mod dynamic;
 mod harness;
+mod layers;
 mod movement;
 mod quantised;
 mod random;

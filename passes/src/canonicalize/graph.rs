@@ -1,15 +1,14 @@
 //! The graph dialect's simplifications that look past one op, or create ops.
 
 use rt_dialects::graph::{
-    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reduce, ReduceKind, Reshape, Slice, Softmax,
-    Squeeze, Transpose, Unary, UnaryKind, Unsqueeze,
+    Binary, BinaryKind, Cast, Constant, Pad, Reshape, Select, Slice, Transpose,
 };
 use rt_ir::infer::Inference;
-use rt_ir::{AttributeKind, Module, Op, Value};
+use rt_ir::{Module, Op, Value};
 use rt_runtime::{DType, Tensor};
 
 use super::{Pattern, can_stand_in};
-use crate::floats::to_floats;
+use crate::known::{number, reshaped, uniform};
 use crate::rewrite::Rewriter;
 
 pub const PATTERNS: &[Pattern] = &[
@@ -20,7 +19,7 @@ pub const PATTERNS: &[Pattern] = &[
     expand_small_power,
     drop_whole_slice,
     drop_empty_pad,
-    recognise_softmax,
+    drop_decided_select,
 ];
 
 fn join_transposes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
@@ -53,15 +52,6 @@ fn join_reshapes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
         .tensor_attribute("shape", &Tensor::from_elements(&[extents.len()], &extents));
     let shape = builder.value(Constant { value });
     Some(builder.value_typed(Reshape { input, shape, copy_zeros: false }, ty))
-}
-
-/// The value whose elements `op` keeps in order, under another shape.
-fn reshaped(module: &Module, op: Op) -> Option<Value> {
-    let is_reshape = module.is::<Reshape>(op)
-        || module.is::<Flatten>(op)
-        || module.is::<Squeeze>(op)
-        || module.is::<Unsqueeze>(op);
-    is_reshape.then(|| module.operands(op)[0])
 }
 
 /// A cast to a wider type of the same family loses nothing, so a cast after it can skip it.
@@ -134,32 +124,13 @@ fn drop_empty_pad(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     stand_in(module, pad.input, op).filter(|_| adds_nothing)
 }
 
-/// `exp(d) / sum(exp(d))` and `d - log(sum(exp(d)))`, where `d` is `x - max(x)`.
-fn recognise_softmax(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+fn drop_decided_select(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let module = rewriter.module();
-    let argument = |kind, value| {
-        module.producer::<Unary>(value).filter(|it| it.kind == kind).map(|it| it.input)
-    };
-    let reduced = |kind, value| {
-        let reduce = module
-            .producer::<Reduce>(value)
-            .filter(|it| it.kind == kind && it.keep_dims && !it.except)?;
-        Some((reduce.input, *reduce.axes.first().filter(|_| reduce.axes.len() == 1)?))
-    };
-    let Binary { kind, lhs, rhs } = module.view(op)?;
-    let (shifted, total, log) = match kind {
-        BinaryKind::Div => (argument(UnaryKind::Exp, lhs)?, rhs, false),
-        BinaryKind::Sub => (lhs, argument(UnaryKind::Log, rhs)?, true),
-        _ => return None,
-    };
-    let (powers, axis) = reduced(ReduceKind::Sum, total)?;
-    let Binary { kind: BinaryKind::Sub, lhs: input, rhs: peak } = module.producer(shifted)? else {
-        return None;
-    };
-    let ty = module.ty(module.result(op));
-    (argument(UnaryKind::Exp, powers)? == shifted
-        && reduced(ReduceKind::Max, peak)? == (input, axis))
-        .then(|| rewriter.before(op).value_typed(Softmax { input, axis, log }, ty))
+    let Select { condition, on_true, on_false } = module.view(op)?;
+    let kept = if uniform(module, condition)? == 0.0 { on_false } else { on_true };
+    // An unknown extent may be one that the other operands broadcast.
+    let is_known = module.ty(module.result(op)).shape()?.iter().all(|extent| extent.is_known());
+    stand_in(module, kept, op).filter(|_| is_known)
 }
 
 fn stand_in(module: &Module, value: Value, op: Op) -> Option<Value> {
@@ -168,19 +139,7 @@ fn stand_in(module: &Module, value: Value, op: Op) -> Option<Value> {
 
 /// The one number in `constant`, if combining that with `x` changes neither its shape nor its type.
 fn lone_number(module: &Module, constant: Value, x: Value) -> Option<f64> {
-    let attribute = module.constant(constant)?;
-    let AttributeKind::Dense { ty, .. } = attribute.kind() else { return None };
-    let (shape, rank) = (ty.static_shape()?, module.ty(x).shape().map_or(0, <[_]>::len));
-    if shape.len() > rank
-        || shape.iter().any(|&extent| extent != 1)
-        || ty.element() != module.ty(x).element()
-    {
-        return None;
-    }
-    let integer =
-        || Inference::detached(module, module.value_location(x)).ints(constant)?[0].as_constant();
-    match to_floats(&module.tensor(attribute).ok()?) {
-        Some(floats) => Some(floats[0]),
-        None => integer().map(|integer| integer as f64),
-    }
+    let (ty, rank) = (module.ty(constant), module.ty(x).shape().map_or(0, <[_]>::len));
+    let fits = ty.shape()?.len() <= rank && ty.element() == module.ty(x).element();
+    number(module, constant).filter(|_| fits)
 }

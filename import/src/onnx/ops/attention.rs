@@ -54,11 +54,12 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let biased = b.add_optional(capped, bias);
     let precise = b.cast(biased, node.dtype("softmax_precision")?.unwrap_or(b.dtype(biased)));
     let weights = b.softmax(precise, -1, false);
-    let weights = bias.map_or(weights, |bias| zero_masked_rows(b, weights, bias));
     let weights = b.cast_like(weights, query);
 
     let values = b.cast_like(value, query);
     let mixed = mix(b, weights, values);
+    let [weights, mixed] =
+        [weights, mixed].map(|rows| bias.map_or(rows, |bias| zero_masked_rows(b, rows, bias)));
     let stages = [raw, capped, biased, weights];
     let shown = usize::try_from(node.get_or("qk_matmul_output_mode", 0_i64)?)
         .ok()

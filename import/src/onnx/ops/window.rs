@@ -140,8 +140,11 @@ fn causal_conv(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     };
     let groups = b.static_extent(weight, 0, "its number of channels")?;
     let (bias, dilations, padding) = (node.optional(2), vec![dilation], Padding::Explicit);
+    // A convolution needs room for one window, which a step without new positions lacks.
+    let may_be_empty = b.known_extent(x, 2).is_none_or(|length| length == 0);
+    let roomy = if may_be_empty { b.pad(input, 2, extents![0, 1], 0) } else { input };
     let y = b.emit(Conv {
-        input,
+        input: roomy,
         weight,
         bias,
         strides: vec![],
@@ -150,8 +153,9 @@ fn causal_conv(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         padding,
         groups,
     });
-    let y = activation.map_or(y, |activation| activation.apply(b, y));
     let length = b.extent(x, 2);
+    let y = if may_be_empty { b.slice(y, 2, 0, length) } else { y };
+    let y = activation.map_or(y, |activation| activation.apply(b, y));
     Ok(vec![y, b.slice(input, 2, length, END)])
 }
 

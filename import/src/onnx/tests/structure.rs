@@ -97,6 +97,25 @@ fn weights_may_be_listed_sparse_or_in_a_side_file() {
 }
 
 #[test]
+fn a_side_file_and_a_weight_may_pass_the_limits_of_32_bits() {
+    use std::os::unix::fs::FileExt;
+
+    // The file has holes, so it takes no room, and only its last page is ever read.
+    let (offset, count) = (5_u64 << 30, 3_i64 << 28);
+    let table = external("table", count, &[("location", "w.bin"), ("offset", &offset.to_string())]);
+    let last =
+        proto::Tensor { data_type: INT64, int64_data: vec![-1], ..weight("last", &[1], &[]) };
+    let model =
+        x_to_y(&[node("row = Gather(table, last)"), node("y = Add(x, row)")], &[table, last]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = std::fs::File::create(folder.path().join("w.bin")).unwrap();
+    file.write_all_at(&7_f32.to_le_bytes(), offset + 4 * (count as u64 - 1)).unwrap();
+    let module = import_in(folder.path(), &model.encode_to_vec(), &Options::default()).unwrap();
+    assert_eq!(run(&module, &[vector(&[1.0, 2.0])]), [8.0, 9.0]);
+}
+
+#[test]
 fn raw_weights_are_parts_of_the_file_and_not_copies() {
     let file = Blob::new(x_to_y(&[], &[weight("w", &[64], &[1.0; 64])]).encode_to_vec());
     let (_, graph, files) =

@@ -1,5 +1,7 @@
 //! Arithmetic on floats.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use rt_dialects::arith::{self, FloatPredicate};
 use rt_dialects::graph::{BinaryKind, CompareKind, UnaryKind};
 use rt_dialects::math;
@@ -36,6 +38,17 @@ pub fn unary(body: &mut Body, kind: UnaryKind, x: Number) -> Number {
         Relu => return with_constant(body, BinaryKind::Max, x, 0.0),
         Sign => return sign(body, x),
         Sigmoid => return sigmoid(body, x),
+        Gelu => {
+            let argument = with_constant(body, BinaryKind::Mul, x, FRAC_1_SQRT_2);
+            return gelu(body, x, Erf, argument);
+        }
+        GeluTanh => {
+            let [linear, cubic] = UnaryKind::GELU_TANH_TERMS;
+            let square = binary(body, BinaryKind::Mul, x, x);
+            let factor = affine(body, square, cubic, linear);
+            let argument = binary(body, BinaryKind::Mul, x, factor);
+            return gelu(body, x, Tanh, argument);
+        }
         Softplus => return softplus(body, x),
         IsNan => return body.compare(CompareKind::Ne, x, x),
         IsInf => {
@@ -95,6 +108,18 @@ fn constant(body: &Body, x: Number) -> Option<f64> {
 fn with_constant(body: &mut Body, kind: BinaryKind, x: Number, constant: f64) -> Number {
     let constant = body.float(constant, x.dtype);
     binary(body, kind, x, constant)
+}
+
+fn affine(body: &mut Body, x: Number, scale: f64, shift: f64) -> Number {
+    let scaled = with_constant(body, BinaryKind::Mul, x, scale);
+    with_constant(body, BinaryKind::Add, scaled, shift)
+}
+
+/// `x * (1 + curve(argument)) / 2`.
+fn gelu(body: &mut Body, x: Number, curve: UnaryKind, argument: Number) -> Number {
+    let curve = unary(body, curve, argument);
+    let gate = affine(body, curve, 0.5, 0.5);
+    binary(body, BinaryKind::Mul, x, gate)
 }
 
 fn sign(body: &mut Body, x: Number) -> Number {

@@ -1,0 +1,184 @@
+//! Scaled dot-product attention.
+
+use rt_ir::eval::{Flow, Frame};
+use rt_ir::infer::{Dim, Fault, Inference, Relation, shape_text};
+use rt_ir::{Definition, Result, Type, Value, define_op};
+use rt_runtime::{DType, Tensor};
+
+use super::numbers::{Number, Output, accumulate, broadcast_offsets, count, run};
+use super::rules::{self, Elements, bad_rank, fail};
+
+define_op! {
+    /// `softmax(query * transpose(key) * scale) * value`, with masks applied before the softmax.
+    ///
+    /// Axes before the last two, such as the heads, are a batch, and broadcast.
+    ///
+    /// ```mlir
+    /// func.func @main(%q: tensor<4x2x8xf32>, %k: tensor<4x3x8xf32>, %v: tensor<4x3x5xf32>,
+    ///                 %visible: tensor<2x3xi1>) -> tensor<4x2x5xf32> {
+    ///   %y = graph.attention %q, %k, %v, %visible {scale = 0.35} : tensor<4x2x5xf32>
+    ///   return %y : tensor<4x2x5xf32>
+    /// }
+    /// ```
+    pub struct Attention = "graph.attention" [PURE] {
+        operands {
+            /// A batch of queries by features.
+            query: Value,
+            /// A batch of keys by features.
+            key: Value,
+            /// A batch of keys by the result's features.
+            value: Value,
+            /// Each broadcasts to the scores, which are a batch of queries by keys. In order, one
+            /// of floats is added, and one of bools replaces the scores where it is false.
+            masks: Vec<Value>,
+        }
+        attributes {
+            /// What each product of a query and a key is multiplied by; 1 by default.
+            scale: f64 = 1.0,
+            /// What a mask of bools replaces scores with; minus infinity by default.
+            fill: f64 = f64::NEG_INFINITY,
+            /// Gives weights of 0 to a row whose softmax is NaN, as when all its keys are masked.
+            zero_nan_rows: bool = false,
+        }
+    }
+}
+
+/// The batch, the rows and the columns of `operand`, which is the op's `role`.
+fn matrices(cx: &mut Inference, operand: Value, role: &str) -> Option<(Vec<Dim>, Dim, Dim)> {
+    match &cx.dims(operand)?[..] {
+        [batch @ .., rows, columns] => Some((batch.to_vec(), *rows, *columns)),
+        dims => fail(cx, bad_rank(operand, dims, role, "2 or more")),
+    }
+}
+
+/// Checks that two operands, each given with its role, have as many of what is `counted`.
+fn agree(cx: &mut Inference, counted: &str, sides: [(Value, &str, Dim); 2]) {
+    let [(first, first_role, a), (second, second_role, b)] = sides;
+    if rules::unify(cx, a, b).is_none() {
+        let predicate =
+            format!("has {a} {counted} in its {first_role}, but {b} in its {second_role}");
+        let fault = Fault::new("shape::contraction", predicate)
+            .at_operand(first, format!("this has {a}"))
+            .at_operand(second, format!("this has {b}"));
+        cx.report(fault.because([a, b]));
+    }
+}
+
+fn check_mask(cx: &mut Inference, mask: Value, scores: &[Dim]) {
+    let Some(dims) = cx.dims(mask) else { return };
+    if dims.len() > scores.len() {
+        return cx.report(bad_rank(mask, &dims, "mask", format!("{} or less", scores.len())));
+    }
+    let mut pairs = dims.iter().rev().zip(scores.iter().rev());
+    let clash = pairs.find(|(a, b)| !cx.require(a.expr(), Relation::BroadcastsTo, b.expr()));
+    if let Some((&a, &b)) = clash {
+        let (own, scores) = (shape_text(&dims), shape_text(scores));
+        let predicate = format!("cannot broadcast mask {own} to scores {scores}: {a} vs {b}");
+        let fault =
+            Fault::new("shape::broadcast", predicate).at_operand(mask, format!("shape {own}"));
+        cx.report(fault.because([a, b]));
+    }
+}
+
+impl Attention {
+    fn shape(&self, cx: &mut Inference) -> Option<Vec<Dim>> {
+        let (query_batch, queries, query_features) = matrices(cx, self.query, "query")?;
+        let (key_batch, keys, key_features) = matrices(cx, self.key, "key")?;
+        let (value_batch, values, features) = matrices(cx, self.value, "value")?;
+        agree(
+            cx,
+            "features",
+            [(self.query, "query", query_features), (self.key, "key", key_features)],
+        );
+        agree(cx, "positions", [(self.key, "key", keys), (self.value, "value", values)]);
+        let batches = [(self.query, query_batch), (self.key, key_batch), (self.value, value_batch)];
+        let batch = rules::broadcast_shapes(cx, "batch", &batches);
+        let scores = [&batch[..], &[queries, keys]].concat();
+        self.masks.iter().for_each(|&mask| check_mask(cx, mask, &scores));
+        Some([&batch[..], &[queries, features]].concat())
+    }
+
+    fn attend(&self, frame: &Frame, output: &Output) -> Result<Tensor> {
+        let (rows_shape, last) = output.shape.split_at(output.shape.len() - 1);
+        let (batch, queries) =
+            (&rows_shape[..rows_shape.len() - 1], rows_shape[rows_shape.len() - 1]);
+        let key_shape = frame.tensor(self.key)?.shape();
+        let (keys, depth) = (key_shape[key_shape.len() - 2], key_shape[key_shape.len() - 1]);
+        let [query, key, value] =
+            [self.query, self.key, self.value].map(|it| Rows::of(frame, it, batch));
+        let (query, key, value) = (query?, key?, value?);
+        let masks = self.masks.iter().map(|&mask| {
+            let is_bools = frame.tensor(mask)?.dtype() == DType::Bool;
+            Ok((is_bools, Rows::of(frame, mask, batch)?))
+        });
+        let masks = masks.collect::<Result<Vec<_>>>()?;
+
+        let mut sums = vec![0.0; count(&output.shape)];
+        for (index, sums) in sums.chunks_mut(last[0]).enumerate() {
+            let (matrix, row) = (index / queries, index % queries);
+            let score = |column| {
+                let (query, key) = (query.row(matrix, row), key.row(matrix, column));
+                let product: f64 = (0..depth).map(|at| query[at] * key[at]).sum();
+                masks.iter().fold(product * self.scale, |score, (is_bools, mask)| {
+                    let mask = mask.row(matrix, row);
+                    match (is_bools, mask[column % mask.len()]) {
+                        (true, 0.0) => self.fill,
+                        (true, _) => score,
+                        (false, bias) => score + bias,
+                    }
+                })
+            };
+            let scores: Vec<f64> = (0..keys).map(score).collect();
+            let largest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let total: f64 = scores.iter().map(|score| (score - largest).exp()).sum();
+            for (column, score) in scores.into_iter().enumerate() {
+                let weight = (score - largest).exp() / total;
+                let weight = if self.zero_nan_rows && weight.is_nan() { 0.0 } else { weight };
+                accumulate(sums, weight, value.row(matrix, column));
+            }
+        }
+        Ok(output.floats(sums))
+    }
+}
+
+/// An operand as a batch of matrices, broadcast along all but its last axis.
+struct Rows {
+    elements: Vec<f64>,
+    matrices: Vec<usize>,
+    rows: usize,
+    columns: usize,
+}
+
+impl Rows {
+    fn of(frame: &Frame, operand: Value, batch: &[usize]) -> Result<Rows> {
+        let tensor = frame.tensor(operand)?;
+        let mut shape = tensor.shape().to_vec();
+        let (columns, rows) = (shape.pop().unwrap_or(1), shape.pop().unwrap_or(1));
+        Ok(Rows {
+            elements: f64::read(tensor),
+            matrices: broadcast_offsets(&shape, batch),
+            rows,
+            columns,
+        })
+    }
+
+    fn row(&self, matrix: usize, row: usize) -> &[f64] {
+        let row = self.matrices[matrix] * self.rows + row % self.rows;
+        &self.elements[row * self.columns..][..self.columns]
+    }
+}
+
+impl Definition for Attention {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        let is_bools = |mask| cx.ty(mask).is_tensor() && cx.ty(mask).dtype() == Some(DType::Bool);
+        let mut floats = vec![self.query, self.key, self.value];
+        floats.extend(self.masks.iter().filter(|&&mask| !is_bools(mask)));
+        let element = rules::element(cx, &floats, Elements::Floats)?;
+        let shape = self.shape(cx);
+        Ok(vec![cx.tensor(shape, element)])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| self.attend(frame, output))
+    }
+}

@@ -1,0 +1,35 @@
+//! Whole layers: as one op, spelt out, and quantised.
+
+use crate::harness::{check, check_text};
+
+#[test]
+fn recognised_layers() {
+    let cases = include_str!("../../../lit-tests/passes/recognize-layers.mlir");
+    cases.split("// -----").for_each(check_text);
+}
+
+#[test]
+fn products_in_integers() {
+    let cases = include_str!("../../../lit-tests/passes/compute-in-integers.mlir");
+    cases.split("// -----").for_each(check_text);
+}
+
+#[test]
+fn attention_with_broadcast_batches_or_no_keys() {
+    check(
+        "%q: 2x1x3x4, %k: 1x3x5x4, %v: 5x17, %seen: Bx5xi1, %row: 1x4, %rows: Bx4, %none: 0x4",
+        "%y0 = graph.attention %q, %k, %v {scale = 0.5}
+         %y1 = graph.attention %rows, %k, %v, %seen {zero_nan_rows = true}
+         %y2 = graph.attention %row, %none, %none",
+    );
+}
+
+#[test]
+fn layers_of_halves() {
+    check(
+        "%x: 3x20xf16",
+        "%y0 = graph.attention %x, %x, %x {scale = 0.25} : f16
+         %y1 = graph.normalize %x {axes = [-1, 0], epsilon = 1.0e-3} : f16
+         %y2 = graph.unary gelu_tanh %x : f16",
+    );
+}

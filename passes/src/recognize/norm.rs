@@ -1,0 +1,136 @@
+//! Layer norm and RMS norm, and so instance and group norm too.
+
+use rt_dialects::graph::{Binary, BinaryKind, Normalize, UnaryKind};
+use rt_ir::{Module, Op, Value};
+
+use super::algebra::base;
+use super::reduction::Reduction;
+use crate::known::{have_same_shape, number};
+use crate::supersede::{binary, commuted, supersede, unary};
+
+pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
+    let result = module.result(op);
+    let (factor, bias) = match module.view::<Binary>(op)?.kind {
+        BinaryKind::Add => {
+            distributed(module, result).map(|(factor, bias)| (factor, Some(bias)))?
+        }
+        _ => (factored(module, result)?, None),
+    };
+    let Factor { spread: Spread { over, center }, epsilon, gain } = factor;
+    if !have_same_shape(module, over.input, result) {
+        return None;
+    }
+    let (axes, ty) = (over.axes.iter().map(|&axis| axis as i64).collect(), module.ty(result));
+    Some(supersede(module, op, |b| {
+        let normal = b.value(Normalize { input: over.input, axes, epsilon, center });
+        let steps = [(BinaryKind::Mul, gain), (BinaryKind::Add, bias)];
+        steps.into_iter().fold(normal, |lhs, (kind, rhs)| {
+            rhs.map_or(lhs, |rhs| b.value_typed(Binary { kind, lhs, rhs }, ty))
+        })
+    }))
+}
+
+/// `(x - mean) * factor`, or `x * factor` where the factor is not about the mean.
+fn factored(module: &Module, result: Value) -> Option<Factor> {
+    let fitting = |numerator, factor: Factor| {
+        let Spread { over, center } = &factor.spread;
+        let fits =
+            if *center { centered(module, numerator)? == *over } else { numerator == over.input };
+        fits.then_some(factor)
+    };
+    match binary(module, BinaryKind::Div, result) {
+        Some((numerator, deviation)) => {
+            fitting(numerator, Factor::under_root(module, base(module, deviation, 0.5)?)?)
+        }
+        None => commuted(module, BinaryKind::Mul, result, |numerator, factor| {
+            fitting(numerator, Factor::of(module, factor)?)
+        }),
+    }
+}
+
+/// TensorFlow's `x * factor + (bias - mean * factor)`. Gives the bias too.
+fn distributed(module: &Module, result: Value) -> Option<(Factor, Value)> {
+    commuted(module, BinaryKind::Add, result, |scaled, shift| {
+        commuted(module, BinaryKind::Mul, scaled, |x, multiplier| {
+            let factor = Factor::of(module, multiplier)?;
+            let Spread { over, center } = &factor.spread;
+            let other_side = |product| {
+                commuted(module, BinaryKind::Mul, product, |a, b| (b == multiplier).then_some(a))
+            };
+            let (bias, mean) = match binary(module, BinaryKind::Sub, shift) {
+                Some((bias, product)) => (bias, other_side(product)?),
+                None => commuted(module, BinaryKind::Add, shift, |bias, product| {
+                    Some((bias, unary(module, UnaryKind::Neg, other_side(product)?)?))
+                })?,
+            };
+            (*center && over.input == x && Reduction::mean(module, mean)? == *over)
+                .then_some((factor, bias))
+        })
+    })
+}
+
+/// `gain / sqrt(spread + epsilon)`.
+struct Factor {
+    spread: Spread,
+    epsilon: f64,
+    gain: Option<Value>,
+}
+
+impl Factor {
+    fn of(module: &Module, value: Value) -> Option<Factor> {
+        let plain = |value| Factor::under_root(module, base(module, value, -0.5)?);
+        let with_gain = |factor: Factor, gain| Factor { gain: Some(gain), ..factor };
+        let product = |inverse, gain| Some(with_gain(plain(inverse)?, gain));
+        plain(value).or_else(|| commuted(module, BinaryKind::Mul, value, product)).or_else(|| {
+            let (gain, deviation) = binary(module, BinaryKind::Div, value)?;
+            Some(with_gain(Factor::under_root(module, base(module, deviation, 0.5)?)?, gain))
+        })
+    }
+
+    fn under_root(module: &Module, value: Value) -> Option<Factor> {
+        let guarded = |spread, epsilon| Some((spread, number(module, epsilon)?));
+        let (spread, epsilon) =
+            commuted(module, BinaryKind::Add, value, guarded).unwrap_or((value, 0.0));
+        Some(Factor { spread: Spread::of(module, spread)?, epsilon, gain: None })
+    }
+}
+
+/// A variance if `center`, and else a mean square.
+struct Spread {
+    over: Reduction,
+    center: bool,
+}
+
+impl Spread {
+    fn of(module: &Module, value: Value) -> Option<Spread> {
+        let Some(square) = mean_square(module, value) else {
+            return Some(Spread { over: difference_of_moments(module, value)?, center: true });
+        };
+        Some(match centered(module, square.input).filter(|over| over.axes == square.axes) {
+            Some(over) => Spread { over, center: true },
+            None => Spread { over: square, center: false },
+        })
+    }
+}
+
+/// `mean(x * x) - mean(x) * mean(x)`, which Flax and Keras also keep from rounding below zero.
+fn difference_of_moments(module: &Module, value: Value) -> Option<Reduction> {
+    let above_zero = |x, bound| (number(module, bound)? == 0.0).then_some(x);
+    let value = commuted(module, BinaryKind::Max, value, above_zero).unwrap_or(value);
+    let (second, first) = binary(module, BinaryKind::Sub, value)?;
+    let over = Reduction::mean(module, base(module, first, 2.0)?)?;
+    (mean_square(module, second)? == over).then_some(over)
+}
+
+/// `mean(x * x)`, as a reduction of `x`.
+fn mean_square(module: &Module, value: Value) -> Option<Reduction> {
+    let mean = Reduction::mean(module, value)?;
+    let input = base(module, mean.input, 2.0)?;
+    have_same_shape(module, input, mean.input).then_some(Reduction { input, ..mean })
+}
+
+/// `x - mean(x)`, as that mean.
+fn centered(module: &Module, value: Value) -> Option<Reduction> {
+    let (x, mean) = binary(module, BinaryKind::Sub, value)?;
+    Reduction::mean(module, mean).filter(|mean| mean.input == x)
+}
