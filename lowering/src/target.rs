@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use rt_ir::{Attribute, Diagnostic, Module, Result};
 
+use crate::Gpu;
+
 /// The module attribute that records which target a module was scheduled for.
 const TARGET_ATTRIBUTE: &str = "rt.target";
 
@@ -55,11 +57,18 @@ impl Target {
         HOST.clone()
     }
 
+    /// Every target that `--target` can name. That of a [`Gpu`] is this CPU, driving it.
+    pub fn all() -> impl Iterator<Item = Target> {
+        let driving =
+            |gpu: &Gpu| Target { name: gpu.name, vector_bytes: gpu.vector_bytes, ..Target::host() };
+        let cpus = std::iter::once(Target::host()).chain(cpus::NAMED.iter().cloned());
+        cpus.chain(Gpu::ALL.iter().map(driving))
+    }
+
     /// The target that `--target` calls `name`.
     pub fn named(name: &str) -> Result<Target> {
-        let all = || std::iter::once(Target::host()).chain(cpus::NAMED.iter().cloned());
-        all().find(|target| target.name == name).ok_or_else(|| {
-            let names: Vec<_> = all().map(|target| target.name).collect();
+        Target::all().find(|target| target.name == name).ok_or_else(|| {
+            let names: Vec<_> = Target::all().map(|target| target.name).collect();
             Diagnostic::error("target::unknown", format!("there is no target `{name}`"))
                 .with_help(format!("the targets are {}", names.join(", ")))
         })
@@ -79,6 +88,12 @@ impl Target {
     /// The first part of the triple, which is also Rust's name for the architecture.
     pub fn architecture(&self) -> &'static str {
         self.triple.split_once('-').map_or(self.triple, |(architecture, _)| architecture)
+    }
+
+    /// LLVM's name for the CPU, or `None` for the one that we are running on.
+    pub(crate) fn cpu(&self) -> Option<&'static str> {
+        let cpu = cpus::NAMED.iter().find(|cpu| cpu.name == self.name)?;
+        Some(if cpu.name == cpu.architecture() { cpu.baseline } else { cpu.name })
     }
 
     /// How many elements of `element_bytes` one vector register holds.

@@ -34,11 +34,9 @@ impl Machine {
         });
         let features: Vec<_> = target.features().map(|name| format!("+{name}")).collect();
         let (cpu, features) = (target.baseline, features.join(","));
-        let tuning = match target.name {
-            "host" => TargetMachine::get_host_cpu_name().to_string(),
-            "aarch64" => cpu.to_owned(),
-            name => name.to_owned(),
-        };
+        let tuning = target
+            .cpu()
+            .map_or_else(|| TargetMachine::get_host_cpu_name().to_string(), str::to_owned);
         let triple = TargetTriple::create(target.triple);
         let (level, relocation, model) =
             (OptimizationLevel::Default, RelocMode::PIC, CodeModel::Small);

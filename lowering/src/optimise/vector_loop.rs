@@ -38,7 +38,8 @@ pub fn choose(
                 match access.is_constant(module) {
                     true => share * SHARED_LOAD,
                     false => {
-                        share * (1.0 + vector_access_cost(access, each, lanes) / view.repeats(access))
+                        share
+                            * (1.0 + vector_access_cost(access, each, lanes) / view.repeats(access))
                     }
                 }
             } else {

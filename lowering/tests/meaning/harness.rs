@@ -204,7 +204,8 @@ pub fn seeded(ty: Type, symbol_sizes: &[usize; 3], seed: u64) -> Tensor {
 
 #[track_caller]
 pub fn run_pass(module: &mut Module, name: &str) {
-    let info = rt_passes::PASSES.iter().chain(rt_lowering::PASSES).find(|info| info.name == name).unwrap();
+    let info =
+        rt_passes::PASSES.iter().chain(rt_lowering::PASSES).find(|info| info.name == name).unwrap();
     let (mut cx, root) = (PassContext::default(), module.root());
     (info.create)(&Options::defaults(info)).unwrap().run(&mut cx, module, root).unwrap();
     let mut errors = cx.take_diagnostics();
