@@ -31,7 +31,7 @@ RANDOM = re.compile(r"test_(bernoulli|random|multinomial|training_dropout(?!_zer
 # Cases whose expected values are at fault; docs/onnx.md gives the evidence.
 DISPUTED = re.compile(
     r"test_(averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-    r"|attention_4d_causal_fp16(_expanded)?|dft_inverse(_opset19)?)$"
+    r"|attention_4d_causal_fp16_expanded|dft_inverse(_opset19)?)$"
 )
 NPY_TYPES = {
     onnx.helper.np_dtype_to_tensor_dtype(np.dtype(code))

@@ -215,3 +215,16 @@ func.func @main(%q: tensor<2x3x4xf32>, %k: tensor<2x5x4xf32>, %v: tensor<2x5x2xf
   %y_batched = graph.matmul %batched, %v : tensor<2x2x3x2xf32>
   return %y_weights, %y_shown, %y_columns, %y_batched : tensor<2x3x5xf32>, tensor<2x3x2xf32>, tensor<2x3x2xf32>, tensor<2x2x3x2xf32>
 }
+
+// -----
+
+// Scores that something else only measures are still attention's own.
+// CHECK-LABEL: @main
+// CHECK: %y = graph.attention %q, %{{.*}}, %v
+func.func @main(%q: tensor<3x4xf32>, %columns: tensor<4x5xf32>, %v: tensor<5x2xf32>) -> (tensor<3x2xf32>, tensor<2xi64>) {
+  %scores = graph.matmul %q, %columns : tensor<3x5xf32>
+  %extents = graph.shape %scores : tensor<2xi64>
+  %weights = graph.softmax %scores {axis = 1} : tensor<3x5xf32>
+  %y = graph.matmul %weights, %v : tensor<3x2xf32>
+  return %y, %extents : tensor<3x2xf32>, tensor<2xi64>
+}

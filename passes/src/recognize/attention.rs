@@ -1,7 +1,7 @@
 //! A matrix product, masks, a softmax and a second product.
 
 use rt_dialects::graph::{
-    Attention, BinaryKind, MatMul, Reshape, Select, Softmax, Transpose, Unary, UnaryKind,
+    Attention, BinaryKind, MatMul, Reshape, Select, Shape, Softmax, Transpose, Unary, UnaryKind,
 };
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
@@ -16,7 +16,7 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let Softmax { input, axis, log: false } = module.producer(softmax)? else { return None };
     let is_last = axis == -1 || axis + 1 == module.ty(input).shape()?.len() as i64;
     // Weights that something else reads must be computed anyway.
-    module.single_use(weights).filter(|_| is_last)?;
+    only_read_once(module, weights).filter(|_| is_last)?;
     let scores = Scores::of(module, input, MAX_DEPTH)?;
     let MatMul { lhs, rhs } = module.producer(scores.product)?;
     if !shapes_fit(module, [lhs, rhs, value], [scores.product, weights, module.result(op)]) {
@@ -40,13 +40,22 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     }))
 }
 
+/// How many ops need the elements of `value`. One that is only measured is never computed.
+fn readers(module: &Module, value: Value) -> usize {
+    module.uses(value).filter(|used| !module.is::<Shape>(used.op)).count()
+}
+
+fn only_read_once(module: &Module, value: Value) -> Option<()> {
+    (readers(module, value) == 1).then_some(())
+}
+
 /// The `x` of `select(is_nan(x), 0, x)`, if nothing else reads it.
 fn under_nan_guard(module: &Module, value: Value) -> Option<Value> {
     let Select { condition, on_true, on_false: x } = module.producer(value)?;
     (unary(module, UnaryKind::IsNan, condition)? == x
         && uniform(module, on_true)? == 0.0
-        && module.single_use(condition).is_some()
-        && module.uses(x).count() == 2)
+        && readers(module, condition) == 1
+        && readers(module, x) == 2)
         .then_some(x)
 }
 
@@ -71,7 +80,7 @@ fn shapes_fit(module: &Module, operands: [Value; 3], stages: [Value; 3]) -> bool
 /// `value` as a constant times another, as far as nothing else needs the products.
 fn without_scale(module: &Module, value: Value) -> (f64, Value) {
     let inner = |&(outer, value): &(f64, Value)| {
-        let (factor, x) = scaled(module, value).filter(|_| module.single_use(value).is_some())?;
+        let (factor, x) = scaled(module, value).filter(|_| readers(module, value) == 1)?;
         have_same_shape(module, x, value).then_some((outer * factor, x))
     };
     std::iter::successors(Some((1.0, value)), inner).take(MAX_DEPTH).last().unwrap_or((1.0, value))
@@ -87,10 +96,10 @@ struct Scores {
 
 impl Scores {
     fn of(module: &Module, value: Value, depth: usize) -> Option<Scores> {
-        module.single_use(value)?;
+        only_read_once(module, value)?;
         let (scale, product) = without_scale(module, value);
         if module.producer::<MatMul>(product).is_some() {
-            module.single_use(product)?;
+            only_read_once(module, product)?;
             return Some(Scores { product, scale, masks: Vec::new(), fill: None });
         }
         let before = |value| Scores::of(module, value, depth.checked_sub(1)?);

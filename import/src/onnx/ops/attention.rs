@@ -1,11 +1,11 @@
 //! Attention and its position embedding.
 
-use rt_dialects::graph::UnaryKind;
+use rt_dialects::graph::{ReduceKind, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, multi, op};
-use crate::builder::{Builder, Iteration, extents};
+use crate::builder::{Builder, Iteration, Over, extents};
 use crate::compose::activation::Activation;
 use crate::compose::attention::{
     bias, lag, merge_heads, mix, rotate, scale_or_default, scores, share_heads, split_heads,
@@ -50,10 +50,10 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         cap if cap > 0.0 => Activation::ScaledTanh { outer: cap, inner: 1.0 / cap }.apply(b, raw),
         _ => raw,
     };
-    let bias = attention_bias(b, node, raw)?;
+    let bias = attention_bias(b, node, query, key)?;
     let biased = b.add_optional(capped, bias);
     let precise = b.cast(biased, node.dtype("softmax_precision")?.unwrap_or(b.dtype(biased)));
-    let weights = b.softmax(precise, -1, false);
+    let weights = softmax_in_own_precision(b, precise);
     let weights = b.cast_like(weights, query);
 
     let values = b.cast_like(value, query);
@@ -68,16 +68,35 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     Ok(vec![if is_merged { merge_heads(b, mixed) } else { mixed }, key, value, *shown])
 }
 
-/// The sum of all the node's masks, as something to add to `scores`.
-fn attention_bias(b: &mut Builder, node: &Node, scores: Value) -> Result<Option<Value>> {
-    let (dtype, queries, keys) = (b.dtype(scores), b.extent(scores, 2), b.extent(scores, 3));
+/// The standard says which type this softmax is computed in. For f16 that takes the steps of
+/// `Softmax`'s function body, since the graph's own op works in f32 and rounds once.
+fn softmax_in_own_precision(b: &mut Builder, scores: Value) -> Value {
+    if b.dtype(scores) != DType::F16 {
+        return b.softmax(scores, -1, false);
+    }
+    let peak = b.reduce(ReduceKind::Max, scores, Over::Axes(&[-1]), true);
+    let shifted = b.sub(scores, peak);
+    let powers = b.unary(UnaryKind::Exp, shifted);
+    let powers = b.widen(powers);
+    let total = b.sum(powers, Over::Axes(&[-1]), true);
+    // Over 65,504 keys can sum to more than an f16 holds.
+    let rounded = b.cast(total, DType::F16);
+    let (overflows, rounded) = (b.unary(UnaryKind::IsInf, rounded), b.widen(rounded));
+    let total = b.select(overflows, total, rounded);
+    let weights = b.div(powers, total);
+    b.cast(weights, DType::F16)
+}
+
+/// The sum of all the node's masks, as something to add to the scores.
+fn attention_bias(b: &mut Builder, node: &Node, query: Value, key: Value) -> Result<Option<Value>> {
+    let (dtype, queries, keys) = (b.dtype(query), b.extent(query, 2), b.extent(key, 2));
     let lengths = node.optional(6).map(|lengths| b.trailing_ones(lengths, 3));
     let offset = match (node.optional(4), lengths) {
         (Some(past_key), _) => b.extent(past_key, 2),
         (None, Some(lengths)) => b.sub(lengths, queries),
         (None, None) => b.value(0, DType::I64),
     };
-    let lag = lag(b, scores, offset);
+    let lag = lag(b, query, key, offset);
     let mut conditions = Vec::new();
     if node.flag("is_causal")? {
         conditions.push(b.at_most(0, lag));

@@ -131,7 +131,7 @@ fn attend(
     let scale = b.cast_like(scale, query);
     let scaled = b.mul(query, scale);
     let scores = scores(b, scaled, key);
-    let (queries, keys) = (b.extent(scores, 2), b.extent(scores, 3));
+    let (queries, keys) = (b.extent(query, 2), b.extent(key, 2));
     let mut scores = b.add_optional(scores, node.optional(5));
     if let Some(mask) = mask {
         let mask = b.cast(mask, DType::I64);
@@ -154,7 +154,7 @@ fn attend(
     }
     if node.flag("unidirectional")? {
         let past = b.sub(keys, queries);
-        let lag = lag(b, scores, past);
+        let lag = lag(b, query, key, past);
         let is_future = b.less(lag, 0);
         scores = b.select(is_future, f64::NEG_INFINITY, scores);
     }
@@ -205,7 +205,7 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     if let Some(cap) = node.get::<f64>("softcap")?.filter(|&cap| cap > 0.0) {
         scores = Activation::ScaledTanh { outer: cap, inner: 1.0 / cap }.apply(b, scores);
     }
-    let lag = lag(b, scores, start);
+    let lag = lag(b, query, key, start);
     let window = node.get("local_window_size")?.filter(|&size: &i64| size >= 0).unwrap_or(i64::MAX);
     let (is_past, is_near) = (b.at_most(0, lag), b.less(lag, window));
     let allowed = b.and(is_past, is_near);
