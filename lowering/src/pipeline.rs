@@ -36,6 +36,7 @@ const TO_GRAPH: &[&str] = &[
     "cse",
     "recognize-layers",
     "infer-types",
+    "merge-products",
     "dce",
     "@graph-end",
 ];

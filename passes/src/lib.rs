@@ -12,6 +12,7 @@ mod inline;
 mod integers;
 mod known;
 mod manager;
+mod merge_products;
 mod op_graph;
 mod op_stats;
 mod pass;
@@ -46,6 +47,7 @@ pub const PASSES: &[&PassInfo] = &[
     &INFER_TYPES,
     &inline::INLINE,
     &integers::COMPUTE_IN_INTEGERS,
+    &merge_products::MERGE_PRODUCTS,
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,
     &recognize::RECOGNIZE_LAYERS,
