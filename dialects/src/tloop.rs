@@ -24,7 +24,7 @@ pub use self::indexing::{value_of, variable};
 pub use self::nest::Nest;
 pub use self::reduce::{Reduce, ReduceKind, Yield};
 pub use self::schedule::Schedule;
-pub use self::strips::Strips;
+pub use self::strips::{Count, Strips};
 pub use self::tensors::{Bind, Check, Constant};
 
 /// The dialect's ops.

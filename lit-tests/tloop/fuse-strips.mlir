@@ -26,3 +26,21 @@ func.func @across_rows(%a: tensor<512x2xf32>, %b: tensor<2x512xf32>) -> tensor<*
   %y = graph.reduce sum %product {axes = [0]} : tensor<*xf32>
   return %y : tensor<*xf32>
 }
+
+// -----
+
+// Each strip of 4 rows of the strided layer needs 9 rows, of 64 pixels, of the layer before it.
+// CHECK-LABEL: func.func @expand_and_filter
+// CHECK:         tloop.strips {count = 8
+// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 576) outs(%{{.+}} : tensor<13824xf32>)
+// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 4, %{{.+}} < 32)
+func.func @expand_and_filter(%x: tensor<1x2x64x64xf32>) -> tensor<*xf32> {
+  %expand = graph.constant dense<[[[[1.0]], [[2.0]]]]> : tensor<1x2x1x1xf32>
+  %shape = graph.constant dense<[24, 2, 1, 1]> : tensor<4xi64>
+  %w0 = graph.broadcast %expand, %shape : tensor<*xf32>
+  %w1 = graph.constant dense<0.5> : tensor<24x1x3x3xf32>
+  %wide = graph.conv %x, %w0 : tensor<*xf32>
+  %filtered = graph.conv %wide, %w1 {groups = 24, strides = [2, 2], pads = [0, 0, 1, 1]} : tensor<*xf32>
+  %y = graph.reduce sum %filtered {axes = [2, 3]} : tensor<*xf32>
+  return %y : tensor<*xf32>
+}

@@ -1,7 +1,7 @@
 // RUN: rt-opt %s --split-input-file --verify-diagnostics --winograd | FileCheck %s
 
 // 5 x 4 results are 3 x 2 tiles of 2 x 2, each with a patch of 4 x 4 places.
-// CHECK:          %y_filters = tloop.constant {{.*}} tensor<16x2x3xf32>
+// CHECK:          %y_filters = tloop.constant {{.*}} tensor<2x16x3xf32>
 // CHECK:          %y_patches = tloop.nest {{.*}} tensor<16x6x2xf32>
 // CHECK:          %y_products = tloop.nest {{.*}} tensor<16x6x3xf32>
 // CHECK:            tloop.reduce add (%{{.+}} < 2)
@@ -20,6 +20,30 @@ func.func @main(%x: tensor<7x6x2xf32>) -> tensor<5x4x3xf32> {
     } : f32
     %activated = math.tanh %sum : f32
     tloop.write %activated, %out[%h, %v, %o]
+  }
+  return %y : tensor<5x4x3xf32>
+}
+
+// -----
+
+// In strips of 4 of the 6 tiles, after a copy that makes the channels of the input contiguous.
+// CHECK-LABEL: func.func @strips
+// CHECK:         tloop.nest {{.*}} tensor<7x6x2xf32>
+// CHECK:         tloop.strips {count = 2
+// CHECK:           tloop.nest {{.*}} tensor<16x4x2xf32>
+// CHECK:           tloop.nest {{.*}} tensor<16x4x3xf32>
+// CHECK:           tloop.nest {{.*}} tensor<5x4x3xf32>
+func.func @strips(%x: tensor<2x7x6xf32>) -> tensor<5x4x3xf32> {
+  %w = tloop.constant dense<0.5> : tensor<3x3x2x3xf32>
+  %y = tloop.nest (%h < 5, %v < 4, %o < 3) outs(%out : tensor<5x4x3xf32>)
+      attributes {schedule = {tile = [1, 1, 1], winograd = 2, strip = 4}} {
+    %sum = tloop.reduce add (%r < 3, %s < 3, %c < 2) {
+      %pixel = tloop.read %x[%c, %h + %r, %v + %s] : f32
+      %weight = tloop.read %w[%r, %s, %c, %o] : f32
+      %product = arith.mulf %pixel, %weight : f32
+      tloop.yield %product
+    } : f32
+    tloop.write %sum, %out[%h, %v, %o]
   }
   return %y : tensor<5x4x3xf32>
 }

@@ -3,6 +3,7 @@
 
 pub mod collapse;
 pub mod dots;
+mod fill;
 pub mod fuse;
 pub mod layout;
 pub mod narrow;

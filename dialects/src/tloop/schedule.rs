@@ -35,6 +35,9 @@ pub struct Schedule {
     /// For a 3x3 convolution, the side of the tile (2 or 4) with which to use Winograd's method.
     /// The nests that then replace this one get schedules of their own.
     pub winograd: Option<i64>,
+    /// With `winograd`, how many tiles one task takes through all three steps, so that they stay
+    /// in cache. Without it, each step runs for the whole image.
+    pub strip: Option<i64>,
 }
 
 impl Schedule {
@@ -53,6 +56,7 @@ impl Schedule {
             dot: false,
             prefetch: false,
             winograd: None,
+            strip: None,
         }
     }
 
@@ -85,6 +89,8 @@ impl Schedule {
             "the vector loop's `tile` must be a multiple of `lanes`".to_owned()
         } else if !matches!(self.winograd, None | Some(2 | 4)) {
             "`winograd` must be 2 or 4".to_owned()
+        } else if self.strip.is_some_and(|tiles| !(1..1 << 32).contains(&tiles)) {
+            "`strip` must be a positive number of tiles".to_owned()
         } else if copies().fold(1, i64::saturating_mul) > MAX_TILE_COPIES {
             format!("`tile` unrolls the body more than {MAX_TILE_COPIES} times")
         } else {
@@ -116,6 +122,7 @@ impl AttributeField for Schedule {
                 "dot" => schedule.dot = bool::from_attribute(value)?,
                 "prefetch" => schedule.prefetch = bool::from_attribute(value)?,
                 "winograd" => schedule.winograd = Some(value.as_integer()?),
+                "strip" => schedule.strip = Some(value.as_integer()?),
                 _ => return None,
             }
         }
@@ -134,6 +141,7 @@ impl AttributeField for Schedule {
             ("dot", self.dot.to_attribute().filter(|_| self.dot)),
             ("prefetch", self.prefetch.to_attribute().filter(|_| self.prefetch)),
             ("winograd", self.winograd.to_attribute()),
+            ("strip", self.strip.to_attribute()),
         ];
         let given = fields.into_iter().filter_map(|(name, value)| Some((Name::new(name), value?)));
         given.collect::<Dictionary>().to_attribute()

@@ -1,10 +1,11 @@
 //! `tloop.strips`.
 
+use rt_ir::definition::AttributeField;
 use rt_ir::eval::{Datum, Flow, Frame};
-use rt_ir::{Definition, Module, Name, Op, Result, define_op};
+use rt_ir::{Attribute, Definition, Expr, Module, Name, Op, Result, Value, define_op};
 use rt_runtime::{Blob, Tensor};
 
-use super::indexing::invalid;
+use super::indexing::{invalid, verify_stored};
 use super::reduce::yielded;
 use super::{Nest, lanes};
 
@@ -29,9 +30,13 @@ define_op! {
     /// }
     /// ```
     pub struct Strips = "tloop.strips" [REMOVABLE, SINGLE_BLOCK] {
+        operands {
+            /// What the result holds where no strip writes.
+            init: Option<Value>,
+        }
         attributes {
-            /// How many strips there are.
-            count: i64,
+            /// How many strips there are: a number, or as in `#graph.dims<N floordiv 8>`.
+            count: Count,
             /// The symbol that holds the strip's number inside the body.
             symbol: Name,
         }
@@ -39,6 +44,25 @@ define_op! {
             /// Nests, and then a `tloop.yield` of the last one's result.
             body,
         }
+    }
+}
+
+/// A number of strips, which may depend on symbols.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Count(pub Expr);
+
+impl AttributeField for Count {
+    fn expected() -> String {
+        "an integer, or one expression as in #graph.dims<N>".to_owned()
+    }
+
+    fn from_attribute(attribute: Attribute) -> Option<Count> {
+        let symbolic = || <[Expr; 1]>::try_from(Vec::<Expr>::from_attribute(attribute)?).ok();
+        attribute.as_integer().map(Expr::from).or_else(|| Some(symbolic()?[0])).map(Count)
+    }
+
+    fn to_attribute(&self) -> Option<Attribute> {
+        self.0.as_constant().map_or_else(|| vec![self.0].to_attribute(), |it| it.to_attribute())
     }
 }
 
@@ -58,14 +82,14 @@ impl Definition for Strips {
             "its body can hold only nests"
         } else if !matches!(*module.arguments(block), [so_far] if updates(so_far)) {
             "its body's argument must be used once, to start the tensor that is yielded"
-        } else if ty.static_shape().is_none()
-            || !module.results(op).map(|it| module.ty(it)).eq([ty])
+        } else if !module.results(op).map(|it| module.ty(it)).eq([ty])
+            || self.init.is_some_and(|init| module.ty(init) != ty)
         {
-            "its result must have the type that is yielded, with fixed extents"
-        } else if self.count < 1 {
+            "its result and any initial tensor must have the type that is yielded"
+        } else if self.count.0.as_constant().is_some_and(|count| count < 1) {
             "it needs at least one strip"
         } else {
-            return Ok(());
+            return verify_stored(module, op, &[], &[self.count.0]);
         };
         Err(invalid(module, op, problem))
     }
@@ -73,7 +97,8 @@ impl Definition for Strips {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         let module = frame.module();
         let so_far = module.arguments(module.entry_block(self.body))[0];
-        let (ty, shape) = (module.ty(so_far), module.ty(so_far).static_shape().unwrap_or_default());
+        let ty = module.ty(so_far);
+        let shape = lanes::extents(frame, ty.shape().unwrap_or_default())?;
         let dtype = ty.dtype().expect("a nest's output holds numbers");
         let mut bytes = Vec::new();
         let size = lanes::point_count(frame, &[&shape[..], &[dtype.size()]].concat())?;
@@ -81,7 +106,10 @@ impl Definition for Strips {
         bytes.resize(size, 0);
         let mut result =
             Datum::Tensor(Tensor::new(dtype, shape, Blob::new(bytes)).expect("it was sized"));
-        for strip in 0..self.count {
+        if let Some(init) = self.init {
+            result = frame.get(init).clone();
+        }
+        for strip in 0..lanes::size(frame, self.count.0)? {
             frame.bind_symbol(self.symbol, strip);
             frame.set(so_far, result);
             let next = frame.run_region(self.body)?[0];

@@ -216,6 +216,11 @@ define_op! {
 }
 
 impl Shuffle {
+    /// The lanes of `first` and `second` that `mask` names.
+    pub fn new(first: Value, second: Value, mask: Vec<i64>) -> Shuffle {
+        Shuffle { first, second, mask: IntArray(mask) }
+    }
+
     fn result(&self, first: Type) -> Type {
         Type::vector(self.mask.0.len() as i64, first.element())
     }

@@ -5,7 +5,7 @@ use inkwell::types::BasicType;
 use inkwell::values::InstructionOpcode::{And, FDiv, LShr, Mul, Or};
 use rt_ir::{Op, Result};
 
-use super::emitter::{Emitter, Val, element, float, int, int_width, result_of};
+use super::emitter::{Val, element, float, int, int_width, result_of};
 use super::function::Lowering;
 
 impl<'c> Lowering<'_, 'c> {
@@ -21,14 +21,12 @@ impl<'c> Lowering<'_, 'c> {
             }
         }
     }
-}
 
-impl<'c> Emitter<'c> {
     fn float_function(&self, name: &str, operands: &[Val<'c>]) -> Option<Val<'c>> {
         let x = operands[0];
         let is_f32 = element(x.get_type()) == self.context.f32_type().into();
         Some(match name {
-            "exp" if is_f32 => self.exp(x),
+            "exp" if is_f32 => self.exp(x, self.target.features().any(|name| name == "avx512f")),
             "log" if is_f32 => self.log(x),
             "tanh" if is_f32 => self.tanh(x),
             "erf" if is_f32 => self.erf(x),

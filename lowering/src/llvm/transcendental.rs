@@ -12,7 +12,7 @@ use inkwell::values::InstructionOpcode::{
     AShr, Add, BitCast, FAdd, FDiv, FMul, FSub, SIToFP, Shl, Sub,
 };
 
-use super::emitter::{Emitter, Val, float, int, shaped_like};
+use super::emitter::{Emitter, Val, float, int, lanes, result_of, shaped_like};
 
 /// `(exp(r) - 1 - r) / r^2` for `|r| <= ln(2) / 2`.
 const EXP: [f32; 5] = [0.49999994, 0.1666652, 0.041668393, 0.008368781, 0.0013814467];
@@ -48,6 +48,9 @@ const ERF_TAIL: [f32; 7] = [
 ];
 const ERF_LIMIT: f32 = 4.0;
 
+/// `vscalefps`, which multiplies by a power of two of any size.
+const SCALE: &str = "llvm.x86.avx512.mask.scalef.ps.512";
+
 /// `ln 2` with its last 12 bits clear, so that its product with any exponent is exact.
 const LN_2_HIGH: f32 = f32::from_bits(LN_2.to_bits() & !0xfff);
 const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
@@ -58,7 +61,7 @@ const ROUNDER: f32 = (3 << (FRACTION_BITS - 1)) as f32;
 
 impl<'c> Emitter<'c> {
     /// `2^n * exp(r)`, where `x = n ln 2 + r`.
-    pub(super) fn exp(&self, x: Val<'c>) -> Val<'c> {
+    pub(super) fn exp(&self, x: Val<'c>, has_avx512: bool) -> Val<'c> {
         let constant = |value| f32_like(x, value);
         let bits = |value| int(shaped_like(x, self.i32()), value);
         // Beyond these the result is already 0 or infinite.
@@ -70,6 +73,11 @@ impl<'c> Emitter<'c> {
         let series = self.multiply_add(self.polynomial(&EXP, r), r, constant(1.0));
         let series = self.multiply_add(series, r, constant(1.0));
 
+        if has_avx512 && lanes(x.get_type()) == Some(16) {
+            let (all_lanes, current_rounding) = (int(self.integer(16), -1), int(self.i32(), 4));
+            let operands = [series, n, series, all_lanes, current_rounding];
+            return result_of(self.call_intrinsic(SCALE, &[], &operands));
+        }
         // 2^n is out of range at both ends, so scale by two halves of it. The shift into the
         // exponent field drops the bits of `ROUNDER`.
         let exponent = self.binary(Add, self.bits_of(rounded), bits(2 * EXPONENT_BIAS));

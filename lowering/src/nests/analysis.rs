@@ -47,6 +47,8 @@ pub struct Access {
     pub offset: Expr,
     /// The loops of the reductions around it, outermost first.
     pub inner_loops: Vec<Loop>,
+    /// The indices of the loops on which it depends through data, as a gather does.
+    through_data: Vec<Value>,
 }
 
 /// Every nest inside `root`, in order.
@@ -57,6 +59,23 @@ pub fn nests_in(module: &Module, root: Op) -> Vec<Op> {
 /// The row-major position of `indices` in a tensor of `shape`.
 pub fn flat_offset(shape: &[Expr], indices: &[Expr]) -> Expr {
     shape.iter().zip(indices).fold(Expr::ZERO, |outer, (&extent, &index)| outer * extent + index)
+}
+
+/// The indices of the loops from which any data in `indices` are computed.
+fn loops_behind_data(module: &Module, indices: &[Expr]) -> Vec<Value> {
+    let leaves = indices.iter().flat_map(|index| index.leaves()).filter_map(tloop::value_of);
+    let mut pending: Vec<_> = leaves.filter_map(|value| module.defining_op(value)).collect();
+    let mut seen = Vec::new();
+    while let Some(op) = pending.pop() {
+        for &operand in module.walk(op).into_iter().flat_map(|inner| module.operands(inner)) {
+            if !module.ty(operand).is_tensor() && !seen.contains(&operand) {
+                seen.push(operand);
+                pending.extend(module.defining_op(operand));
+            }
+        }
+    }
+    seen.retain(|&value| module.defining_op(value).is_none());
+    seen
 }
 
 impl NestView {
@@ -142,7 +161,15 @@ impl NestView {
         for op in module.ops(block) {
             let access = |tensor, indices: Vec<Expr>| {
                 let offset = flat_offset(module.ty(tensor).shape().unwrap_or_default(), &indices);
-                Access { op, tensor, indices, offset, inner_loops: inner_loops.to_vec() }
+                let through_data = loops_behind_data(module, &indices);
+                Access {
+                    op,
+                    tensor,
+                    indices,
+                    offset,
+                    inner_loops: inner_loops.to_vec(),
+                    through_data,
+                }
             };
             if let Some(read) = module.view::<Read>(op) {
                 self.reads.push(access(read.tensor, read.indices()));
@@ -195,12 +222,25 @@ impl Loop {
 
 impl Access {
     pub fn depends_on(&self, each: &Loop) -> bool {
-        self.offset.mentions(each.atom())
+        self.offset.mentions(each.atom()) || self.through_data.contains(&each.variable)
     }
 
     /// How many elements apart two neighbouring iterations of `each` are, if always the same.
     pub fn stride(&self, each: &Loop) -> Option<Expr> {
-        each.step_in(self.offset)
+        each.step_in(self.offset).filter(|_| !self.through_data.contains(&each.variable))
+    }
+
+    /// Like [`Access::stride`], but only within one vector of `lanes`. So a panel, which is a whole
+    /// number of vectors, counts as contiguous.
+    pub fn lane_stride(&self, each: &Loop, lanes: i64) -> Option<Expr> {
+        self.stride(each).or_else(|| {
+            let (lane, mut ranges) = (u32::MAX, Ranges::default());
+            ranges.insert(lane, Expr::ZERO, Expr::from(lanes - 1));
+            let index = each.index() * lanes + Expr::variable(lane);
+            let offset = self.offset.substitute(&mut |atom| (atom == each.atom()).then_some(index));
+            let (step, _) = ranges.simplify(offset).linear_in(Atom::Variable(lane))?;
+            Some(step).filter(|_| !self.through_data.contains(&each.variable))
+        })
     }
 
     /// Whether it reads a tensor that is known when compiling.

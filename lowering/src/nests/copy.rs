@@ -127,7 +127,8 @@ impl Copier {
         tloop::bounds_of(module, block).into_iter().map(copy).collect()
     }
 
-    fn value(&self, body: &mut Body, original: Value) -> Value {
+    /// What stands for `original` in the copy.
+    pub fn value(&self, body: &mut Body, original: Value) -> Value {
         match self.indices.get(&original) {
             Some(&index) => body.index(index),
             None => self.values.get(&original).copied().unwrap_or(original),

@@ -1,11 +1,12 @@
 //! `--pack-operands`.
 
-use rt_dialects::tloop::{self, Constant, Nest, Reduce};
+use rt_dialects::tloop::{self, Constant, Nest, Reduce, Strips};
 use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
-use rt_runtime::{Blob, Tensor};
+use rt_runtime::Tensor;
 use rustc_hash::FxHashMap;
 
+use super::fill;
 use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -172,7 +173,9 @@ impl Panels {
         let packed = match module.producer::<Constant>(read.tensor) {
             Some(Constant { value }) => {
                 let value = self.pack_weights(module, value, read, packed_weights)?;
-                Builder::before(module, view.op).value(Constant { value })
+                // Strips hold only nests.
+                let strips = module.parent_op(view.op).filter(|&op| module.is::<Strips>(op));
+                Builder::before(module, strips.unwrap_or(view.op)).value(Constant { value })
             }
             None => self.pack_at_run_time(&mut Builder::before(module, view.op), read),
         };
@@ -222,11 +225,12 @@ impl Panels {
         let shape: Vec<_> =
             self.shape().into_iter().map(|extent| constant(Some(extent)) as usize).collect();
         let size = source.dtype().size();
-        let data = Blob::filled(shape.iter().product::<usize>() * size, |panels| match size {
-            1 => fill_panels::<1>(panels, source.data(), &key),
-            2 => fill_panels::<2>(panels, source.data(), &key),
-            4 => fill_panels::<4>(panels, source.data(), &key),
-            _ => fill_panels::<8>(panels, source.data(), &key),
+        let (row, rest) = shape.split_last().expect("it has an axis for the vectors");
+        let data = fill::rows(rest.iter().product(), row * size, |first, panels| match size {
+            1 => fill_panels::<1>(panels, first, source.data(), &key),
+            2 => fill_panels::<2>(panels, first, source.data(), &key),
+            4 => fill_panels::<4>(panels, first, source.data(), &key),
+            _ => fill_panels::<8>(panels, first, source.data(), &key),
         });
         let tensor =
             Tensor::new(source.dtype(), shape, data).expect("the data was sized by the shape");
@@ -236,8 +240,9 @@ impl Panels {
     }
 }
 
-/// Copies elements of `SIZE` bytes from `source` into `panels`. The last panel's rest stays zero.
-fn fill_panels<const SIZE: usize>(panels: &mut [u8], source: &[u8], key: &WeightKey) {
+/// Copies elements of `SIZE` bytes from `source` into `panels`, which start at row `first`. The
+/// last panel's rest stays zero.
+fn fill_panels<const SIZE: usize>(panels: &mut [u8], first: usize, source: &[u8], key: &WeightKey) {
     let &(_, start, ref axes, vector_axis, width, group) = key;
     let (source, _) = source.as_chunks::<SIZE>();
     let ((vector_extent, vector_stride), last) = (axes[vector_axis], axes.len() - 1);
@@ -248,7 +253,11 @@ fn fill_panels<const SIZE: usize>(panels: &mut [u8], source: &[u8], key: &Weight
     };
     // Only a point that the nest's conditions exclude can lie outside.
     let element = |offset: i64| source.get(offset as usize).copied().unwrap_or([0; SIZE]);
-    let mut point = vec![0; axes.len()];
+    let (mut point, mut rest) = (vec![0; axes.len()], first as i64);
+    for axis in (0..axes.len()).rev() {
+        let steps = ((axes[axis].0 + step(axis) - 1) / step(axis)).max(1);
+        (point[axis], rest) = (rest % steps * step(axis), rest / steps);
+    }
     for row in panels.as_chunks_mut::<SIZE>().0.chunks_exact_mut((width * group) as usize) {
         let first =
             start + point.iter().zip(axes).map(|(index, (_, stride))| index * stride).sum::<i64>();

@@ -5,7 +5,7 @@ pub mod gpu;
 mod registers;
 mod tasks;
 
-use rt_dialects::tloop::Schedule;
+use rt_dialects::tloop::{Schedule, Strips};
 use rt_ir::definition::AttributeField;
 use rt_ir::{Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
@@ -63,13 +63,21 @@ struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn new(module: &'a Module, view: &'a NestView, target: &'a Target) -> Planner<'a> {
         // Narrow integers and halves are widened to 32 bits for arithmetic.
-        // What comes after a sum may be wider, but is not worth half of the sum's lanes.
-        let is_major = |it: &&Access| view.reductions.is_empty() || !it.inner_loops.is_empty();
+        // What comes after a sum may be wider, but is not worth half of the sum's lanes. Nor is an
+        // index that all lanes share.
+        let likely = vector_loop::choose(module, view, &view.writes, target.lanes(4));
+        let is_major = |access: &&Access| {
+            (view.reductions.is_empty() || !access.inner_loops.is_empty())
+                && likely.is_none_or(|vector| access.depends_on(vector.of(view)))
+        };
         let sizes = view.accesses().filter(is_major).map(|access| access.element_bytes(module));
         let sums = view.reductions.iter().map(|it| module.ty(module.result(it.op)).storage_bytes());
         let widest = sizes.chain(sums.flatten().map(|bytes| bytes as i64)).fold(4, i64::max);
         let lanes = target.lanes(widest);
-        let vector = vector_loop::choose(module, view, &view.writes, lanes);
+        let vector = match widest {
+            4 => likely,
+            _ => vector_loop::choose(module, view, &view.writes, lanes),
+        };
         Planner { module, view, target, lanes, vector }
     }
 
@@ -84,7 +92,10 @@ impl<'a> Planner<'a> {
             self.vectorise(&mut nest, position, tile.vectors);
         }
         tasks::choose(self, &tile, &mut nest);
-        nest.winograd = algorithm::choose(self);
+        if self.module.parent_op(self.view.op).is_some_and(|op| self.module.is::<Strips>(op)) {
+            nest.task.fill(0);
+        }
+        algorithm::choose(self, &mut nest);
 
         let reductions = self.view.reductions.iter().enumerate();
         let reductions =

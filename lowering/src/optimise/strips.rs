@@ -5,32 +5,39 @@
 
 mod cut;
 
-use rt_dialects::tloop::{self, Nest, Strips};
+use std::cmp::Reverse;
+
+use rt_dialects::tloop::{self, Count, Nest, Strips};
 use rt_ir::definition::AttributeField;
-use rt_ir::{Builder, Expr, Module, Name, Op, Result, Type, Value};
+use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashMap;
 
-use self::cut::Cut;
+use self::cut::{Cut, Part};
 use crate::Target;
-use crate::nests::{Body, Hooks, NestView, Output, flat_offset, nest, nests_in};
+use crate::nests::{Access, Body, Hooks, Loop, NestView, Output, flat_offset, nest, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "fuse-strips",
     doc: "Runs chains of scheduled nests strip by strip, where the tensors between them would not \
           fit in cache.\n\n\
           A chain becomes a `tloop.strips`, each strip of which is one thread's task. Only chains \
-          of fixed sizes are fused, and only if no element is computed twice.",
+          of fixed sizes are fused. Where a window reaches into the next strip, as a depthwise \
+          convolution's does, the rows that both need are computed twice if that is cheaper than \
+          a trip through memory.",
     options: &[],
     create: |_| Ok(Box::new(FuseStrips)),
 };
 
 /// The symbol for a strip's number. The dot keeps it apart from a model's own symbols.
-const STRIP: &str = "strip.number";
+pub const STRIP: &str = "strip.number";
 /// With fewer strips than this, threads would be left idle.
 const MIN_STRIPS: i64 = 8;
 /// How many finer cuts are tried after the coarsest that fits.
 const MAX_REFINEMENT: i64 = 4;
+/// Writing a float out of a core's own cache and reading it back takes as long as this many
+/// multiply-adds: 8 bytes at about 24 a cycle, against 16 or 32 multiply-adds.
+const SPILL_IN_TERMS: f64 = 8.0;
 
 struct FuseStrips;
 
@@ -49,106 +56,120 @@ impl Pass for FuseStrips {
 struct Chain {
     strips: i64,
     /// From the last nest to the first.
-    links: Vec<(NestView, Cut)>,
+    links: Vec<Link>,
+}
+
+struct Link {
+    view: NestView,
+    cut: Cut,
 }
 
 impl Chain {
+    /// The longest chain that keeps the largest input of the nest `op` in cache.
     fn ending_in(module: &Module, op: Op, cache: i64) -> Option<Chain> {
         let last = member(module, op)
             .filter(|_| !module.parent_op(op).is_some_and(|it| module.is::<Strips>(it)))?;
-        let made_here =
-            last.reads.iter().filter(|read| NestView::defining(module, read.tensor).is_some());
-        let (position, bytes) = made_here
-            .filter_map(|read| Some((read.op, bytes(module, read.tensor)?)))
-            .max_by_key(|it| it.1)?;
+        let (read, bytes) = largest_input(module, &last)?;
+        // That input may itself be made from a larger one, as a strided layer's result is.
+        let earlier = NestView::defining(module, read.tensor)?;
+        let largest = largest_input(module, &earlier).map_or(bytes, |it| it.1.max(bytes));
         // A quarter of the cache leaves room for the strip of the next tensor and for the weights.
         let fewest = (bytes * 4 / cache).max(MIN_STRIPS);
-        let mut counts = (fewest..fewest * MAX_REFINEMENT)
-            .take_while(|_| bytes > cache)
-            .filter(|count| bytes % count == 0);
-        counts.find_map(|strips| {
-            let last = member(module, op)?;
-            let cut = Cut::following(
-                module,
-                &last,
-                last.reads.iter().find(|read| read.op == position)?,
-                strips,
-            )?;
-            let mut chain = Chain { strips, links: vec![(last, cut)] };
+        let counts = (fewest..fewest * MAX_REFINEMENT).take_while(|_| largest > cache);
+        let chain = |strips| {
+            let mut accesses = [read, &last.writes[0]].into_iter();
+            let cut = accesses.find_map(|access| Cut::following(module, &last, access, strips))?;
+            let mut chain = Chain { strips, links: vec![Link { view: member(module, op)?, cut }] };
             chain.grow(module, cache);
-            let is_inside = |(view, _): &(NestView, Cut)| {
-                module.result(view.op) == module.operands(position)[0]
-            };
-            chain.links.iter().any(is_inside).then_some(chain)
-        })
+            let inner = || chain.links[1..].iter().map(|link| module.result(link.view.op));
+            let is_useful = inner().any(|tensor| tensor == read.tensor)
+                && inner().any(|tensor| self::bytes(module, tensor) > Some(cache));
+            is_useful.then_some(chain)
+        };
+        let chains = counts.filter(|count| bytes % count == 0).filter_map(chain);
+        chains.min_by_key(|chain| Reverse(chain.links.len()))
     }
 
     /// Adds the nests before the chain, for as long as the strips of their results line up.
     fn grow(&mut self, module: &Module, cache: i64) {
-        let mut wanted: Vec<Value> = self.links[0].0.reads.iter().map(|read| read.tensor).collect();
-        while let Some((view, cut)) =
-            wanted.iter().find_map(|&tensor| self.link_for(module, tensor, cache))
-        {
-            wanted.retain(|&tensor| tensor != module.result(view.op));
-            wanted.extend(view.reads.iter().map(|read| read.tensor));
-            self.links.push((view, cut));
+        let mut wanted: Vec<_> = self.links[0].view.reads.iter().map(|read| read.tensor).collect();
+        while let Some(link) = wanted.iter().find_map(|&it| self.link_for(module, it, cache)) {
+            wanted.retain(|&tensor| tensor != module.result(link.view.op));
+            wanted.extend(link.view.reads.iter().map(|read| read.tensor));
+            self.links.push(link);
         }
     }
 
-    fn link_for(&self, module: &Module, tensor: Value, cache: i64) -> Option<(NestView, Cut)> {
+    fn link_for(&self, module: &Module, tensor: Value, cache: i64) -> Option<Link> {
         let view = member(module, module.defining_op(tensor)?)?;
-        let cut = Cut::following(module, &view, &view.writes[0], self.strips)?;
-        let reads = self
-            .links
-            .iter()
-            .flat_map(|(view, cut)| view.reads.iter().map(move |read| (view, cut, read)));
-        let reads: Vec<_> = reads.filter(|(.., read)| read.tensor == tensor).collect();
-        let lines_up = reads.len() == module.uses(tensor).count()
-            && reads.iter().all(|(view, cut, read)| cut.stays_in_strip(module, view, read))
-            && module.parent_block(view.op) == module.parent_block(self.links[0].0.op);
+        let reads =
+            self.links.iter().flat_map(|it| it.view.reads.iter().map(move |read| (it, read)));
+        let reaches = reads.filter(|(_, read)| read.tensor == tensor);
+        let reaches = reaches.map(|(link, read)| link.cut.reach(&link.view, read));
+        let reaches: Vec<_> = reaches.collect::<Option<_>>()?;
+        let is_private = reaches.len() == module.uses(tensor).count()
+            && module.parent_block(view.op) == module.parent_block(self.links[0].view.op);
+        let reach =
+            reaches.into_iter().map(Some).reduce(|a, b| a?.union(b?))?.filter(|_| is_private)?;
+
+        let own = Cut::following(module, &view, &view.writes[0], self.strips);
+        let cut = own.filter(|cut| cut.part.holds(reach)).or_else(|| {
+            let cut = Cut::overlapping(module, &view, reach)?;
+            let (whole, part) =
+                (bytes(module, tensor)?, cut.part.length * view.writes[0].element_bytes(module));
+            let terms = view.reductions.first().map_or(1.0, |it| Loop::points(&it.loops));
+            let repeated = (part * self.strips - whole) as f64 / whole as f64;
+            (whole > cache && part <= cache / 2 && repeated * terms <= SPILL_IN_TERMS)
+                .then_some(cut)
+        })?;
+        let link = Link { view, cut };
         // What every strip reads again must stay in cache too.
-        let links = self.links.iter().map(|(view, cut)| (view, cut)).chain([(&view, &cut)]);
-        let shared: f64 = links.map(|(view, cut)| cut.shared_bytes(module, view)).sum();
-        (lines_up && shared <= cache as f64).then_some((view, cut))
+        let links = self.links.iter().chain([&link]);
+        let shared: f64 = links.map(|link| link.cut.shared_bytes(module, &link.view)).sum();
+        (shared <= cache as f64).then_some(link)
     }
 
     fn fuse(self, module: &mut Module) {
-        let last = self.links[0].0.op;
+        let last = self.links[0].view.op;
         let ty = module.ty(module.result(last));
         let (body, block) = module.create_body(&[ty]);
-        let mut parts =
-            Parts { strips: self.strips, local: FxHashMap::default(), writes_part: true };
+        let mut parts = Parts::default();
         let mut result = module.arguments(block)[0];
-        for (view, cut) in self.links.iter().rev() {
-            let whole = module.result(view.op);
-            parts.writes_part = view.op != last;
-            let output = match parts.writes_part {
-                true => {
-                    Type::tensor([parts.length(module, whole)], module.ty(whole).element()).into()
-                }
-                false => Output { ty, init: Some(module.arguments(block)[0]) },
+        for Link { view, cut } in self.links.iter().rev() {
+            let (whole, part) =
+                (module.result(view.op), Some(cut.part).filter(|_| view.op != last));
+            let output = match part {
+                Some(part) => Type::tensor([part.length.into()], module.ty(whole).element()).into(),
+                None => Output { ty, init: Some(module.arguments(block)[0]) },
             };
             let mut builder = Builder::at_end(module, block, module.location(view.op));
             let op = nest(&mut builder, &cut.extents, &[output], |body, indices, outputs| {
-                let mut copier = cut.copier(view, indices);
-                parts.local.insert(view.output_arguments[0], outputs[0]);
-                copier.copy(body, view.block, &mut parts);
+                parts.0.insert(view.output_arguments[0], (outputs[0], part));
+                cut.copier(view, indices).copy(body, view.block, &mut parts);
             });
             copy_schedules(module, view, cut, op);
             result = module.result(op);
             module.set_value_name(result, module.value_name(whole));
-            parts.local.insert(whole, result);
+            parts.0.insert(whole, (result, part));
         }
 
-        let locations = self.links.iter().rev().map(|(view, _)| module.location(view.op));
+        let locations = self.links.iter().rev().map(|link| module.location(link.view.op));
         let location = locations.reduce(|so_far, next| so_far.fuse(next)).unwrap_or_default();
         let mut builder = Builder { location, ..Builder::before(module, last) };
         builder.inside(block).build_typed(tloop::Yield { values: vec![result] }, &[]);
+        let count = Count(self.strips.into());
         let fused =
-            builder.value_typed(Strips { count: self.strips, symbol: Name::new(STRIP), body }, ty);
+            builder.value_typed(Strips { init: None, count, symbol: STRIP.into(), body }, ty);
         module.replace(last, &[fused]);
-        self.links[1..].iter().for_each(|(view, _)| module.erase(view.op));
+        self.links[1..].iter().for_each(|link| module.erase(link.view.op));
     }
+}
+
+/// The read of the largest tensor that another nest makes for `view`, and that tensor's size.
+fn largest_input<'v>(module: &Module, view: &'v NestView) -> Option<(&'v Access, i64)> {
+    let is_made = |read: &&Access| module.producer::<Nest>(read.tensor).is_some();
+    let sized = |read: &'v Access| Some((read, bytes(module, read.tensor)?));
+    view.reads.iter().filter(is_made).filter_map(sized).max_by_key(|it| it.1)
 }
 
 /// The nest `op`, if it can be part of a chain.
@@ -185,42 +206,26 @@ fn copy_schedules(module: &mut Module, whole: &NestView, cut: &Cut, strip: Op) {
     }
 }
 
-/// Redirects accesses to the tensors between nests to this strip's parts of them.
-struct Parts {
-    strips: i64,
-    /// What stands for each whole tensor and output.
-    local: FxHashMap<Value, Value>,
-    /// Whether the nest being copied is any but the last.
-    writes_part: bool,
-}
+/// What stands for each whole tensor and output within a strip, and which part of it that holds.
+#[derive(Default)]
+struct Parts(FxHashMap<Value, (Value, Option<Part>)>);
 
 impl Parts {
-    fn length(&self, module: &Module, whole: Value) -> Expr {
-        strip_length(module, whole, self.strips)
-    }
-
-    fn index(&self, module: &Module, whole: Value, indices: &[Expr]) -> [Expr; 1] {
-        let offset = flat_offset(module.ty(whole).shape().unwrap_or_default(), indices);
-        [offset - Expr::symbol(STRIP) * self.length(module, whole)]
+    fn redirect(&self, module: &Module, whole: Value, indices: &[Expr]) -> (Value, Vec<Expr>) {
+        let (local, part) = self.0.get(&whole).copied().unwrap_or((whole, None));
+        let offset = || flat_offset(module.ty(whole).shape().unwrap_or_default(), indices);
+        (local, part.map_or_else(|| indices.to_vec(), |part| vec![offset() - part.origin]))
     }
 }
 
 impl Hooks for Parts {
     fn read(&mut self, body: &mut Body, tensor: Value, indices: &[Expr]) -> Value {
-        match self.local.get(&tensor) {
-            Some(&part) => body.read(part, &self.index(body.module, tensor, indices)),
-            None => body.read(tensor, indices),
-        }
+        let (tensor, indices) = self.redirect(body.module, tensor, indices);
+        body.read(tensor, &indices)
     }
 
     fn write(&mut self, body: &mut Body, value: Value, output: Value, indices: &[Expr]) {
-        let part = self.index(body.module, output, indices);
-        body.write(value, self.local[&output], if self.writes_part { &part } else { indices });
+        let (output, indices) = self.redirect(body.module, output, indices);
+        body.write(value, output, &indices);
     }
-}
-
-/// The number of elements in one of `strips` parts of `tensor`.
-fn strip_length(module: &Module, tensor: Value, strips: i64) -> Expr {
-    let count: Expr = module.ty(tensor).shape().unwrap_or_default().iter().copied().product();
-    count.exact_div(strips.into()).unwrap_or(Expr::UNKNOWN)
 }

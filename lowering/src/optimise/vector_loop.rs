@@ -11,6 +11,8 @@ use crate::nests::{Access, Loop, NestView};
 const SHARED_LOAD: f64 = 0.5;
 /// Gathers and scatters move one element at a time.
 const GATHER_PER_LANE: f64 = 1.0;
+/// Blocks of a strided access are transposed by about four shuffles for each vector.
+const TRANSPOSED: f64 = 5.0;
 /// Combining the lanes of a vector takes a shuffle and an addition for each halving.
 const HORIZONTAL_REDUCTION: f64 = 8.0;
 
@@ -19,6 +21,17 @@ const HORIZONTAL_REDUCTION: f64 = 8.0;
 pub enum VectorLoop {
     Parallel(usize),
     Reduction { reduction: usize, position: usize },
+}
+
+impl VectorLoop {
+    pub fn of(self, view: &NestView) -> &Loop {
+        match self {
+            VectorLoop::Parallel(position) => &view.loops[position],
+            VectorLoop::Reduction { reduction, position } => {
+                &view.reductions[reduction].loops[position]
+            }
+        }
+    }
 }
 
 /// The loop whose vectors are cheapest to load and store. `writes` are those whose layout is fixed.
@@ -39,11 +52,13 @@ pub fn choose(
                     true => share * SHARED_LOAD,
                     false => {
                         share
-                            * (1.0 + vector_access_cost(access, each, lanes) / view.repeats(access))
+                            * (1.0
+                                + vector_access_cost(view, access, each, lanes)
+                                    / view.repeats(access))
                     }
                 }
             } else {
-                share * vector_access_cost(access, each, lanes)
+                share * vector_access_cost(view, access, each, lanes)
             };
             view.trips(access) * per_trip
         };
@@ -63,10 +78,13 @@ pub fn choose(
     parallel.chain(reducing).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
 }
 
-fn vector_access_cost(access: &Access, each: &Loop, lanes: i64) -> f64 {
-    match access.stride(each) {
+fn vector_access_cost(view: &NestView, access: &Access, each: &Loop, lanes: i64) -> f64 {
+    let is_row = |row: &Loop| row.size() >= lanes / 2 && access.stride(row) == Some(Expr::ONE);
+    let is_transposable = view.reductions.is_empty() && view.loops.iter().any(is_row);
+    match access.lane_stride(each, lanes) {
         Some(Expr::ZERO) => SHARED_LOAD,
         Some(Expr::ONE) => 1.0,
+        Some(_) if is_transposable => TRANSPOSED.min(GATHER_PER_LANE * lanes as f64),
         _ => GATHER_PER_LANE * lanes.min(each.size()) as f64,
     }
 }

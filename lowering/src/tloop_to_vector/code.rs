@@ -7,6 +7,7 @@ mod access;
 mod arithmetic;
 mod control;
 mod indices;
+mod transpose;
 
 use rt_dialects::{arith, vector};
 use rt_ir::definition::Fields;
@@ -86,10 +87,14 @@ impl<'m> Code<'m> {
 
     /// The elementwise op `T`, whose result has the element type of its last operand.
     fn apply<T: Fields>(&mut self, operands: &[Value]) -> Value {
+        self.elementwise(self.state_of::<T>(operands))
+    }
+
+    fn state_of<T: Fields>(&self, operands: &[Value]) -> OpState {
         let mut state = OpState::new(OpKind::Registered(T::INFO));
         state.operands = operands.into();
         state.result_types.push(self.module.ty(operands[operands.len() - 1]).element());
-        self.elementwise(state)
+        state
     }
 
     fn vector_of(&self, element: Type) -> Type {

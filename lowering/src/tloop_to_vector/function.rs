@@ -138,6 +138,10 @@ impl Lowering<'_, '_> {
         let mut others = Vec::new();
         for (&tensor, &source) in tensors.iter().zip(arguments) {
             let shape = self.code.module.ty(tensor).shape().unwrap_or_default();
+            // Strips get their result flat, and the sizes of its symbols beside it.
+            if self.code.module.ty(source) != ranked_memref(self.code.module.ty(tensor)) {
+                continue;
+            }
             for (axis, &extent) in
                 (0..).zip(shape).filter(|(_, extent)| extent.as_constant().is_none())
             {
@@ -197,17 +201,20 @@ impl Lowering<'_, '_> {
         let inits = self.code.module.operands(view.op).to_vec();
         for (position, result) in self.code.module.results(view.op).enumerate() {
             let target = self.buffer_for(result);
-            if let Some(source) =
-                inits.get(position).map(|init| self.buffers[init]).filter(|&it| it != target)
-            {
-                self.code.here().build_typed(memref::Copy { source, target }, &[]);
-            }
+            self.start_from(inits.get(position).copied(), target);
             buffers.push((view.output_arguments[position], target));
         }
         if !view.extents().contains(&Expr::ZERO) {
             self.outliner.call(&mut self.code, self.op, view, &buffers)?;
         }
         Ok(())
+    }
+
+    /// Makes the buffer `target` hold `init`, unless it is that tensor's own.
+    fn start_from(&mut self, init: Option<Value>, target: Value) {
+        if let Some(source) = init.map(|init| self.buffers[&init]).filter(|&it| it != target) {
+            self.code.here().build_typed(memref::Copy { source, target }, &[]);
+        }
     }
 
     fn buffer_for(&mut self, result: Value) -> Value {

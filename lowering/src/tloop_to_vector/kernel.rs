@@ -11,6 +11,7 @@
 //! ops are emitted once; so in a matrix product, a row's element is loaded once for all its
 //! vectors, and a column's vector once for all rows.
 
+mod blocks;
 mod body;
 mod dot;
 mod facts;

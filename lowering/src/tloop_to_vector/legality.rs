@@ -55,6 +55,7 @@ fn check_block(
             continue;
         }
         if let Some(strips) = module.view::<Strips>(step) {
+            problems.extend(unbound(module, step, symbols_of(vec![&strips.count.0]), &bound));
             let inner = bound.iter().copied().chain([Atom::Symbol(strips.symbol)]).collect();
             check_block(module, module.entry_block(strips.body), inner, problems);
             continue;

@@ -48,8 +48,15 @@ impl Storage {
         for (step, &op) in steps.iter().enumerate() {
             if module.is::<If>(op) || module.is::<While>(op) {
                 module.results(op).for_each(|it| storage.add(it, buffer(it, step, true), None));
-            } else if module.is::<Strips>(op) {
-                storage.add(module.result(op), buffer(module.result(op), step, false), None);
+            } else if let Some(strips) = module.view::<Strips>(op) {
+                let is_read = |init| {
+                    module.uses(init).any(|user| user.op != op && step_of(user.op) == Some(step))
+                };
+                let reused = strips
+                    .init
+                    .filter(|&init| !is_read(init))
+                    .and_then(|init| storage.dying(init, step));
+                storage.add(module.result(op), buffer(module.result(op), step, false), reused);
             }
             let Some(view) = NestView::of(module, op) else { continue };
             for (position, result) in module.results(op).enumerate() {

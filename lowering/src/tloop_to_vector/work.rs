@@ -29,7 +29,7 @@ impl Work {
         symbols.retain(|&symbol| strips.as_ref().is_none_or(|strips| strips.symbol != symbol));
         let views = nests_in(module, op).into_iter().filter_map(|nest| NestView::of(module, nest));
         let operations = views.map(|view| operation_count(&view)).sum::<f64>()
-            * strips.map_or(1, |it| it.count) as f64;
+            * strips.and_then(|it| it.count.0.as_constant()).unwrap_or(1) as f64;
         Work { nodes, operations: symbols.is_empty().then_some(operations as i64), symbols }
     }
 

@@ -1,4 +1,4 @@
-use crate::harness::{check, check_rescheduled};
+use crate::harness::{check, check_on, check_rescheduled};
 
 #[test]
 fn matmul_with_ragged_tiles() {
@@ -100,13 +100,27 @@ fn transposed_conv() {
 fn winograd_with_partial_tiles() {
     let images =
         [("1x2x6x7", "[1, 1, 1, 1]"), ("2x2x4x5", "[0, 1, 0, 1]"), ("Ax2xBxC", "[2, 1, 0, 1]")];
-    for ((shape, pads), tile) in images.into_iter().zip([4, 2, 4]) {
+    let cases = images.into_iter().zip([4, 2, 4]);
+    for (((shape, pads), tile), strip) in cases.flat_map(|it| [(it, None), (it, Some(3))]) {
         check_rescheduled(
             &format!("%x: {shape}, %w: 3x2x3x3, %wb: 3"),
             &format!("%a = graph.conv %x, %w, %wb {{pads = {pads}}}\n%y = graph.unary relu %a"),
-            &|schedule, _| schedule.winograd = Some(tile),
+            &|schedule, _| (schedule.winograd, schedule.strip) = (Some(tile), strip),
         );
     }
+}
+
+#[test]
+fn winograd_strips_write_into_a_concatenation() {
+    check_rescheduled(
+        "%x: 1x2x6x5, %w: 3x2x3x3",
+        "%a = graph.conv %x, %w {pads = [1, 1, 1, 1]}\n%y = graph.concat %x, %a {axis = 1}",
+        &|schedule, extents| {
+            if extents.contains(&3.into()) {
+                (schedule.winograd, schedule.strip) = (Some(2), Some(4));
+            }
+        },
+    );
 }
 
 /// The scores outgrow the smaller targets' caches; `lit-tests/tloop/fuse-strips.mlir` shows the cut.
@@ -117,5 +131,32 @@ fn attention_in_strips() {
         "%scores = graph.matmul %q, %k
          %p = graph.softmax %scores {axis = -1}
          %y = graph.matmul %p, %v",
+    );
+}
+
+/// Neighbouring strips both compute the rows of `%a` that their windows share.
+#[test]
+fn strips_that_overlap() {
+    for window in ["strides = [2, 2], pads = [0, 0, 1, 1]", "pads = [1, 1, 1, 1]"] {
+        check_on(
+            &["x86-64-v3"],
+            "%x: 1x2x64x48, %w0: 24x2x1x1, %w1: 24x1x3x3",
+            &format!(
+                "%a = graph.conv %x, %w0
+                 %b = graph.conv %a, %w1 {{groups = 24, {window}}}
+                 %y = graph.reduce max %b {{axes = [3]}}"
+            ),
+            &|_, _| {},
+        );
+    }
+}
+
+#[test]
+fn products_of_one_input_merge() {
+    check(
+        "%x: Ax3x5, %w0: 5x4, %w1: 5x17, %wb: 17",
+        "%y0 = graph.matmul %x, %w0
+         %a = graph.matmul %x, %w1
+         %y1 = graph.binary add %a, %wb",
     );
 }

@@ -88,3 +88,29 @@ fn a_result_that_is_used_again_is_not_overwritten() {
          %y1 = graph.matmul %d, %w",
     );
 }
+
+#[test]
+fn transposes_in_blocks_of_every_size() {
+    for (shape, element) in
+        [("35x19", "f32"), ("2x33", "i1"), ("34x4", "ui8"), ("17x9", "f64"), ("BxC", "f32")]
+    {
+        check(
+            &format!("%x: {shape}x{element}"),
+            &format!("%y = graph.transpose %x {{perm = [1, 0]}} : {element}"),
+        );
+    }
+}
+
+#[test]
+fn small_strides_are_shuffled() {
+    for (start, end, step) in [(0, 97, 2), (1, 97, 3), (96, -98, -1), (96, -98, -3)] {
+        check(
+            "%x: 97",
+            &format!(
+                "%start = graph.constant dense<{start}> : tensor<1xi64>
+                 %end = graph.constant dense<{end}> : tensor<1xi64>
+                 %y = graph.slice %x, %start, %end {{axes = [0], steps = [{step}]}}"
+            ),
+        );
+    }
+}

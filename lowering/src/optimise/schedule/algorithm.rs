@@ -3,6 +3,8 @@
 //! It trades multiplications for two passes over memory and larger weights. Wide layers on large
 //! images gain; on small images, fetching the weights is all that takes time.
 
+use rt_dialects::tloop::Schedule;
+
 use super::Planner;
 use super::registers::UPDATES_PER_CYCLE;
 use crate::nests::Loop;
@@ -12,19 +14,50 @@ use crate::optimise::winograd::Convolution;
 const WEIGHT_BYTES_PER_CYCLE: f64 = 8.0;
 /// What one vector of a patch costs to transform, store and load again.
 const TRANSFORM_CYCLES: f64 = 6.0;
+/// The transforms run across channels. A tensor in another layout costs this for each vector.
+const TRANSPOSE_CYCLES: f64 = 12.0;
 /// The estimate is rough and the method rounds worse, so it must promise this much of a gain.
 const MIN_SPEEDUP: f64 = 1.15;
 
-/// The side of the best tile of results, unless the direct sum is better.
-pub fn choose(planner: &Planner) -> Option<i64> {
-    let convolution = Convolution::recognise(planner.module, planner.view)?;
-    let Convolution { inputs, outputs, axes, .. } = convolution;
+/// A shorter strip would fetch the filters faster than the last-level cache gives them...
+const MIN_STRIP: i64 = 12;
+/// ...and a longer one gains nothing.
+const MAX_STRIP: i64 = 64;
+/// Fewer strips could not be shared evenly among threads.
+const MIN_STRIPS: i64 = 12;
+/// What a strip costs beyond its tiles, in tiles.
+const STRIP_OVERHEAD: f64 = 0.5;
+
+/// Fills in the `winograd` and `strip` of `schedule`, unless the direct sum is better.
+pub fn choose(planner: &Planner, schedule: &mut Schedule) {
+    let Some(convolution) = Convolution::recognise(planner.module, planner.view) else { return };
+    schedule.winograd = choose_tile(planner, &convolution);
+    schedule.strip = schedule.winograd.and_then(|tile| choose_strip(planner, &convolution, tile));
+}
+
+/// About how many tiles cover the results.
+fn tile_count(convolution: &Convolution, tile: i64) -> f64 {
+    let along = convolution.axes.map(|axis| (axis.position.size() as f64 / tile as f64).ceil());
+    let images = convolution.images.iter().filter_map(|each| each.extent.as_constant());
+    along[0] * along[1] * images.map(|count| count as f64).product::<f64>()
+}
+
+/// The tiles in a strip whose patches and products take at most half of the cache.
+fn choose_strip(planner: &Planner, convolution: &Convolution, tile: i64) -> Option<i64> {
+    let channels = convolution.inputs.size() + convolution.outputs.size();
+    let tile_bytes = (tile + 2).pow(2) * channels * size_of::<f32>() as i64;
+    let tiles = tile_count(convolution, tile);
+    let most = (planner.target.l2_bytes / 2 / tile_bytes).min(tiles as i64 / MIN_STRIPS);
+    let cost = |strip: i64| (tiles / strip as f64).ceil() * (strip as f64 + STRIP_OVERHEAD);
+    let best = (MIN_STRIP..=most.min(MAX_STRIP)).min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+    best.filter(|_| planner.view.output_arguments.len() == 1)
+}
+
+/// The side of the best tile of results.
+fn choose_tile(planner: &Planner, convolution: &Convolution) -> Option<i64> {
+    let Convolution { inputs, outputs, .. } = *convolution;
     let vectors = |channels: Loop| (channels.size() as f64 / planner.lanes as f64).ceil();
-    let tiles = |tile: i64| {
-        let along = axes.map(|axis| (axis.position.size() as f64 / tile as f64).ceil());
-        let images = convolution.images.iter().filter_map(|each| each.extent.as_constant());
-        along[0] * along[1] * images.product::<i64>() as f64
-    };
+    let tiles = |tile| tile_count(convolution, tile);
     let product_cycles = |places: i64, tiles: f64| {
         let per_output = (places * inputs.size()) as f64;
         let arithmetic = per_output * vectors(outputs) * tiles / UPDATES_PER_CYCLE;
@@ -32,15 +65,18 @@ pub fn choose(planner: &Planner) -> Option<i64> {
             per_output * outputs.size() as f64 * size_of::<f32>() as f64 / WEIGHT_BYTES_PER_CYCLE,
         )
     };
+    let sides = [
+        (convolution.has_contiguous_input(), inputs),
+        (convolution.has_contiguous_output(planner.view), outputs),
+    ];
+    let transposed = sides.into_iter().filter(|side| !side.0).map(|side| vectors(side.1));
+    let transposes = transposed.sum::<f64>() * tiles(1) * TRANSPOSE_CYCLES;
     let cycles = |tile: i64| {
         let places = (tile + 2).pow(2);
         let transforms =
             places as f64 * tiles(tile) * (vectors(inputs) + vectors(outputs)) * TRANSFORM_CYCLES;
-        product_cycles(places, tiles(tile)) + transforms
+        product_cycles(places, tiles(tile)) + transforms + transposes
     };
-    // The transforms run across channels, which must be contiguous.
-    let is_channels_last = convolution.input.stride(&inputs) == Some(1.into())
-        && planner.view.writes.iter().all(|write| write.stride(&outputs) == Some(1.into()));
     let best = [2, 4].into_iter().min_by(|&a, &b| cycles(a).total_cmp(&cycles(b)))?;
-    (is_channels_last && cycles(best) * MIN_SPEEDUP < product_cycles(9, tiles(1))).then_some(best)
+    (cycles(best) * MIN_SPEEDUP < product_cycles(9, tiles(1))).then_some(best)
 }

@@ -26,6 +26,8 @@ const UPDATE_LATENCY: f64 = 4.0;
 const VECTOR_LOAD: f64 = 0.45;
 const BROADCAST: f64 = 0.12;
 const LOOP_OVERHEAD: f64 = 0.5;
+/// Enough to outweigh a slightly better fit of the tiles to the extent.
+const FAR_ROWS: f64 = 1.04;
 
 const MAX_ROWS: i64 = 14;
 /// Rows that are left over go slowly, and a symbolic extent may be small.
@@ -54,6 +56,9 @@ pub fn choose(planner: &Planner) -> RegisterTile {
     let vector = planner.parallel_vector();
     let vector_count = vector.map_or(1, |each| (each.size() + planner.lanes - 1) / planner.lanes);
     if view.reductions.is_empty() {
+        if let Some(tile) = transposing(planner, body_ops) {
+            return tile;
+        }
         let vectors = (STREAMING_OPS / body_ops.max(1)).max(1) as i64;
         let vectors = (1..=vectors).rfind(|count| vector_count % count == 0).unwrap_or(1);
         return RegisterTile { row_loop: None, rows: 1, vectors };
@@ -84,6 +89,24 @@ pub fn choose(planner: &Planner) -> RegisterTile {
     });
     let cheapest = costed.min_by(|a, b| a.1.total_cmp(&b.1));
     cheapest.map_or(RegisterTile { row_loop: None, rows: 1, vectors: 1 }, |(tile, _)| tile)
+}
+
+/// The tile that makes blocks of an access that is strided across lanes, but contiguous in rows.
+fn transposing(planner: &Planner, body_ops: usize) -> Option<RegisterTile> {
+    let (view, vector) = (planner.view, planner.parallel_vector()?);
+    let is_strided = |access: &&Access| {
+        access
+            .lane_stride(vector, planner.lanes)
+            .is_some_and(|stride| stride != Expr::ZERO && stride != Expr::ONE)
+    };
+    let row_loop = view.accesses().filter(is_strided).find_map(|access| {
+        view.loops
+            .iter()
+            .position(|each| access.lane_stride(each, planner.lanes) == Some(Expr::ONE))
+    })?;
+    let most = planner.lanes.min((MAX_UNROLLED_OPS / body_ops.max(1)) as i64);
+    let rows = view.loops[row_loop].size().min(most).checked_ilog2()?;
+    Some(RegisterTile { row_loop: Some(row_loop), rows: 1 << rows, vectors: 1 })
 }
 
 /// One step of the reductions, for a given row loop.
@@ -150,7 +173,19 @@ impl<'a> Step<'a> {
             }
             _ => 1.0,
         };
-        cycles * doubt / (row_count * self.tap_count()) as f64
+        cycles * doubt * self.scatter() / (row_count * self.tap_count()) as f64
+    }
+
+    /// Rows that lie far apart in the result use more pages and cache sets than neighbours do.
+    fn scatter(&self) -> f64 {
+        let (view, vector) = (self.planner.view, self.planner.parallel_vector());
+        let distance = |each: &Loop| view.writes.first()?.stride(each)?.as_constant();
+        let is_nearer = |each: &Loop| {
+            Some(each) != vector
+                && each.size() > MAX_ROWS
+                && distance(each) < self.rows.and_then(distance)
+        };
+        if view.loops.iter().any(is_nearer) { FAR_ROWS } else { 1.0 }
     }
 
     fn cycles(&self, rows: i64, vectors: i64) -> f64 {

@@ -4,15 +4,38 @@ use rt_dialects::tloop::{Nest, Schedule};
 use rt_ir::expr::Atom;
 use rt_ir::{Expr, Module};
 
-use super::{STRIP, strip_length};
+use super::STRIP;
 use crate::nests::{Access, Copier, Loop, NestView};
 
 /// The part of each of a nest's loops that one strip runs.
 pub struct Cut {
-    strips: i64,
     /// Where each loop starts, in terms of the strip's number.
     starts: Vec<Expr>,
     pub extents: Vec<Expr>,
+    /// What the access that the cut follows then touches.
+    pub part: Part,
+}
+
+/// Neighbouring elements of a tensor.
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// The offset of the first, in terms of the strip's number.
+    pub origin: Expr,
+    pub length: i64,
+}
+
+impl Part {
+    pub fn holds(self, other: Part) -> bool {
+        let start = (other.origin - self.origin).as_constant();
+        start.is_some_and(|start| start >= 0 && start + other.length <= self.length)
+    }
+
+    /// The least that holds both, if they move together from strip to strip.
+    pub fn union(self, other: Part) -> Option<Part> {
+        let start = (other.origin - self.origin).as_constant()?;
+        let (first, end) = (start.min(0), self.length.max(start + other.length));
+        Some(Part { origin: self.origin + first, length: end - first })
+    }
 }
 
 impl Cut {
@@ -23,12 +46,12 @@ impl Cut {
         access: &Access,
         strips: i64,
     ) -> Option<Cut> {
-        let length = strip_length(module, access.tensor, strips)
-            .as_constant()
-            .filter(|&length| length > 0)?;
+        let size: Expr = module.ty(access.tensor).shape()?.iter().copied().product();
+        let length = size.exact_div(strips.into())?.as_constant().filter(|&length| length > 0)?;
+        let part = Part { origin: Expr::symbol(STRIP) * length, length };
         let schedule = module.view::<Nest>(view.op)?.schedule?;
         let mut cut =
-            Cut { strips, starts: vec![Expr::ZERO; view.loops.len()], extents: view.extents() };
+            Cut { starts: vec![Expr::ZERO; view.loops.len()], extents: view.extents(), part };
         let mut pieces = 1;
         for (position, each) in view.loops.iter().enumerate() {
             let stride = access.stride(each)?.as_constant()?;
@@ -51,22 +74,46 @@ impl Cut {
                 return None;
             }
         }
-        (pieces == strips && cut.stays_in_strip(module, view, access)).then_some(cut)
+        (pieces == strips && part.holds(cut.reach(view, access)?)).then_some(cut)
     }
 
-    /// Whether `access` touches only the strip's own part of its tensor.
-    pub fn stays_in_strip(&self, module: &Module, view: &NestView, access: &Access) -> bool {
+    /// The cut along one loop under which `view` writes at least what exists of `wanted`. Every
+    /// strip has the same length, so the first and the last move inwards.
+    pub fn overlapping(module: &Module, view: &NestView, wanted: Part) -> Option<Cut> {
+        let (write, schedule) = (&view.writes[0], module.view::<Nest>(view.op)?.schedule?);
+        let size: Expr = module.ty(write.tensor).shape()?.iter().copied().product();
+        let is_outermost =
+            |each: &Loop| write.stride(each).is_some_and(|it| it * each.extent == size);
+        let position = view.loops.iter().position(is_outermost)?;
+        let (each, stride) =
+            (view.loops[position], write.stride(&view.loops[position])?.as_constant()?);
+        let (step, start) = wanted.origin.linear_in(Atom::Symbol(STRIP.into()))?;
+        let (step, start) = (step.exact_div(stride.into())?.as_constant()?, start.as_constant()?);
+        let first = start.div_euclid(stride);
+        let extent = (start + wanted.length - 1).div_euclid(stride) - first + 1;
+
+        let start = (Expr::symbol(STRIP) * step + first).minimum(each.size() - extent).maximum(0);
+        let part = Part { origin: start * stride, length: extent * stride };
+        let mut cut =
+            Cut { starts: vec![Expr::ZERO; view.loops.len()], extents: view.extents(), part };
+        (cut.starts[position], cut.extents[position]) = (start, extent.into());
+        let is_whole = Loop::points(&view.loops) == size.as_constant()? as f64;
+        let is_usable = (schedule.tile[position].max(2)..each.size()).contains(&extent)
+            && schedule.vector != Some(position as i64);
+        (is_whole && is_usable && part.holds(cut.reach(view, write)?)).then_some(cut)
+    }
+
+    /// All that `access` could touch in one strip, were it under no condition.
+    pub fn reach(&self, view: &NestView, access: &Access) -> Option<Part> {
         let mut ranges = view.ranges.clone();
         for (each, &extent) in view.loops.iter().zip(&self.extents) {
             ranges.insert(each.variable.index() as u32, Expr::ZERO, extent - 1);
         }
         let indices: Vec<_> = view.loops.iter().map(Loop::index).collect();
-        let length = strip_length(module, access.tensor, self.strips);
-        let offset = ranges.simplify(self.copier(view, &indices).expr(access.offset))
-            - Expr::symbol(STRIP) * length;
-        !offset.mentions(Atom::Symbol(STRIP.into()))
-            && ranges.is_never_negative(offset)
-            && ranges.is_never_negative(length - 1 - offset)
+        let offset = ranges.simplify(self.copier(view, &indices).expr(access.offset));
+        let (origin, last) = (ranges.least(offset), ranges.greatest(offset));
+        let length = (last - origin + 1).as_constant().filter(|_| !view.is_indirect(access))?;
+        Some(Part { origin, length })
     }
 
     /// About how many bytes a strip reads that its neighbour reads too.

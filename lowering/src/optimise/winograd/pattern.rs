@@ -100,6 +100,16 @@ impl<'v> Convolution<'v> {
         };
         (is_plain && is_regular && is_separate && is_whole).then_some(found)
     }
+
+    /// Whether the channels of one input pixel are neighbours.
+    pub fn has_contiguous_input(&self) -> bool {
+        self.input.stride(&self.inputs) == Some(Expr::ONE)
+    }
+
+    /// Whether those of one result are, in all that its nest `view` writes.
+    pub fn has_contiguous_output(&self, view: &NestView) -> bool {
+        view.writes.iter().all(|write| write.stride(&self.outputs) == Some(Expr::ONE))
+    }
 }
 
 fn only<'a>(mut loops: impl Iterator<Item = &'a Loop>) -> Option<Loop> {

@@ -6,10 +6,11 @@
 use rt_dialects::arith::{self, FastMath};
 use rt_dialects::tloop::Constant;
 use rt_ir::{Expr, FloatKind, Module, Result, Type, Value};
-use rt_runtime::{Blob, DType, Tensor};
+use rt_runtime::{DType, Tensor};
 
 use super::Convolution;
 use crate::nests::{Body, Loop};
+use crate::optimise::fill;
 
 pub struct Transforms {
     /// The side of a tile of results.
@@ -50,7 +51,7 @@ impl Transforms {
         self.on_both_sides(body, Self::result_line, read, write);
     }
 
-    /// `G filter Gᵀ` for each filter, by place in the patch, input channel and output channel.
+    /// `G filter Gᵀ` for each filter, by input channel, place in the patch and output channel.
     pub fn filters(&self, module: &Module, convolution: &Convolution) -> Result<Tensor> {
         let Convolution { weights, inputs, outputs, axes, .. } = *convolution;
         let source = module
@@ -71,39 +72,35 @@ impl Transforms {
                 *result = factors[0] * a + factors[1] * b + factors[2] * c;
             }
         };
-        let data =
-            Blob::filled(side * side * input_count * output_count * size_of::<f32>(), |bytes| {
-                let filters: &mut [f32] = bytemuck::cast_slice_mut(bytes);
-                let mut half = [(); 3].map(|()| vec![0.0; output_count]);
-                for input in 0..input_count {
-                    let taps = [0, 1, 2].map(|column| {
-                        [0, 1, 2].map(|row| {
-                            let first = weights.offset.constant_term()
-                                + input as i64 * input_step
-                                + row * row_step
-                                + column * column_step;
-                            (0..outputs.size())
-                                .map(|output| source[(first + output * output_step) as usize])
-                                .collect::<Vec<_>>()
-                        })
-                    });
-                    for row in 0..side {
-                        for (taps, half) in taps.iter().zip(&mut half) {
-                            blend(&matrix[row], taps.each_ref().map(Vec::as_slice), half);
-                        }
-                        for (column, factors) in matrix.iter().enumerate() {
-                            let start =
-                                ((row * side + column) * input_count + input) * output_count;
-                            blend(
-                                factors,
-                                half.each_ref().map(Vec::as_slice),
-                                &mut filters[start..],
-                            );
+        let line = side * side * output_count;
+        let data = fill::rows(input_count, line * size_of::<f32>(), |first, bytes| {
+            let filters: &mut [f32] = bytemuck::cast_slice_mut(bytes);
+            let mut half = [(); 3].map(|()| vec![0.0; output_count]);
+            let mut taps = [(); 3].map(|()| half.clone());
+            for (input, filters) in (first as i64..).zip(filters.chunks_mut(line)) {
+                // A filter's taps are neighbours, so each is fetched once.
+                for output in 0..output_count {
+                    let start = weights.offset.constant_term()
+                        + input * input_step
+                        + output as i64 * output_step;
+                    for (column, taps) in (0..).zip(&mut taps) {
+                        for (row, taps) in (0..).zip(taps) {
+                            taps[output] =
+                                source[(start + row * row_step + column * column_step) as usize];
                         }
                     }
                 }
-            });
-        Ok(Tensor::new(DType::F32, vec![side * side, input_count, output_count], data)
+                for (factors, row) in matrix.iter().zip(filters.chunks_mut(side * output_count)) {
+                    for (taps, half) in taps.iter().zip(&mut half) {
+                        blend(factors, taps.each_ref().map(Vec::as_slice), half);
+                    }
+                    for (factors, place) in matrix.iter().zip(row.chunks_mut(output_count)) {
+                        blend(factors, half.each_ref().map(Vec::as_slice), place);
+                    }
+                }
+            }
+        });
+        Ok(Tensor::new(DType::F32, vec![input_count, side * side, output_count], data)
             .expect("the data fill the shape"))
     }
 

@@ -112,11 +112,17 @@ impl Code<'_> {
         self.elementwise(is_set.into_state(&[Type::int(1)]))
     }
 
-    /// Stores `value` at `offset` of `base`, in the lanes where all of `conditions` hold.
-    pub fn store(&mut self, mut value: Value, base: Value, offset: Expr, conditions: &[Expr]) {
-        if self.module.ty(value).element() == Type::int(1) {
-            value = self.elementwise(arith::ExtUI::new(value).into_state(&[Type::int(8)]));
+    /// The inverse of [`Code::widen_stored`].
+    pub fn as_stored(&mut self, value: Value) -> Value {
+        if self.module.ty(value).element() != Type::int(1) {
+            return value;
         }
+        self.elementwise(arith::ExtUI::new(value).into_state(&[Type::int(8)]))
+    }
+
+    /// Stores `value` at `offset` of `base`, in the lanes where all of `conditions` hold.
+    pub fn store(&mut self, value: Value, base: Value, offset: Expr, conditions: &[Expr]) {
+        let value = self.as_stored(value);
         if !self.is_vector(value)
             && !conditions.iter().chain([&offset]).any(|&expr| self.varies(expr))
         {

@@ -3,7 +3,7 @@
 use rt_dialects::tloop::ReduceKind;
 use rt_dialects::vector::Combiner;
 use rt_dialects::{arith, vector};
-use rt_ir::definition::Fields;
+use rt_ir::definition::{AttributeField, Fields};
 use rt_ir::{Op, Value};
 
 use super::Code;
@@ -34,12 +34,20 @@ impl Code<'_> {
             (Combiner::Add, false) => Self::apply::<arith::AddI>,
             (Combiner::Mul, true) => Self::apply::<arith::MulF>,
             (Combiner::Mul, false) => Self::apply::<arith::MulI>,
-            (Combiner::MinimumF, _) => Self::apply::<arith::MinimumF>,
-            (Combiner::MaximumF, _) => Self::apply::<arith::MaximumF>,
+            (Combiner::MinimumF, _) => Self::extreme::<arith::MinimumF>,
+            (Combiner::MaximumF, _) => Self::extreme::<arith::MaximumF>,
             (Combiner::MinSI, _) => Self::apply::<arith::MinSI>,
             _ => Self::apply::<arith::MaxSI>,
         };
         op(self, &[total, term])
+    }
+
+    /// A reduction has no order, so of two zeros either will do. That halves the work on x86.
+    fn extreme<T: Fields>(&mut self, operands: &[Value]) -> Value {
+        let mut state = self.state_of::<T>(operands);
+        let either_zero = arith::FastMath::NSZ.to_attribute().expect("a flag is set");
+        state.properties = state.properties.with("fastmath", either_zero);
+        self.elementwise(state)
     }
 
     /// Combines the lanes of `totals` into a scalar.

@@ -9,10 +9,11 @@ use super::{Lowering, Memory};
 impl Lowering<'_, '_> {
     pub(super) fn lower_strips(&mut self, op: Op, strips: &Strips) -> Result<()> {
         let result = self.buffer_for(self.code.module.result(op));
+        self.start_from(strips.init, result);
         let module = &*self.code.module;
         let block = module.entry_block(strips.body);
         let mut tensors: Vec<_> =
-            module.walk(op).into_iter().flat_map(|it| module.operands(it)).copied().collect();
+            module.walk(op)[1..].iter().flat_map(|&it| module.operands(it)).copied().collect();
         tensors.retain(|tensor| self.buffers.contains_key(tensor));
         tensors.sort_unstable();
         tensors.dedup();
@@ -30,7 +31,7 @@ impl Lowering<'_, '_> {
                 let buffers = tensors.iter().copied().zip(parameters.iter().copied()).collect();
                 let mut inner =
                     Lowering { code, op: user, outliner, memory: Memory::default(), buffers };
-                let tasks = inner.code.open_parallel(strips.count.into());
+                let tasks = inner.code.open_parallel(strips.count.0);
                 inner.bind(strips.symbol, tasks.index);
                 // The body updates the result in place, so what it gives back is that buffer again.
                 inner.lower_block(block, &[parameters[tensors.len()]])?;

@@ -23,9 +23,7 @@ impl Kernel<'_, '_> {
                 plain.push(op);
                 continue;
             }
-            for point in points.iter_mut() {
-                plain.iter().for_each(|&op| self.emit_op(op, point));
-            }
+            self.emit_plain(&plain, points, &mut |_, _, _| {});
             plain.clear();
             if let Some(reduce) = self.code.module.view::<Reduce>(op) {
                 self.emit_reduction(op, reduce, points);
@@ -33,10 +31,23 @@ impl Kernel<'_, '_> {
                 self.emit_guard(op, &guard, points);
             }
         }
+        self.emit_plain(&plain, points, finish);
+    }
+
+    fn emit_plain(
+        &mut self,
+        ops: &[Op],
+        points: &mut [Point],
+        finish: &mut dyn FnMut(&mut Self, usize, &Point),
+    ) {
+        ops.iter().for_each(|&op| self.read_blocks(op, points));
+        let (together, apart): (Vec<_>, Vec<_>) =
+            ops.iter().partition(|&&op| self.writes_blocks(op, points));
         for (position, point) in points.iter_mut().enumerate() {
-            plain.iter().for_each(|&op| self.emit_op(op, point));
+            apart.iter().for_each(|&op| self.emit_op(op, point));
             finish(self, position, point);
         }
+        together.into_iter().for_each(|op| self.write_blocks(op, points));
     }
 
     /// What the nest's `original` is at `point`.
@@ -58,6 +69,9 @@ impl Kernel<'_, '_> {
             return self.emit_write(op, value, point);
         }
         let result = module.result(op);
+        if point.data(result).is_some() {
+            return;
+        }
         if let Some(index) = module.view::<Index>(op) {
             return point.set_index(result, self.facts.ranges.simplify(point.expr(index.expr())));
         }

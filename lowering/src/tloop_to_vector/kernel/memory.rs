@@ -6,6 +6,9 @@ use super::Kernel;
 use super::point::Point;
 use crate::nests::{Access, flat_offset};
 
+/// Up to here, loading all that lies between a vector's lanes is faster than gathering them.
+const MAX_SHUFFLED_STRIDE: u64 = 8;
+
 impl<'v> Kernel<'_, 'v> {
     pub(super) fn emit_read(&mut self, op: Op, point: &Point) -> Value {
         let (access, buffer, offset) = self.locate(op, point);
@@ -15,7 +18,13 @@ impl<'v> Kernel<'_, 'v> {
         self.fetch_ahead(op, buffer, point);
         // What an idle point loads is never used, so any address inside the buffer will do.
         let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
-        let stored = if is_safe {
+        let near = self.code.along_lanes(offset).and_then(|(stride, first)| {
+            let stride = stride.as_constant().filter(|&it| it != 0 && it != 1)?;
+            (stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE).then_some((first, stride))
+        });
+        let stored = if let Some((first, stride)) = near.filter(|_| is_safe && self.can_shuffle()) {
+            self.code.load_every(buffer, first, stride)
+        } else if is_safe {
             self.code.load(buffer, offset, &[])
         } else if self.code.varies(offset) {
             self.code.load(buffer, offset, &point.pending)
