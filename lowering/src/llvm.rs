@@ -114,6 +114,7 @@ pub fn compile_objects(
 /// The message of `failure`, for a reader who has no IR to see its place in.
 fn with_node_names(failure: &Diagnostic) -> String {
     let nodes = failure.labels().iter().flat_map(|label| label.location.node_names());
+    let nodes = nodes.filter(|name| !failure.message().starts_with(&format!("{name} ")));
     match nodes.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => failure.message().to_owned(),
         names => format!("{}, in {names}", failure.message()),

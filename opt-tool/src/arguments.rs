@@ -6,6 +6,9 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command};
 
+use crate::compile::library::Linkage;
+use crate::completions;
+
 use crate::extensions::add_shared_pass_flags;
 
 /// Matches `arguments`, of which the first is the tool's name. If the tool is not to run, because
@@ -16,12 +19,14 @@ pub fn matches(
 ) -> Result<ArgMatches, ExitCode> {
     let arguments: Vec<_> = arguments.into_iter().collect();
     let mut command = add_shared_pass_flags(command, &arguments)?;
+    command = completions::add_flag(command);
     command.build();
     let arguments = normalised(&command, arguments);
-    command.try_get_matches_from(arguments).map_err(|error| {
+    let matches = command.try_get_matches_from_mut(arguments).map_err(|error| {
         _ = error.print();
-        (error.exit_code() as u8).into()
-    })
+        ExitCode::from(error.exit_code() as u8)
+    })?;
+    completions::print_if_asked(&command, &matches).map_or(Ok(matches), Err)
 }
 
 /// Gives `-cse` its second dash, and keeps a flag that takes a list from swallowing the model.
@@ -59,6 +64,8 @@ fn long_flag<'c>(command: &'c Command, argument: &str) -> Option<&'c Arg> {
 }
 
 fn is_model(argument: &str) -> bool {
-    let is_file_name = argument.ends_with(".mlir") || rt_import::is_model(Path::new(argument));
+    let is_file_name = argument.ends_with(".mlir")
+        || rt_import::is_model(Path::new(argument))
+        || Linkage::of(Path::new(argument)).is_some();
     argument == "-" || (is_file_name && !argument.contains('='))
 }

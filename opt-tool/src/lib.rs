@@ -11,13 +11,19 @@
 //! ```
 
 mod arguments;
+mod arrays;
+mod compile;
+mod completions;
 mod crash;
+#[doc(hidden)]
+pub mod embed;
 mod extensions;
 mod flags;
 mod instruments;
 mod load;
 mod opt;
 mod output;
+mod progress;
 mod report;
 mod reproducer;
 mod run;
@@ -27,6 +33,7 @@ mod weights_file;
 use rt_ir::Registry;
 use rt_passes::{ExtensionPoint, PassInfo};
 
+pub use compile::compile_main;
 pub use opt::opt_main;
 pub use run::run_main;
 

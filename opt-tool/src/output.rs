@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rt_ir::{Diagnostic, Result};
@@ -24,6 +25,16 @@ enum Sink {
 impl Output {
     /// Standard output if `path` is absent or `-`.
     pub fn create(path: Option<&Path>) -> Result<Output> {
+        Output::with_mode(path, 0o666)
+    }
+
+    /// A file that is marked as a linker marks its own.
+    pub fn create_executable(path: &Path) -> Result<Output> {
+        Output::with_mode(Some(path), 0o777)
+    }
+
+    /// A new file has this `mode`, less the umask.
+    fn with_mode(path: Option<&Path>, mode: u32) -> Result<Output> {
         let Some(path) = path.filter(|path| *path != Path::new("-")) else {
             return Ok(Output {
                 name: "standard output".into(),
@@ -31,7 +42,7 @@ impl Output {
             });
         };
         let name = format!("`{}`", path.display());
-        let sink = open(path).map_err(|error| cannot_write(&name, &error))?;
+        let sink = open(path, mode).map_err(|error| cannot_write(&name, &error))?;
         Ok(Output { name, sink: BufWriter::new(sink) })
     }
 
@@ -76,7 +87,7 @@ pub fn write_whole(
 
 /// Unlike `eprint!`, this does not panic when standard error is closed.
 pub fn to_stderr(text: &str) {
-    _ = io::stderr().write_all(text.as_bytes());
+    crate::progress::suspended(|| _ = io::stderr().write_all(text.as_bytes()));
 }
 
 /// The folder that holds `path`.
@@ -84,11 +95,21 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Whether both paths lead to one plain file, or would once it is made.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let resolved = |path: &Path| match fs::canonicalize(path) {
+        Ok(path) => path.is_file().then_some(path),
+        Err(_) if path == "-" => None,
+        Err(_) => Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?)),
+    };
+    resolved(a).is_some_and(|a| Some(a) == resolved(b))
+}
+
 pub fn cannot_write(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error("file::write", format!("cannot write {name}: {error}"))
 }
 
-fn open(path: &Path) -> io::Result<Sink> {
+fn open(path: &Path, mode: u32) -> io::Result<Sink> {
     let existing = fs::metadata(path).ok();
     // `/dev/stdout` may lead to a plain file, but the shell holds that open.
     let is_stream = path.starts_with("/dev/fd")
@@ -99,7 +120,8 @@ fn open(path: &Path) -> io::Result<Sink> {
     }
     // A link is followed, not replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let create = |staged: &Path| File::options().write(true).create_new(true).open(staged);
+    let create =
+        |staged: &Path| File::options().write(true).create_new(true).mode(mode).open(staged);
     let file = tempfile::Builder::new().prefix(".rt-").make_in(folder_of(&path), create)?;
     if let Some(metadata) = existing {
         file.as_file().set_permissions(metadata.permissions())?;

@@ -2,31 +2,36 @@
 
 mod device;
 mod engine;
-mod inputs;
+pub(crate) mod expect;
+pub(crate) mod files;
+pub(crate) mod inputs;
 mod measure;
 mod npy;
+mod npz;
+mod precompiled;
 mod report;
-mod summary;
+pub(crate) mod summary;
 
 use std::ffi::OsString;
-use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, FromArgMatches, Parser};
 use rt_dialects::func;
-use rt_ir::Result;
 use rt_lowering::Stage;
-use rt_runtime::Tensor;
 
+pub(crate) use self::engine::start_threads;
 use self::engine::{Backend, Engine};
-use self::inputs::InputFile;
+use self::expect::ExpectFlags;
+use self::files::ArrayFile;
+pub(crate) use self::precompiled::load as load_library;
 use self::report::Report;
+use crate::compile::library::Linkage;
 use crate::flags::CommonFlags;
-use crate::output::{Output, cannot_write, write_whole};
+use crate::output::write_whole;
 use crate::session::{Outcome, Session};
 use crate::{Toolkit, arguments};
 
@@ -40,22 +45,25 @@ const MAX_THREADS: usize = 4096;
     after_help = "Exit status: 0 done, 1 the input was refused, 2 bad usage, 70 an internal error."
 )]
 struct RunFlags {
-    /// A model, or a .mlir file of any stage. `-` is standard input
+    /// A model, a .mlir file of any stage, or a .so from rt-compile. `-` is standard input
     #[arg(
         required_unless_present = "list_devices",
         default_value = "-",
         hide_default_value = true
     )]
     model: PathBuf,
-    /// The data of an input. With none at all, the inputs are seeded random numbers
-    #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = InputFile::parse)]
-    inputs: Vec<InputFile>,
+    /// The data of an input; FILE.npz alone gives all of its arrays. With none at all, the inputs are seeded random numbers
+    #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
+    inputs: Vec<ArrayFile>,
     /// The seed of those random numbers
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "inputs")]
     seed: u64,
     /// Write the outputs to DIR/output_0.npy and so on, in the model's order
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    /// Write the outputs to one archive, under their names
+    #[arg(short = 'o', value_name = "FILE.npz", value_parser = files::archive_path)]
+    archive: Option<PathBuf>,
     /// How many threads to compute on [default: one for each core]
     #[arg(long, value_name = "N", value_parser = threads)]
     threads: Option<NonZeroUsize>,
@@ -85,6 +93,8 @@ struct RunFlags {
     #[arg(long, help_heading = "Measuring")]
     json: bool,
     #[command(flatten)]
+    expect: ExpectFlags,
+    #[command(flatten)]
     common: CommonFlags,
 }
 
@@ -104,35 +114,31 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
         return device::list(session);
     }
     flags.backend.check(flags.profile).map_err(|error| session.misused(&error))?;
-    let given = inputs::read(session, &flags.inputs)?;
+    let given = files::read(session, &flags.inputs, "input")?;
+    let expected = files::read(session, &flags.expect.files, "output")?;
 
     let start = Instant::now();
-    let (module, inputs) = inputs::load_for(session, flags, &given)?;
-    let signature = session.check(func::signature(&module))?;
-    let mut engine = Engine::new(session, module, flags)?;
+    let (mut engine, signature, inputs) = if Linkage::of(&flags.model).is_some() {
+        precompiled::prepare(session, flags, &given)?
+    } else {
+        let (module, inputs) = inputs::load_for(session, flags, &given)?;
+        let signature = session.check(func::signature(&module))?;
+        (Engine::new(session, module, flags)?, signature, inputs)
+    };
     let compile_time = start.elapsed();
+    let ports = &signature.outputs;
+    let expected = session.check(expect::positions(ports, expected))?;
 
     let measured = session.timed("Running", |_| measure::run(&mut engine, &inputs, flags));
     let measured = session.check(measured)?;
-    if let Some(folder) = &flags.output_dir {
-        session.check(write_outputs(folder, &measured.outputs))?;
-    }
+    let (folder, archive) = (flags.output_dir.as_deref(), flags.archive.as_deref());
+    session.check(files::write_outputs(folder, archive, ports, &measured.outputs))?;
     let report =
         Report { signature: &signature, engine: &engine, compile_time, measured: &measured };
     let text = if flags.json { report.json() } else { report.text(flags.bench.is_some()) };
-    session.check(write_whole(None, |out| out.write_all(text.as_bytes())))
-}
-
-/// No file takes its place until all have been written.
-fn write_outputs(folder: &Path, outputs: &[Tensor]) -> Result<()> {
-    fs::create_dir_all(folder)
-        .map_err(|error| cannot_write(&format!("to `{}`", folder.display()), &error))?;
-    let stage = |(position, tensor)| {
-        let mut file = Output::create(Some(&folder.join(format!("output_{position}.npy"))))?;
-        file.write(|out| npy::write(out, tensor)).map(|()| file)
-    };
-    let staged = outputs.iter().enumerate().map(stage).collect::<Result<Vec<_>>>()?;
-    staged.into_iter().try_for_each(Output::finish)
+    session.check(write_whole(None, |out| out.write_all(text.as_bytes())))?;
+    let mismatches = flags.expect.check(ports, &measured.outputs, &expected);
+    if mismatches.is_empty() { Ok(()) } else { Err(session.refuse(mismatches)) }
 }
 
 fn stage(name: &str) -> Stage {

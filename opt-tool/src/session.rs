@@ -14,6 +14,7 @@ use crate::flags::CommonFlags;
 use crate::instruments::Instruments;
 use crate::load::Request;
 use crate::output::to_stderr;
+use crate::progress::Progress;
 use crate::{Toolkit, crash, reproducer};
 
 /// Why a tool stops. The user has been told.
@@ -38,6 +39,8 @@ pub struct Session<'a> {
     pub request: Option<Request>,
     /// The text of each pass, or nested pipeline, that has been started on it.
     pub started: Vec<String>,
+    /// Present while passes run.
+    progress: Option<Progress>,
     pub extensions: Extensions,
     pub instruments: Instruments<'a>,
 }
@@ -55,6 +58,7 @@ impl<'a> Session<'a> {
             flags,
             source: None,
             held: None,
+            progress: None,
             request: None,
             started: Vec::new(),
             extensions: Extensions::default(),
@@ -83,8 +87,10 @@ impl<'a> Session<'a> {
         (self.source, self.request) = (request.source(), Some(request.clone()));
         self.started.clear();
         self.instruments.start_module();
+        let progress = Progress::start("reading the model");
         let module =
             self.timed("Parser", |session| request.read(session.toolkit, &session.flags.model));
+        drop(progress);
         let mut module = module.map_err(|errors| self.refuse(errors))?;
         self.source = module.source().cloned();
         self.request = Some(request.clone().lightened());
@@ -112,7 +118,9 @@ impl<'a> Session<'a> {
     pub fn run_passes(&mut self, pipeline: &Pipeline, module: &mut Module) -> Outcome {
         self.started.extend(pipeline.steps_as_text());
         self.instruments.start_pipeline();
+        self.progress = Some(Progress::start("running passes"));
         let result = pipeline.run(module, self);
+        self.progress = None;
         if let (Err(_), Some(path)) = (&result, &self.flags.watch.crash_reproducer) {
             reproducer::write(self, path).unwrap_or_else(|error| self.report(error));
         }
@@ -190,6 +198,7 @@ impl Observer for Session<'_> {
     }
 
     fn before(&mut self, run: &PassRun, module: &Module) {
+        self.progress.iter().for_each(|progress| progress.rename(run.info.name));
         self.instruments.before(run, module);
     }
 

@@ -91,7 +91,9 @@ impl Machine {
         self.generate(module, FileType::Object)
     }
 
+    /// Its comments mark loops and spills.
     pub fn assembly(&self, module: &Module) -> String {
+        self.machine.set_asm_verbosity(true);
         let text = self.generate(module, FileType::Assembly);
         String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned()
     }

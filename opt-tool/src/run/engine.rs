@@ -11,6 +11,7 @@ use rt_lowering::{Stage, llvm};
 use rt_runtime::{Context, Kernel, Tensor};
 
 use super::{RunFlags, device};
+use crate::progress::Progress;
 use crate::session::{Outcome, Session};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -33,6 +34,15 @@ impl Backend {
             Backend::Llvm => Ok(()),
         }
     }
+}
+
+/// A context of so many threads, or else of one for each core.
+pub fn start_threads(threads: Option<NonZeroUsize>) -> Result<(Context, NonZeroUsize)> {
+    let threads =
+        threads.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    Context::new(threads).map(|context| (context, threads)).map_err(|error| {
+        Diagnostic::error("run::failed", format!("cannot start {threads} threads: {error}"))
+    })
 }
 
 pub enum Engine {
@@ -68,14 +78,16 @@ impl Engine {
 
         let mut options = llvm::Options::default();
         options.profile = flags.profile;
-        let executable = session.timed("LLVM", |_| llvm::compile(&module, options));
-        let executable = Box::new(executable.map_err(|errors| session.refuse(errors))?);
-        let threads =
-            flags.threads.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        let context = Context::new(threads).map_err(|error| {
-            Diagnostic::error("run::failed", format!("cannot start {threads} threads: {error}"))
+        let executable = session.timed("LLVM", |_| {
+            Progress::generating_code(options, |options| llvm::compile(&module, options))
         });
-        Ok(Engine::Compiled { executable, context: session.check(context)?, threads })
+        let executable = executable.map_err(|errors| session.refuse(errors))?;
+        session.check(Engine::compiled(executable, flags))
+    }
+
+    pub fn compiled(executable: llvm::Executable, flags: &RunFlags) -> Result<Engine> {
+        let (context, threads) = start_threads(flags.threads)?;
+        Ok(Engine::Compiled { executable: Box::new(executable), context, threads })
     }
 
     pub fn run(&mut self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {

@@ -1,7 +1,4 @@
-//! Reading or making up the inputs, and fitting the model to them.
-
-use std::fs;
-use std::path::{Path, PathBuf};
+//! Making up inputs, and fitting the model to those that it gets.
 
 use half::{bf16, f16};
 use rt_dialects::func;
@@ -10,7 +7,8 @@ use rt_ir::{AttributeKind, Diagnostic, Expr, Module, Result};
 use rt_lowering::Stage;
 use rt_runtime::{Blob, DType, Extent, Port, RunError, Signature, Tensor};
 
-use super::{RunFlags, npy};
+use super::RunFlags;
+use crate::arrays::{self, Origin};
 use crate::output::to_stderr;
 use crate::session::{Outcome, Session};
 
@@ -19,45 +17,8 @@ const DEFAULT_EXTENT: usize = 1;
 
 type Given = [(String, Tensor)];
 
-/// One `--input NAME=FILE.npy`.
-#[derive(Clone, Debug)]
-pub struct InputFile {
-    name: String,
-    path: PathBuf,
-}
-
-impl InputFile {
-    /// Either side may itself contain `=`, so the split that names a real file wins.
-    pub fn parse(text: &str) -> Result<InputFile, &'static str> {
-        let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
-        let split = splits.find(|(_, path)| Path::new(path).exists()).or(text.split_once('='));
-        split
-            .map(|(name, path)| InputFile { name: name.into(), path: path.into() })
-            .ok_or("write it as NAME=FILE.npy")
-    }
-}
-
-pub fn read(session: &mut Session, files: &[InputFile]) -> Outcome<Vec<(String, Tensor)>> {
-    let mut given: Vec<(String, Tensor)> = Vec::new();
-    for InputFile { name, path } in files {
-        if given.iter().any(|(earlier, _)| earlier == name) {
-            return Err(session.misused(&Diagnostic::error(
-                "run::usage",
-                format!("the input `{name}` is given twice"),
-            )));
-        }
-        let tensor =
-            fs::read(path).map_err(|error| error.to_string()).and_then(|file| npy::read(&file));
-        let tensor = tensor.map_err(|why| {
-            Diagnostic::error("file::read", format!("cannot read `{}`: {why}", path.display()))
-        });
-        given.push((name.clone(), session.check(tensor)?));
-    }
-    Ok(given)
-}
-
 /// The model, specialised as the flags allow, and one tensor for each of its inputs.
-pub fn load_for(
+pub(super) fn load_for(
     session: &mut Session,
     flags: &RunFlags,
     given: &Given,
@@ -75,11 +36,13 @@ pub fn load_for(
     let signature = session.check(func::signature(&module))?;
 
     let inputs = if given.is_empty() {
-        let inputs = session.check(random(&module, &signature, flags.seed))?;
-        to_stderr(&random_note(&signature, &inputs, flags.seed));
-        inputs
+        if signature.inputs.iter().any(|port| port.shape.is_none()) {
+            session
+                .check(func::main(&module).and_then(|(main, _)| require_ranks(&module, main)))?;
+        }
+        session.check(random(&signature, flags.seed))?
     } else {
-        let inputs = session.check(in_order(&signature, given))?;
+        let inputs = session.check(arrays::in_order(&signature, given, Origin::Files))?;
         if !flags.keep_dynamic {
             session.check(check_declared(&module, &signature, &inputs, flags))?;
         }
@@ -95,6 +58,34 @@ pub fn load_for(
     Ok((module, inputs))
 }
 
+/// One tensor for each input of a library. `--input-shape` only sizes the random ones.
+pub(super) fn for_library(
+    signature: &Signature,
+    flags: &RunFlags,
+    given: &Given,
+) -> Result<Vec<Tensor>> {
+    let mut sized = signature.clone();
+    for (name, shape) in &flags.common.model.input_shapes {
+        let port = sized.inputs.iter_mut().find(|port| port.name == *name);
+        port.ok_or_else(|| arrays::unknown(signature, name))?.shape = Some(extents(shape));
+    }
+    let inputs = match given {
+        [] => random(&sized, flags.seed)?,
+        _ => arrays::in_order(signature, given, Origin::Files)?,
+    };
+    let Err(error) = signature.check(&inputs) else { return Ok(inputs) };
+    let diagnostic = Diagnostic::error("run::input", error.to_string());
+    let fix = arrays::fix(signature, &inputs, &error, Origin::Files).filter(|_| !given.is_empty());
+    Err(fix.into_iter().fold(diagnostic, Diagnostic::with_help))
+}
+
+/// The numbers in `shape`; the other axes may have any size.
+fn extents(shape: &[Expr]) -> Vec<Extent> {
+    let extent =
+        |dim: &Expr| dim.as_constant().map_or(Extent::Unknown, |size| Extent::Fixed(size as usize));
+    shape.iter().map(extent).collect()
+}
+
 fn dims(tensor: &Tensor) -> Vec<Expr> {
     tensor.shape().iter().map(|&extent| Expr::from(extent as i64)).collect()
 }
@@ -107,32 +98,6 @@ fn specialise(module: &mut Module, signature: &Signature, inputs: &[Tensor]) -> 
         }
     }
     Ok(())
-}
-
-/// The `given` tensors in the model's order.
-fn in_order(signature: &Signature, given: &Given) -> Result<Vec<Tensor>> {
-    let names = || signature.inputs.iter().map(|port| port.name.as_str());
-    let takes = || {
-        let each: Vec<_> =
-            signature.inputs.iter().map(|port| format!("`{}`: {port}", port.name)).collect();
-        if each.is_empty() {
-            "the model takes no inputs".into()
-        } else {
-            format!("the model takes {}", each.join(", "))
-        }
-    };
-    if let Some((name, _)) = given.iter().find(|(name, _)| !names().any(|known| known == name)) {
-        let error =
-            Diagnostic::error("input::unknown", format!("the model has no input called `{name}`"));
-        return Err(error.with_suggestion(name, names()).with_help(takes()));
-    }
-    let find = |wanted: &str| match given.iter().find(|(name, _)| name == wanted) {
-        Some((_, tensor)) => Ok(tensor.clone()),
-        None => Err(Diagnostic::error("run::input", format!("the input `{wanted}` was not given"))
-            .with_help(format!("add --input {wanted}=FILE.npy"))
-            .with_help(takes())),
-    };
-    names().map(find).collect()
 }
 
 /// An array picks the sizes that the model leaves open. Only `--input-shape` overrules the others,
@@ -153,10 +118,7 @@ fn check_declared(
             && rt_import::is_model(&flags.model)
             && !is_overruled
         {
-            let extent = |dim: &Expr| {
-                dim.as_constant().map_or(Extent::Unknown, |size| Extent::Fixed(size as usize))
-            };
-            port.shape = ty.shape().map(|shape| shape.iter().map(extent).collect());
+            port.shape = ty.shape().map(extents);
         }
     }
     declared.check(inputs).map_err(|error| mismatch(module, &declared, inputs, &error))
@@ -170,29 +132,14 @@ fn mismatch(
     error: &RunError,
 ) -> Diagnostic {
     let diagnostic = func::input_error(module, error);
+    if let Some(fix) = arrays::fix(signature, inputs, error, Origin::Files) {
+        return diagnostic.with_help(fix);
+    }
     let &RunError::Input { position, .. } = error else { return diagnostic };
-    let (Port { name, dtype, shape }, input) = (&signature.inputs[position], &inputs[position]);
-    if *dtype != input.dtype() {
-        return diagnostic
-            .with_help(format!("save the array as `array.astype({})`", npy::numpy_name(*dtype)));
-    }
-    let (shape, sizes) = (shape.as_deref().unwrap_or_default(), input.shape());
-    let allows = |(extent, size): (&Extent, &usize)| !matches!(extent, Extent::Fixed(fixed) if fixed != size);
-    let fits = |sizes: &[usize]| shape.len() == sizes.len() && shape.iter().zip(sizes).all(allows);
-    if fits(sizes) {
-        return diagnostic;
-    }
-    if fits(&[&[1], sizes].concat()) {
-        return diagnostic.with_help("the array lacks the batch axis: save it as `array[None]`");
-    }
-    let fits_in_order =
-        |order: &Vec<usize>| fits(&order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>());
-    if let Some(order) = channel_moves(sizes.len()).into_iter().find(fits_in_order) {
-        let help =
-            format!("the channels are on the wrong axis: save it as `array.transpose({order:?})`");
-        return diagnostic.with_help(help);
-    }
-    if Stage::of(module) != Stage::Graph || shape.len() != sizes.len() {
+    let (port @ Port { name, shape, .. }, sizes) =
+        (&signature.inputs[position], inputs[position].shape());
+    let has_rank = shape.as_ref().is_some_and(|shape| shape.len() == sizes.len());
+    if Stage::of(module) != Stage::Graph || !has_rank || arrays::fits(port, sizes) {
         return diagnostic;
     }
     let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
@@ -202,20 +149,8 @@ fn mismatch(
     ))
 }
 
-/// The orders of axes that take channels-last to channels-first, and back.
-fn channel_moves(rank: usize) -> Vec<Vec<usize>> {
-    if rank < 3 {
-        return Vec::new();
-    }
-    let to_first = [0, rank - 1].into_iter().chain(1..rank - 1);
-    let to_last = [0].into_iter().chain(2..rank).chain([1]);
-    vec![to_first.collect(), to_last.collect()]
-}
-
-fn random(module: &Module, signature: &Signature, seed: u64) -> Result<Vec<Tensor>> {
-    if signature.inputs.iter().any(|port| port.shape.is_none()) {
-        require_ranks(module, func::main(module)?.0)?;
-    }
+/// Tells the user what they are.
+fn random(signature: &Signature, seed: u64) -> Result<Vec<Tensor>> {
     let mut generator = fastrand::Rng::with_seed(seed);
     let each = signature.inputs.iter().map(|port| {
         let size =
@@ -233,12 +168,14 @@ fn random(module: &Module, signature: &Signature, seed: u64) -> Result<Vec<Tenso
             )
         })
     });
-    each.collect()
+    let inputs = each.collect::<Result<Vec<_>>>()?;
+    to_stderr(&random_note(signature, &inputs, seed));
+    Ok(inputs)
 }
 
 /// Floats lie between 0 and 1, and bytes are any. Wider integers are mostly indices and masks, for
 /// which 0 and 1 are the values most likely to be valid.
-fn fill(generator: &mut fastrand::Rng, dtype: DType, bytes: &mut [u8]) {
+pub fn fill(generator: &mut fastrand::Rng, dtype: DType, bytes: &mut [u8]) {
     for element in bytes.chunks_exact_mut(dtype.size()) {
         match dtype {
             DType::F16 => element.copy_from_slice(&f16::from_f32(generator.f32()).to_le_bytes()),

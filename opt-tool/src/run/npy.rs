@@ -17,22 +17,8 @@ fn code(dtype: DType) -> String {
     format!("{kind}{}", dtype.size())
 }
 
-/// What NumPy calls `dtype`.
-pub fn numpy_name(dtype: DType) -> String {
-    match dtype.name().split_at(1) {
-        ("f", bits) => format!("np.float{bits}"),
-        ("i", bits) => format!("np.int{bits}"),
-        ("u", bits) => format!("np.uint{bits}"),
-        _ if dtype == DType::Bool => "bool".into(),
-        _ => "ml_dtypes.bfloat16".into(),
-    }
-}
-
 /// The array in a `file` of either byte order and either axis order.
 pub fn read(mut file: &[u8]) -> Result<Tensor, String> {
-    if file.starts_with(b"PK") {
-        return Err("it is an .npz archive; save the one array with `np.save`".into());
-    }
     let header = NpyHeader::from_reader(&mut file)
         .map_err(|error| format!("it is not an .npy file ({error})"))?;
     let unknown = || format!("its elements are {}, not plain numbers", header.dtype().descr());

@@ -10,7 +10,7 @@ const LARGEST: usize = 5;
 
 /// One element, exactly: an `f64` cannot hold every 64-bit integer.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Number {
+pub enum Number {
     Bool(bool),
     Integer(i128),
     Float(f64),
@@ -69,7 +69,7 @@ fn statistics(tensor: &Tensor) -> String {
     range.into_iter().chain(others).collect::<Vec<_>>().join(", ")
 }
 
-fn numbers(tensor: &Tensor) -> Box<dyn Iterator<Item = Number> + '_> {
+pub fn numbers(tensor: &Tensor) -> Box<dyn Iterator<Item = Number> + '_> {
     fn each<T: Element>(
         tensor: &Tensor,
         number: fn(T) -> Number,
@@ -101,7 +101,7 @@ fn numbers(tensor: &Tensor) -> Box<dyn Iterator<Item = Number> + '_> {
 }
 
 impl Number {
-    fn value(self) -> f64 {
+    pub fn value(self) -> f64 {
         match self {
             Number::Bool(value) => value.into(),
             Number::Integer(value) => value as f64,
@@ -110,7 +110,7 @@ impl Number {
     }
 
     /// A float gets five significant digits.
-    fn text(self) -> String {
+    pub fn text(self) -> String {
         match self {
             Number::Bool(value) => value.to_string(),
             Number::Integer(value) => value.to_string(),

@@ -1,0 +1,105 @@
+//! One line on a terminal that says what a long compilation is doing.
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use rt_lowering::llvm;
+
+/// A compilation that is over sooner shows nothing.
+const PATIENCE: Duration = Duration::from_millis(700);
+const TICK: Duration = Duration::from_millis(100);
+
+/// When the first piece of work began.
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// The line that is on the terminal.
+static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// A piece of work. Its line is erased when this is dropped.
+pub struct Progress(Option<Ticking>);
+
+struct Ticking {
+    bar: ProgressBar,
+    /// Nothing is sent: the ticker stops when this is dropped.
+    running: Sender<()>,
+    ticker: JoinHandle<()>,
+}
+
+impl Progress {
+    pub fn start(work: &str) -> Progress {
+        if !io::stderr().is_terminal() {
+            return Progress(None);
+        }
+        let bar = ProgressBar::hidden().with_elapsed(START.elapsed()).with_message(work.to_owned());
+        bar.set_style(style("{spinner} {elapsed:>3} {wide_msg}"));
+        let (running, stopped) = mpsc::channel();
+        let ticked = bar.clone();
+        let ticker = thread::Builder::new().spawn(move || {
+            let mut wait = PATIENCE.saturating_sub(START.elapsed());
+            while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                with_shown(|shown| {
+                    if shown.replace(ticked.clone()).is_none() {
+                        ticked.set_draw_target(ProgressDrawTarget::stderr());
+                    }
+                    ticked.tick();
+                });
+                wait = TICK;
+            }
+        });
+        Progress(ticker.ok().map(|ticker| Ticking { bar, running, ticker }))
+    }
+
+    /// Runs `compile` with these `options`, and a bar of the units that it has finished.
+    pub fn generating_code<T>(
+        options: llvm::Options,
+        compile: impl FnOnce(llvm::Options) -> T,
+    ) -> T {
+        let progress = Progress::start("generating code");
+        let Some(Ticking { bar, .. }) = &progress.0 else { return compile(options) };
+        let count = |finished: usize, total: usize| {
+            bar.set_style(style("{spinner} {elapsed:>3} {msg} {bar:24} {pos}/{len}"));
+            bar.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(state.pos().max(finished as u64));
+            });
+        };
+        let mut options = options;
+        options.progress = Some(&count);
+        compile(options)
+    }
+
+    pub fn rename(&self, work: &str) {
+        if let Some(Ticking { bar, .. }) = &self.0 {
+            bar.set_message(work.to_owned());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        let Some(Ticking { bar, running, ticker }) = self.0.take() else { return };
+        drop(running);
+        _ = ticker.join();
+        bar.finish_and_clear();
+        with_shown(Option::take);
+    }
+}
+
+/// Lets `print` write to the terminal while the line is out of the way.
+pub fn suspended(print: impl FnOnce()) {
+    with_shown(|shown| match shown {
+        Some(bar) => bar.suspend(print),
+        None => print(),
+    });
+}
+
+fn with_shown<T>(action: impl FnOnce(&mut Option<ProgressBar>) -> T) -> T {
+    action(&mut SHOWN.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}

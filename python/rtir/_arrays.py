@@ -1,0 +1,147 @@
+"""From a caller's arguments to the native module's inputs, and from its outputs to arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._error import Error
+
+if TYPE_CHECKING:
+    from ._native import _Input, _Port
+
+Argument = ArrayLike | Mapping[str, ArrayLike]
+
+_KINDS = {"f": "float", "i": "int", "u": "uint", "bf": "bfloat"}
+_NUMPY_NAMES = {"bool": "bool"} | {
+    f"{ours}{bits}": f"{theirs}{bits}"
+    for ours, theirs in _KINDS.items()
+    for bits in (8, 16, 32, 64)
+}
+_OUR_NAMES = {theirs: ours for ours, theirs in _NUMPY_NAMES.items()}
+
+
+class Port(NamedTuple):
+    """One input or output. An axis is a size, a name, or None for any size."""
+
+    name: str
+    dtype: np.dtype[Any]
+    #: None if even the rank is unknown.
+    shape: tuple[int | str | None, ...] | None
+
+
+class Outputs(tuple[NDArray[Any], ...]):
+    """A model's outputs, in its order. A name is an index too."""
+
+    names: tuple[str, ...]
+
+    def __new__(cls, arrays: Iterable[NDArray[Any]], names: Iterable[str] = ()) -> Self:
+        outputs = super().__new__(cls, arrays)
+        outputs.names = tuple(names)
+        return outputs
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str, /) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, key: slice, /) -> tuple[NDArray[Any], ...]: ...
+    def __getitem__(self, key: SupportsIndex | str | slice, /) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if key not in self.names:
+            raise KeyError(f"the model has no output called {key!r}; it gives {self.names}")
+        return super().__getitem__(self.names.index(key))
+
+
+@functools.cache
+def _numpy_dtype(name: str) -> np.dtype[Any]:
+    if name != "bf16":
+        return np.dtype(_NUMPY_NAMES[name])
+    try:
+        import ml_dtypes
+    except ImportError:
+        return np.dtype("V2")
+    bfloat16: type[np.generic] = ml_dtypes.bfloat16
+    return np.dtype(bfloat16)
+
+
+@functools.cache
+def _our_name(dtype: np.dtype[Any]) -> str:
+    return "bf16" if dtype == np.dtype("V2") else _OUR_NAMES.get(dtype.name, dtype.name)
+
+
+def to_ports(ports: list[_Port]) -> tuple[Port, ...]:
+    return tuple(
+        Port(name, _numpy_dtype(dtype), None if shape is None else tuple(shape))
+        for name, dtype, shape in ports
+    )
+
+
+def to_input(name: str, value: ArrayLike, wanted: np.dtype[Any] | None = None) -> _Input:
+    """Copies only an array that is strided or byte-swapped."""
+    array = np.asarray(value)
+    # Python's own numbers have no width, so they take the model's. An array is never converted.
+    if wanted is not None and type(value) in (list, tuple, bool, int, float):
+        kinds = {"f": "biuf", "i": "biu", "u": "biu"}.get(wanted.kind, "b")
+        if array.dtype.kind in kinds or array.size == 0:
+            array = np.asarray(value, wanted)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    dtype = _our_name(array.dtype)
+    # The native module refuses a type that it does not know, whose bytes may be out of reach.
+    flat = np.ascontiguousarray(array).reshape(-1) if dtype in _NUMPY_NAMES else np.empty(0)
+    return name, dtype, array.shape, flat.view(np.uint8)
+
+
+def to_inputs(
+    ports: Sequence[Port], positional: Sequence[Argument], named: Mapping[str, ArrayLike]
+) -> list[_Input]:
+    """Arrays fill the model's inputs in order. Keywords and mappings name theirs."""
+    arrays = [value for value in positional if not isinstance(value, Mapping)]
+    if len(arrays) > len(ports):
+        raise _misuse(f"the model takes {len(ports)} inputs, but was given {len(arrays)}")
+    given: dict[str, ArrayLike] = {p.name: array for p, array in zip(ports, arrays, strict=False)}
+    for mapping in [*(value for value in positional if isinstance(value, Mapping)), named]:
+        for name, value in mapping.items():
+            if name in given:
+                raise _misuse(f"the input {name!r} is given twice")
+            given[name] = value
+    dtypes = {port.name: port.dtype for port in ports}
+    return [to_input(name, value, dtypes.get(name)) for name, value in given.items()]
+
+
+def check_assumed(inputs: list[_Input], assumed: Sequence[_Input]) -> list[_Input]:
+    """Gives `inputs` back if they hold what the model was imported for."""
+    for name, *layout, data in assumed:
+        for given, *its_layout, its_data in inputs:
+            if given == name and (its_layout != layout or not np.array_equal(its_data, data)):
+                raise _misuse(f"the input {name!r} is not what input_values said that it would be")
+    return inputs
+
+
+def _misuse(message: str) -> Error:
+    return Error(f"error[run::input]: {message}", "run::input")
+
+
+class _Memory:
+    """Lends an output's bytes to NumPy, which keeps this object for as long as it uses them."""
+
+    def __init__(self, output: _native.Output) -> None:
+        self.output = output
+        dtype, shape, address = output.layout()
+        self.dtype = _numpy_dtype(dtype)
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": tuple(shape),
+            "typestr": f"<u{self.dtype.itemsize}",
+            "data": (address, False),
+        }
+
+
+def to_outputs(ports: Sequence[Port], outputs: list[_native.Output]) -> Outputs:
+    arrays = (np.asarray(memory).view(memory.dtype) for memory in map(_Memory, outputs))
+    return Outputs(arrays, (port.name for port in ports))
