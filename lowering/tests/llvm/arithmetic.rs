@@ -5,7 +5,7 @@ use rt_dialects::func::interpret;
 use rt_lowering::Target;
 use rt_runtime::{Blob, DType, Tensor};
 
-use crate::{compile, context, elementwise};
+use crate::{compile, context, elementwise, opencl};
 
 /// The result's element, and the ops.
 type Case = (String, String);
@@ -57,6 +57,21 @@ fn integer_ops() {
         ];
         agree(dtype, &values.map(|value| value as u64), &cases, 0.0);
     }
+}
+
+#[test]
+fn ops_on_bools() {
+    let case = |op: String| {
+        let bools = "%p = arith.trunci %a : <i8> to <i1>\n%q = arith.trunci %b : <i8> to <i1>";
+        (
+            "i8".into(),
+            format!("{bools}\n%x = arith.{op} : <i1>\n%r = arith.extsi %x : <i1> to <i8>"),
+        )
+    };
+    let binary =
+        "addi muli andi ori xori minsi maxui".split(' ').map(|name| format!("{name} %p, %q"));
+    let compared = "eq ne slt ult".split(' ').map(|name| format!("cmpi {name}, %p, %q"));
+    agree(DType::I8, &[0, 1, 2, 255], &binary.chain(compared).map(case).collect::<Vec<_>>(), 0.0);
 }
 
 #[test]
@@ -171,8 +186,8 @@ fn float(dtype: DType, element: &[u8]) -> Option<f64> {
     })
 }
 
-/// Runs `cases` on every pair of `values`: as scalars, and as vectors with and without this CPU's
-/// extensions. With no `tolerance`, all bits must agree but those of a NaN.
+/// Runs `cases` on every pair of `values`: as scalars, as vectors with and without this CPU's
+/// extensions, and in OpenCL. With no `tolerance`, all bits must agree but those of a NaN.
 fn agree(dtype: DType, values: &[u64], cases: &[Case], tolerance: f64) {
     let count = values.len() * values.len();
     let input = |pick: &dyn Fn(usize) -> usize| {
@@ -182,11 +197,15 @@ fn agree(dtype: DType, values: &[u64], cases: &[Case], tolerance: f64) {
     };
     let inputs = [input(&|pair| pair / values.len()), input(&|pair| pair % values.len())];
     let baseline = if cfg!(target_arch = "x86_64") { "x86-64" } else { "aarch64" };
-    for (lanes, target) in [(1, "host"), (8, "host"), (4, baseline)] {
+    for (lanes, target) in [(1, "host"), (8, "host"), (4, baseline), (1, "opencl"), (4, "opencl")] {
         let mut module = elementwise(dtype.name(), lanes, cases);
         Target::named(target).unwrap().record(&mut module);
         let expected = interpret(&module, &inputs).unwrap();
-        let found = compile(&module).run(&mut context(1), &inputs).unwrap();
+        let found = match target {
+            "opencl" => opencl::compile(&module).map(|mut it| it.run(&inputs).unwrap()),
+            _ => Some(compile(&module).run(&mut context(1), &inputs).unwrap()),
+        };
+        let Some(found) = found else { continue };
         for (((_, ops), expected), found) in cases.iter().zip(&expected).zip(&found) {
             let (result, size) = (found.dtype(), found.dtype().size());
             for (pair, (expected, found)) in

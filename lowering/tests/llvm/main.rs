@@ -1,6 +1,8 @@
 //! Compiled code against the interpreter, which shares no code with it.
 
 mod arithmetic;
+#[path = "../common/opencl.rs"]
+mod opencl;
 mod running;
 mod transcendental;
 
@@ -43,8 +45,7 @@ fn elementwise(element: &str, lanes: usize, cases: &[(String, String)]) -> Modul
             .fold(ops.clone(), |ops, each| ops.replace(&format!("<{each}>"), &shaped(each)));
         let (loaded, stored) = (types(element), types(result));
         body += &format!(
-            "%out{number} = memref.alloc(%n) : memref<?x{result}>
-             scf.for %i = %c0 to %n step %lanes {{
+            "scf.for %i = %c0 to %n step %lanes {{
                %a = {dialect}.load %as[%i] : {loaded}
                %b = {dialect}.load %bs[%i] : {loaded}
                {ops}
@@ -54,13 +55,25 @@ fn elementwise(element: &str, lanes: usize, cases: &[(String, String)]) -> Modul
     }
     let outputs: Vec<_> = (0..cases.len()).map(|number| format!("%out{number}")).collect();
     let results: Vec<_> = cases.iter().map(|(result, _)| format!("memref<?x{result}>")).collect();
+    let each = || outputs.iter().zip(&results);
+    let allocations: String =
+        each().map(|(name, ty)| format!("{name} = memref.alloc(%n) : {ty}\n")).collect();
+    let parameters: String = each().map(|(name, ty)| format!(", {name}: {ty}")).collect();
+    let array = format!("memref<?x{element}>");
     let (outputs, results) = (outputs.join(", "), results.join(", "));
     parse(&format!(
-        "func.func @main(%as: memref<?x{element}>, %bs: memref<?x{element}>) -> ({results}) {{
+        "func.func private @kernel(%n: index, %as: {array}, %bs: {array}{parameters}) {{
            %c0 = arith.constant 0 : index
+           %c1 = arith.constant 1 : index
            %lanes = arith.constant {lanes} : index
-           %n = memref.dim %as, %c0 : memref<?x{element}>
-           {body}
+           scf.parallel (%only) = (%c0) to (%c1) step (%c1) {{ {body} }}
+           return
+         }}
+         func.func @main(%as: {array}, %bs: {array}) -> ({results}) {{
+           %c0 = arith.constant 0 : index
+           %n = memref.dim %as, %c0 : {array}
+           {allocations}
+           call @kernel(%n, %as, %bs, {outputs}) : (index, {array}, {array}, {results}) -> ()
            return {outputs} : {results}
          }}"
     ))

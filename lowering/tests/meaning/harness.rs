@@ -79,6 +79,14 @@ fn check_module(targets: &[&str], original: Module, edit: &dyn Fn(&mut Schedule,
 
 #[track_caller]
 fn check_compiled(module: &Module, runs: &[(Vec<Tensor>, Vec<Tensor>)]) {
+    if rt_lowering::Gpu::of(module).is_some() {
+        let Some(mut executable) = crate::opencl::compile(module) else { return };
+        let context = format!("in\n{}", rt_opencl::print(module).unwrap());
+        for (inputs, expected) in runs {
+            assert_close(&executable.run(inputs).unwrap(), expected, &context);
+        }
+        return;
+    }
     let executable = match llvm::compile(module, llvm::Options::default()) {
         Err(errors) if errors[0].code() == "run::target" => return,
         compiled => compiled.unwrap(),

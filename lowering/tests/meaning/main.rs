@@ -3,9 +3,12 @@
 mod contractions;
 mod control;
 mod dynamic;
+mod gpu;
 mod harness;
 mod layers;
 mod movement;
+#[path = "../common/opencl.rs"]
+mod opencl;
 mod quantised;
 mod random;
 mod reductions;

@@ -32,6 +32,10 @@ pub const PASS: PassInfo = PassInfo {
 const MAX_UNROLLED_STEPS: i64 = 3;
 /// A team's barriers are repaid once each of its members has this many elements to combine.
 const MIN_ELEMENTS_PER_MEMBER: i64 = 2;
+/// With this many times fewer results than resident work-items, and a reduction at least this
+/// long, teams gain more than their scattered loads and their barriers cost.
+const STARVED_DIVISOR: f64 = 4.0;
+const MIN_STARVED_LENGTH: i64 = 512;
 /// The lanes of a team's vector, which are the most that a schedule can have.
 const TEAM_LANES: i64 = 64;
 
@@ -85,7 +89,7 @@ impl<'a> Planner<'a> {
     fn plan(&self) -> Vec<(Op, Schedule)> {
         let mut nest = Schedule::serial(self.view.loops.len());
         nest.order = order_by_stride(&self.view.loops, self.view.writes.first());
-        let vector = self.vector_loop();
+        let vector = self.starved_reduction().or_else(|| self.vector_loop());
         if let Some(VectorLoop::Parallel(position)) = vector {
             vectorise(&mut nest, position, self.lanes);
         }
@@ -99,6 +103,17 @@ impl<'a> Planner<'a> {
         }
         reductions.push((self.view.op, nest));
         reductions
+    }
+
+    /// A long loop of a reduction, if results are so few that only teams can occupy the device. A
+    /// norm over a channels-last image is like that, though its channels would make better vectors.
+    fn starved_reduction(&self) -> Option<VectorLoop> {
+        let loops = &self.view.reductions.first()?.loops;
+        let (position, longest) = loops.iter().enumerate().max_by_key(|(_, each)| each.size())?;
+        let results = Loop::points(&self.view.loops);
+        let is_starved = results * STARVED_DIVISOR <= self.gpu.resident_items as f64;
+        (is_starved && longest.size() >= MIN_STARVED_LENGTH)
+            .then_some(VectorLoop::Reduction { reduction: 0, position })
     }
 
     /// A GPU has no gathers, so a vector is only worth having if some access is contiguous.
@@ -126,7 +141,7 @@ impl<'a> Planner<'a> {
         schedule.order.sort_by_key(|&position| !self.is_bounded(&loops[position as usize]));
 
         if let Some(VectorLoop::Reduction { reduction, position }) = vector
-            && reduction == number
+            && self.are_alike(reduction, number)
         {
             let has_team = self.wants_team(&loops[position]);
             vectorise(&mut schedule, position, if has_team { TEAM_LANES } else { self.lanes });
@@ -136,6 +151,14 @@ impl<'a> Planner<'a> {
                 self.unrolling(&loops[innermost as usize], streamed);
         }
         schedule
+    }
+
+    /// Whether two reductions are one, or stand side by side over equal loops.
+    fn are_alike(&self, first: usize, second: usize) -> bool {
+        let [first, second] = [first, second].map(|number| &self.view.reductions[number]);
+        let extents = |it: &Reduction| it.loops.iter().map(|each| each.extent).collect::<Vec<_>>();
+        self.module.parent_block(first.op) == self.module.parent_block(second.op)
+            && extents(first) == extents(second)
     }
 
     /// Whether a group should share each reduction along `each`. That keeps the device busy when
