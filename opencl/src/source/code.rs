@@ -242,6 +242,10 @@ impl Code {
         }
     }
 
+    pub fn is_variable(&self) -> bool {
+        self.mentions(&self.text)
+    }
+
     /// Whether the variable `name` occurs in it.
     pub fn mentions(&self, name: &str) -> bool {
         self.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == name)

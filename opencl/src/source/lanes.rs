@@ -51,7 +51,8 @@ impl Writer<'_> {
 
     fn reduction(&mut self, op: Op, operands: &[Code]) -> Option<Code> {
         let kind = self.module.view::<vector::Reduction>(op)?.kind;
-        let lanes = self.name(operands[0].clone());
+        let lanes = operands[0].clone();
+        let lanes = if lanes.is_variable() { lanes } else { self.name(lanes) };
         let name = match (kind, lanes.ty.is_float()) {
             (Combiner::Add, true) => "addf".into(),
             (Combiner::Mul, true) => "mulf".into(),
