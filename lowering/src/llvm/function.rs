@@ -209,9 +209,10 @@ impl<'a, 'c> Lowering<'a, 'c> {
         next.move_after(self.current_block()).expect("blocks belong to functions");
         self.branch(condition, next, failed);
         self.builder.position_at_end(failed);
+        // Zeros would be stored for every result at every failure, which takes LLVM seconds.
         let returned = match self.function.get_type().get_return_type() {
             Some(Ty::StructType(ty)) => {
-                built(self.builder.build_insert_value(ty.const_zero(), status, 0, ""))
+                built(self.builder.build_insert_value(ty.get_poison(), status, 0, ""))
                     .into_struct_value()
                     .into()
             }

@@ -35,6 +35,10 @@ pub const STRIP: &str = "strip.number";
 const MIN_STRIPS: i64 = 8;
 /// How many finer cuts are tried after the coarsest that fits.
 const MAX_REFINEMENT: i64 = 4;
+/// About what one program can count on of a shared cache.
+const LAST_LEVEL_BYTES: i64 = 8 << 20;
+/// Bounds the search for strips that only fit there.
+const MAX_COARSE_STRIPS: i64 = 256;
 /// Writing a float out of a core's own cache and reading it back takes as long as this many
 /// multiply-adds: 8 bytes at about 24 a cycle, against 16 or 32 multiply-adds.
 const SPILL_IN_TERMS: f64 = 8.0;
@@ -86,8 +90,13 @@ impl Chain {
                 && inner().any(|tensor| self::bytes(module, tensor) > Some(cache));
             is_useful.then_some(chain)
         };
-        let chains = counts.filter(|count| bytes % count == 0).filter_map(chain);
-        chains.min_by_key(|chain| Reverse(chain.links.len()))
+        let divides = |count: &i64| bytes % count == 0;
+        let chains = counts.filter(divides).filter_map(chain);
+        chains.min_by_key(|chain| Reverse(chain.links.len())).or_else(|| {
+            // Larger strips, such as the images of a batch, at least stay in the last-level cache.
+            let coarser = (MIN_STRIPS..fewest.min(MAX_COARSE_STRIPS)).rev();
+            coarser.take_while(|_| bytes > LAST_LEVEL_BYTES).filter(divides).find_map(chain)
+        })
     }
 
     /// Adds the nests before the chain, for as long as the strips of their results line up.
