@@ -29,10 +29,10 @@ func.func @across_rows(%a: tensor<512x2xf32>, %b: tensor<2x512xf32>) -> tensor<*
 
 // -----
 
-// Each strip of 4 rows of the strided layer needs 9 rows, of 64 pixels, of the layer before it.
+// Each strip of 4 rows of the strided layer reaches 9 rows of 64 pixels, and one more pixel.
 // CHECK-LABEL: func.func @expand_and_filter
 // CHECK:         tloop.strips {count = 8
-// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 576) outs(%{{.+}} : tensor<13824xf32>)
+// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 577) outs(%{{.+}} : tensor<13848xf32>)
 // CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 4, %{{.+}} < 32)
 func.func @expand_and_filter(%x: tensor<1x2x64x64xf32>) -> tensor<*xf32> {
   %expand = graph.constant dense<[[[[1.0]], [[2.0]]]]> : tensor<1x2x1x1xf32>

@@ -42,6 +42,7 @@ const TO_GRAPH: &[&str] = &[
 ];
 
 const TO_TLOOP: &[&str] = &[
+    "split-batch",
     "@graph-lowering",
     "lower-graph-to-tloop",
     "dce",
@@ -77,7 +78,7 @@ const TO_VECTOR: &[&str] = &[
 fn on_gpu(pass: &'static str) -> Option<&'static str> {
     match pass {
         "schedule" => Some("schedule-gpu"),
-        "form-dots" | "narrow-factors" | "fuse-strips" => None,
+        "split-batch" | "form-dots" | "narrow-factors" | "fuse-strips" => None,
         _ => Some(pass),
     }
 }

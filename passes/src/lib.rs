@@ -21,6 +21,7 @@ mod pipeline;
 pub mod plugin;
 mod recognize;
 mod rewrite;
+mod split_batch;
 mod strip_debuginfo;
 mod supersede;
 mod symbol_dce;
@@ -51,6 +52,7 @@ pub const PASSES: &[&PassInfo] = &[
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,
     &recognize::RECOGNIZE_LAYERS,
+    &split_batch::SPLIT_BATCH,
     &strip_debuginfo::STRIP_DEBUGINFO,
     &symbol_dce::SYMBOL_DCE,
 ];

@@ -1,7 +1,7 @@
 //! What a call says about the nest, or the strips, that it runs.
 
 use rt_dialects::func::Call;
-use rt_dialects::tloop::Strips;
+use rt_dialects::tloop::{Strips, While};
 use rt_ir::{Attribute, Module, Name, Op, Type, Value};
 
 use super::code::Code;
@@ -13,7 +13,7 @@ pub struct Work {
     pub nodes: Vec<Name>,
     /// The symbols whose sizes it must be given.
     pub symbols: Vec<Name>,
-    /// How many scalar operations it does, if that depends on no symbol.
+    /// How many scalar operations it does in one run, if that depends on no symbol and no loop.
     operations: Option<i64>,
 }
 
@@ -30,7 +30,9 @@ impl Work {
         let views = nests_in(module, op).into_iter().filter_map(|nest| NestView::of(module, nest));
         let operations = views.map(|view| operation_count(&view)).sum::<f64>()
             * strips.and_then(|it| it.count.0.as_constant()).unwrap_or(1) as f64;
-        Work { nodes, operations: symbols.is_empty().then_some(operations as i64), symbols }
+        let is_repeated = module.ancestors(op).any(|outer| module.is::<While>(outer));
+        let is_known = symbols.is_empty() && !is_repeated;
+        Work { nodes, operations: is_known.then_some(operations as i64), symbols }
     }
 
     /// Calls `function` with `buffers`, and then the symbols.
