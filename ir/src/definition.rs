@@ -36,7 +36,7 @@ use bitflags::bitflags;
 
 pub use self::attribute_field::AttributeField;
 #[doc(hidden)]
-pub use self::attribute_field::decode_attribute;
+pub use self::attribute_field::{attribute_problem, decode_attribute};
 pub use self::operand_field::{Arity, OperandField};
 #[doc(hidden)]
 pub use self::operand_field::{Decoder, Encoder};
@@ -161,6 +161,8 @@ pub struct OpInfo {
     pub needed_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// The properties of an op, with those that it leaves to their default value.
     pub all_properties: fn(&Module, Op) -> Result<Dictionary>,
+    /// What the attribute with this name must be, if it cannot have this value.
+    pub attribute_problem: fn(&str, Attribute) -> Option<String>,
     /// Reads the custom form.
     pub parse: fn(&mut dyn OpParser) -> Result<OpState>,
 }

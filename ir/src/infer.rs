@@ -111,9 +111,21 @@ impl<'m> Inference<'m> {
     /// The result types of `rule`, the op that `frame` is running, for this run's operands.
     pub fn running(frame: &Frame, rule: &dyn crate::Definition) -> Result<Vec<Type>> {
         let module = frame.module();
-        let mut cx = Inference::new(module, Scope::Run(frame), Current::at(module, frame.op()));
-        let types = rule.infer(&mut cx)?;
-        cx.faults.first().map_or(Ok(types), |fault| Err(fault.diagnostic(module)))
+        Inference::new(module, Scope::Run(frame), Current::at(module, frame.op())).strictly(rule)
+    }
+
+    /// The result types that the rule of `op` gives, or the first fault that it finds.
+    pub fn checked(module: &Module, op: Op) -> Result<Vec<Type>> {
+        let cx = Inference::of(module, op);
+        match module.kind(op).info() {
+            Some(info) => cx.strictly(&*(info.decode)(module, op)?),
+            None => Ok(cx.declared()),
+        }
+    }
+
+    fn strictly(mut self, rule: &dyn crate::Definition) -> Result<Vec<Type>> {
+        let types = rule.infer(&mut self)?;
+        self.faults.first().map_or(Ok(types), |fault| Err(fault.diagnostic(self.module)))
     }
 
     fn new(module: &'m Module, scope: Scope<'m>, current: Current) -> Inference<'m> {

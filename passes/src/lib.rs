@@ -16,6 +16,7 @@ mod merge_products;
 mod op_graph;
 mod op_stats;
 mod pass;
+mod patterns;
 mod pipeline;
 #[expect(unsafe_code, reason = "calls plugins, and is called by them")]
 pub mod plugin;
@@ -35,11 +36,13 @@ pub use fold_constants::FOLD_CONSTANTS;
 pub use infer_types::INFER_TYPES;
 pub use manager::{Observer, PassReport, PassRun};
 pub use pass::{Options, Pass, PassContext, PassInfo, PassOption};
+pub use patterns::APPLY_PATTERNS;
 pub use pipeline::Pipeline;
 pub use rewrite::{Driver, Rewriter};
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
+    &APPLY_PATTERNS,
     &CANONICALIZE,
     &CSE,
     &DCE,

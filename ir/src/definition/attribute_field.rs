@@ -42,6 +42,11 @@ pub fn decode_attribute<T: AttributeField>(
     })
 }
 
+/// What a `T` must look like, if `attribute` does not; for `define_op!`.
+pub fn attribute_problem<T: AttributeField>(attribute: Attribute) -> Option<String> {
+    T::from_attribute(attribute).is_none().then(T::expected)
+}
+
 impl<T: AttributeField> AttributeField for Option<T> {
     fn expected() -> String {
         T::expected()

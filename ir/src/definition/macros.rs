@@ -67,6 +67,12 @@ macro_rules! define_op {
                     )),*)?];
                     Ok(all.iter().filter_map(|&(name, value)| Some((name.into(), value?))).collect())
                 },
+                attribute_problem: |_name, _value| {
+                    $($(if _name == $crate::define_op!(@key $attribute $($key)?) {
+                        return $crate::definition::attribute_problem::<$attribute_ty>(_value);
+                    })*)?
+                    None
+                },
                 parse: <$name as $crate::Definition>::parse,
             };
 

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use rt_ir::{Name, Result};
 use rt_passes::plugin::Plugin;
-use rt_passes::{ExtensionPoint, PassInfo};
+use rt_passes::{APPLY_PATTERNS, ExtensionPoint, PassInfo};
 
 use crate::Toolkit;
 use crate::report::DiagnosticFlags;
@@ -97,12 +97,13 @@ pub fn pass_flag(info: &PassInfo) -> Arg {
         .default_missing_value("");
     match info.options {
         [] => flag.num_args(0),
+        [only] if only.name == "file" => flag.value_name("FILE"),
         _ => flag.value_name("OPTIONS").num_args(0..=1).require_equals(true),
     }
 }
 
-/// `command` with a flag for each pass of the plugins that `arguments` name. If one is refused,
-/// this has said why and gives the exit status.
+/// `command` with `--apply-patterns`, and a flag for each pass of the plugins that `arguments`
+/// name. If one is refused, this has said why and gives the exit status.
 pub fn add_shared_pass_flags(
     command: Command,
     arguments: &[OsString],
@@ -119,6 +120,9 @@ fn with_plugins(mut command: Command, arguments: &[OsString]) -> Result<Command>
     };
     if !has_flag(&command, LOAD) {
         return Ok(command);
+    }
+    if !has_flag(&command, APPLY_PATTERNS.name) {
+        command = command.arg(pass_flag(&APPLY_PATTERNS).help_heading("Extending"));
     }
     let mut loaded: Vec<&Plugin> = Vec::new();
     for path in values_of(LOAD, arguments).map(Path::new) {

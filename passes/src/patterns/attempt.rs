@@ -1,0 +1,133 @@
+//! One pattern on one op: its clauses in order, and the terms that they compute.
+
+use rt_ir::{Builder, Location, Module, Op, Span, Value};
+use rustc_hash::FxHashMap;
+
+use super::check::PatternSet;
+use super::datum::{Computed, Datum, Trouble};
+use super::functions::FUNCTIONS;
+use super::syntax::{Clause, Form, Operator, Pattern, TermId};
+
+pub struct Attempt<'a, 'm> {
+    pub set: &'a PatternSet,
+    /// Builds just before `root`.
+    pub builder: Builder<'m>,
+    pub root: Op,
+    pub bindings: FxHashMap<&'a str, Datum>,
+}
+
+/// Why an attempt ended, and where.
+pub struct Failure {
+    pub trouble: Trouble,
+    /// The part of the pattern.
+    pub span: Span,
+    /// The part of the IR, if not the root.
+    pub culprit: Option<Location>,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// What replaces the result of `root` by `pattern`. On failure, the IR is as it was.
+pub fn attempt(
+    set: &PatternSet,
+    pattern: &Pattern,
+    module: &mut Module,
+    root: Op,
+) -> Outcome<Value> {
+    let first_new = module.op_count();
+    let builder = Builder::before(module, root);
+    let outcome = Attempt { set, builder, root, bindings: FxHashMap::default() }.run(pattern);
+    if outcome.is_err() {
+        (first_new..module.op_count()).rev().for_each(|index| module.erase(Op::from_index(index)));
+    }
+    outcome
+}
+
+impl<'a> Attempt<'a, '_> {
+    fn run(&mut self, pattern: &Pattern) -> Outcome<Value> {
+        self.match_value(pattern.matched, self.module().result(self.root))?;
+        for clause in &pattern.clauses {
+            match *clause {
+                Clause::Where(ref all) => all.iter().try_for_each(|&each| self.require(each))?,
+                Clause::Let(name, term) => {
+                    let name = self.set.text(name);
+                    let datum = match name.starts_with('%') {
+                        true => Datum::Value(self.build_operand(term, &[])?),
+                        false => self.compute(term)?,
+                    };
+                    self.bindings.insert(name, datum);
+                }
+            }
+        }
+        self.build_replacement(pattern.replacement)
+    }
+
+    pub fn module(&self) -> &Module {
+        self.builder.module
+    }
+
+    pub fn text(&self, id: TermId) -> &'a str {
+        self.set.text(self.set.terms[id].span)
+    }
+
+    /// Blames any trouble in `computed` on the term `id`.
+    pub fn at<T>(&self, id: TermId, computed: Computed<T>) -> Outcome<T> {
+        computed.map_err(|trouble| Failure {
+            trouble,
+            span: self.set.terms[id].span,
+            culprit: None,
+        })
+    }
+
+    fn require(&self, id: TermId) -> Outcome {
+        if self.at(id, self.plain(id)?.as_bool())? {
+            return Ok(());
+        }
+        let sides = match self.set.terms[id].form {
+            Form::Binary(left, Operator::And, right) => {
+                return self.require(left).and(self.require(right));
+            }
+            Form::Binary(left, operator, right) if operator != Operator::Or => vec![left, right],
+            _ => Vec::new(),
+        };
+        let told = sides.into_iter().filter_map(|side| {
+            let (text, datum) = (self.text(side), self.plain(side).ok()?);
+            let is_news = !matches!(datum, Datum::Value(_)) && datum.to_string() != text;
+            is_news.then(|| format!("`{text}` is {datum}"))
+        });
+        let reason = match told.collect::<Vec<_>>().join(" and ") {
+            told if told.is_empty() => format!("`{}` is false", self.text(id)),
+            told => told,
+        };
+        self.at(id, Err(Trouble::Miss(reason)))
+    }
+
+    pub fn plain(&self, id: TermId) -> Outcome<Datum> {
+        self.compute(id).map(Datum::plain)
+    }
+
+    pub fn compute(&self, id: TermId) -> Outcome<Datum> {
+        let computed = match self.set.terms[id].form {
+            Form::Literal | Form::Kind => Ok(self.set.literals[&id].clone()),
+            Form::Variable => Ok(self.bindings[self.text(id)].clone()),
+            Form::Rest(Some(name)) => Ok(self.bindings[self.set.text(name)].clone()),
+            Form::List(ref items) => {
+                Datum::list(items.iter().map(|&item| self.plain(item)).collect::<Outcome<_>>()?)
+            }
+            Form::Index(list, index) => self.plain(list)?.index(&self.plain(index)?),
+            Form::Negate(number) => self.plain(number)?.apply(Operator::Multiply, Datum::Int(-1)),
+            Form::Not(truth) => self.plain(truth)?.as_bool().map(|truth| Datum::Bool(!truth)),
+            Form::Binary(left, operator, right) => match (self.plain(left)?, operator) {
+                (settled @ Datum::Bool(true), Operator::Or)
+                | (settled @ Datum::Bool(false), Operator::And) => Ok(settled),
+                (left, _) => left.apply(operator, self.plain(right)?),
+            },
+            Form::Call(name, ref arguments) => {
+                let found = FUNCTIONS.iter().find(|(known, _)| *known == self.set.text(name));
+                found.expect("it was checked").1(self.module(), self.plain(arguments[0])?)
+            }
+            _ => Err(Trouble::Fault("this cannot be computed".into())),
+        };
+        self.at(id, computed)
+    }
+}
