@@ -39,7 +39,7 @@ pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
-pub use self::inputs::{require_ranks, set_input_shape};
+pub use self::inputs::{infer_afresh, require_ranks, set_input_shape};
 pub use self::naming::model_name;
 pub use self::refine::infer_types;
 pub use self::report::diagnose;

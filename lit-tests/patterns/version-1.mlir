@@ -1,4 +1,4 @@
-// RUN: rt-opt %s --apply-patterns=%S/Inputs/version-1.patterns | FileCheck %s
+// RUN: rt-opt %s --apply-patterns=%S/Inputs/version-1.patterns --verify-semantics | FileCheck %s
 
 // CHECK-LABEL: func.func @main
 // CHECK:         %[[QUARTER:.*]] = graph.constant dense<2.500000e-01> : tensor<f32>

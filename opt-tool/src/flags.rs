@@ -9,6 +9,7 @@ use rt_parser::PrintOptions;
 
 use crate::extensions::ExtensionFlags;
 use crate::report::DiagnosticFlags;
+use crate::semantics::SemanticsFlags;
 
 /// Everything that a [`Session`](crate::session::Session) needs. A tool adds `MODEL` itself.
 #[derive(Args, Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct CommonFlags {
     pub print: PrintFlags,
     #[command(flatten)]
     pub watch: WatchFlags,
+    #[command(flatten)]
+    pub semantics: SemanticsFlags,
     #[command(flatten)]
     pub diagnostics: DiagnosticFlags,
 }

@@ -9,7 +9,9 @@ use rt_ir::{Diagnostic, Module, Result};
 use rt_passes::{PassReport, PassRun};
 
 use self::dumps::Dumps;
+pub use self::dumps::fingerprint;
 use crate::flags::{CommonFlags, WatchFlags};
+use crate::semantics::Semantics;
 
 /// The width of a report's heading, as upstream draws it.
 const HEADING_WIDTH: usize = 79;
@@ -17,6 +19,7 @@ const HEADING_WIDTH: usize = 79;
 pub struct Instruments<'a> {
     flags: &'a WatchFlags,
     dumps: Dumps<'a>,
+    pub semantics: Semantics<'a>,
     start: Instant,
     /// How many pipelines have been started.
     pipelines: usize,
@@ -41,6 +44,7 @@ impl<'a> Instruments<'a> {
         Instruments {
             flags: &flags.watch,
             dumps,
+            semantics: Semantics::new(&flags.semantics),
             start: Instant::now(),
             pipelines: 0,
             rows: Vec::new(),
@@ -48,10 +52,22 @@ impl<'a> Instruments<'a> {
         }
     }
 
-    pub fn start_module(&mut self) {}
+    pub fn start_module(&mut self) {
+        self.semantics.start_module();
+    }
 
-    pub fn judge(&mut self, _: &PassRun, _: &Module, _: &[Diagnostic]) -> Vec<Diagnostic> {
-        Vec::new()
+    pub fn judge(
+        &mut self,
+        run: &PassRun,
+        module: &Module,
+        notices: &[Diagnostic],
+    ) -> Vec<Diagnostic> {
+        let start = Instant::now();
+        let findings = self.semantics.judge(run.info.name, module, notices);
+        if self.semantics.is_on() {
+            self.add_time("Semantics", start.elapsed());
+        }
+        findings
     }
 
     pub fn start_pipeline(&mut self) {
@@ -64,6 +80,7 @@ impl<'a> Instruments<'a> {
 
     pub fn before(&mut self, run: &PassRun, module: &Module) {
         self.dumps.before(run, module);
+        self.semantics.before(module);
         if self.flags.statistics {
             self.ops_before = module.walk(run.op).len();
         }

@@ -24,10 +24,13 @@ mod load;
 mod opt;
 mod output;
 mod progress;
+mod reduce;
 mod report;
 mod reproducer;
 mod run;
+mod semantics;
 mod session;
+mod tools;
 mod weights_file;
 
 use rt_ir::Registry;
@@ -35,7 +38,9 @@ use rt_passes::{ExtensionPoint, PassInfo};
 
 pub use compile::compile_main;
 pub use opt::opt_main;
+pub use reduce::reduce_main;
 pub use run::run_main;
+pub use tools::main;
 
 /// The dialects and passes that a tool knows. The default has all the built-in ones.
 #[derive(Clone, Debug)]

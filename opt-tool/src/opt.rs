@@ -21,6 +21,7 @@ use self::actions::{Action, Plan};
 use crate::flags::CommonFlags;
 use crate::load::Request;
 use crate::output::{Output, folder_of, write_whole};
+use crate::semantics::sample::SampleFlags;
 use crate::session::{Outcome, Session, Stop};
 use crate::{Toolkit, arguments, reproducer, weights_file};
 
@@ -58,6 +59,8 @@ struct OptFlags {
     /// Print the reference of the dialects or of the passes, in Markdown
     #[arg(long, value_name = "DIALECT|passes")]
     reference: Option<String>,
+    #[command(flatten)]
+    sample: SampleFlags,
     #[command(flatten)]
     common: CommonFlags,
     #[command(flatten)]
@@ -102,6 +105,7 @@ pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>
             }));
         }
         let plan = Plan::new(session, &matches)?;
+        flags.sample.use_for_semantics(session)?;
         let request = open(session, &flags)?;
         let output = session.check(Output::create(flags.output_file.as_deref()))?;
         Opt { session, flags: &flags, plan, output }.run(request)

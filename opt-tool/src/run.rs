@@ -32,6 +32,7 @@ use self::report::Report;
 use crate::compile::library::Linkage;
 use crate::flags::CommonFlags;
 use crate::output::write_whole;
+use crate::semantics::sample::Sample;
 use crate::session::{Outcome, Session};
 use crate::{Toolkit, arguments};
 
@@ -115,6 +116,7 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
     }
     flags.backend.check(flags.profile).map_err(|error| session.misused(&error))?;
     let given = files::read(session, &flags.inputs, "input")?;
+    session.instruments.semantics.sample = Sample { given: given.clone(), seed: flags.seed };
     let expected = files::read(session, &flags.expect.files, "output")?;
 
     let start = Instant::now();
@@ -154,7 +156,7 @@ fn threads(text: &str) -> Result<NonZeroUsize, String> {
     count.ok_or_else(|| format!("it must be from 1 to {MAX_THREADS}"))
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.ok_or("it must be a number of seconds, such as 0.5")
 }

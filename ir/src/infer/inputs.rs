@@ -48,11 +48,16 @@ pub fn set_input_shape(
         record_declared(module, function, position, Some(old));
     }
     module.set_type(input, new);
+    infer_afresh(module, function);
+    Ok(())
+}
 
+/// Infers the types in `function` from its inputs and constants alone, after those have changed.
+/// What does not fit is left for [`infer_types`](super::infer_types) to explain.
+pub fn infer_afresh(module: &mut Module, function: Op) {
     let settings =
         Settings { ignores_declared: true, leaves_unknowns: true, ..Settings::default() };
     refine::new_types(&Shapes::with(module, function, settings), function).apply(module);
-    Ok(())
 }
 
 /// Checks that every tensor in `function` has a rank, as compiling it needs. If one does not,

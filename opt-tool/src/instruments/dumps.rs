@@ -110,7 +110,7 @@ fn title(name: &str) -> String {
 }
 
 /// A weight is never changed in place, so its address stands for its bytes.
-fn fingerprint(module: &Module, op: Op) -> u64 {
+pub fn fingerprint(module: &Module, op: Op) -> u64 {
     let mut options = PrintOptions::default().without_weights();
     (options.generic, options.debug_info) = (true, true);
     let mut hasher = DefaultHasher::new();

@@ -1,0 +1,5 @@
+//! `rt-reduce`: shrinks a model while a test still fails on it.
+
+fn main() -> std::process::ExitCode {
+    rt_tools::reduce_main(&rt_tools::Toolkit::default(), std::env::args_os())
+}

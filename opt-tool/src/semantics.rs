@@ -1,0 +1,172 @@
+//! `--verify-semantics`: running the program after each pass.
+//!
+//! The outputs decide whether a pass is wrong, since it may rightly change any value inside. The
+//! interpreter is the judge, but it is slow on loops. So a program that has left the graph stage
+//! is first compiled and run, and is interpreted only if that does not give the right outputs.
+
+mod check;
+mod compare;
+#[expect(unsafe_code, reason = "runs compiled code in a process of its own")]
+mod compiled;
+mod locate;
+pub mod sample;
+pub mod trace;
+
+use clap::{Args, ValueEnum};
+use rt_ir::{Diagnostic, Module, Result, Severity};
+use rt_runtime::Tensor;
+
+use self::check::Check;
+use self::compare::{Difference, Tolerance};
+use self::sample::Sample;
+use self::trace::Trace;
+use crate::instruments::fingerprint;
+use crate::run::expect::tolerance;
+use crate::run::summary::numbers;
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Checking passes")]
+pub struct SemanticsFlags {
+    /// Run the program after each pass, and name the first pass and value that change its outputs
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "fast")]
+    pub verify_semantics: Option<Method>,
+    /// A float may be off by this share of its own size plus its tensor's typical size [default:
+    /// 1e-3, or more with 16-bit floats]
+    #[arg(long, value_name = "X", requires = "verify_semantics", value_parser = tolerance)]
+    semantics_rtol: Option<f64>,
+    /// Any number may be off by this much more
+    #[arg(long, value_name = "X", default_value = "0", requires = "verify_semantics")]
+    #[arg(value_parser = tolerance)]
+    semantics_atol: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Method {
+    /// Interpret graphs, and compile the later stages
+    Fast,
+    /// Interpret every stage, which also checks each access to memory
+    Interpreter,
+}
+
+pub struct Semantics<'a> {
+    flags: &'a SemanticsFlags,
+    /// The inputs to run on.
+    pub sample: Sample,
+    /// The program as the last pass that was found right left it.
+    accepted: Option<Accepted>,
+    /// Made when a pass first changes something. Until then, that pass may have more to say.
+    reference: Option<Reference>,
+    has_warned: bool,
+}
+
+struct Accepted {
+    module: Module,
+    fingerprint: u64,
+    /// Its run, if it was interpreted.
+    trace: Option<Trace>,
+}
+
+/// What the program did before any pass.
+struct Reference {
+    inputs: Vec<Tensor>,
+    outputs: Vec<Tensor>,
+    tolerance: Tolerance,
+}
+
+impl<'a> Semantics<'a> {
+    pub fn new(flags: &'a SemanticsFlags) -> Semantics<'a> {
+        let sample = Sample::default();
+        Semantics { flags, sample, accepted: None, reference: None, has_warned: false }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.flags.verify_semantics.is_some()
+    }
+
+    /// Forgets the program, since another is being read.
+    pub fn start_module(&mut self) {
+        (self.accepted, self.reference, self.has_warned) = (None, None, false);
+    }
+
+    pub fn before(&mut self, module: &Module) {
+        if self.is_on() && self.accepted.is_none() {
+            let fingerprint = fingerprint(module, module.root());
+            self.accepted = Some(Accepted { module: module.clone(), fingerprint, trace: None });
+        }
+    }
+
+    /// Checks `module`, which `pass` has just left after reporting `notices`.
+    pub fn judge(
+        &mut self,
+        pass: &str,
+        module: &Module,
+        notices: &[Diagnostic],
+    ) -> Vec<Diagnostic> {
+        let Some(accepted) = &mut self.accepted else { return Vec::new() };
+        let fingerprint = fingerprint(module, module.root());
+        if fingerprint == accepted.fingerprint {
+            return Vec::new();
+        }
+        // The interpreter trusts the verifier, which --verify-each=false leaves out.
+        if let Err(faults) = rt_ir::verify(module) {
+            return faults;
+        }
+        let mut findings = Vec::new();
+        let reference = match self.reference.take() {
+            Some(reference) => reference,
+            None => match Reference::new(accepted, &self.sample, self.flags) {
+                Ok(reference) => {
+                    findings.extend(reference.weakness());
+                    reference
+                }
+                Err(error) => return vec![error],
+            },
+        };
+        let check = Check { pass, module, notices, reference: self.reference.insert(reference) };
+        match check.run(accepted, self.flags.verify_semantics == Some(Method::Fast)) {
+            Ok((trace, doubt)) => {
+                *accepted = Accepted { module: module.clone(), fingerprint, trace };
+                findings.extend(doubt.filter(|_| !std::mem::replace(&mut self.has_warned, true)));
+            }
+            Err(error) => findings.push(error.with_help(self.sample.describe())),
+        }
+        findings
+    }
+}
+
+impl Reference {
+    fn new(original: &mut Accepted, sample: &Sample, flags: &SemanticsFlags) -> Result<Reference> {
+        let (inputs, trace) = sample.run(&original.module).map_err(|error| {
+            let message = format!("the program does not run before any pass: {}", error.message());
+            let advice = "--input gives it data, and --input-shape sizes";
+            let is_about_inputs = error.code() == "run::failed" && sample.given.is_empty();
+            let error = error.restated("semantics::reference", message);
+            if is_about_inputs { error.with_help(advice) } else { error }
+        })?;
+        let relative = flags.semantics_rtol.unwrap_or_else(|| compare::default_rtol(&trace));
+        let tolerance = Tolerance { relative, absolute: flags.semantics_atol };
+        let outputs = original.trace.insert(trace).outputs.clone();
+        Ok(Reference { inputs, outputs, tolerance })
+    }
+
+    /// A warning if the outputs could hardly show a fault.
+    fn weakness(&self) -> Option<Diagnostic> {
+        let is_telling = self.outputs.iter().flat_map(numbers).any(|it| it.value().is_finite());
+        (!is_telling)
+            .then(|| weak("the outputs hold no finite number, so they prove little".into()))
+    }
+
+    /// The position of the first of `outputs` that is wrong, and how.
+    fn first_wrong(&self, outputs: &[Tensor]) -> Option<(usize, Difference)> {
+        let pairs = self.outputs.iter().zip(outputs).enumerate();
+        let mut differences = pairs.filter_map(|(position, (expected, found))| {
+            Some((position, self.tolerance.difference(expected, found)?))
+        });
+        differences.next()
+    }
+}
+
+fn weak(message: String) -> Diagnostic {
+    Diagnostic::new(Severity::Warning, "semantics::unchecked", message)
+}

@@ -1,0 +1,35 @@
+//! All the tools in one program.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Command;
+
+use crate::{Toolkit, compile_main, opt_main, reduce_main, run_main};
+
+type Tool = fn(&Toolkit, Vec<OsString>) -> ExitCode;
+
+const TOOLS: [(&str, &str, Tool); 4] = [
+    ("opt", "Run passes, and print the result", opt_main),
+    ("run", "Compile a model and run it", run_main),
+    ("compile", "Compile a model to a library", compile_main),
+    ("reduce", "Shrink a model while a test still fails", reduce_main),
+];
+
+/// Runs the tool that the second argument names: `opt`, `run`, `compile` or `reduce`. The first is
+/// the program's name.
+pub fn main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let mut arguments: Vec<_> = arguments.into_iter().collect();
+    let chosen = arguments.get(1).and_then(|name| TOOLS.iter().find(|tool| tool.0 == name));
+    if let Some((name, _, tool)) = chosen {
+        arguments.remove(1);
+        arguments[0].push(format!(" {name}"));
+        return tool(toolkit, arguments);
+    }
+    let each = TOOLS.map(|(name, about, _)| Command::new(name).about(about));
+    let command = Command::new("rt").subcommands(each).disable_help_subcommand(true);
+    let command = command.subcommand_required(true).arg_required_else_help(true);
+    let error = command.try_get_matches_from(arguments).expect_err("no tool was named");
+    _ = error.print();
+    ExitCode::from(error.exit_code() as u8)
+}
