@@ -17,6 +17,7 @@ mod completions;
 mod crash;
 #[doc(hidden)]
 pub mod embed;
+mod explorer;
 mod extensions;
 mod flags;
 mod instruments;

@@ -16,8 +16,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use rt_ir::infer::explain_shape;
 use rt_ir::{Diagnostic, Module};
+use rt_lowering::Stage;
 
 use self::actions::{Action, Plan};
+use crate::explorer::Recorder;
 use crate::flags::CommonFlags;
 use crate::load::Request;
 use crate::output::{Output, folder_of, write_whole};
@@ -50,6 +52,10 @@ struct OptFlags {
     #[arg(long, value_name = "LANGUAGE", value_parser = ["opencl"])]
     #[arg(conflicts_with_all = ["summary", "explain_shape", "weights_file"])]
     emit: Option<String>,
+    /// Write a page for exploring the model through every stage and pass. Without passes, this
+    /// lowers all the way. The IR is then printed only with -o
+    #[arg(long, value_name = "FILE.html", conflicts_with = "split_input_file")]
+    report: Option<PathBuf>,
     /// List the passes, with their options
     #[arg(long)]
     list_passes: bool,
@@ -65,6 +71,14 @@ struct OptFlags {
     common: CommonFlags,
     #[command(flatten)]
     testing: TestingFlags,
+}
+
+impl OptFlags {
+    fn wants_only_report(&self) -> bool {
+        let has_file = self.output_file.is_some() || self.weights_file.is_some();
+        let has_question = self.summary || !self.explain_shape.is_empty() || self.emit.is_some();
+        self.report.is_some() && !has_file && !has_question
+    }
 }
 
 #[derive(clap::Args, Debug)]
@@ -136,6 +150,13 @@ fn open(session: &mut Session, flags: &OptFlags) -> Outcome<Request> {
     if flags.weights_file.as_ref().is_some_and(is_taken) {
         return Err(session.misused(&misuse("--weights-file needs a file of its own")));
     }
+    if flags
+        .report
+        .as_ref()
+        .is_some_and(|path| is_taken(path) || flags.weights_file.as_ref() == Some(path))
+    {
+        return Err(session.misused(&misuse("--report needs a file of its own")));
+    }
     session.open(flags.model.as_deref().unwrap_or(Path::new("-")))
 }
 
@@ -189,22 +210,17 @@ impl Opt<'_, '_> {
         if checks_roundtrip {
             roundtrip::check(session, &module)?;
         }
-        if self.flags.testing.run_reproducer {
-            let text = session.check(reproducer::take_pipeline(&mut module))?;
-            let pipeline = session.pipeline(&text).map_err(|_| Stop::Refused)?;
-            session.run_passes(&pipeline, &mut module)?;
-        }
-        for action in &self.plan.actions {
-            match action {
-                Action::Run(pipeline) => session.run_passes(pipeline, &mut module)?,
-                Action::Lower(stage) => session.lower(&mut module, *stage)?,
+        match &self.flags.report {
+            Some(path) => {
+                transform_with_report(session, self.flags, &self.plan, &mut module, path)?
             }
-        }
-        if !session.started.is_empty() && !session.flags.watch.verify_each {
-            rt_ir::verify(&module).map_err(|errors| session.refuse(errors))?;
+            None => transform(session, self.flags, &self.plan, &mut module)?,
         }
         if checks_roundtrip && !session.started.is_empty() {
             roundtrip::check(session, &module)?;
+        }
+        if self.flags.wants_only_report() {
+            return Ok(());
         }
         if self.flags.emit.is_some() {
             return kernels::write(session, module, &mut self.output);
@@ -217,6 +233,45 @@ impl Opt<'_, '_> {
         let written = session.timed("Output", |_| write(&mut self.output, self.flags, module));
         self.session.check(written)
     }
+}
+
+fn transform(session: &mut Session, flags: &OptFlags, plan: &Plan, module: &mut Module) -> Outcome {
+    if flags.testing.run_reproducer {
+        let text = session.check(reproducer::take_pipeline(module))?;
+        let pipeline = session.pipeline(&text).map_err(|_| Stop::Refused)?;
+        session.run_passes(&pipeline, module)?;
+    }
+    for action in &plan.actions {
+        match action {
+            Action::Run(pipeline) => session.run_passes(pipeline, module)?,
+            Action::Lower(stage) => session.lower(module, *stage)?,
+        }
+    }
+    if !session.started.is_empty() && !session.flags.watch.verify_each {
+        rt_ir::verify(module).map_err(|errors| session.refuse(errors))?;
+    }
+    Ok(())
+}
+
+/// The report is written even if a pass fails, since that is when it is most wanted.
+fn transform_with_report(
+    session: &mut Session,
+    flags: &OptFlags,
+    plan: &Plan,
+    module: &mut Module,
+    path: &Path,
+) -> Outcome {
+    let mut page = session.check(Output::create(Some(path)))?;
+    let name = flags.model.as_deref().and_then(Path::file_name).filter(|name| *name != "-");
+    let title = name.map_or("standard input".into(), |name| name.to_string_lossy().into_owned());
+    session.recorder = Some(Recorder::new(title, module));
+    let outcome = match plan.actions.is_empty() && !flags.testing.run_reproducer {
+        true => session.lower(module, Stage::Vector),
+        false => transform(session, flags, plan, module),
+    };
+    let recorder = session.recorder.take().expect("it was set above");
+    let written = session.timed("Report", |_| page.write(|out| recorder.write(module, out)));
+    session.check(written.and_then(|()| page.finish())).and(outcome)
 }
 
 fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Result<()> {

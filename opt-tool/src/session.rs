@@ -9,6 +9,7 @@ use rt_ir::{Diagnostic, Module, Source};
 use rt_lowering::Stage;
 use rt_passes::{Observer, PassReport, PassRun, Pipeline};
 
+use crate::explorer::Recorder;
 use crate::extensions::{self, Extensions};
 use crate::flags::CommonFlags;
 use crate::instruments::Instruments;
@@ -43,6 +44,8 @@ pub struct Session<'a> {
     progress: Option<Progress>,
     pub extensions: Extensions,
     pub instruments: Instruments<'a>,
+    /// What `--report` will show.
+    pub recorder: Option<Recorder>,
 }
 
 impl<'a> Session<'a> {
@@ -63,6 +66,7 @@ impl<'a> Session<'a> {
             started: Vec::new(),
             extensions: Extensions::default(),
             instruments,
+            recorder: None,
         };
         crash::guarded(&mut session, |session| {
             let toolkit = session.check(flags.extensions.extend(toolkit))?;
@@ -147,7 +151,12 @@ impl<'a> Session<'a> {
 
     /// Reports `errors`, which are why the input is refused.
     pub fn refuse(&mut self, errors: impl IntoIterator<Item = Diagnostic>) -> Stop {
-        errors.into_iter().for_each(|error| self.report(error));
+        for error in errors {
+            if let Some(recorder) = &mut self.recorder {
+                recorder.add_error(&error, self.source.as_deref());
+            }
+            self.report(error);
+        }
         Stop::Refused
     }
 
@@ -199,6 +208,9 @@ impl Observer for Session<'_> {
 
     fn before(&mut self, run: &PassRun, module: &Module) {
         self.progress.iter().for_each(|progress| progress.rename(run.info.name));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.before(self.started.len(), run, module);
+        }
         self.instruments.before(run, module);
     }
 
@@ -209,5 +221,8 @@ impl Observer for Session<'_> {
     fn after(&mut self, run: &PassRun, module: &Module, report: &PassReport) {
         report.notices.iter().for_each(|notice| self.report(notice.clone()));
         self.instruments.after(run, module, report);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.after(run, report);
+        }
     }
 }
