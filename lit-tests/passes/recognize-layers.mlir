@@ -228,3 +228,42 @@ func.func @main(%q: tensor<3x4xf32>, %columns: tensor<4x5xf32>, %v: tensor<5x2xf
   %y = graph.matmul %weights, %v : tensor<3x2xf32>
   return %y, %extents : tensor<3x2xf32>, tensor<2xi64>
 }
+
+// -----
+
+// Products of rank 3, with the heads parted from the batch only for the mask.
+// CHECK-LABEL: @main
+// CHECK: graph.attention {{.*}}, %mask {scale = 5.000000e-01 : f64} : tensor<2x3x3x2xf32>
+// CHECK: %y = graph.reshape
+func.func @main(%q: tensor<6x3x4xf32>, %k: tensor<6x5x4xf32>, %v: tensor<6x5x2xf32>, %mask: tensor<2x1x1x5xf32>) -> tensor<6x3x2xf32> {
+  %parted = graph.constant dense<[2, 3, 3, 5]> : tensor<4xi64>
+  %merged = graph.constant dense<[6, 3, 5]> : tensor<3xi64>
+  %half = graph.constant dense<0.5> : tensor<f32>
+  %kt = graph.transpose %k {perm = [0, 2, 1]} : tensor<6x4x5xf32>
+  %product = graph.matmul %q, %kt : tensor<6x3x5xf32>
+  %by_head = graph.reshape %product, %parted : tensor<2x3x3x5xf32>
+  %scores = graph.binary mul %by_head, %half : tensor<2x3x3x5xf32>
+  %masked = graph.binary add %scores, %mask : tensor<2x3x3x5xf32>
+  %weights = graph.softmax %masked {axis = -1} : tensor<2x3x3x5xf32>
+  %flat = graph.reshape %weights, %merged : tensor<6x3x5xf32>
+  %y = graph.matmul %flat, %v : tensor<6x3x2xf32>
+  return %y : tensor<6x3x2xf32>
+}
+
+// -----
+
+// `tf.nn.moments` takes both moments of the centred input.
+// CHECK-LABEL: @main
+// CHECK-NEXT: %y = graph.normalize %x
+func.func @main(%x: tensor<2x6xf32>) -> tensor<2x6xf32> {
+  %mean = graph.reduce mean %x {axes = [-1], keep_dims = true} : tensor<2x1xf32>
+  %centered = graph.binary sub %x, %mean : tensor<2x6xf32>
+  %square = graph.binary mul %centered, %centered : tensor<2x6xf32>
+  %second = graph.reduce mean %square {axes = [-1], keep_dims = true} : tensor<2x1xf32>
+  %rest = graph.reduce mean %centered {axes = [-1], keep_dims = true} : tensor<2x1xf32>
+  %first = graph.binary mul %rest, %rest : tensor<2x1xf32>
+  %variance = graph.binary sub %second, %first : tensor<2x1xf32>
+  %deviation = graph.unary sqrt %variance : tensor<2x1xf32>
+  %y = graph.binary div %centered, %deviation : tensor<2x6xf32>
+  return %y : tensor<2x6xf32>
+}

@@ -1,7 +1,8 @@
 //! Matching a cluster of graph ops, and replacing it as a whole.
 
-use rt_dialects::graph::{Binary, BinaryKind, Unary, UnaryKind};
+use rt_dialects::graph::{Binary, BinaryKind, Constant, Unary, UnaryKind};
 use rt_ir::{Builder, Location, Module, Op, Traits, Value};
+use rt_runtime::Tensor;
 
 use crate::dce::is_dead;
 
@@ -24,6 +25,13 @@ pub fn commuted<T>(
 /// The operand of `value`, if it is a unary op of this `kind`.
 pub fn unary(module: &Module, kind: UnaryKind, value: Value) -> Option<Value> {
     module.producer::<Unary>(value).filter(|it| it.kind == kind).map(|it| it.input)
+}
+
+/// A constant list of `i64`.
+pub fn integers(b: &mut Builder, items: &[i64]) -> Value {
+    let value =
+        b.module.tensor_attribute("integers", &Tensor::from_elements(&[items.len()], items));
+    b.value(Constant { value })
 }
 
 /// Replaces `last` with what `build` makes, and erases all that only `last` needed.

@@ -1,13 +1,11 @@
 //! Finding the codes behind a tensor of floats.
 
-use rt_dialects::graph::{
-    Binary, BinaryKind, Cast, Constant, Gather, MaxPool, Reshape, Slice, Transpose,
-};
+use rt_dialects::graph::{Binary, BinaryKind, Cast, Gather, MaxPool, Reshape, Slice, Transpose};
 use rt_ir::{Builder, Expr, Module, Op, Type, Value};
-use rt_runtime::{DType, Tensor};
+use rt_runtime::DType;
 
 use crate::known::{have_same_shape, numbers, reshaped};
-use crate::supersede::{binary, commuted};
+use crate::supersede::{binary, commuted, integers};
 
 /// The most ops that may move elements between a dequantisation and its use.
 const MAX_MOVES: usize = 6;
@@ -146,13 +144,6 @@ impl Parameter {
         let shape = integers(b, &extents);
         b.value(Reshape { input: self.value, shape, copy_zeros: false })
     }
-}
-
-/// A constant list of `i64`.
-pub fn integers(b: &mut Builder, items: &[i64]) -> Value {
-    let value =
-        b.module.tensor_attribute("integers", &Tensor::from_elements(&[items.len()], items));
-    b.value(Constant { value })
 }
 
 /// The least and the greatest code of an 8-bit type.

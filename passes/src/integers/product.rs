@@ -5,10 +5,10 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 use rt_runtime::DType;
 
 use super::Obstacle;
-use super::dequantized::{Dequantized, Parameter, Varies, integers, with_element};
+use super::dequantized::{Dequantized, Parameter, Varies, with_element};
 use super::epilogue::Epilogue;
 use crate::known::numbers;
-use crate::supersede::supersede;
+use crate::supersede::{integers, supersede};
 
 pub struct Product {
     op: Op,

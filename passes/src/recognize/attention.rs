@@ -1,52 +1,105 @@
 //! A matrix product, masks, a softmax and a second product.
 
-use rt_dialects::graph::{
-    Attention, BinaryKind, MatMul, Reshape, Select, Shape, Softmax, Transpose, Unary, UnaryKind,
-};
+mod key;
+mod scores;
+
+use rt_dialects::graph::{Attention, MatMul, Reshape, Select, Shape, Softmax, UnaryKind};
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
+use self::key::Key;
+use self::scores::Scores;
 use super::algebra::{MAX_DEPTH, scaled};
-use crate::known::{have_same_shape, uniform};
-use crate::supersede::{binary, commuted, supersede, unary};
+use crate::known::{have_same_shape, reshaped, uniform};
+use crate::supersede::{integers, supersede, unary};
 
 pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
-    let MatMul { lhs: weights, rhs: value } = module.view(op)?;
+    let (MatMul { lhs: mixing, rhs: value }, result) = (module.view(op)?, module.result(op));
+    let weights = regrouped(module, mixing).unwrap_or(mixing);
     let guarded = under_nan_guard(module, weights);
     let softmax = guarded.unwrap_or(weights);
     let Softmax { input, axis, log: false } = module.producer(softmax)? else { return None };
     let is_last = axis == -1 || axis + 1 == module.ty(input).shape()?.len() as i64;
     // Weights that something else reads must be computed anyway.
-    only_read_once(module, weights).filter(|_| is_last)?;
-    let scores = Scores::of(module, input, MAX_DEPTH)?;
-    let MatMul { lhs, rhs } = module.producer(scores.product)?;
-    if !shapes_fit(module, [lhs, rhs, value], [scores.product, weights, module.result(op)]) {
+    if !is_last || readers(module, weights) != 1 || readers(module, mixing) != 1 {
         return None;
     }
+    let scores = Scores::of(module, input, MAX_DEPTH)?;
+    let MatMul { lhs, rhs } = module.producer(scores.product)?;
+    let batches = match scores.is_regrouped || weights != mixing {
+        true => Some(batches(module, &scores, [lhs, rhs], [mixing, value])?),
+        false if shapes_fit(module, [lhs, rhs, value], [scores.product, weights, result]) => None,
+        false => return None,
+    };
 
     let (query_scale, query) = without_scale(module, lhs);
     let (outer_scale, columns) = without_scale(module, rhs);
-    let key = Key::of(module, columns)?;
+    let mut key = Key::of(module, columns)?;
     let (inner_scale, source) = without_scale(module, key.source);
+    key.source = source;
     let scale = scores.scale * query_scale * outer_scale * inner_scale;
     if !(scale as f32).is_normal() {
         return None;
     }
-    let ty = module.ty(module.result(op));
+    let ty = module.ty(result);
     Some(supersede(module, op, |b| {
-        let key = Key { source, ..key }.build(b);
-        let masks = scores.masks.into_iter().map(|mask| mask.build(b)).collect();
+        let key = key.build(b);
+        let masks = scores.masks.iter().filter_map(|mask| mask.build(b)).collect();
         let (fill, zero_nan_rows) = (scores.fill.unwrap_or(f64::NEG_INFINITY), guarded.is_some());
-        b.value_typed(Attention { query, key, value, masks, scale, fill, zero_nan_rows }, ty)
+        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows };
+        let Some([inner, outer]) = batches else { return b.value_typed(attention, ty) };
+        let [query, key, value] = [query, key, value].map(|it| with_batch(b, it, inner));
+        let mixed = b.value(Attention { query, key, value, ..attention });
+        with_batch(b, mixed, outer)
     }))
+}
+
+/// The batch of matrices that `value` is a reshape of. Code that has only products of rank 3
+/// merges the heads into the batch, and parts them again for a mask.
+fn regrouped(module: &Module, value: Value) -> Option<Value> {
+    let source = reshaped(module, module.defining_op(value)?)?;
+    (fixed_shape(module, source)?.1 == fixed_shape(module, value)?.1).then_some(source)
+}
+
+/// The batch and the matrix of `value`, if it has elements and no extent is symbolic.
+fn fixed_shape(module: &Module, value: Value) -> Option<(&'static [Expr], &'static [Expr; 2])> {
+    let shape = module.ty(value).shape()?;
+    shape
+        .split_last_chunk()
+        .filter(|_| shape.iter().all(|it| it.as_constant().is_some_and(|it| it > 0)))
+}
+
+/// The batch that the masks are made for, and that of the result, if nothing else broadcasts.
+fn batches(
+    module: &Module,
+    scores: &Scores,
+    first_product: [Value; 2],
+    second_product: [Value; 2],
+) -> Option<[&'static [Expr]; 2]> {
+    let common = |values: &[Value]| {
+        let batch = |&value: &Value| fixed_shape(module, value).map(|(batch, _)| batch);
+        batch(&values[0]).filter(|&first| values.iter().all(|it| batch(it) == Some(first)))
+    };
+    let masked: Vec<Value> = scores.masks.iter().flat_map(|mask| mask.between).collect();
+    let unmasked = common(&first_product)?;
+    let inner = if masked.is_empty() { unmasked } else { common(&masked)? };
+    let keeps_matrices =
+        fixed_shape(module, scores.product)?.1 == fixed_shape(module, second_product[0])?.1;
+    keeps_matrices.then_some([inner, common(&second_product)?])
+}
+
+fn with_batch(b: &mut Builder, input: Value, batch: &[Expr]) -> Value {
+    let (own, matrix) = fixed_shape(b.module, input).expect("the batches were checked");
+    if own == batch {
+        return input;
+    }
+    let extents: Vec<i64> = batch.iter().chain(matrix).filter_map(|it| it.as_constant()).collect();
+    let shape = integers(b, &extents);
+    b.value(Reshape { input, shape, copy_zeros: false })
 }
 
 /// How many ops need the elements of `value`. One that is only measured is never computed.
 fn readers(module: &Module, value: Value) -> usize {
     module.uses(value).filter(|used| !module.is::<Shape>(used.op)).count()
-}
-
-fn only_read_once(module: &Module, value: Value) -> Option<()> {
-    (readers(module, value) == 1).then_some(())
 }
 
 /// The `x` of `select(is_nan(x), 0, x)`, if nothing else reads it.
@@ -84,106 +137,4 @@ fn without_scale(module: &Module, value: Value) -> (f64, Value) {
         have_same_shape(module, x, value).then_some((outer * factor, x))
     };
     std::iter::successors(Some((1.0, value)), inner).take(MAX_DEPTH).last().unwrap_or((1.0, value))
-}
-
-/// What lies between the first product and the softmax.
-struct Scores {
-    product: Value,
-    scale: f64,
-    masks: Vec<Mask>,
-    fill: Option<f64>,
-}
-
-impl Scores {
-    fn of(module: &Module, value: Value, depth: usize) -> Option<Scores> {
-        only_read_once(module, value)?;
-        let (scale, product) = without_scale(module, value);
-        if module.producer::<MatMul>(product).is_some() {
-            only_read_once(module, product)?;
-            return Some(Scores { product, scale, masks: Vec::new(), fill: None });
-        }
-        let before = |value| Scores::of(module, value, depth.checked_sub(1)?);
-        let biased = |scores, value, inverse| {
-            let mut scores = before(scores)?;
-            if uniform(module, value) != Some(0.0) {
-                scores.masks.push(Mask { value, inverse });
-            }
-            Some(scores)
-        };
-        if let Some((scores, penalty)) = binary(module, BinaryKind::Sub, value) {
-            return biased(scores, penalty, Some(UnaryKind::Neg));
-        }
-        let Some(Select { condition, on_true, on_false }) = module.producer(value) else {
-            return commuted(module, BinaryKind::Add, value, |scores, bias| {
-                biased(scores, bias, None)
-            });
-        };
-        let sides = [(on_true, on_false, None), (on_false, on_true, Some(UnaryKind::Not))];
-        sides.into_iter().find_map(|(scores, fill, inverse)| {
-            let (fill, mut scores) = (uniform(module, fill)?, before(scores)?);
-            scores.masks.push(Mask { value: condition, inverse });
-            (*scores.fill.get_or_insert(fill) == fill).then_some(scores)
-        })
-    }
-}
-
-struct Mask {
-    value: Value,
-    /// What makes it the mask that the op takes.
-    inverse: Option<UnaryKind>,
-}
-
-impl Mask {
-    fn build(self, b: &mut Builder) -> Value {
-        let Some(kind) = self.inverse else { return self.value };
-        unary(b.module, kind, self.value)
-            .unwrap_or_else(|| b.value(Unary { kind, input: self.value }))
-    }
-}
-
-/// The keys, with one in each row: a transpose of `source`.
-struct Key {
-    source: Value,
-    perm: Vec<usize>,
-}
-
-impl Key {
-    /// From the first product's right side, which has one key in each column.
-    fn of(module: &Module, columns: Value) -> Option<Key> {
-        let rank = module.ty(columns).shape()?.len();
-        if let Some(source) = transposed_as_one_batch(module, columns) {
-            return Some(Key { source, perm: (0..rank).collect() });
-        }
-        let (source, mut perm) = match module.producer::<Transpose>(columns) {
-            Some(transpose) => (transpose.input, transpose.permutation(rank)?),
-            None => (columns, (0..rank).collect()),
-        };
-        perm.swap(rank - 2, rank - 1);
-        Some(Key { source, perm })
-    }
-
-    fn build(self, b: &mut Builder) -> Value {
-        if self.perm.is_sorted() {
-            return self.source;
-        }
-        b.value(Transpose {
-            input: self.source,
-            perm: self.perm.iter().map(|&axis| axis as i64).collect(),
-        })
-    }
-}
-
-/// PyTorch's exporter transposes by merging the batch's axes, swapping the other two, and
-/// splitting the batch again. Gives what `value` is such a transpose of.
-fn transposed_as_one_batch(module: &Module, value: Value) -> Option<Value> {
-    let swapped = module.producer::<Reshape>(value)?.input;
-    let transpose: Transpose = module.producer(swapped)?;
-    let source = module.producer::<Reshape>(transpose.input)?.input;
-    let (mut shape, merged) =
-        (module.ty(source).shape()?.to_vec(), module.ty(transpose.input).shape()?);
-    let first = shape.len().checked_sub(2)?;
-    let keeps_matrices = merged.len() == 3 && merged[1..] == shape[first..];
-    shape.swap(first, first + 1);
-    (keeps_matrices && transpose.permutation(3)? == [0, 2, 1] && module.ty(value).shape()? == shape)
-        .then_some(source)
 }

@@ -104,7 +104,10 @@ struct Spread {
 impl Spread {
     fn of(module: &Module, value: Value) -> Option<Spread> {
         let Some(square) = mean_square(module, value) else {
-            return Some(Spread { over: difference_of_moments(module, value)?, center: true });
+            // TensorFlow centres first, for accuracy. That changes no variance.
+            let over = difference_of_moments(module, value)?;
+            let shifted = centered(module, over.input).filter(|inner| inner.axes == over.axes);
+            return Some(Spread { over: shifted.unwrap_or(over), center: true });
         };
         Some(match centered(module, square.input).filter(|over| over.axes == square.axes) {
             Some(over) => Spread { over, center: true },
