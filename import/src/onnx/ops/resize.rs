@@ -107,7 +107,18 @@ fn apply(b: &mut Builder, x: Value, steps: &[(Resize, Target)]) -> Result<Value>
     let dtype = b.dtype(x);
     let mixes = steps.iter().any(|(resize, _)| !matches!(resize.filter, Filter::Nearest(_)));
     let mut y = if mixes && dtype != DType::F64 { b.cast(x, DType::F32) } else { x };
-    for (resize, target) in steps {
+    // Along the last axis the taps are gathered one by one, so it gets the smallest tensor: after
+    // the other axes where they shrink, and before them where they grow.
+    let mut steps = steps.to_vec();
+    steps.sort_by_cached_key(|(_, target)| {
+        let extents = b.known_int(target.extent).zip(b.known_extent(x, target.axis));
+        let shrinks = match target.scale.and_then(|scale| b.known_float(scale)) {
+            Some(scale) => scale < 1.0,
+            None => extents.is_some_and(|(to, from)| to < from),
+        };
+        if shrinks || !mixes { (0, target.axis) } else { (1, -target.axis) }
+    });
+    for (resize, target) in &steps {
         y = resize.apply(b, y, *target)?;
     }
     if mixes && !dtype.is_float() { to_codes(b, y, None, dtype) } else { Ok(b.cast(y, dtype)) }
