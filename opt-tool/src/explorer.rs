@@ -122,7 +122,11 @@ impl Recorder {
     fn translate(&mut self, module: &Module) {
         let start = Instant::now();
         let (stage, name, text) = match Gpu::of(module) {
-            Some(_) => ("opencl", "translation to OpenCL C", rt_opencl::print(module).map_err(|it| vec![it])),
+            Some(_) => (
+                "opencl",
+                "translation to OpenCL C",
+                rt_opencl::print(module).map_err(|it| vec![it]),
+            ),
             None => ("llvm", "translation to LLVM IR", rt_lowering::llvm::print(module)),
         };
         let (time, has_failed) = (start.elapsed(), text.is_err());

@@ -62,7 +62,7 @@ impl Listing {
         listing
     }
 
-    /// For `text` in another language, whose functions are named after those of `module`.
+    /// For the LLVM IR or the OpenCL C of `module`.
     pub fn of_code(
         stage: &'static str,
         text: &str,
@@ -70,17 +70,20 @@ impl Listing {
         origins: &mut Origins,
     ) -> Listing {
         let kernels = kernels(module, &module.walk(module.root()), origins);
-        let kernels: HashMap<&str, Origin> =
-            kernels.iter().map(|(name, &it)| (name.as_str(), it)).collect();
-        let named_in = |line: &str| {
-            let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-            words.find_map(|word| kernels.get(word).copied())
+        let defined_by = |line: &str| {
+            let found = match line.strip_prefix("__kernel void k") {
+                // OpenCL's kernels are numbered in the order of their first calls.
+                Some(name) => kernels.get(name.split_once('_')?.0.parse::<usize>().ok()?),
+                None => {
+                    let mut words = line.strip_prefix("define ")?.split(['.', '(']);
+                    words.find_map(|word| kernels.iter().find(|(name, _)| name.as_str() == word))
+                }
+            };
+            found.map(|&(_, origin)| origin)
         };
         let (mut listing, mut function) = (Listing::plain(stage, text), None);
         for (line, origin) in listing.lines.iter().zip(&mut listing.origins) {
-            if !line.starts_with(' ') && line.ends_with('{') {
-                function = named_in(line);
-            }
+            function = function.or_else(|| defined_by(line));
             *origin = function.unwrap_or(0);
             function = function.filter(|_| line != "}");
         }
@@ -117,7 +120,7 @@ fn is_printed(printed: &Module, op: Op, text: &str) -> bool {
 /// Each op's origin, by its index. A nest or a kernel is one piece of code, so what is inside it
 /// comes from all its nodes.
 fn origins_of_ops(module: &Module, ops: &[Op], origins: &mut Origins) -> Vec<Origin> {
-    let kernels = kernels(module, ops, origins);
+    let kernels: HashMap<Name, Origin> = kernels(module, ops, origins).into_iter().collect();
     let (mut by_op, mut is_whole) = (vec![0; module.op_count()], vec![false; module.op_count()]);
     for &op in ops {
         let whole = module.parent_op(op).filter(|parent| is_whole[parent.index()]);
@@ -136,7 +139,7 @@ fn origins_of_ops(module: &Module, ops: &[Op], origins: &mut Origins) -> Vec<Ori
 
 /// Each function that is called at the vector stage, and the nodes of all its calls. Equal nests
 /// share one.
-fn kernels(module: &Module, ops: &[Op], origins: &mut Origins) -> HashMap<Name, Origin> {
+fn kernels(module: &Module, ops: &[Op], origins: &mut Origins) -> Vec<(Name, Origin)> {
     let mut calls: Vec<(Name, Vec<Location>)> = Vec::new();
     let ops = if Stage::of(module) == Stage::Vector { ops } else { &[] };
     for &op in ops {

@@ -105,7 +105,9 @@ class Report(unittest.TestCase):
     def test_a_failed_pass_leaves_a_report_with_its_diagnostic(self) -> None:
         self.report(LAYERS, "--input-shape=x=4x9", status=1)
         self.assertIn("cannot multiply 4x9 by 8x8", self.browser.texts("#errors")[0])
-        self.assertEqual(self.browser.texts(".step.failed > :first-child"), ["infer-types (failed)"])
+        self.assertEqual(
+            self.browser.texts(".step.failed > :first-child"), ["infer-types (failed)"]
+        )
 
     def test_a_gpu_ends_in_its_own_language(self) -> None:
         self.report(LAYERS, "--target=opencl", fragment="#node=peak")
@@ -139,7 +141,9 @@ class Report(unittest.TestCase):
         self.browser.submit("n390")
         self.assertIn("%v391 = tloop.nest", self.marked("tloop"))
         self.assertLess(len(self.browser.texts(".row")), 200)
-        top = self.browser.evaluate("document.querySelector('.box.marked').getBoundingClientRect().y")
+        top = self.browser.evaluate(
+            "document.querySelector('.box.marked').getBoundingClientRect().y"
+        )
         self.assertTrue(0 < top < self.browser.evaluate("innerHeight"))
 
 
