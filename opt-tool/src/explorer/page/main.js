@@ -121,8 +121,8 @@ async function main() {
   const total = milliseconds(report.steps.reduce((sum, step) => sum + step.ms, 0));
   document.title = `${report.title} · rt report`;
   byId("title").textContent = report.title;
-  byId("summary").textContent = `${report.steps.length} passes in ${total}`;
-  byId("total").textContent = "time, and lines added and removed";
+  byId("summary").textContent = `${report.kinds.filter(Boolean).length} nodes, ${report.steps.length} passes`;
+  byId("total").textContent = `time (${total} in all), lines added and removed`;
   Object.assign(byId("errors"), { textContent: report.errors.join("\n"), hidden: report.errors.length === 0 });
 
   const stages = new Set(report.listings.map((listing) => listing.stage));
