@@ -16,8 +16,8 @@ use crate::{Pass, PassContext, PassInfo};
 pub const RECOGNIZE_LAYERS: PassInfo = PassInfo {
     name: "recognize-layers",
     doc: "Replaces a spelt-out gelu, softmax, layer norm, RMS norm or attention with one op.\n\n\
-          Results change only by rounding. Layers of 16-bit floats stay as they are spelt, since \
-          each of their steps rounds visibly. The pass needs inferred types, and expects \
+          Results change only by rounding. Of 16-bit floats, whose every step rounds visibly, only \
+          softmax is recognised. The pass needs inferred types, and expects \
           `--fold-constants`, `--canonicalize` and `--cse` to have run. \
           `--remarks-filter=recognize-layers` shows what it found.",
     options: &[],
@@ -27,11 +27,13 @@ pub const RECOGNIZE_LAYERS: PassInfo = PassInfo {
 /// Replaces the layer that ends in an op, if there is one, and gives the new result.
 type Recognizer = fn(&mut Module, Op) -> Option<Value>;
 
+const SOFTMAX: (&str, Recognizer) = ("softmax", softmax::recognize);
+
 const LAYERS: [(&str, Recognizer); 4] = [
     ("attention", attention::recognize),
     ("gelu", gelu::recognize),
     ("norm", norm::recognize),
-    ("softmax", softmax::recognize),
+    SOFTMAX,
 ];
 
 struct RecognizeLayers;
@@ -43,7 +45,13 @@ impl Pass for RecognizeLayers {
             if module.is_erased(op) || !may_end_a_layer(module, op) {
                 continue;
             }
-            let found = LAYERS.iter().find_map(|&(name, it)| Some((name, it(module, op)?)));
+            let layers = match module.ty(module.result(op)).dtype() {
+                Some(DType::F32 | DType::F64) => &LAYERS[..],
+                // Step by step, the logarithm of a probability near 1 would round to 0.
+                Some(DType::F16 | DType::BF16) => &[SOFTMAX],
+                _ => continue,
+            };
+            let found = layers.iter().find_map(|&(name, it)| Some((name, it(module, op)?)));
             if let Some((name, result)) = found {
                 cx.count(name, 1);
                 let remark =
@@ -59,5 +67,4 @@ impl Pass for RecognizeLayers {
 fn may_end_a_layer(module: &Module, op: Op) -> bool {
     matches!(module.op_name(op), "graph.binary" | "graph.matmul")
         && module.is_used(module.result(op))
-        && matches!(module.ty(module.result(op)).dtype(), Some(DType::F32 | DType::F64))
 }
