@@ -48,8 +48,6 @@ pub struct Library {
 pub struct Pending {
     library: Library,
     toolchain: Toolchain,
-    file: Output,
-    header: Output,
 }
 
 pub fn misuse(message: impl Into<String>) -> Diagnostic {
@@ -93,12 +91,18 @@ impl Library {
         require_cpu(module)?;
         func::main(module)?;
         let toolchain = Toolchain::find(&Target::of(module)?, compiler)?;
+        // They are not held open, since an interrupted compilation would leave them behind.
+        self.stage_files()?;
+        Ok(Pending { library: self, toolchain })
+    }
+
+    /// The library's file and its header's.
+    fn stage_files(&self) -> Result<(Output, Output)> {
         let file = match self.linkage {
             Linkage::Shared => Output::create_executable(&self.path)?,
             Linkage::Static => Output::create(Some(&self.path))?,
         };
-        let header = Output::create(Some(&self.header))?;
-        Ok(Pending { library: self, toolchain, file, header })
+        Ok((file, Output::create(Some(&self.header))?))
     }
 }
 
@@ -118,7 +122,7 @@ impl Pending {
     }
 
     /// Neither file takes its place until both have been written.
-    pub fn link(mut self, objects: &Objects) -> Result<()> {
+    pub fn link(self, objects: &Objects) -> Result<()> {
         let Objects { files, entry, target, manifest, .. } = objects;
         let source = Source {
             name: &self.library.name,
@@ -135,9 +139,10 @@ impl Pending {
         let kernels = write_parts(folder.path(), &source, files).map_err(no_scratch)?;
         let built = self.toolchain.build(folder.path(), self.library.linkage, &kernels)?;
 
-        self.file.write(|out| io::copy(&mut File::open(built)?, out).map(drop))?;
-        self.header.write(|out| out.write_all(source.header().as_bytes()))?;
-        self.file.finish().and_then(|()| self.header.finish())
+        let (mut file, mut header) = self.library.stage_files()?;
+        file.write(|out| io::copy(&mut File::open(built)?, out).map(drop))?;
+        header.write(|out| out.write_all(source.header().as_bytes()))?;
+        file.finish().and_then(|()| header.finish())
     }
 }
 
