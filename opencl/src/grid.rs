@@ -125,7 +125,8 @@ mod tests {
 
     #[test]
     fn a_group_is_cut_down_to_the_device() {
-        assert_eq!(grid(&[8, 7, 16], 1).local_sizes(64, &[256, 256, 2]), [8, 4, 2]);
+        // 16x7x8 is cut to 16x7x2, and then its largest side is halved until it fits.
+        assert_eq!(grid(&[8, 7, 16], 1).local_sizes(64, &[256, 256, 2]), [4, 7, 2]);
         assert_eq!(grid(&[8, 7, 16], 1).local_sizes(1, &[1, 1, 1]), [1, 1, 1]);
     }
 
