@@ -44,7 +44,7 @@ pub(super) fn define(emitter: &Emitter, module: &Module) -> Result<()> {
     }
     let returned = result_of(emitter.call(declare(emitter, &main), &arguments));
 
-    // After a failure the results are zeros, which the runtime does not read.
+    // After a failure the results are poison, and the runtime does not read them.
     for (position, &ty) in main.results().iter().enumerate() {
         let memref = emitter.field(returned, position as u32 + 1);
         let (data, shape) = fields(emitter, outputs, position);

@@ -106,6 +106,9 @@ impl Panels {
         let schedule = module.view::<Nest>(view.op)?.schedule?;
         let position = schedule.vector? as usize;
         let vector = view.loops[position];
+        if module.ty(read.tensor).shape().is_some_and(|shape| shape.contains(&Expr::ZERO)) {
+            return None;
+        }
         let in_order = |order: &[i64], loops: &[Loop]| -> Vec<Loop> {
             let ordered = order.iter().map(|&position| loops[position as usize]);
             ordered.filter(|each| *each != vector && read.depends_on(each)).collect()

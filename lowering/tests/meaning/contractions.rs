@@ -21,6 +21,10 @@ fn matmul_of_vectors_and_broadcast_batches() {
 fn matmul_with_symbolic_and_empty_extents() {
     check("%x: AxBx6, %w: 6x20, %z: Ax6xC", "%y0 = graph.matmul %x, %w\n%y1 = graph.matmul %x, %z");
     check("%x: 3x0, %z: 0x4, %v: 4x2", "%y0 = graph.matmul %x, %z\n%y1 = graph.matmul %z, %v");
+    check(
+        "%x: 0x5x8, %z: 0x24x8",
+        "%t = graph.transpose %z {perm = [0, 2, 1]}\n%y = graph.matmul %x, %t",
+    );
 }
 
 #[test]
