@@ -14,7 +14,7 @@ use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
 
 pub use gpu::Gpu;
-pub use pipeline::{Stage, Step, pipeline, steps};
+pub use pipeline::{OPTIMISATIONS, Stage, Step, pipeline, steps};
 pub use target::{ByteDot, Target};
 
 /// The passes of this crate.

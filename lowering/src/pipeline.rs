@@ -74,6 +74,23 @@ const TO_VECTOR: &[&str] = &[
     "@vector-end",
 ];
 
+/// The passes of the default pipeline that only make a program faster. It is right without any.
+pub const OPTIMISATIONS: &[&str] = &[
+    "compute-in-integers",
+    "fold-bn",
+    "recognize-layers",
+    "merge-products",
+    "split-batch",
+    "fuse",
+    "choose-layout",
+    "form-dots",
+    "narrow-factors",
+    "collapse-loops",
+    "winograd",
+    "pack-operands",
+    "fuse-strips",
+];
+
 /// What takes the place of `pass` for a GPU, if anything does.
 fn on_gpu(pass: &'static str) -> Option<&'static str> {
     match pass {

@@ -157,7 +157,9 @@ pub fn lower(session: &mut Session, module: &mut Module, goal: Stage) -> Outcome
     for step in rt_lowering::steps(module, goal) {
         let point = match step {
             Step::Pass(name) => {
-                waiting.push(name);
+                if session.flags.extensions.skip_pass.iter().all(|skipped| skipped != name) {
+                    waiting.push(name);
+                }
                 continue;
             }
             Step::Point(point) => point,

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use rt_ir::{Name, Result};
+use rt_lowering::OPTIMISATIONS;
 use rt_passes::plugin::Plugin;
 use rt_passes::{APPLY_PATTERNS, ExtensionPoint, PassInfo};
 
@@ -30,6 +31,9 @@ pub struct ExtensionFlags {
     /// tloop-start, tloop-fused, tloop-end, tloop-lowering or vector-end
     #[arg(long, value_name = "POINT=PIPELINE", value_parser = placement)]
     pub pass_at: Vec<(ExtensionPoint, String)>,
+    /// Leave an optimisation out of the default pipeline, to see what it is worth
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = OPTIMISATIONS.to_vec())]
+    pub skip_pass: Vec<String>,
     #[command(flatten)]
     pub passes: PassFlags,
 }
