@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time rt-run beside ONNX Runtime and OpenVINO, and print Markdown tables.
+"""Time rt-run beside other runtimes, print Markdown tables, and draw `speed.svg`.
 
-Each model needs fixed shapes and one f32 input. Contestants take turns, each in a fresh process,
-and each keeps its best round's median. All compute in f32, and must agree with ONNX Runtime.
+Contestants take turns, each in a fresh process, and each keeps its best round's median. A peer
+that fails, or whose floats differ from those of the format's own runtime, gets no time.
 """
 
 import argparse
@@ -18,69 +18,34 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import models
 import numpy as np
-import numpy.typing as npt
+import peak
+import peers
+import plot
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-Array = npt.NDArray[np.float32]
-Infer = Callable[[], Array]
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Case:
+    name: str
     model: Path
-    input_name: str
-    input: Array
-    expected: Array
+    inputs: models.Tensors
+    peers: list[str]
+    expected: peers.Outputs
 
-    @staticmethod
-    def of(model: Path) -> "Case":
-        import onnxruntime
+    def is_answered_by(self, answers: peers.Outputs) -> bool:
+        """Each runtime rounds a quantised model in its own way, so only floats are compared."""
 
-        session = onnxruntime.InferenceSession(model)
-        [declared] = session.get_inputs()
-        values = np.random.default_rng(0).standard_normal(declared.shape, np.float32)
-        return Case(model, declared.name, values, session.run(None, {declared.name: values})[0])
+        def is_among_answers(wanted: Any) -> bool:
+            tolerance = 1e-3 * max(1e-3, abs(wanted).max())
+            alike = (answer for answer in answers if answer.shape == wanted.shape)
+            return any(np.allclose(answer, wanted, rtol=1e-3, atol=tolerance) for answer in alike)
 
-    def check(self, answer: Array) -> None:
-        np.testing.assert_allclose(answer, self.expected, rtol=1e-3, atol=1e-3)
-
-
-def onnx_runtime(case: Case, threads: int) -> Infer:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(case.model, options)
-    return lambda: session.run(None, {case.input_name: case.input})[0]
-
-
-def open_vino(case: Case, threads: int) -> Infer:
-    import openvino
-
-    config = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
-    request = openvino.Core().compile_model(case.model, "CPU", config).create_infer_request()
-    return lambda: request.infer([case.input], share_inputs=True, share_outputs=True)[0]
-
-
-PEERS = {"ONNX Runtime": onnx_runtime, "OpenVINO": open_vino}
-
-
-def time_peer(name: str, case: Case, threads: int, seconds: float) -> float:
-    infer = PEERS[name](case, threads)
-    case.check(infer())
-    samples: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(samples) < 5 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        infer()
-        samples.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(samples)
+        return all(is_among_answers(it) for it in self.expected if it.dtype.kind == "f")
 
 
 def alone(function: Callable[..., T], *arguments: object) -> T:
@@ -89,60 +54,110 @@ def alone(function: Callable[..., T], *arguments: object) -> T:
         return pool.submit(function, *arguments).result()
 
 
-def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[str, float, float]:
-    """What rt-run prints, the seconds it takes, and its peak memory in MB."""
+def prepare(args: argparse.Namespace, name: str) -> Case:
+    folder = args.home / name
+    if not (folder / "inputs.npz").exists():
+        print(f"making {name}", file=sys.stderr)
+        alone(models.make, name, folder)
+    model, inputs = next(folder.glob("model.*")), dict(np.load(folder / "inputs.npz"))
+    readers = [it for it in peers.READERS[model.suffix] if it != "IREE" or not args.no_iree]
+    if "IREE" in readers and not (folder / "iree.vmfb").exists():
+        print(f"compiling {name} with IREE", file=sys.stderr)
+        alone(peers.compile_with_iree, model, inputs)
+    _, expected = alone(peers.time_peer, readers[0], model, inputs, 2, 0)
+    return Case(name, model, inputs, readers, expected)
+
+
+def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[Any, float, float]:
+    """The report of rt-run, the seconds that it takes, and its peak memory in MB."""
     with tempfile.TemporaryDirectory() as scratch:
-        np.save(f"{scratch}/input.npy", case.input)
-        files = ["--input", f"{case.input_name}={scratch}/input.npy", "--output-dir", scratch]
+        for number, (name, value) in enumerate(case.inputs.items()):
+            np.save(f"{scratch}/{number}.npy", value)
+            flags = [*flags, "--input", f"{name}={scratch}/{number}.npy"]
+        command = [str(rt_run), str(case.model), "--output-dir", scratch, "--json", *flags]
         start = time.perf_counter()
-        run = subprocess.Popen([rt_run, case.model, *files, *flags], stdout=subprocess.PIPE)
+        run = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert run.stdout
-        printed = run.stdout.read().decode()
+        printed = run.stdout.read()
         _, status, usage = os.wait4(run.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
-            sys.exit(f"rt-run failed on {case.model}")
-        case.check(np.load(f"{scratch}/output_0.npy"))
-        return printed, seconds, usage.ru_maxrss * 1024 / 1e6
+        answers = [np.load(file) for file in Path(scratch).glob("output_*.npy")]
+        if status or not case.is_answered_by(answers):
+            sys.exit(f"rt-run failed on {case.name}, or its answer is wrong")
+        return json.loads(printed), seconds, usage.ru_maxrss * 1024 / 1e6
 
 
-def race(args: argparse.Namespace, case: Case, threads: int) -> str:
-    flags = ["--threads", str(threads), "--bench", str(args.seconds), "--json"]
-    rounds = []
+def time_peer(args: argparse.Namespace, case: Case, name: str, threads: int) -> float | None:
+    try:
+        ms, answers = alone(peers.time_peer, name, case.model, case.inputs, threads, args.seconds)
+    except Exception as error:  # Each peer raises its own kinds.
+        print(f"{name} fails on {case.name}: {str(error)[:200]}", file=sys.stderr)
+        return None
+    return ms if case.is_answered_by(answers) else None
+
+
+def race(args: argparse.Namespace, case: Case, threads: int) -> dict[str, float]:
+    flags = ["--threads", str(threads), "--bench", str(args.seconds)]
+    best, left = {"rt": np.inf}, case.peers
     for _ in range(args.rounds):
-        ours = json.loads(run_ours(args.rt_run, case, flags)[0])["median_ms"]
-        rounds.append([ours, *(alone(time_peer, p, case, threads, args.seconds) for p in PEERS)])
-    best = np.min(rounds, axis=0)
-    times = " | ".join(f"{ms:.2f}" for ms in best)
-    return f"| {case.model.stem} | {threads} | {times} | {min(best[1:]) / best[0]:.2f} |"
+        best["rt"] = min(best["rt"], run_ours(args.rt_run, case, flags)[0]["median_ms"])
+        for name in left:
+            if ms := time_peer(args, case, name, threads):
+                best[name] = min(best.get(name, np.inf), ms)
+        # Noise cannot explain half the speed, and the slowest peers take longest to time.
+        fastest = min(best.get(name, np.inf) for name in left)
+        left = [name for name in left if best.get(name, np.inf) < 2 * fastest]
+    return best
 
 
-def first_result(args: argparse.Namespace, case: Case) -> str:
-    runs = [run_ours(args.rt_run, case, []) for _ in range(args.rounds)]
-    seconds, peak = min(run[1] for run in runs), max(run[2] for run in runs)
-    size = case.model.stat().st_size / 1e6
-    return f"| {case.model.stem} | {size:.0f} | {seconds:.2f} | {peak:.0f} |"
+def print_latencies(args: argparse.Namespace, cases: list[Case], threads: int) -> dict[str, Any]:
+    print(f"\n| Model, {threads} thread{'s' * (threads > 1)} | rt | {' | '.join(peers.PEERS)} | Ratio |")
+    print("|---" + "|--:" * (len(peers.PEERS) + 2) + "|")
+    rows, ratios = {}, []
+    for case in cases:
+        row = rows[case.name] = race(args, case, threads)
+        ratios.append(min(ms for name, ms in row.items() if name != "rt") / row["rt"])
+        missing = {name: "fails" if name in case.peers else "" for name in peers.PEERS}
+        cells = [f"{row[it]:.1f}" if it in row else missing[it] for it in ["rt", *peers.PEERS]]
+        print(f"| {case.name} | {' | '.join(cells)} | {ratios[-1]:.2f} |", flush=True)
+    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{statistics.geometric_mean(ratios):.2f} |")
+    return rows
+
+
+def print_costs(args: argparse.Namespace, cases: list[Case]) -> None:
+    gflops = peak.measure(args.rt_run)
+    print(f"\nOne core's peak is {gflops:.0f} GFLOP/s.\n")
+    print("| Model | File, MB | Compile, s | Whole run, s | Memory, MB | Share of peak |")
+    print("|---" + "|--:" * 5 + "|")
+    for case in cases:
+        runs = [run_ours(args.rt_run, case, []) for _ in range(args.rounds)]
+        compile_seconds = statistics.median(run[0]["compile_ms"] for run in runs) / 1e3
+        seconds, memory = statistics.median(run[1] for run in runs), max(run[2] for run in runs)
+        report = run_ours(args.rt_run, case, ["--threads=1", "--profile", "--bench=0.5"])[0]
+        operations = sum(kernel["flops"] or 0 for kernel in report["kernels"])
+        share = operations / report["median_ms"] / 1e6 / gflops
+        cells = f"{compile_seconds:.2f} | {seconds:.2f} | {memory:.0f} | {share:.0%}"
+        print(f"| {case.name} | {case.model.stat().st_size / 1e6:.0f} | {cells} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument("names", nargs="*", metavar="MODEL", help=", ".join(models.MODELS))
+    parser.add_argument("--home", type=Path, required=True, help="for the models and the plot")
     parser.add_argument("--rt-run", type=Path, default=Path("target/release/rt-run"))
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-iree", action="store_true", help="it takes minutes to compile")
     args = parser.parse_args()
-    cases = [alone(Case.of, model) for model in args.models]
+    if unknown := set(args.names) - set(models.MODELS):
+        parser.error(f"there is no model {min(unknown)}")
+    cases = [prepare(args, name) for name in args.names or models.MODELS]
 
-    print(f"| Model | Threads | rt, ms | {', ms | '.join(PEERS)}, ms | Best peer / rt |")
-    print("|---" * 6 + "|")
-    for threads in args.threads:
-        for case in cases:
-            print(race(args, case, threads), flush=True)
-    print("\n| Model | File, MB | File to first result, s | Peak memory, MB |")
-    print("|---" * 4 + "|")
-    for case in cases:
-        print(first_result(args, case), flush=True)
+    times = {threads: print_latencies(args, cases, threads) for threads in args.threads}
+    print_costs(args, cases)
+    plot.draw(times, args.home / "speed.svg")
+    print(f"\nThe plot is {args.home / 'speed.svg'}")
 
 
 if __name__ == "__main__":
