@@ -1,0 +1,150 @@
+//! Running one program in every way, and comparing.
+
+use std::num::NonZeroUsize;
+
+use fastrand::Rng;
+use rt_dialects::func;
+use rt_ir::expr::Atom;
+use rt_ir::{Module, Result, Severity};
+use rt_lowering::{OPTIMISATIONS, Stage, Target, llvm};
+use rt_passes::{Options, PassContext};
+use rt_runtime::{Context, DType, Tensor};
+
+use crate::data::{Elements, floats};
+use crate::graph::{MAX_SYMBOL_SIZE, Program, SYMBOLS};
+
+/// Those that this CPU cannot run are still interpreted.
+const TARGETS: [&str; 8] =
+    ["host", "host", "x86-64-v4", "x86-64-v3", "x86-64-v3", "x86-64", "cortex-a76", "cortex-a53"];
+/// The later stages' interpreters are left out beyond this many elements.
+const MAX_INTERPRETED: usize = 3000;
+
+/// Inputs, and what the graph makes of them.
+struct Run {
+    inputs: Vec<Tensor>,
+    expected: Vec<Tensor>,
+    /// How far a float may be from the expected one.
+    tolerance: f64,
+    /// The elements of the largest tensor on the way.
+    largest: usize,
+    has_empty_symbol: bool,
+}
+
+/// Panics at any difference. Gives how many sets of inputs it compared.
+pub fn program(program: &Program, seed: u64) -> usize {
+    let mut rng = Rng::with_seed(!seed);
+    let runs: Vec<_> = (0..2).filter_map(|_| reference(program, &mut rng)).collect();
+    let (mut module, target) = (program.module.clone(), TARGETS[rng.usize(..TARGETS.len())]);
+    Target::named(target).unwrap().record(&mut module);
+    let mut skipped = Vec::from_iter(OPTIMISATIONS.iter().copied().filter(|_| rng.u8(..24) == 0));
+    if program.has_specials {
+        // Winograd's method spreads an infinity over its tile, as its documentation says.
+        skipped.push("winograd");
+    }
+    for stage in [Stage::Graph, Stage::Tloop, Stage::Vector] {
+        for pass in rt_lowering::pipeline(&module, stage).split(',').filter(|it| !it.is_empty()) {
+            if !skipped.contains(&pass) {
+                run_pass(&mut module, pass);
+            }
+        }
+        let text = rt_parser::print(&module);
+        module = rt_parser::parse_str(&text, &rt_dialects::registry()).unwrap();
+        assert!(rt_parser::print(&module) == text, "the {stage:?} text changes when it is read");
+        for run in runs.iter().filter(|run| run.largest <= MAX_INTERPRETED) {
+            compare(
+                func::interpret(&module, &run.inputs),
+                run,
+                &format!("at {stage:?} for {target}"),
+            );
+        }
+    }
+    let executable = match llvm::compile(&module, llvm::Options::default()) {
+        Err(errors) if errors[0].code() == "run::target" => return runs.len(),
+        compiled => compiled.unwrap(),
+    };
+    for run in &runs {
+        let threads = NonZeroUsize::new(rng.usize(1..4)).unwrap();
+        let found = executable.run(&mut Context::new(threads).unwrap(), &run.inputs);
+        compare(found, run, &format!("compiled for {target}, on {threads} threads"));
+    }
+    runs.len()
+}
+
+/// `None` if the graph refuses the sizes that its symbols get.
+fn reference(program: &Program, rng: &mut Rng) -> Option<Run> {
+    let module = &program.module;
+    let sizes = SYMBOLS
+        .map(|_| if rng.u8(..4) == 0 { rng.i64(0..3) } else { rng.i64(3..=MAX_SYMBOL_SIZE) });
+    let mut size_of = |atom| match atom {
+        Atom::Symbol(name) => Some(sizes[SYMBOLS.iter().position(|it| **it == *name)?]),
+        _ => None,
+    };
+    let elements = Elements { scale: 2.0, has_specials: program.has_specials };
+    let mut inputs = Vec::new();
+    for ty in func::main(module).unwrap().1.inputs() {
+        let shape =
+            ty.shape().unwrap().iter().map(|it| it.evaluate(&mut size_of).unwrap() as usize);
+        inputs.push(elements.tensor(rng, ty.dtype().unwrap(), shape.collect()));
+    }
+
+    // An error is as large as the rounding of the largest and coarsest value on the way.
+    let (mut magnitude, mut precision, mut largest) = (1.0f64, 0.0f64, 0);
+    let expected = func::interpret_with(module, &inputs, &mut |frame, op| {
+        let flow = frame.run_op(op)?;
+        let values = module.operands(op).iter().copied().chain(module.results(op));
+        for tensor in values.filter_map(|value| frame.tensor(value).ok()) {
+            let finite = floats(tensor).into_iter().flatten().filter(|x| x.is_finite());
+            magnitude = finite.fold(magnitude, |most, x| most.max(x.abs()));
+            precision = precision.max(precision_of(tensor.dtype()));
+            largest = largest.max(tensor.element_count());
+        }
+        Ok(flow)
+    });
+    let (tolerance, has_empty_symbol) = (magnitude * precision, sizes.contains(&0));
+    Some(Run { expected: expected.ok()?, inputs, tolerance, largest, has_empty_symbol })
+}
+
+/// Some tens of units in the last place, for ten layers of sums.
+fn precision_of(dtype: DType) -> f64 {
+    match dtype {
+        DType::BF16 => 1e-1,
+        DType::F16 => 1e-2,
+        DType::F32 => 2e-5,
+        DType::F64 => 1e-12,
+        _ => 0.0,
+    }
+}
+
+fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
+    let found = match found {
+        // Inference takes a symbolic axis under a window to be non-empty, and checks that it is.
+        Err(error) if run.has_empty_symbol && error.message().ends_with("to be at least 1") => {
+            return;
+        }
+        found => found.expect(how),
+    };
+    assert_eq!(found.len(), run.expected.len());
+    for (number, (found, expected)) in found.iter().zip(&run.expected).enumerate() {
+        assert_eq!((found.dtype(), found.shape()), (expected.dtype(), expected.shape()), "{how}");
+        let Some((got, wanted)) = floats(found).zip(floats(expected)) else {
+            assert!(found.data()[..] == expected.data()[..], "result {number} differs {how}");
+            continue;
+        };
+        for (at, (got, want)) in got.into_iter().zip(wanted).enumerate() {
+            let is_close = got == want
+                || (got.is_nan() && want.is_nan())
+                || (got - want).abs() <= run.tolerance;
+            assert!(is_close, "result {number} has {got} for {want} at {at} {how}");
+        }
+    }
+}
+
+fn run_pass(module: &mut Module, name: &str) {
+    let mut all = rt_passes::PASSES.iter().chain(rt_lowering::PASSES);
+    let info = all.find(|info| info.name == name).unwrap();
+    let (mut cx, root) = (PassContext::default(), module.root());
+    (info.create)(&Options::defaults(info)).unwrap().run(&mut cx, module, root).unwrap();
+    let mut errors = cx.take_diagnostics();
+    errors.retain(|diagnostic| diagnostic.severity() == Severity::Error);
+    assert!(errors.is_empty(), "{name} gives {errors:?}");
+}

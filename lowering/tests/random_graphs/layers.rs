@@ -1,0 +1,220 @@
+//! Ops that combine many elements.
+
+use rt_dialects::graph::{
+    ArgKind, ArgReduce, Attention, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Concat, Conv,
+    ConvTranspose, Cumulative, CumulativeKind, MatMul, MaxPool, Normalize, Padding, Reduce,
+    ReduceKind, Softmax, Unary, UnaryKind,
+};
+use rt_ir::{Expr, Value};
+use rt_runtime::DType;
+
+use crate::graph::{Graph, Theme};
+
+impl Graph {
+    pub fn layer(&mut self, input: Value) -> Option<Value> {
+        let ((axis, position), keep_dims) = (self.axis(input)?, self.rng.bool());
+        match self.rng.u8(..14) {
+            0..3 => self.matmul(input),
+            3..5 => self.image_layer(input),
+            5..8 => {
+                let (kind, except) = (self.one_of(ReduceKind::ALL), self.rng.u8(..4) == 0);
+                // A long product of floats overflows or not by its order.
+                let is_wild = kind == ReduceKind::Prod && self.dtype_of(input).is_float();
+                let is_short =
+                    !except && self.shape(input)[position].as_constant().is_some_and(|it| it < 5);
+                let input = Some(input).filter(|_| !is_wild || is_short)?;
+                self.add_rounding(Reduce { kind, input, axes: vec![axis], except, keep_dims })
+            }
+            8 => {
+                let (kind, last) = (self.one_of(ArgKind::ALL), self.rng.bool());
+                self.add(ArgReduce { kind, input: self.exact(input)?, axis, keep_dims, last })
+            }
+            9 => {
+                let kind = self.one_of(CumulativeKind::ALL);
+                self.add_rounding(Cumulative { kind, input: self.exact(input)?, axis })
+            }
+            10 => self.add_rounding(Softmax { input, axis, log: keep_dims }),
+            11 => self.add_rounding(Normalize {
+                input,
+                axes: vec![axis],
+                epsilon: 0.25,
+                center: keep_dims,
+            }),
+            12 => self.batch_norm(input, position),
+            _ => self.attention(input),
+        }
+    }
+
+    pub fn image_layer(&mut self, input: Value) -> Option<Value> {
+        let rank = self.shape(input).len().checked_sub(2).filter(|&rank| rank > 0)?;
+        let is_usual = self.rng.u8(..4) > 0 && self.theme != Theme::Anything;
+        let (kernel, strides, dilations, pads) = match is_usual {
+            true => {
+                let (size, stride) = (self.one_of(&[1, 1, 3, 3, 3, 5]), self.one_of(&[1, 1, 1, 2]));
+                let pads = if self.rng.u8(..4) > 0 {
+                    vec![size / 2; 2 * rank]
+                } else {
+                    self.list(2 * rank, 0, size / 2)
+                };
+                (vec![size; rank], vec![stride; rank], vec![1; rank], pads)
+            }
+            false => (
+                self.list(rank, 1, 4),
+                self.list(rank, 1, 3),
+                self.list(rank, 1, 2),
+                self.list(2 * rank, 0, 2),
+            ),
+        };
+        let padding = if is_usual { Padding::Explicit } else { self.one_of(Padding::ALL) };
+        let pads = if padding == Padding::Explicit { pads } else { Vec::new() };
+        let (channels, flag) = (self.shape(input)[1].as_constant()?, self.rng.bool());
+        let (groups, outputs) = match self.rng.u8(..8) {
+            0..3 if kernel[0] > 1 => (channels.max(1), self.one_of(&[1, 1, 1, 2])),
+            3 if channels % 2 == 0 => (2, self.one_of(&[3, 8, 16])),
+            _ => (1, self.one_of(&[1, 5, 8, 16, 24, 32, 37])),
+        };
+        let (dtype, terms) =
+            (self.dtype_of(input), channels / groups * kernel.iter().product::<i64>());
+        match self.rng.u8(..14) {
+            0 => self.add_rounding(MaxPool {
+                input,
+                kernel,
+                strides,
+                dilations,
+                pads,
+                padding,
+                ceil_mode: flag,
+            }),
+            1 => {
+                let (ceil_mode, count_padding) = (self.rng.bool(), flag);
+                self.add_rounding(AvgPool {
+                    input,
+                    kernel,
+                    strides,
+                    dilations,
+                    pads,
+                    padding,
+                    ceil_mode,
+                    count_padding,
+                })
+            }
+            2 => self.batch_norm(input, 1),
+            3 => {
+                let other = self.one_of(&self.tensors.clone());
+                self.add(Concat { inputs: vec![other, input], axis: 1 })
+            }
+            4 => {
+                let weight = self.weight(dtype, &[vec![channels, outputs], kernel].concat(), terms);
+                let (output_padding, output_shape, bias) =
+                    (self.list(rank, 0, 1), Vec::new(), None);
+                self.add_rounding(ConvTranspose {
+                    input,
+                    weight,
+                    bias,
+                    strides,
+                    dilations,
+                    pads,
+                    padding,
+                    groups,
+                    output_padding,
+                    output_shape,
+                })
+            }
+            choice => {
+                let shape = [vec![groups * outputs, channels / groups], kernel].concat();
+                let (input, weight) = match choice {
+                    5 | 6 => (self.quantised(input)?, self.quantised_weight(&shape)?),
+                    _ => (input, self.weight(dtype, &shape, terms)),
+                };
+                let bias = flag.then(|| self.weight(self.dtype_of(input), &shape[..1], 1));
+                self.add_rounding(Conv {
+                    input,
+                    weight,
+                    bias,
+                    strides,
+                    dilations,
+                    pads,
+                    padding,
+                    groups,
+                })
+            }
+        }
+    }
+
+    fn matmul(&mut self, lhs: Value) -> Option<Value> {
+        let (shape, columns) = (self.shape(lhs), self.extent());
+        let depth = shape[shape.len() - 1];
+        let fixed = depth.as_constant().zip(columns.as_constant());
+        let (lhs, rhs) = match (self.rng.u8(..4), fixed) {
+            (0, Some((depth, columns))) => {
+                (self.quantised(lhs)?, self.quantised_weight(&[depth, columns])?)
+            }
+            (1, Some((depth, columns))) => {
+                (lhs, self.weight(self.dtype_of(lhs), &[depth, columns], depth))
+            }
+            _ => {
+                let batch = &shape[..shape.len().saturating_sub(2)];
+                let batch = &batch[self.rng.usize(..=batch.len())..];
+                (lhs, self.operand(self.dtype_of(lhs), [batch, &[depth, columns]].concat())?)
+            }
+        };
+        self.add_rounding(MatMul { lhs, rhs })
+    }
+
+    /// Bytes in the shape of `x`, widened and less a zero point.
+    fn quantised(&mut self, x: Value) -> Option<Value> {
+        let dtype = self.one_of(&[DType::I8, DType::U8]);
+        let input = match self.dtype_of(x).is_float() {
+            true => self.operand(dtype, self.shape(x).to_vec())?,
+            false => self.add(Cast { input: x, to: dtype.into() })?,
+        };
+        self.centred(input)
+    }
+
+    fn quantised_weight(&mut self, shape: &[i64]) -> Option<Value> {
+        let dtype = self.one_of(&[DType::I8, DType::I8, DType::U8]);
+        let codes = self.weight(dtype, shape, 1);
+        self.centred(codes)
+    }
+
+    fn centred(&mut self, codes: Value) -> Option<Value> {
+        let (dtype, to) = (self.dtype_of(codes), DType::I32.into());
+        let lhs = self.add(Cast { input: codes, to })?;
+        let input = match self.rng.u8(..4) {
+            0 => return Some(lhs),
+            1 => self.partner(codes, dtype)?,
+            _ => self.operand(dtype, Vec::new())?,
+        };
+        let rhs = self.add(Cast { input, to })?;
+        self.add(Binary { kind: BinaryKind::Sub, lhs, rhs })
+    }
+
+    fn batch_norm(&mut self, input: Value, axis: usize) -> Option<Value> {
+        let (dtype, channels) = (self.dtype_of(input), self.shape(input)[axis].as_constant()?);
+        let [scale, bias, mean, variance] = [(); 4].map(|()| self.weight(dtype, &[channels], 4));
+        let variance = self.add(Unary { kind: UnaryKind::Abs, input: variance })?;
+        self.add_rounding(BatchNorm {
+            input,
+            scale,
+            bias,
+            mean,
+            variance,
+            epsilon: 0.25,
+            axis: axis as i64,
+        })
+    }
+
+    fn attention(&mut self, query: Value) -> Option<Value> {
+        let &[ref batch @ .., rows, features] = self.shape(query) else { return None };
+        let (dtype, keys, columns) = (self.dtype_of(query), self.extent(), self.extent());
+        let shaped = |matrix: [Expr; 2]| [batch, &matrix].concat();
+        let key = self.operand(dtype, shaped([keys, features]))?;
+        let value = self.operand(dtype, shaped([keys, columns]))?;
+        let mask_type = self.one_of(&[DType::Bool, dtype]);
+        let masks = Vec::from_iter(
+            self.rng.bool().then(|| self.operand(mask_type, vec![rows, keys])).flatten(),
+        );
+        let (fill, zero_nan_rows) = (self.one_of(&[f64::NEG_INFINITY, -9.0]), self.rng.bool());
+        self.add_rounding(Attention { query, key, value, masks, scale: 0.125, fill, zero_nan_rows })
+    }
+}
