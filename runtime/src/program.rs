@@ -66,6 +66,16 @@ impl Program {
         &self.manifest.signature
     }
 
+    /// The code, for a caller with its own [`Host`](crate::abi::Host). It lives as long as `self`.
+    pub fn entry(&self) -> Entry {
+        self.entry
+    }
+
+    /// What [`Host::weights`](crate::abi::Host::weights) must point to.
+    pub fn weights(&self) -> &[Blob] {
+        &self.manifest.weights
+    }
+
     /// Every way in which a run can fail.
     pub fn failures(&self) -> &[String] {
         &self.manifest.failures

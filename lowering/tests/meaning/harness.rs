@@ -12,6 +12,8 @@ use rt_lowering::{Stage, Target, llvm};
 use rt_passes::{Options, PassContext};
 use rt_runtime::{Blob, Context, DType, Tensor};
 
+use crate::guarded::{self, Edge};
+
 /// Lanes of 16, 8 and 4, with and without fused multiply-add.
 const TARGETS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64"];
 
@@ -92,13 +94,12 @@ fn check_compiled(module: &Module, runs: &[(Vec<Tensor>, Vec<Tensor>)]) {
         compiled => compiled.unwrap(),
     };
     let mut context = Context::new(NonZeroUsize::new(2).unwrap()).unwrap();
+    let how = format!("when compiled from\n{}", rt_parser::print(module));
     for (inputs, expected) in runs {
-        let found = executable.run(&mut context, inputs).unwrap();
-        assert_close(
-            &found,
-            expected,
-            &format!("when compiled from\n{}", rt_parser::print(module)),
-        );
+        assert_close(&executable.run(&mut context, inputs).unwrap(), expected, &how);
+        for edge in [Edge::Start, Edge::End] {
+            assert_close(&guarded::run(&executable, inputs, edge).unwrap(), expected, &how);
+        }
     }
 }
 

@@ -4,6 +4,8 @@ mod contractions;
 mod control;
 mod dynamic;
 mod gpu;
+#[path = "../common/guarded.rs"]
+mod guarded;
 mod harness;
 mod layers;
 mod movement;

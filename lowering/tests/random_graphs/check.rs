@@ -12,6 +12,7 @@ use rt_runtime::{Context, DType, Tensor};
 
 use crate::data::{Elements, floats};
 use crate::graph::{MAX_SYMBOL_SIZE, Program, SYMBOLS};
+use crate::guarded::{self, Edge};
 
 /// Those that this CPU cannot run are still interpreted.
 const TARGETS: [&str; 8] =
@@ -66,6 +67,10 @@ pub fn program(program: &Program, seed: u64) -> usize {
         let threads = NonZeroUsize::new(rng.usize(1..4)).unwrap();
         let found = executable.run(&mut Context::new(threads).unwrap(), &run.inputs);
         compare(found, run, &format!("compiled for {target}, on {threads} threads"));
+        for edge in [Edge::Start, Edge::End] {
+            let found = guarded::run(&executable, &run.inputs, edge);
+            compare(found, run, &format!("compiled for {target}, guarded at the {edge:?}"));
+        }
     }
     runs.len()
 }

@@ -7,6 +7,8 @@ mod check;
 mod data;
 mod elementwise;
 mod graph;
+#[path = "../common/guarded.rs"]
+mod guarded;
 mod layers;
 mod movement;
 
