@@ -113,7 +113,9 @@ def mobilenet_v1(int8: bool, folder: Path) -> Tensors:
 
     keras.utils.set_random_seed(0)
     images = noise(4, 224, 224, 3)
-    function = frozen(calibrated(keras.applications.MobileNet(weights=None), images), (1, 224, 224, 3))
+    function = frozen(
+        calibrated(keras.applications.MobileNet(weights=None), images), (1, 224, 224, 3)
+    )
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
     if int8:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
@@ -164,7 +166,9 @@ MODELS: dict[str, Maker] = {
         "google/vit-base-patch16-224",
         noise(1, 3, 224, 224),
     ),
-    "DistilGPT2": partial(from_transformers, "GPT2LMHeadModel", "distilbert/distilgpt2", tokens(64)),
+    "DistilGPT2": partial(
+        from_transformers, "GPT2LMHeadModel", "distilbert/distilgpt2", tokens(64)
+    ),
     "Whisper-tiny-encoder": partial(
         from_transformers, "WhisperModel", "openai/whisper-tiny", noise(1, 80, 3000)
     ),

@@ -31,7 +31,7 @@ def race(args: argparse.Namespace, model: Path, scratch: Path) -> tuple[str, dic
     run(model)
     expected = np.load(scratch / "output_0.npy")
     for name, passes in CONTESTANTS.items():
-        files = ["--weights-file", scratch / f"{name}.safetensors", "-o", scratch / f"{name}.mlir"]
+        files = [f"--weights-file={scratch}/{name}.safetensors", "-o", f"{scratch}/{name}.mlir"]
         subprocess.run([rt_opt, model, *passes, *files], check=True)
 
     flags = ["--bench", str(args.seconds), "--json"]

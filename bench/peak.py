@@ -14,21 +14,21 @@ CHAINS = 12
 
 def program(lanes: int) -> str:
     vector, chains = f"vector<{lanes}xf32>", range(CHAINS)
-    types = ", ".join([vector] * CHAINS)
+    memory, types = f"memref<{CHAINS * lanes}xf32>", ", ".join([vector] * CHAINS)
     lines = [
-        f"func.func @main(%x: memref<{CHAINS * lanes}xf32>) -> memref<{CHAINS * lanes}xf32> {{",
-        f"%y = memref.alloc() : memref<{CHAINS * lanes}xf32>",
+        f"func.func @main(%x: {memory}) -> {memory} {{",
+        f"%y = memref.alloc() : {memory}",
         "%one = arith.constant 1 : index",
         f"%steps = arith.constant {STEPS} : index",
         *(f"%at{i} = arith.constant {i * lanes} : index" for i in chains),
-        *(f"%x{i} = vector.load %x[%at{i}] : memref<{CHAINS * lanes}xf32>, {vector}" for i in chains),
+        *(f"%x{i} = vector.load %x[%at{i}] : {memory}, {vector}" for i in chains),
         f"%sums:{CHAINS} = scf.for %step = %at0 to %steps step %one",
         f"iter_args({', '.join(f'%a{i} = %x{i}' for i in chains)}) -> ({types}) {{",
         *(f"%b{i} = vector.fma %x0, %x1, %a{i} : {vector}" for i in chains),
         f"scf.yield {', '.join(f'%b{i}' for i in chains)} : {types}",
         "}",
-        *(f"vector.store %sums#{i}, %y[%at{i}] : memref<{CHAINS * lanes}xf32>, {vector}" for i in chains),
-        f"return %y : memref<{CHAINS * lanes}xf32>",
+        *(f"vector.store %sums#{i}, %y[%at{i}] : {memory}, {vector}" for i in chains),
+        f"return %y : {memory}",
         "}",
     ]
     return "\n".join(lines)

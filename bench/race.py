@@ -34,7 +34,7 @@ class Case:
     name: str
     model: Path
     inputs: models.Tensors
-    peers: list[str]
+    readers: list[str]
     expected: peers.Outputs
 
     def is_answered_by(self, answers: peers.Outputs) -> bool:
@@ -98,7 +98,7 @@ def time_peer(args: argparse.Namespace, case: Case, name: str, threads: int) -> 
 
 def race(args: argparse.Namespace, case: Case, threads: int) -> dict[str, float]:
     flags = ["--threads", str(threads), "--bench", str(args.seconds)]
-    best, left = {"rt": np.inf}, case.peers
+    best, left = {"rt": np.inf}, case.readers
     for _ in range(args.rounds):
         best["rt"] = min(best["rt"], run_ours(args.rt_run, case, flags)[0]["median_ms"])
         for name in left:
@@ -111,16 +111,18 @@ def race(args: argparse.Namespace, case: Case, threads: int) -> dict[str, float]
 
 
 def print_latencies(args: argparse.Namespace, cases: list[Case], threads: int) -> dict[str, Any]:
-    print(f"\n| Model, {threads} thread{'s' * (threads > 1)} | rt | {' | '.join(peers.PEERS)} | Ratio |")
+    title = f"{threads} thread{'s' * (threads > 1)}, ms"
+    print(f"\n| {title} | rt | {' | '.join(peers.PEERS)} | Ratio |")
     print("|---" + "|--:" * (len(peers.PEERS) + 2) + "|")
     rows, ratios = {}, []
     for case in cases:
         row = rows[case.name] = race(args, case, threads)
         ratios.append(min(ms for name, ms in row.items() if name != "rt") / row["rt"])
-        missing = {name: "fails" if name in case.peers else "" for name in peers.PEERS}
+        missing = {name: "fails" if name in case.readers else "" for name in peers.PEERS}
         cells = [f"{row[it]:.1f}" if it in row else missing[it] for it in ["rt", *peers.PEERS]]
         print(f"| {case.name} | {' | '.join(cells)} | {ratios[-1]:.2f} |", flush=True)
-    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{statistics.geometric_mean(ratios):.2f} |")
+    mean = statistics.geometric_mean(ratios)
+    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{mean:.2f} |")
     return rows
 
 

@@ -57,6 +57,8 @@ if b"Portable Computing Language" in devices.stdout:
     config.available_features.add("pocl")
     # Without it, PoCL keeps its cache in the home folder, which tests are not told.
     config.environment["POCL_CACHE_DIR"] = str(binaries / "pocl")
+elif devices.returncode < 0 or "CI" in os.environ:
+    lit_config.fatal(f"rt-run --list-devices gave status {devices.returncode}, and no PoCL")
 # Only a build with the bridge accepts this flag.
 probe = subprocess.run([binaries / "rt-opt", "--upstream", "-"], input=b"", capture_output=True)
 if probe.returncode == 0:
