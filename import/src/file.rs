@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rt_runtime::Blob;
 
+use crate::format::{self, Format, HEAD};
 use crate::refusal::{Reason, Refusal, Result};
 
 /// Lets a decoder own a blob without copying it.
@@ -19,7 +20,7 @@ impl AsRef<[u8]> for Shared {
 /// Maps the file at `path`, unless its first bytes show that it is no model.
 pub fn open(path: &Path) -> Result<Blob> {
     let blob = map(path)?;
-    match impostor(&blob).filter(|_| !crate::keras::claims(path, &blob)) {
+    match impostor(&blob).filter(|_| Format::of(path, &blob) != Format::Keras) {
         Some(found) => Err(found.refusal(path)),
         None => Ok(blob),
     }
@@ -54,9 +55,6 @@ pub enum Impostor {
     Npy,
 }
 
-/// How much of a file's start is searched for telltale text.
-const HEAD: usize = 1024;
-
 pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
     let head = &bytes[..bytes.len().min(HEAD)];
     let contains = |text: &[u8]| head.windows(text.len()).any(|window| window == text);
@@ -65,7 +63,7 @@ pub fn impostor(bytes: &[u8]) -> Option<Impostor> {
     Some(match head {
         [] => Impostor::Empty,
         // TFLite's identifier follows an offset, which could look like anything.
-        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => return None,
+        _ if format::is_tflite(head) => return None,
         _ if head.starts_with(b"version https://git-lfs") => Impostor::LfsPointer,
         _ if is_text && text.starts_with(b"<") => Impostor::WebPage,
         _ if is_text && text.starts_with(b"{") => Impostor::Json,

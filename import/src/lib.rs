@@ -8,6 +8,7 @@ mod builder;
 mod case_files;
 mod compose;
 mod file;
+mod format;
 mod graphdef;
 mod keras;
 mod missing;
@@ -26,6 +27,7 @@ use rt_ir::{Diagnostic, Expr, Module};
 use rt_runtime::Tensor;
 
 use crate::builder::Builder;
+use crate::format::Format;
 use crate::refusal::Refusal;
 
 /// What the user says about a model, beyond its file.
@@ -50,26 +52,7 @@ impl Options {
 
 /// Whether `path` is for [`import`], and not for the parser.
 pub fn is_model(path: &Path) -> bool {
-    /// Names of binary models, with those that `import` can only explain.
-    const EXTENSIONS: &[&str] = &[
-        "onnx",
-        "tflite",
-        "pb",
-        "pbtxt",
-        "h5",
-        "hdf5",
-        "keras",
-        "pt",
-        "pth",
-        "ckpt",
-        "bin",
-        "safetensors",
-        "gguf",
-    ];
-    let extension = path.extension().unwrap_or_default();
-    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        || graphdef::is_saved_model_folder(path)
-        || mxnet::claims(path)
+    format::is_claimed(path) || graphdef::is_saved_model_folder(path) || mxnet::claims(path)
 }
 
 /// Translates the model at `path` into a module whose `@main` holds graph ops.
@@ -87,14 +70,11 @@ pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>>
             return Ok(builder.finish());
         }
         let file = file::open(path)?;
-        if tflite::claims(path, &file) {
-            tflite::translate(&mut builder, path, file)?;
-        } else if graphdef::claims(path, &file) {
-            graphdef::translate(&mut builder, path, file)?;
-        } else if keras::claims(path, &file) {
-            keras::translate(&mut builder, path, file)?;
-        } else {
-            onnx::translate(&mut builder, path, file)?;
+        match Format::of(path, &file) {
+            Format::Onnx => onnx::translate(&mut builder, path, file)?,
+            Format::Tflite => tflite::translate(&mut builder, path, file)?,
+            Format::GraphDef => graphdef::translate(&mut builder, path, file)?,
+            Format::Keras => keras::translate(&mut builder, path, file)?,
         }
         Ok(builder.finish())
     };

@@ -64,7 +64,7 @@ fn long_flag<'c>(command: &'c Command, argument: &str) -> Option<&'c Arg> {
 }
 
 fn is_model(argument: &str) -> bool {
-    let is_file_name = argument.ends_with(".mlir")
+    let is_file_name = argument.to_ascii_lowercase().ends_with(".mlir")
         || rt_import::is_model(Path::new(argument))
         || Linkage::of(Path::new(argument)).is_some();
     argument == "-" || (is_file_name && !argument.contains('='))

@@ -8,26 +8,14 @@ use rt_runtime::Blob;
 
 use super::proto;
 use crate::file::Shared;
+use crate::format::SAVED_MODEL;
 use crate::refusal::{Reason, Refusal, Result};
-
-/// A SavedModel opens with its schema version, 1, and the key of its first graph.
-const SAVED_MODEL: &[u8] = &[0x08, 1, 0x12];
-
-/// The first key of an ONNX model, which may be called `.pb` too.
-const ONNX: u8 = 0x08;
 
 pub const HOW_TO_FREEZE: &str = "freeze it in Python, and import frozen.pb:\n\
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2\n\
     model = tf.saved_model.load(FOLDER)\n\
     frozen = convert_variables_to_constants_v2(model.signatures['serving_default'])\n\
     tf.io.write_graph(frozen.graph, '.', 'frozen.pb', as_text=False)";
-
-/// Whether the file at `path`, which holds `bytes`, is for this importer to read or to explain.
-pub fn claims(path: &Path, bytes: &[u8]) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    ["pb", "pbtxt"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-        && (bytes.first() != Some(&ONNX) || bytes.starts_with(SAVED_MODEL))
-}
 
 pub fn is_saved_model_folder(path: &Path) -> bool {
     path.join("saved_model.pb").is_file()

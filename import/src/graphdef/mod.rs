@@ -18,7 +18,7 @@ use rt_ir::Expr;
 use rt_runtime::Blob;
 
 use self::body::{Body, Port};
-pub use self::files::{claims, is_saved_model_folder, saved_model};
+pub use self::files::{is_saved_model_folder, saved_model};
 use self::proto::Attribute;
 use self::scope::{Model, Scope};
 use crate::builder::{Builder, Input};

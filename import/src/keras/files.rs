@@ -11,10 +11,13 @@ use zip::result::ZipError;
 use super::config::simplify;
 use super::store::Store;
 use crate::file::Shared;
+use crate::format::HDF5;
 use crate::refusal::{Reason, Refusal, Result};
 
-const HDF5: &[u8] = b"\x89HDF";
-const ZIP: &[u8] = b"PK\x03\x04";
+/// A member may expand to this many bytes, plus `MAX_EXPANSION` times the archive. Keras does not
+/// compress, and trained weights hardly shrink if someone else does.
+const MAX_FREE_BYTES: u64 = 1 << 28;
+const MAX_EXPANSION: u64 = 16;
 
 const HOW_TO_SAVE: &str = "build the model in Python, load these weights into it, and write it \
                            whole with model.save('model.keras')";
@@ -32,12 +35,6 @@ pub struct Saved {
 pub enum Container {
     Archive,
     Hdf5,
-}
-
-/// Whether the file at `path`, which holds `bytes`, is for this importer.
-pub fn claims(path: &Path, bytes: &[u8]) -> bool {
-    let is_named_so = path.extension().is_some_and(|name| name.eq_ignore_ascii_case("keras"));
-    bytes.starts_with(HDF5) || (is_named_so && bytes.starts_with(ZIP))
 }
 
 pub fn open(path: &Path, file: Blob) -> Result<Saved> {
@@ -92,14 +89,16 @@ fn json(file: &str, text: &[u8]) -> Result<Json> {
 struct Archive<'a> {
     name: &'a str,
     zip: ZipArchive<Cursor<Shared>>,
+    max_member_bytes: u64,
 }
 
 impl<'a> Archive<'a> {
     fn open(name: &'a str, file: Blob) -> Result<Self> {
         const DIRECTORY_END: &[u8] = b"PK\x05\x06";
         let has_end = file.windows(4).rev().take(1 << 17).any(|bytes| bytes == DIRECTORY_END);
+        let max_member_bytes = MAX_FREE_BYTES + MAX_EXPANSION * file.len() as u64;
         match ZipArchive::new(Cursor::new(Shared(file))) {
-            Ok(zip) => Ok(Self { name, zip }),
+            Ok(zip) => Ok(Self { name, zip, max_member_bytes }),
             Err(error) if has_end => Err(damaged(name, error)),
             Err(_) => Err(cut_short(name, "it ends before the archive's directory")),
         }
@@ -108,7 +107,7 @@ impl<'a> Archive<'a> {
     /// Reading a member to its end also checks its CRC.
     fn member(&mut self, member: &str) -> Result<Blob> {
         let name = self.name;
-        let mut reader = self.zip.by_name(member).map_err(|error| match error {
+        let reader = self.zip.by_name(member).map_err(|error| match error {
             ZipError::FileNotFound => {
                 let message = format!("{name} is an archive without {member}, so no Keras model");
                 Refusal::new(Reason::NotAModel, message)
@@ -116,9 +115,17 @@ impl<'a> Archive<'a> {
             }
             other => damaged(name, other),
         })?;
-        let mut bytes = Vec::new();
-        let read = reader.read_to_end(&mut bytes);
+        let (size, mut bytes) = (reader.size(), Vec::new());
+        if size > self.max_member_bytes {
+            let message = format!("in {name}, {member} would expand to {size} bytes");
+            return Err(Refusal::new(Reason::Malformed, message)
+                .help("if it is that large, pack the archive again without compression"));
+        }
+        let read = reader.take(size + 1).read_to_end(&mut bytes);
         read.map_err(|error| damaged(name, format!("in {member}: {error}")))?;
+        if bytes.len() as u64 > size {
+            return Err(damaged(name, format!("{member} is longer than the archive says")));
+        }
         Ok(Blob::new(bytes))
     }
 }

@@ -18,7 +18,6 @@ use rt_ir::Expr;
 use rt_runtime::{Blob, DType};
 use serde_json::Value as Json;
 
-pub use self::files::claims;
 use self::layer::{Layer, Origin, origin};
 use self::network::{Network, Node, Port, Results};
 use crate::builder::{Builder, Input};

@@ -90,6 +90,22 @@ fn files_that_are_no_whole_models_are_called_what_they_are() {
     insta::assert_snapshot!(refusals.join("\n"));
 }
 
+#[test]
+fn an_archive_may_not_expand_without_bound() {
+    const DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
+    const SIZE_FIELD: usize = 24;
+    let claiming = |size: u32| {
+        let mut bytes = data("sequential.keras");
+        let entries: Vec<_> =
+            (0..bytes.len()).filter(|&at| bytes[at..].starts_with(DIRECTORY_ENTRY)).collect();
+        for at in entries {
+            bytes[at + SIZE_FIELD..][..4].copy_from_slice(&size.to_le_bytes());
+        }
+        describe(import_bytes("model.keras", &bytes, &Options::default()))
+    };
+    insta::assert_snapshot!([claiming(4_000_000_000), claiming(10)].join("\n"));
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 

@@ -13,16 +13,19 @@ use crate::{file, side_file};
 /// The graph, and the weights by name; or why there are none, which matters if any is needed.
 pub fn read(path: &Path) -> Result<(Symbol, Result<HashMap<String, Tensor>>)> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    if let Some(stem) = name.strip_suffix(".params") {
+    if let Some(stem) = without_suffix(&name, ".params") {
         let weights = params::decode(path, &file::map(path)?)?;
-        let graph = path.with_file_name(format!("{}-symbol.json", without_epoch(stem)));
+        let wanted = format!("{}-symbol.json", without_epoch(stem));
+        let in_any_case = || neighbours(path).find(|name| name.eq_ignore_ascii_case(&wanted));
+        let is_there = path.with_file_name(&wanted).exists();
+        let graph = path.with_file_name(in_any_case().filter(|_| !is_there).unwrap_or(wanted));
         let bytes = file::map(&graph)
             .map_err(|refusal| refusal.help(format!("{name} holds only weights, and needs it")))?;
         return Ok((Symbol::decode(&graph, &bytes)?, Ok(weights)));
     }
     let symbol = Symbol::decode(path, &file::map(path)?)?;
-    let stem = name.strip_suffix(".json").unwrap_or(&name);
-    let prefix = stem.strip_suffix("-symbol").unwrap_or(stem);
+    let stem = without_suffix(&name, ".json").unwrap_or(&name);
+    let prefix = without_suffix(stem, "-symbol").unwrap_or(stem);
     let found = checkpoints(path, prefix);
     let chosen = match &found[..] {
         [] => {
@@ -51,13 +54,22 @@ fn without_epoch(stem: &str) -> &str {
 
 /// The names of the weight files for `prefix` that are beside `path`, in order.
 fn checkpoints(path: &Path, prefix: &str) -> Vec<String> {
-    let entries = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
-    let mut names =
-        Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
-    names.retain(|name| {
-        name.strip_suffix(".params")
-            .is_some_and(|stem| [stem, without_epoch(stem)].contains(&prefix))
-    });
+    let is_checkpoint = |name: &String| {
+        let stem = without_suffix(name, ".params");
+        stem.is_some_and(|stem| [stem, without_epoch(stem)].contains(&prefix))
+    };
+    let mut names: Vec<_> = neighbours(path).filter(is_checkpoint).collect();
     names.sort();
     names
+}
+
+fn neighbours(path: &Path) -> impl Iterator<Item = String> {
+    let entries = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+/// Like `strip_suffix`, in either case.
+fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
 }

@@ -34,7 +34,7 @@ const WEIGHT_SUFFIXES: &[&str] = &[
 
 /// Whether `path` is named as either file of a model.
 pub fn claims(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json" || extension == "params")
+    matches!(crate::format::extension(path).as_str(), "json" | "params")
 }
 
 pub fn translate(b: &mut Builder, path: &Path) -> Result<(), Vec<Refusal>> {

@@ -137,3 +137,15 @@ fn the_support_page_lists_every_operator() {
     let text = format!("\n{} operators are supported.\n\n{header}\n{}", rows.len(), rows.concat());
     check_generated("mxnet.md", &text);
 }
+
+#[test]
+fn either_file_finds_the_other_in_upper_case() {
+    let has_weights = |files: &Files| files.contains_key(WEIGHTS);
+    let files = cases("mxnet").into_values().find(has_weights).unwrap();
+    let weights = import(&files, GRAPH, &Options::default()).unwrap().weights().count();
+    let shouted: Files = files.into_iter().map(|(name, it)| (name.to_uppercase(), it)).collect();
+    for name in [GRAPH, WEIGHTS] {
+        let module = import(&shouted, &name.to_uppercase(), &Options::default()).unwrap();
+        assert_eq!(module.weights().count(), weights);
+    }
+}

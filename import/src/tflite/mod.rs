@@ -25,18 +25,9 @@ use self::scope::Scope;
 use crate::builder::{Builder, Input};
 use crate::refusal::{Reason, Refusal, Result, list, unsupported};
 
-/// Whether the file is a TFLite model, or is named as one.
-pub fn claims(path: &Path, bytes: &[u8]) -> bool {
-    has_identifier(bytes) || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("tflite"))
-}
-
-fn has_identifier(bytes: &[u8]) -> bool {
-    bytes.get(4..8) == Some(b"TFL3")
-}
-
 /// Translates the first subgraph of the model in `bytes`, which were read from `path`.
 pub fn translate(b: &mut Builder, path: &Path, bytes: Blob) -> Result<(), Vec<Refusal>> {
-    if !has_identifier(&bytes) {
+    if !crate::format::is_tflite(&bytes) {
         let message =
             format!("{} is not a TFLite model: it lacks the identifier `TFL3`", path.display());
         return Err(Refusal::new(Reason::NotAModel, message).into());

@@ -49,7 +49,7 @@ fn decode(bytes: Vec<u8>, name: &str) -> Result<String> {
             Err(not_text("a web page").with_help("download the raw file, not the page that shows it"))
         }
         _ if head.iter().any(|&byte| byte < b'\t') => Err(not_text("a binary file")
-            .with_help("a model is told by its extension, such as .onnx, so it cannot come from standard input")),
+            .with_help("a model must be a file, not a pipe, and must not be called .mlir")),
         _ => String::from_utf8(bytes).or_else(|error| without_bad_comments(error.as_bytes(), name)),
     }
 }
