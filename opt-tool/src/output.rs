@@ -1,12 +1,14 @@
 //! Writing results, so that a file is either whole or untouched.
 
+mod staged;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rt_ir::{Diagnostic, Result};
-use tempfile::NamedTempFile;
+
+use self::staged::Staged;
 
 /// Where a tool's result goes. A file appears only on [`Output::finish`].
 pub struct Output {
@@ -18,8 +20,7 @@ enum Sink {
     Standard(io::Stdout),
     /// A device or a pipe, which cannot be replaced.
     Direct(File),
-    /// A file beside the path, which takes its place at the end.
-    Staged(NamedTempFile, PathBuf),
+    Staged(Staged),
 }
 
 impl Output {
@@ -67,9 +68,7 @@ impl Output {
     /// Puts the file in its place.
     pub fn finish(self) -> Result<()> {
         match self.sink.into_parts().0 {
-            Sink::Staged(file, path) => {
-                file.persist(path).map(drop).map_err(|fault| cannot_write(&self.name, &fault.error))
-            }
+            Sink::Staged(file) => file.publish().map_err(|error| cannot_write(&self.name, &error)),
             _ => Ok(()),
         }
     }
@@ -120,13 +119,11 @@ fn open(path: &Path, mode: u32) -> io::Result<Sink> {
     }
     // A link is followed, not replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let create =
-        |staged: &Path| File::options().write(true).create_new(true).mode(mode).open(staged);
-    let file = tempfile::Builder::new().prefix(".rt-").make_in(folder_of(&path), create)?;
+    let mut staged = Staged::create(path, mode)?;
     if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
+        staged.file().set_permissions(metadata.permissions())?;
     }
-    Ok(Sink::Staged(file, path))
+    Ok(Sink::Staged(staged))
 }
 
 impl Sink {
@@ -134,7 +131,7 @@ impl Sink {
         match self {
             Sink::Standard(out) => out,
             Sink::Direct(file) => file,
-            Sink::Staged(file, _) => file.as_file_mut(),
+            Sink::Staged(staged) => staged.file(),
         }
     }
 }

@@ -56,6 +56,22 @@ fn a_failed_run_leaves_the_output_file_as_it_was() {
 }
 
 #[test]
+fn a_write_that_runs_out_of_room_or_is_killed_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/small_cnn.onnx");
+    fs::write(folder.path().join("out.mlir"), "earlier").unwrap();
+    // Past the limit on a file's size, a write fails, or else the process is killed in the act.
+    for (trap, status) in [("trap '' XFSZ", Some(1)), (":", None)] {
+        let script = format!("{trap}; ulimit -c 0; ulimit -f 1; exec \"$0\" \"$1\" -o out.mlir");
+        let mut shell = Command::new("sh");
+        shell.current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_rt-opt"), model]);
+        assert_eq!(shell.output().unwrap().status.code(), status);
+        assert_eq!(fs::read_to_string(folder.path().join("out.mlir")).unwrap(), "earlier");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rt-opt"));
     let piped = Stdio::piped;
