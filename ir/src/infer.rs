@@ -46,6 +46,9 @@ pub use self::report::diagnose;
 use crate::eval::Frame;
 use crate::{Diagnostic, Expr, Location, Module, Op, Result, Traits, Type, Value};
 
+/// NumPy's own limit. A gather can double a rank, so a short chain would otherwise fill the memory.
+const MAX_RANK: usize = 64;
+
 /// An integer tensor of at most this many elements may hold a shape, so it is followed.
 const MAX_FOLLOWED_ELEMENTS: usize = 64;
 
@@ -207,8 +210,12 @@ impl<'m> Inference<'m> {
     }
 
     /// The type of the op's next result; `dims` is `None` when even the rank is unknown. A negative
-    /// extent is reported here.
-    pub fn tensor(&mut self, dims: Option<Vec<Dim>>, element: Type) -> Type {
+    /// extent, or a rank over 64, is reported here.
+    pub fn tensor(&mut self, mut dims: Option<Vec<Dim>>, element: Type) -> Type {
+        if let Some(axes) = dims.take_if(|dims| dims.len() > MAX_RANK) {
+            let message = format!("gives rank {}, and the limit is {MAX_RANK}", axes.len());
+            self.report(Fault::new("shape::rank", message));
+        }
         let negative = dims.iter().flatten().enumerate().find(|(_, dim)| dim.is_negative());
         if let Some((axis, &dim)) = negative.filter(|_| !self.is_already_broken()) {
             let message = format!("gives axis {axis} the negative extent {dim}");

@@ -37,12 +37,16 @@ struct FoldConstants {
 
 impl Pass for FoldConstants {
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let ops = module.walk(root);
+        // Each concat of a chain could double its operands, so none may outgrow the whole model.
+        let results = ops.iter().flat_map(|&op| module.results(op));
+        let ceiling = results.filter_map(|value| module.constant(value)).map(stored_elements).sum();
         let mut unswept = 0;
-        for op in module.walk(root) {
+        for op in ops {
             if module.is_erased(op) || !is_foldable(module, op) {
                 continue;
             }
-            let value = match self.fold(module, op) {
+            let value = match self.fold(module, op, ceiling) {
                 Ok(Some(value)) => value,
                 Ok(None) => continue,
                 Err(reason) => {
@@ -73,7 +77,12 @@ impl Pass for FoldConstants {
 
 impl FoldConstants {
     /// The result of `op` if it is a constant, or why it is not worth making.
-    fn fold(&self, module: &mut Module, op: Op) -> Result<Option<Attribute>, String> {
+    fn fold(
+        &self,
+        module: &mut Module,
+        op: Op,
+        ceiling: usize,
+    ) -> Result<Option<Attribute>, String> {
         let result = module.result(op);
         if !module.ty(result).is_tensor() {
             return Ok(fold_scalar(module, op));
@@ -90,13 +99,9 @@ impl FoldConstants {
             return Ok(None);
         };
 
-        // A splat stands for its elements without taking their room.
-        let size = |constant: &Attribute| constant.ty().and_then(element_count).unwrap_or(0);
-        let is_stored = |constant: &&Attribute| {
-            matches!(constant.kind(), AttributeKind::DenseResource { .. }) || !is_splat(**constant)
-        };
-        let limit = self.max_elements.max(constants.iter().filter(is_stored).map(size).sum());
-        let largest = constants.iter().map(size).fold(count, usize::max);
+        let stored: usize = constants.iter().copied().map(stored_elements).sum();
+        let limit = self.max_elements.max(stored.min(ceiling));
+        let largest = constants.iter().copied().map(elements).fold(count, usize::max);
         if largest > limit {
             return Err(format!(
                 "it involves {largest} elements, and max-elements is {}",
@@ -207,4 +212,15 @@ fn is_splat(constant: Attribute) -> bool {
 
 fn element_count(ty: Type) -> Option<usize> {
     ty.static_shape()?.into_iter().try_fold(1, usize::checked_mul)
+}
+
+fn elements(constant: Attribute) -> usize {
+    constant.ty().and_then(element_count).unwrap_or(0)
+}
+
+/// A splat stands for its elements without taking their room.
+fn stored_elements(constant: Attribute) -> usize {
+    let is_stored =
+        matches!(constant.kind(), AttributeKind::DenseResource { .. }) || !is_splat(constant);
+    if is_stored { elements(constant) } else { 0 }
 }
