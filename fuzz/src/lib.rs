@@ -1,0 +1,94 @@
+//! What each fuzz target does with its bytes. Any diagnostic is fine; a panic is a finding.
+
+use std::fs;
+use std::sync::Arc;
+
+use rt_ir::{Diagnostic, Module, Source};
+use rt_parser::ParseOptions;
+use rt_passes::{APPLY_PATTERNS, INFER_TYPES, Pipeline};
+
+/// What the patterns are applied to.
+const SUBJECT: &str = include_str!("../../lit-tests/patterns/version-1.mlir");
+
+/// MLIR text, through inference. What is valid must print as text that reads back the same.
+pub fn text(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let source = Arc::new(Source { name: "fuzz".into(), text: text.into() });
+    let registry = rt_dialects::registry();
+    let module = match rt_parser::parse(&source, &registry, &ParseOptions::default()) {
+        Ok(module) => module,
+        Err(errors) => return render(&errors, Some(&source)),
+    };
+    if rt_ir::verify(&module).is_ok() {
+        let printed = rt_parser::print(&module);
+        assert_eq!(rt_parser::print(&rt_parser::parse_str(&printed, &registry).unwrap()), printed);
+    }
+    infer(module);
+}
+
+/// A pattern file, applied to a small graph.
+pub fn patterns(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let module = rt_parser::parse_str(SUBJECT, &rt_dialects::registry()).unwrap();
+    run(&Pipeline::of(&APPLY_PATTERNS, file.path().to_str().unwrap()).unwrap(), module);
+}
+
+/// An ONNX model, through inference.
+pub fn onnx(bytes: &[u8]) {
+    import(&[("model.onnx", bytes)]);
+}
+
+/// A TFLite model, through inference.
+pub fn tflite(bytes: &[u8]) {
+    import(&[("model.tflite", bytes)]);
+}
+
+/// A frozen TensorFlow graph, through inference.
+pub fn graphdef(bytes: &[u8]) {
+    import(&[("model.pb", bytes)]);
+}
+
+/// A Keras model in either container, through inference.
+pub fn keras(bytes: &[u8]) {
+    import(&[("model.keras", bytes)]);
+}
+
+/// An MXNet graph, a zero byte and its weights, through inference.
+pub fn mxnet(bytes: &[u8]) {
+    let files = ["model-symbol.json", "model-0000.params"];
+    import(&Vec::from_iter(files.into_iter().zip(bytes.splitn(2, |&byte| byte == 0))));
+}
+
+/// Imports the first of `files`.
+fn import(files: &[(&str, &[u8])]) {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    match rt_import::import(&folder.path().join(files[0].0), &rt_import::Options::default()) {
+        Ok(mut module) => {
+            rt_parser::attach_source(&mut module, "fuzz");
+            infer(module);
+        }
+        Err(errors) => render(&errors, None),
+    }
+}
+
+fn infer(module: Module) {
+    match rt_ir::verify(&module) {
+        Ok(()) => run(&Pipeline::of(&INFER_TYPES, "").unwrap(), module),
+        Err(errors) => render(&errors, module.source().map(Arc::as_ref)),
+    }
+}
+
+fn run(pipeline: &Pipeline, mut module: Module) {
+    if let Err(errors) = pipeline.run(&mut module, &mut ()) {
+        render(&errors, module.source().map(Arc::as_ref));
+    }
+}
+
+fn render(errors: &[Diagnostic], source: Option<&Source>) {
+    assert!(!errors.is_empty(), "a refusal gives its reason");
+    errors.iter().for_each(|error| _ = error.render(source, false));
+}
