@@ -42,4 +42,6 @@ if [[ -n $rt_llvm ]]; then
         export MLIR_SYS_220_PREFIX=$rt_llvm TABLEGEN_220_PREFIX=$rt_llvm LIBCLANG_PATH=$rt_llvm/lib
     fi
 fi
+# The stable ABI needs no interpreter, and PyO3 would be built anew whenever PATH led to another.
+export PYO3_NO_PYTHON=1
 export PATH=$RT_CACHE/venv/bin:$PATH

@@ -11,7 +11,7 @@ use opencl3::platform::get_platforms;
 use rt_ir::{Diagnostic, Location, Result};
 
 const INSTALL_A_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL to run on the CPU \
-                                (on Debian, pocl-opencl-icd)";
+                                (on Debian, pocl-opencl-icd and ocl-icd-libopencl1)";
 
 /// An OpenCL device, with the limits that it reports.
 #[derive(Clone, Debug)]
