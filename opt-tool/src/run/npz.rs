@@ -8,6 +8,11 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy;
 
+/// The arrays may expand to this many bytes, plus `MAX_EXPANSION` times the archive. A mask or an
+/// empty cache shrinks a thousandfold, so the allowance is what counts.
+const MAX_FREE_BYTES: u64 = 1 << 31;
+const MAX_EXPANSION: u64 = 16;
+
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 pub fn is_archive(file: &[u8]) -> bool {
@@ -34,8 +39,12 @@ fn open(file: &[u8]) -> Result<(Archive<'_>, Vec<String>), String> {
     let not_npz = |error| format!("it is not an .npz file ({error})");
     let mut archive = ZipArchive::new(Cursor::new(file)).map_err(not_npz)?;
     let count = archive.len();
+    let mut room = MAX_FREE_BYTES + MAX_EXPANSION * file.len() as u64;
+    let too_large =
+        format!("its arrays expand to over {} MiB; save them with np.savez", room >> 20);
     let key = |position| {
         let member = archive.by_index_raw(position).map_err(not_npz)?;
+        room = room.checked_sub(member.size()).ok_or(&too_large)?;
         let name = String::from_utf8_lossy(member.name_raw());
         Ok(name.strip_suffix(".npy").unwrap_or(&name).to_owned())
     };
@@ -45,9 +54,10 @@ fn open(file: &[u8]) -> Result<(Archive<'_>, Vec<String>), String> {
 
 fn array(archive: &mut Archive, position: usize, key: &str) -> Result<Tensor, String> {
     let mut read = || {
-        let mut member = archive.by_index(position).map_err(|error| error.to_string())?;
-        let mut bytes = Vec::new();
-        member.read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+        let member = archive.by_index(position).map_err(|error| error.to_string())?;
+        // One byte more than it declares reaches the end, where the checksum is compared.
+        let (mut bytes, most) = (Vec::new(), member.size() + 1);
+        member.take(most).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
         npy::read(&bytes)
     };
     read().map_err(|why| format!("in `{key}`, {why}"))
@@ -65,4 +75,21 @@ pub fn write<'a>(
         npy::write(&mut archive, tensor)?;
     }
     out.write_all(archive.finish()?.get_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_archive_that_would_fill_the_memory_is_refused() {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        archive.start_file("x.npy", SimpleFileOptions::DEFAULT).unwrap();
+        let mut file = archive.finish().unwrap().into_inner();
+        let entry = file.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+        let declared_size = &mut file[entry + 24..][..4];
+        declared_size.copy_from_slice(&(3u32 << 30).to_le_bytes());
+        let why = "its arrays expand to over 2048 MiB; save them with np.savez";
+        assert_eq!(read(&file, "x"), Err(why.into()));
+    }
 }
