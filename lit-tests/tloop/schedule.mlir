@@ -50,3 +50,16 @@ func.func @edited(%x: tensor<64xf32>) -> tensor<64xf32> {
   }
   return %y : tensor<64xf32>
 }
+
+// -----
+
+// A long sum goes in blocks if many rows use each panel, and not for one row.
+// CHECK-LABEL: func.func @long_sums
+// CHECK:         tloop.nest {{.*}} tensor<96x256xf32>{{.*}}blocks =
+// CHECK-NOT:     blocks
+func.func @long_sums(%x: tensor<96x3000xf32>, %row: tensor<1x3000xf32>) -> (tensor<*xf32>, tensor<*xf32>) {
+  %w = graph.constant dense_resource<w> : tensor<3000x256xf32>
+  %many = graph.matmul %x, %w : tensor<*xf32>
+  %one = graph.matmul %row, %w : tensor<*xf32>
+  return %many, %one : tensor<*xf32>, tensor<*xf32>
+}

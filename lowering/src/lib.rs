@@ -28,6 +28,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::schedule::PASS,
     &optimise::schedule::gpu::PASS,
     &optimise::winograd::PASS,
+    &optimise::split::PASS,
     &optimise::pack::PASS,
     &optimise::strips::PASS,
     &tloop_to_vector::PASS,

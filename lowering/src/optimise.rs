@@ -9,6 +9,7 @@ pub mod layout;
 pub mod narrow;
 pub mod pack;
 pub mod schedule;
+pub mod split;
 pub mod strips;
 mod vector_loop;
 pub mod winograd;

@@ -64,6 +64,7 @@ const TO_TLOOP: &[&str] = &[
 const TO_VECTOR: &[&str] = &[
     "schedule",
     "winograd",
+    "split-sums",
     "schedule",
     "pack-operands",
     "schedule",
@@ -87,6 +88,7 @@ pub const OPTIMISATIONS: &[&str] = &[
     "narrow-factors",
     "collapse-loops",
     "winograd",
+    "split-sums",
     "pack-operands",
     "fuse-strips",
 ];

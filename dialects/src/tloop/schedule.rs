@@ -10,6 +10,9 @@ const MAX_LANES: i64 = 64;
 
 const MAX_GROUP_ITEMS: i64 = 1024;
 
+/// Each block of a sum becomes a nest.
+const MAX_BLOCKS: i64 = 64;
+
 /// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
 /// compute, except for how a reduction rounds. Loops are named by position.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +41,9 @@ pub struct Schedule {
     /// With `winograd`, how many tiles one task takes through all three steps, so that they stay
     /// in cache. Without it, each step runs for the whole image.
     pub strip: Option<i64>,
+    /// In how many blocks a nest adds up its sum, each for all points before the next. The nests
+    /// that then replace this one get schedules of their own.
+    pub blocks: Option<i64>,
 }
 
 impl Schedule {
@@ -57,6 +63,7 @@ impl Schedule {
             prefetch: false,
             winograd: None,
             strip: None,
+            blocks: None,
         }
     }
 
@@ -91,6 +98,8 @@ impl Schedule {
             "`winograd` must be 2 or 4".to_owned()
         } else if self.strip.is_some_and(|tiles| !(1..1 << 32).contains(&tiles)) {
             "`strip` must be a positive number of tiles".to_owned()
+        } else if self.blocks.is_some_and(|count| !(1..=MAX_BLOCKS).contains(&count)) {
+            format!("`blocks` must be between 1 and {MAX_BLOCKS}")
         } else if copies().fold(1, i64::saturating_mul) > MAX_TILE_COPIES {
             format!("`tile` unrolls the body more than {MAX_TILE_COPIES} times")
         } else {
@@ -123,6 +132,7 @@ impl AttributeField for Schedule {
                 "prefetch" => schedule.prefetch = bool::from_attribute(value)?,
                 "winograd" => schedule.winograd = Some(value.as_integer()?),
                 "strip" => schedule.strip = Some(value.as_integer()?),
+                "blocks" => schedule.blocks = Some(value.as_integer()?),
                 _ => return None,
             }
         }
@@ -142,6 +152,7 @@ impl AttributeField for Schedule {
             ("prefetch", self.prefetch.to_attribute().filter(|_| self.prefetch)),
             ("winograd", self.winograd.to_attribute()),
             ("strip", self.strip.to_attribute()),
+            ("blocks", self.blocks.to_attribute()),
         ];
         let given = fields.into_iter().filter_map(|(name, value)| Some((Name::new(name), value?)));
         given.collect::<Dictionary>().to_attribute()

@@ -1,6 +1,7 @@
 //! `--schedule`.
 
 mod algorithm;
+mod blocks;
 pub mod gpu;
 mod registers;
 mod tasks;
@@ -96,6 +97,7 @@ impl<'a> Planner<'a> {
             nest.task.fill(0);
         }
         algorithm::choose(self, &mut nest);
+        nest.blocks = blocks::choose(self, &tile, &nest);
 
         let reductions = self.view.reductions.iter().enumerate();
         let reductions =
@@ -174,6 +176,15 @@ impl<'a> Planner<'a> {
 
     fn inner_reads(&self) -> impl Iterator<Item = &'a Access> + Clone + use<'a> {
         self.view.reads.iter().filter(|read| !read.inner_loops.is_empty())
+    }
+
+    /// The two operands of a product: the one that gives each column, and the one that gives each row.
+    fn operands(&self, tile: &RegisterTile) -> Option<(&'a Access, &'a Access)> {
+        let vector = self.parallel_vector()?;
+        let is_shared =
+            |read: &Access| tile.row_loop.is_none_or(|it| !read.depends_on(&self.view.loops[it]));
+        let columns = self.inner_reads().find(|read| read.depends_on(vector) && is_shared(read))?;
+        Some((columns, self.inner_reads().find(|read| !read.depends_on(vector))?))
     }
 
     fn is_packed(&self, read: &Access) -> bool {

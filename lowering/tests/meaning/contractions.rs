@@ -1,3 +1,6 @@
+use rt_dialects::tloop::Schedule;
+use rt_ir::Expr;
+
 use crate::harness::{check, check_on, check_rescheduled};
 
 #[test]
@@ -125,6 +128,25 @@ fn winograd_strips_write_into_a_concatenation() {
             }
         },
     );
+}
+
+#[test]
+fn sums_in_blocks() {
+    for blocks in [1, 3, 64] {
+        let edit = |schedule: &mut Schedule, extents: &[Expr]| {
+            schedule.blocks = extents.contains(&19.into()).then_some(blocks);
+        };
+        check_rescheduled(
+            "%x: Ax7, %w: 7x19, %r: Ax19",
+            "%a = graph.matmul %x, %w\n%y = graph.binary add %a, %r",
+            &edit,
+        );
+        check_rescheduled(
+            "%x: 1x2x5x6, %w: 19x2x3x4",
+            "%y = graph.conv %x, %w {pads = [1, 2, 1, 1], strides = [2, 1]}",
+            &edit,
+        );
+    }
 }
 
 /// The scores outgrow the smaller targets' caches; `lit-tests/tloop/fuse-strips.mlir` shows the cut.

@@ -27,9 +27,7 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         split.counts[0] = 1;
         split.task[0] = 1;
     }
-    if let Some((vector, columns, rows)) =
-        schedule.vector.zip(operands(planner, tile)).map(|(v, (c, r))| (v, c, r))
-    {
+    if let Some((vector, (columns, rows))) = schedule.vector.zip(planner.operands(tile)) {
         // One panel of the column operand serves every row of the task before the next is touched.
         // Loops on which both operands depend select another product altogether.
         let is_batch = |&position: &i64| {
@@ -77,15 +75,6 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
 fn is_symbolic_batch(view: &NestView) -> bool {
     let is_symbol = |each: &Loop| matches!(each.extent.as_atom(), Some(Atom::Symbol(_)));
     view.loops.len() > 2 && is_symbol(&view.loops[0])
-}
-
-/// The two operands of a product: the one that gives each column, and the one that gives each row.
-fn operands<'a>(planner: &Planner<'a>, tile: &RegisterTile) -> Option<(&'a Access, &'a Access)> {
-    let vector = planner.parallel_vector()?;
-    let is_shared =
-        |read: &Access| tile.row_loop.is_none_or(|it| !read.depends_on(&planner.view.loops[it]));
-    let columns = planner.inner_reads().find(|read| read.depends_on(vector) && is_shared(read))?;
-    Some((columns, planner.inner_reads().find(|read| !read.depends_on(vector))?))
 }
 
 /// A way to cut the loops into tasks.

@@ -36,7 +36,9 @@ pub fn offsets(
             schedule.tile[position as usize],
             schedule.task[position as usize],
         );
-        let count = if task == 0 { (each.size() + tile - 1) / tile } else { task };
+        // Tasks of one panel follow each other down its rows, and so share the next one too.
+        let is_whole = task == 0 || schedule.task[vector] == 1;
+        let count = if is_whole { (each.size() + tile - 1) / tile } else { task };
         row_tile = row_tile * count + each.index().floor_div(tile).modulo(count);
         row_tiles *= count;
     }
