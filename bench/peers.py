@@ -78,6 +78,8 @@ def compile_with_iree(model: Path, inputs: Tensors) -> None:
     opset = max(17, *(it.version for it in network.opset_import if not it.domain))
     flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
     flags += ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling"]
+    # Its layer norms outgrow its default stack.
+    flags += ["--iree-llvmcpu-stack-allocation-limit=262144"]
     commands: list[list[str | Path]] = [
         [tools / "iree-import-onnx", fixed, f"--opset-version={opset}", "-o", text],
         [tools / "iree-compile", text, *flags, "-o", module],
