@@ -8,12 +8,10 @@ that fails, or whose floats differ from those of the format's own runtime, gets 
 import argparse
 import json
 import multiprocessing
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -27,6 +25,15 @@ import peers
 import plot
 
 T = TypeVar("T")
+
+# A child's peak memory starts at its parent's, so rt-run gets a small parent.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -75,16 +82,12 @@ def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[Any, float, fl
             np.save(f"{scratch}/{number}.npy", value)
             flags = [*flags, "--input", f"{name}={scratch}/{number}.npy"]
         command = [str(rt_run), str(case.model), "--output-dir", scratch, "--json", *flags]
-        start = time.perf_counter()
-        run = subprocess.Popen(command, stdout=subprocess.PIPE)
-        assert run.stdout
-        printed = run.stdout.read()
-        _, status, usage = os.wait4(run.pid, 0)
-        seconds = time.perf_counter() - start
+        run = subprocess.run([sys.executable, "-c", MEASURE, *command], stdout=subprocess.PIPE)
         answers = [np.load(file) for file in Path(scratch).glob("output_*.npy")]
-        if status or not case.is_answered_by(answers):
+        if run.returncode or not case.is_answered_by(answers):
             sys.exit(f"rt-run failed on {case.name}, or its answer is wrong")
-        return json.loads(printed), seconds, usage.ru_maxrss * 1024 / 1e6
+        report, seconds, kibibytes = map(json.loads, run.stdout.splitlines())
+        return report, seconds, kibibytes * 1024 / 1e6
 
 
 def time_peer(args: argparse.Namespace, case: Case, name: str, threads: int) -> float | None:
