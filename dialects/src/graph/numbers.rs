@@ -56,16 +56,18 @@ impl Output {
 
     /// The result whose elements are those of `source` at `offsets`.
     pub fn take(&self, source: &Tensor, offsets: &[usize]) -> Tensor {
-        // Folding the transposes of a model's weights spends all its time here.
-        fn sized<const SIZE: usize>(source: &[u8], offsets: &[usize]) -> Blob {
-            Blob::new(pick(source.as_chunks::<SIZE>().0, offsets).into_flattened())
-        }
-        self.blob(match source.dtype().size() {
-            1 => sized::<1>(source.data(), offsets),
-            2 => sized::<2>(source.data(), offsets),
-            4 => sized::<4>(source.data(), offsets),
-            _ => sized::<8>(source.data(), offsets),
-        })
+        self.take_sums(source, &[0], offsets)
+    }
+
+    /// Like [`Output::take`], at every sum of one of `rows` and one of `columns`.
+    pub fn take_sums(&self, source: &Tensor, rows: &[usize], columns: &[usize]) -> Tensor {
+        let (size, source) = (source.dtype().size(), source.data());
+        self.blob(Blob::filled(rows.len() * columns.len() * size, |result| match size {
+            1 => copy_sums::<1>(result, source, rows, columns),
+            2 => copy_sums::<2>(result, source, rows, columns),
+            4 => copy_sums::<4>(result, source, rows, columns),
+            _ => copy_sums::<8>(result, source, rows, columns),
+        }))
     }
 
     /// The result with `values` rounded to its element type. For integers they are truncated.
@@ -102,6 +104,20 @@ impl Output {
 
     fn collect<T: Element>(&self, values: impl Iterator<Item = T>) -> Tensor {
         self.blob(Tensor::from_elements(&self.shape, &values.collect::<Vec<_>>()).data().clone())
+    }
+}
+
+/// Folding the transposes of a model's weights spends all its time here. Neighbouring rows often
+/// share their cache lines, so they are copied together.
+fn copy_sums<const SIZE: usize>(to: &mut [u8], from: &[u8], rows: &[usize], columns: &[usize]) {
+    const BAND: usize = 16;
+    let (to, from) = (to.as_chunks_mut::<SIZE>().0, from.as_chunks::<SIZE>().0);
+    for (band, rows) in to.chunks_mut(BAND * columns.len()).zip(rows.chunks(BAND)) {
+        for (x, column) in columns.iter().enumerate() {
+            for (y, row) in rows.iter().enumerate() {
+                band[y * columns.len() + x] = from[row + column];
+            }
+        }
     }
 }
 

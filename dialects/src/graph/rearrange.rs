@@ -43,10 +43,11 @@ impl Transpose {
         Some(pick(&dims, &self.permutation(dims.len())?))
     }
 
-    fn offsets(&self, input: &[usize]) -> Vec<usize> {
+    /// For each axis of the result, the offsets along it in an input of shape `input`.
+    fn axes(&self, input: &[usize]) -> impl Iterator<Item = Vec<usize>> {
         let order = self.permutation(input.len()).expect("the rule checked");
         let strides = strides(input);
-        offsets(order.into_iter().map(|axis| steps(input[axis], strides[axis])))
+        order.into_iter().map(move |axis| steps(input[axis], strides[axis]))
     }
 }
 
@@ -56,7 +57,8 @@ impl Definition for Transpose {
         let shape = self.shape(cx);
         let ty = cx.tensor(shape, element);
         cx.follow(|cx, _| {
-            Some(pick(&cx.ints(self.input)?, &self.offsets(&cx.ty(self.input).static_shape()?)))
+            let (ints, shape) = (cx.ints(self.input)?, cx.ty(self.input).static_shape()?);
+            Some(pick(&ints, &offsets(self.axes(&shape))))
         });
         Ok(vec![ty])
     }
@@ -69,7 +71,9 @@ impl Definition for Transpose {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
-            Ok(output.take(input, &self.offsets(input.shape())))
+            let mut axes = self.axes(input.shape());
+            let rows = offsets(axes.next());
+            Ok(output.take_sums(input, &rows, &offsets(axes)))
         })
     }
 }
