@@ -19,6 +19,7 @@ mod math;
 mod memory;
 mod parallel;
 mod plan;
+mod single_lanes;
 mod transcendental;
 mod types;
 mod vector;
@@ -191,6 +192,7 @@ fn translate<'c>(
         }
     }
     machine.optimise(&emitter.module);
+    single_lanes::unmask_stores(&emitter);
     Ok(emitter)
 }
 

@@ -189,6 +189,7 @@ fn leaves_its_tensor(module: &Module, view: &NestView, access: &Access) -> bool 
         // The bounds of a linear index are reached, so this raises no false alarm.
         let is_negative = |bound: Expr| bound.as_constant().is_some_and(|bound| bound < 0);
         loops().all(|each| each.step_in(index).is_some())
+            && index.leaves().into_iter().all(|leaf| loops().any(|each| each.atom() == leaf))
             && (is_negative(view.ranges.least(index))
                 || is_negative(view.ranges.least(extent - 1 - index)))
     })

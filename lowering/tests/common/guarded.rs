@@ -163,7 +163,9 @@ impl Drop for Guarded {
         let is_clean = before.iter().chain(&rest[self.len..]).all(|&byte| byte == POISON);
         // SAFETY: this is the whole of the mapping that `new` made.
         unsafe { libc::munmap(start.sub(page).cast(), self.accessible.len() + 2 * page) };
-        assert!(is_clean, "compiled code wrote outside a buffer of {} bytes", self.len);
+        if !std::thread::panicking() {
+            assert!(is_clean, "compiled code wrote outside a buffer of {} bytes", self.len);
+        }
     }
 }
 

@@ -114,3 +114,21 @@ fn small_strides_are_shuffled() {
         );
     }
 }
+
+#[test]
+fn a_narrowed_tail_of_one_element_leaves_its_neighbours_alone() {
+    for (from, to) in [("i32", "i8"), ("i32", "i16"), ("i64", "i32"), ("f32", "bf16")] {
+        check(&format!("%x: 33x{from}"), &format!("%y = graph.cast %x {{to = {to}}} : {to}"));
+    }
+}
+
+#[test]
+fn a_gather_from_a_mirrored_axis_of_one() {
+    check(
+        "%x: 1",
+        "%pads = graph.constant dense<[0, 2]> : tensor<2xi64>
+         %places = graph.constant dense<[2, 0, 1]> : tensor<3xi64>
+         %wide = graph.pad %x, %pads {mode = \"symmetric\"}
+         %y = graph.gather %wide, %places {axis = 0}",
+    );
+}
