@@ -16,7 +16,7 @@ define_enum! {
     pub enum ReduceKind {
         /// Their sum.
         Sum = "sum",
-        /// Their mean; integers round towards zero.
+        /// Their mean. Integers are summed in 64 bits, and round towards zero.
         Mean = "mean",
         /// Their product.
         Prod = "prod",
@@ -147,6 +147,10 @@ impl Definition for Reduce {
                 let start = self.kind.int_identity(output.dtype);
                 output.ints(self.grouped(input.shape(), &i128::read(input)).iter().map(|group| {
                     let total = group.iter().fold(start, |a, &b| step.on_ints(a, b));
+                    let total = match output.dtype {
+                        DType::U64 => i128::from(total as u64),
+                        _ => i128::from(total as i64),
+                    };
                     total.checked_div(divisor(group.len()) as i128).unwrap_or(0)
                 }))
             })

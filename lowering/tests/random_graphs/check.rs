@@ -28,7 +28,7 @@ struct Run {
     tolerance: f64,
     /// The elements of the largest tensor on the way.
     largest: usize,
-    has_empty_symbol: bool,
+    has_empty_tensor: bool,
 }
 
 /// Panics at any difference. Gives how many sets of inputs it compared.
@@ -94,6 +94,7 @@ fn reference(program: &Program, rng: &mut Rng) -> Option<Run> {
 
     // An error is as large as the rounding of the largest and coarsest value on the way.
     let (mut magnitude, mut precision, mut largest) = (1.0f64, 0.0f64, 0);
+    let mut has_empty_tensor = false;
     let expected = func::interpret_with(module, &inputs, &mut |frame, op| {
         let flow = frame.run_op(op)?;
         let values = module.operands(op).iter().copied().chain(module.results(op));
@@ -102,11 +103,12 @@ fn reference(program: &Program, rng: &mut Rng) -> Option<Run> {
             magnitude = finite.fold(magnitude, |most, x| most.max(x.abs()));
             precision = precision.max(precision_of(tensor.dtype()));
             largest = largest.max(tensor.element_count());
+            has_empty_tensor |= tensor.element_count() == 0;
         }
         Ok(flow)
     });
-    let (tolerance, has_empty_symbol) = (magnitude * precision, sizes.contains(&0));
-    Some(Run { expected: expected.ok()?, inputs, tolerance, largest, has_empty_symbol })
+    let tolerance = magnitude * precision;
+    Some(Run { expected: expected.ok()?, inputs, tolerance, largest, has_empty_tensor })
 }
 
 /// Some tens of units in the last place, for ten layers of sums.
@@ -123,7 +125,7 @@ fn precision_of(dtype: DType) -> f64 {
 fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
     let found = match found {
         // Inference takes a symbolic axis under a window to be non-empty, and checks that it is.
-        Err(error) if run.has_empty_symbol && error.message().ends_with("to be at least 1") => {
+        Err(error) if run.has_empty_tensor && error.message().ends_with("to be at least 1") => {
             return;
         }
         found => found.expect(how),
