@@ -155,6 +155,9 @@ fn normalisations() {
     check(op, &operands, "[[12.0, 8.0]] : 1x2xf32");
     let scores = ["[[1000.0, 0.0], [1000.0, -1000.0]] : 2x2xf32"];
     check("softmax %a {axis = 0}", &scores, "[[0.5, 1.0], [0.5, 0.0]] : 2x2xf32");
+    let infinite = ["[0x7F800000, 1.0] : 2xf32"];
+    let logs = run("softmax %a {axis = 0, log = true}", &infinite, "2xf32").unwrap();
+    assert!(logs.elements::<f32>().iter().all(|it| it.is_nan()));
 }
 
 #[test]
@@ -162,6 +165,7 @@ fn reductions() {
     let table = ["[[1, 5, 5], [-4, 2, -6]] : 2x3xi32"];
     check("reduce sum %a {axes = [0]}", &table, "[-3, 7, -1] : 3xi32");
     check("reduce mean %a {axes = [0], except = true}", &table, "[3, -2] : 2xi32");
+    check("reduce mean %a {axes = [1]}", &["4611686018427387904 : 1x4xi64"], "0 : 1xi64");
     check("reduce prod %a {except = true, keep_dims = true}", &table, "1200 : 1x1xi32");
     check("reduce max %a {axes = [1]}", &[" : 1x0xi8"], "-128 : 1xi8");
     check("arg_reduce max %a {axis = 1}", &table, "[1, 1] : 2xi64");

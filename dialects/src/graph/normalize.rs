@@ -157,7 +157,7 @@ impl Definition for Softmax {
                 let sum: f64 = group().map(|at| (values[at] - largest).exp()).sum();
                 // The largest element adds 1 to the sum, which would round tiny others away.
                 let (ties, others): (Vec<_>, Vec<_>) =
-                    group().partition(|&at| values[at] == largest);
+                    group().partition(|&at| values[at] - largest == 0.0);
                 let excess: f64 = others.iter().map(|&at| (values[at] - largest).exp()).sum();
                 let log_sum = (excess + (ties.len() as f64 - 1.0)).ln_1p();
                 for at in group() {
