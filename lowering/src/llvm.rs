@@ -15,11 +15,12 @@ mod host;
 mod jit;
 mod legality;
 mod machine;
+#[expect(unsafe_code, reason = "sets an option of LLVM's")]
+mod masks;
 mod math;
 mod memory;
 mod parallel;
 mod plan;
-mod single_lanes;
 mod transcendental;
 mod types;
 mod vector;
@@ -192,7 +193,7 @@ fn translate<'c>(
         }
     }
     machine.optimise(&emitter.module);
-    single_lanes::unmask_stores(&emitter);
+    masks::unmask_stores(&emitter);
     Ok(emitter)
 }
 

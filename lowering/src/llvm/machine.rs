@@ -29,6 +29,7 @@ impl Machine {
     pub fn new(target: &Target) -> Machine {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| {
+            super::masks::keep_loads_masked();
             LlvmTarget::initialize_x86(&InitializationConfig::default());
             LlvmTarget::initialize_aarch64(&InitializationConfig::default());
         });

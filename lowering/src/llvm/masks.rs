@@ -1,15 +1,22 @@
-//! Masked stores of one lane, as plain stores.
-//!
-//! With AVX-512, LLVM 22 merges a truncation into a masked store. If the mask is a constant with
-//! one lane, it then stores that lane at its width before the truncation, over its neighbours.
+//! Ways round two faults by which LLVM 22 touches memory that an AVX-512 mask excludes.
 
 use std::iter::successors;
 
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::values::{AnyValueEnum, BasicValue, InstructionValue};
 
 use super::emitter::{Emitter, Val, lanes};
 
-/// Runs after LLVM's passes, since they make more masks constant.
+/// The peephole pass folds a masked load into an op that has the same mask. A later pass may take
+/// the load out again, without its mask. The setting is for the whole process.
+pub(super) fn keep_loads_masked() {
+    let arguments = [c"rt".as_ptr(), c"-disable-peephole".as_ptr()];
+    // SAFETY: there are two arguments, and all the strings are static.
+    unsafe { LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr()) }
+}
+
+/// Makes each masked store of one lane a plain one. LLVM would merge a truncation into it, and then
+/// store the lane at its old width. This follows LLVM's passes, which make more masks constant.
 pub(super) fn unmask_stores(emitter: &Emitter) {
     let mut calls = Vec::new();
     for function in emitter.module.get_functions() {

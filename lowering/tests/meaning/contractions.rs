@@ -130,6 +130,15 @@ fn winograd_strips_write_into_a_concatenation() {
     );
 }
 
+/// The sum runs across the lanes, so the first load starts before the input.
+#[test]
+fn a_masked_load_keeps_its_mask() {
+    check(
+        "%x: Ax1x16x4, %w: 1x1x5x5",
+        "%y = graph.conv %x, %w {pads = [2, 2, 2, 2], strides = [2, 2]}",
+    );
+}
+
 #[test]
 fn sums_in_blocks() {
     for blocks in [1, 3, 64] {

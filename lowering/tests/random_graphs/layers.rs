@@ -18,11 +18,8 @@ impl Graph {
             3..5 => self.image_layer(input),
             5..8 => {
                 let (kind, except) = (self.one_of(ReduceKind::ALL), self.rng.u8(..4) == 0);
-                // A long product of floats overflows or not by its order.
-                let is_wild = kind == ReduceKind::Prod && self.dtype_of(input).is_float();
-                let is_short =
-                    !except && self.shape(input)[position].as_constant().is_some_and(|it| it < 5);
-                let input = Some(input).filter(|_| !is_wild || is_short)?;
+                let is_wild = self.is_wild_product(input, Some(position).filter(|_| !except));
+                let input = Some(input).filter(|_| kind != ReduceKind::Prod || !is_wild)?;
                 self.add_rounding(Reduce { kind, input, axes: vec![axis], except, keep_dims })
             }
             8 => {
@@ -31,7 +28,10 @@ impl Graph {
             }
             9 => {
                 let kind = self.one_of(CumulativeKind::ALL);
-                self.add_rounding(Cumulative { kind, input: self.exact(input)?, axis })
+                let is_wild =
+                    kind == CumulativeKind::Prod && self.is_wild_product(input, Some(position));
+                let input = self.exact(input).filter(|_| !is_wild)?;
+                self.add_rounding(Cumulative { kind, input, axis })
             }
             10 => self.add_rounding(Softmax { input, axis, log: keep_dims }),
             11 => self.add_rounding(Normalize {
@@ -43,6 +43,12 @@ impl Graph {
             12 => self.batch_norm(input, position),
             _ => self.attention(input),
         }
+    }
+
+    /// A long product of floats overflows or not by its order. Without `axis`, it is along several.
+    fn is_wild_product(&self, input: Value, axis: Option<usize>) -> bool {
+        let length = axis.and_then(|axis| self.shape(input)[axis].as_constant());
+        self.dtype_of(input).is_float() && length.is_none_or(|it| it >= 5)
     }
 
     pub fn image_layer(&mut self, input: Value) -> Option<Value> {
