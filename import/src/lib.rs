@@ -14,6 +14,7 @@ mod keras;
 mod missing;
 mod mxnet;
 mod onnx;
+mod operator;
 mod order;
 mod refusal;
 mod side_file;
@@ -32,6 +33,7 @@ use crate::refusal::Refusal;
 
 /// What the user says about a model, beyond its file.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// Shapes that replace the declared ones, by input name.
     pub input_shapes: Vec<(String, Vec<Expr>)>,

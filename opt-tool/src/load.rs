@@ -94,11 +94,10 @@ impl Request {
     }
 
     fn import(&self, flags: &ModelFlags) -> Result<Module, Vec<Diagnostic>> {
-        let options = rt_import::Options {
-            input_shapes: self.shapes(flags),
-            outputs: flags.outputs.clone(),
-            input_values: self.input_values.clone(),
-        };
+        let mut options = rt_import::Options::default();
+        options.input_shapes = self.shapes(flags);
+        options.outputs = flags.outputs.clone();
+        options.input_values = self.input_values.clone();
         let mut module = rt_import::import(&self.path, &options)?;
         rt_parser::attach_source(&mut module, format!("{} (imported)", self.path.display()));
         Ok(module)

@@ -88,7 +88,7 @@ type Values = HashMap<usize, Vec<Value>>;
 
 /// The inputs of `node` that inference uses, which leaves out a loss's label.
 fn reads(node: &symbol::Node) -> &[Entry] {
-    let is_loss = ops::find(&node.operator).is_some_and(|operator| operator.is_loss);
+    let is_loss = ops::find(&node.operator).is_some_and(|operator| operator.particulars.is_loss);
     if is_loss { &node.inputs[..node.inputs.len().min(1)] } else { &node.inputs }
 }
 

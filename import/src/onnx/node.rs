@@ -29,6 +29,11 @@ impl<'a> Node<'a> {
         self.inputs.get(index).copied().flatten()
     }
 
+    /// Up to the last that is not left out.
+    pub fn input_count(&self) -> usize {
+        self.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
+    }
+
     /// The first `N` inputs, none of which may be left out.
     pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
         let mut values = [self.input(0)?; N];

@@ -8,8 +8,9 @@ use super::files::Files;
 use super::node::Node;
 use super::{ops, proto, tensor};
 use crate::builder::Builder;
+use crate::operator::check_input_count;
 use crate::order::{Step, order};
-use crate::refusal::{Reason, Refusal, Result, invalid, list};
+use crate::refusal::{Reason, Refusal, Result, invalid};
 
 /// How deeply functions may call each other. A function that calls itself reaches it.
 const MAX_CALL_DEPTH: usize = 48;
@@ -297,7 +298,7 @@ impl<'a> Scope<'a> {
             );
             return Err(Refusal::new(Reason::Cycle, message));
         }
-        check_input_count(&node, function.inputs.len())?;
+        check_input_count(node.input_count(), function.inputs.len())?;
         let arguments = (0..).map(|index| node.optional(index));
         let values = function.inputs.iter().map(String::as_str).zip(arguments).collect();
         let defaults = function.defaults.iter().map(|default| (default.name.as_str(), default));
@@ -315,26 +316,5 @@ fn translate(b: &mut Builder, proto: &proto::Node, node: Node) -> Result<Vec<Val
     let operator = ops::find(domain(&proto.domain), &proto.op_type);
     let operator = operator
         .ok_or_else(|| Refusal::new(Reason::Unsupported, "its operator is not supported"))?;
-    check_input_count(&node, operator.max_inputs)?;
-    // The standard keeps names with two underscores in front for tools' own notes.
-    let is_unknown =
-        |name: &&str| !name.starts_with("__") && operator.attributes().all(|known| known != *name);
-    if let Some(name) = node.attributes.iter().map(|&(name, _)| name).find(is_unknown) {
-        return Err(Refusal::new(
-            Reason::Unsupported,
-            format!("it has the unknown attribute `{name}`"),
-        )
-        .help(format!("the attributes of {} are {}", operator.name, list(operator.attributes())))
-        .suggest(name, operator.attributes()));
-    }
     operator.translate(b, node)
-}
-
-fn check_input_count(node: &Node, limit: usize) -> Result<()> {
-    match node.inputs.iter().rposition(Option::is_some) {
-        Some(last) if last >= limit => {
-            Err(invalid(format!("it has {} inputs, but takes at most {limit}", last + 1)))
-        }
-        _ => Ok(()),
-    }
 }

@@ -48,7 +48,7 @@ pub fn check<'a>(
             }
         } else if let Some(operator) = ops::find(domain, &node.op_type) {
             let version = opset(opsets, domain).unwrap_or(1);
-            if !(operator.oldest_opset..=NEWEST_OPSET).contains(&version) {
+            if !(operator.particulars.oldest_opset..=NEWEST_OPSET).contains(&version) {
                 bad_opsets.insert(version);
             }
         } else {
@@ -76,10 +76,10 @@ fn remark(domain: &str, name: &str) -> Option<String> {
     if let Some((reason, _)) = REFUSED.iter().find(is_listed).filter(|_| domain.is_empty()) {
         return Some((*reason).to_owned());
     }
-    let neighbours = ops::all().filter(|operator| operator.domain == domain);
+    let neighbours = ops::all().filter(|operator| operator.domain() == domain);
     let guess = match ops::all().find(|operator| operator.name == name) {
-        Some(operator) if operator.domain.is_empty() => format!("the standard domain's {name}"),
-        Some(operator) => full_name(operator.domain, name),
+        Some(operator) if operator.domain().is_empty() => format!("the standard domain's {name}"),
+        Some(operator) => full_name(operator.domain(), name),
         None => did_you_mean(name, neighbours.map(|operator| operator.name))?.to_owned(),
     };
     Some(format!("did you mean {guess}?"))

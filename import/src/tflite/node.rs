@@ -129,7 +129,7 @@ impl Node<'_> {
     }
 
     fn field(&self, name: &str) -> usize {
-        let field = self.operator.options().position(|option| option == name);
+        let field = self.operator.attributes().position(|option| option == name);
         field.expect("a translation reads only the options that its operator lists")
     }
 }

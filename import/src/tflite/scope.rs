@@ -97,7 +97,7 @@ impl<'a> Scope<'a> {
     fn build(&mut self, b: &mut Builder, operation: &'a Operation<'a>) -> Result<()> {
         let operator = ops::find(operation.operator).expect("`new` found every operator");
         for &tensor in operation.inputs.iter().flatten().chain(&operation.outputs) {
-            if self.graph.tensors[tensor].is_complex()? && !operator.takes_complex {
+            if self.graph.tensors[tensor].is_complex()? && !operator.particulars.takes_complex {
                 return Err(unsupported("it works on complex numbers"));
             }
         }

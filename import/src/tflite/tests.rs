@@ -60,8 +60,12 @@ fn the_support_page_lists_every_operator() {
     let mut text = format!("\n{} operators are supported.\n\n", operators.len());
     text += "| Operator | Options | On codes | Refused |\n|---|---|---|---|\n";
     for (name, operator) in operators {
-        let options = Vec::from_iter(operator.options()).join(", ");
-        let codes = if operator.quantized == Quantized::Exact { "direct" } else { "through f32" };
+        let options = Vec::from_iter(operator.attributes()).join(", ");
+        let codes = if operator.particulars.quantized == Quantized::Exact {
+            "direct"
+        } else {
+            "through f32"
+        };
         text += &format!("| {name} | {options} | {codes} | {} |\n", operator.limits);
     }
     let is_missing = |name: &&str| {

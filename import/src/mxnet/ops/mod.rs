@@ -12,7 +12,8 @@ use rt_ir::Value;
 
 use super::node::Node;
 use crate::builder::Builder;
-use crate::refusal::{Reason, Refusal, Result, list};
+use crate::operator::{self, Particulars, ToMany, ToOne, Translation};
+use crate::refusal::Result;
 
 const FAMILIES: &[&[Operator]] = &[
     detection::OPERATORS,
@@ -27,37 +28,27 @@ const FAMILIES: &[&[Operator]] = &[
 /// How attributes end that guide training and placement, before MXNet put such in underscores.
 const NOTES: &[&str] = &["lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage"];
 
-/// How one operator becomes graph ops.
-pub struct Operator {
-    /// Its name, and then the others that it has had.
-    names: &'static str,
+/// Its `name` is followed by the others that it has had.
+pub type Operator = operator::Operator<Mxnet>;
+
+#[derive(Clone, Copy)]
+pub struct Mxnet {
     /// Only its first input is read. The next is a label for training.
     pub is_loss: bool,
-    /// What is refused, for the support page.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page"))]
-    pub limits: &'static str,
-    /// Every attribute that the translation honours, or that cannot change its result.
-    /// A node with any other is refused.
-    attributes: &'static str,
-    translation: Translation,
 }
 
-enum Translation {
-    One(fn(&mut Builder, &Node) -> Result<Value>),
-    Many(fn(&mut Builder, &Node) -> Result<Vec<Value>>),
+impl Particulars for Mxnet {
+    type Node<'a> = Node<'a>;
 }
 
 /// An operator with one output.
-const fn op(names: &'static str, translate: fn(&mut Builder, &Node) -> Result<Value>) -> Operator {
-    Operator::new(names, Translation::One(translate))
+const fn op(names: &'static str, translate: ToOne<Mxnet>) -> Operator {
+    Operator::new(names, Mxnet { is_loss: false }, Translation::<Mxnet>::One(translate))
 }
 
 /// An operator with several outputs.
-const fn multi(
-    names: &'static str,
-    translate: fn(&mut Builder, &Node) -> Result<Vec<Value>>,
-) -> Operator {
-    Operator::new(names, Translation::Many(translate))
+const fn multi(names: &'static str, translate: ToMany<Mxnet>) -> Operator {
+    Operator::new(names, Mxnet { is_loss: false }, Translation::<Mxnet>::Many(translate))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Operator> {
@@ -69,50 +60,20 @@ pub fn find(name: &str) -> Option<&'static Operator> {
 }
 
 impl Operator {
-    const fn new(names: &'static str, translation: Translation) -> Self {
-        Self { names, is_loss: false, limits: "", attributes: "", translation }
-    }
-
-    /// Names the attributes, with spaces between them.
-    const fn with(self, attributes: &'static str) -> Self {
-        Self { attributes, ..self }
-    }
-
-    const fn loss(self) -> Self {
-        Self { is_loss: true, ..self }
-    }
-
-    const fn limits(self, limits: &'static str) -> Self {
-        Self { limits, ..self }
+    const fn loss(mut self) -> Self {
+        self.particulars.is_loss = true;
+        self
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.names.split_whitespace()
-    }
-
-    pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
-        self.attributes.split_whitespace()
+        self.name.split_whitespace()
     }
 
     pub fn translate(&self, b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-        let is_known = |name: &str| {
-            name.starts_with("__")
-                || NOTES.iter().any(|note| name.ends_with(note))
-                || self.attributes().any(|known| known == name)
-        };
-        if let Some(name) = node.attributes.keys().find(|name| !is_known(name)) {
-            let message = format!("it has the unknown attribute `{name}`");
-            return Err(Refusal::new(Reason::Unsupported, message)
-                .help(format!(
-                    "the attributes of {} are {}",
-                    node.operator,
-                    list(self.attributes())
-                ))
-                .suggest(name, self.attributes()));
-        }
-        match self.translation {
-            Translation::One(translate) => Ok(vec![translate(b, node)?]),
-            Translation::Many(translate) => translate(b, node),
-        }
+        let matters =
+            |name: &&str| !name.starts_with("__") && !NOTES.iter().any(|note| name.ends_with(note));
+        let names = node.attributes.keys().map(String::as_str);
+        self.check_attributes(&node.operator, names.filter(matters))?;
+        self.apply(b, node)
     }
 }

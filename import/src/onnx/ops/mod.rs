@@ -31,6 +31,7 @@ use rt_runtime::DType;
 
 use super::node::Node;
 use crate::builder::Builder;
+use crate::operator::{self, ANY, Particulars, ToMany, ToOne, Translation, check_input_count};
 use crate::refusal::Result;
 
 const FAMILIES: &[&[Operator]] = &[
@@ -63,47 +64,33 @@ pub const OLDEST_OPSET: i64 = 7;
 /// The newest version of the standard domain whose changes the translations know.
 pub const NEWEST_OPSET: i64 = 29;
 
-/// How one operator, in all its versions, becomes graph ops.
-pub struct Operator {
-    pub name: &'static str,
+/// An operator in all its versions.
+pub type Operator = operator::Operator<Onnx>;
+
+#[derive(Clone, Copy)]
+pub struct Onnx {
     /// Empty for the standard domain.
-    pub domain: &'static str,
+    domain: &'static str,
     pub oldest_opset: i64,
-    pub max_inputs: usize,
-    /// What is refused, for the support page.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page"))]
-    pub limits: &'static str,
-    /// Every attribute that the translation honours, or that cannot change its result.
-    /// A node with any other is refused.
-    attributes: &'static str,
+    max_inputs: usize,
     in_f32: bool,
-    translation: Translation,
 }
 
-enum Translation {
-    One(fn(&mut Builder, &Node) -> Result<Value>),
-    /// May stop after the last output that the node wants.
-    Many(fn(&mut Builder, &Node) -> Result<Vec<Value>>),
+impl Particulars for Onnx {
+    type Node<'a> = Node<'a>;
 }
 
-const ANY: usize = usize::MAX;
+const STANDARD: Onnx =
+    Onnx { domain: "", oldest_opset: OLDEST_OPSET, max_inputs: ANY, in_f32: false };
 
 /// An operator with one output.
-const fn op(
-    name: &'static str,
-    max_inputs: usize,
-    translate: fn(&mut Builder, &Node) -> Result<Value>,
-) -> Operator {
-    Operator::new(name, max_inputs, Translation::One(translate))
+const fn op(name: &'static str, max_inputs: usize, translate: ToOne<Onnx>) -> Operator {
+    Operator::new(name, Onnx { max_inputs, ..STANDARD }, Translation::<Onnx>::One(translate))
 }
 
-/// An operator with several outputs.
-const fn multi(
-    name: &'static str,
-    max_inputs: usize,
-    translate: fn(&mut Builder, &Node) -> Result<Vec<Value>>,
-) -> Operator {
-    Operator::new(name, max_inputs, Translation::Many(translate))
+/// An operator with several outputs. `translate` may stop after the last that the node wants.
+const fn multi(name: &'static str, max_inputs: usize, translate: ToMany<Onnx>) -> Operator {
+    Operator::new(name, Onnx { max_inputs, ..STANDARD }, Translation::<Onnx>::Many(translate))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Operator> {
@@ -112,62 +99,45 @@ pub fn all() -> impl Iterator<Item = &'static Operator> {
 
 pub fn find(domain: &str, name: &str) -> Option<&'static Operator> {
     static BY_NAME: LazyLock<HashMap<(&str, &str), &Operator>> =
-        LazyLock::new(|| all().map(|op| ((op.domain, op.name), op)).collect());
+        LazyLock::new(|| all().map(|op| ((op.domain(), op.name), op)).collect());
     BY_NAME.get(&(domain, name)).copied()
 }
 
 impl Operator {
-    const fn new(name: &'static str, max_inputs: usize, translation: Translation) -> Self {
-        let (domain, oldest_opset, limits, attributes) = ("", OLDEST_OPSET, "", "");
-        Self {
-            name,
-            domain,
-            oldest_opset,
-            max_inputs,
-            limits,
-            attributes,
-            in_f32: false,
-            translation,
-        }
-    }
-
-    /// Names the attributes, with spaces between them.
-    const fn with(self, attributes: &'static str) -> Self {
-        Self { attributes, ..self }
-    }
-
-    const fn in_domain(self, domain: &'static str) -> Self {
-        Self { domain, oldest_opset: 1, ..self }
+    const fn in_domain(mut self, domain: &'static str) -> Self {
+        self.particulars.domain = domain;
+        self.always()
     }
 
     /// Says that the operator meant the same in the opsets before [`OLDEST_OPSET`].
-    const fn always(self) -> Self {
-        Self { oldest_opset: 1, ..self }
-    }
-
-    const fn limits(self, limits: &'static str) -> Self {
-        Self { limits, ..self }
+    const fn always(mut self) -> Self {
+        self.particulars.oldest_opset = 1;
+        self
     }
 
     /// Computes in f32 when the first input is a 16-bit float, and rounds once at the end.
-    const fn in_f32(self) -> Self {
-        Self { in_f32: true, ..self }
+    const fn in_f32(mut self) -> Self {
+        self.particulars.in_f32 = true;
+        self
     }
 
-    pub fn attributes(&self) -> impl Iterator<Item = &'static str> + Clone {
-        self.attributes.split_whitespace()
+    pub fn domain(&self) -> &'static str {
+        self.particulars.domain
     }
 
     pub fn translate(&self, b: &mut Builder, mut node: Node) -> Result<Vec<Value>> {
+        let Onnx { max_inputs, in_f32, .. } = self.particulars;
+        check_input_count(node.input_count(), max_inputs)?;
+        // The standard keeps names with two underscores in front for tools' own notes.
+        let names = node.attributes.iter().map(|&(name, _)| name);
+        self.check_attributes(self.name, names.filter(|name| !name.starts_with("__")))?;
+
         let dtype = node.optional(0).map(|x| b.dtype(x));
-        let narrow = dtype.filter(|dtype| self.in_f32 && matches!(dtype, DType::F16 | DType::BF16));
+        let narrow = dtype.filter(|dtype| in_f32 && matches!(dtype, DType::F16 | DType::BF16));
         if narrow.is_some() {
             node.inputs.iter_mut().flatten().for_each(|input| *input = b.widen(*input));
         }
-        let mut outputs = match self.translation {
-            Translation::One(translate) => vec![translate(b, &node)?],
-            Translation::Many(translate) => translate(b, &node)?,
-        };
+        let mut outputs = self.apply(b, &node)?;
         for output in &mut outputs {
             if let (Some(narrow), DType::F32) = (narrow, b.dtype(*output)) {
                 *output = b.cast(*output, narrow);

@@ -163,7 +163,7 @@ proptest! {
     /// Most such nodes are invalid, in every way that a translation could trip over.
     #[test]
     fn any_operator_on_any_inputs_is_imported_or_refused(
-        operator in prop::sample::select(Vec::from_iter(crate::onnx::ops::all().map(|op| (op.domain, op.name)))),
+        operator in prop::sample::select(Vec::from_iter(crate::onnx::ops::all().map(|op| (op.domain(), op.name)))),
         inputs in prop::collection::vec(prop::sample::select(&["", "scalar", "list", "matrix", "image", "ids"][..]), 0..6),
         numbers in prop::collection::vec(prop::option::of(-2..4_i64), 12),
         opset in 7..30_i64,

@@ -22,7 +22,7 @@ fn the_support_page_lists_every_operator() {
 fn tables() -> String {
     let mut domains: BTreeMap<&str, BTreeMap<&str, &Operator>> = BTreeMap::new();
     for operator in ops::all() {
-        let earlier = domains.entry(operator.domain).or_default().insert(operator.name, operator);
+        let earlier = domains.entry(operator.domain()).or_default().insert(operator.name, operator);
         assert!(earlier.is_none(), "{} is listed twice", operator.name);
     }
     let mut text = String::new();

@@ -59,7 +59,7 @@ impl<'a> Settings<'a> {
         let entries = entries.ok_or_else(|| invalid("its options are damaged"))?;
         // TensorFlow's own notes on a node start with an underscore.
         let is_known =
-            |key: &str| key.starts_with('_') || node.operator.options().any(|o| o == key);
+            |key: &str| key.starts_with('_') || node.operator.attributes().any(|o| o == key);
         match entries.iter().find(|(key, _)| !is_known(key)) {
             Some((key, _)) => Err(unsupported(format!("it has the option `{key}`"))),
             None => Ok(Self(entries)),

@@ -18,6 +18,7 @@ use rt_ir::Value;
 
 use super::node::{Argument, Node};
 use crate::builder::Builder;
+use crate::operator::{self, Particulars, ToMany, ToOne, Translation};
 use crate::refusal::{Result, invalid, unsupported};
 
 const FAMILIES: &[&[Operator]] = &[
@@ -36,18 +37,18 @@ const FAMILIES: &[&[Operator]] = &[
     window::OPERATORS,
 ];
 
-/// How one operator becomes graph ops.
-pub struct Operator {
-    /// A builtin's name in the schema, or a custom operator's code.
-    pub name: &'static str,
+/// Its name is a builtin's in the schema, or a custom operator's code. Its attributes are the fields
+/// of its options, in the schema's order.
+pub type Operator = operator::Operator<Tflite>;
+
+#[derive(Clone, Copy)]
+pub struct Tflite {
     pub quantized: Quantized,
     pub takes_complex: bool,
-    /// What is refused, for the support page.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page"))]
-    pub limits: &'static str,
-    /// The fields of its options, in the schema's order. A node with a later one is refused.
-    options: &'static str,
-    translation: Translation,
+}
+
+impl Particulars for Tflite {
+    type Node<'a> = Node<'a>;
 }
 
 /// What a translation does about quantised tensors.
@@ -59,22 +60,16 @@ pub enum Quantized {
     Exact,
 }
 
-enum Translation {
-    One(fn(&mut Builder, &Node) -> Result<Value>),
-    Many(fn(&mut Builder, &Node) -> Result<Vec<Value>>),
-}
+const ON_REALS: Tflite = Tflite { quantized: Quantized::ThroughFloats, takes_complex: false };
 
 /// An operator with one output.
-const fn op(name: &'static str, translate: fn(&mut Builder, &Node) -> Result<Value>) -> Operator {
-    Operator::new(name, Translation::One(translate))
+const fn op(name: &'static str, translate: ToOne<Tflite>) -> Operator {
+    Operator::new(name, ON_REALS, Translation::<Tflite>::One(translate))
 }
 
 /// An operator with several outputs.
-const fn multi(
-    name: &'static str,
-    translate: fn(&mut Builder, &Node) -> Result<Vec<Value>>,
-) -> Operator {
-    Operator::new(name, Translation::Many(translate))
+const fn multi(name: &'static str, translate: ToMany<Tflite>) -> Operator {
+    Operator::new(name, ON_REALS, Translation::<Tflite>::Many(translate))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Operator> {
@@ -101,18 +96,9 @@ pub fn why_missing(name: &str) -> Option<String> {
 }
 
 impl Operator {
-    const fn new(name: &'static str, translation: Translation) -> Self {
-        let quantized = Quantized::ThroughFloats;
-        Self { name, quantized, takes_complex: false, limits: "", options: "", translation }
-    }
-
-    /// Names the options, with spaces between them.
-    const fn with(self, options: &'static str) -> Self {
-        Self { options, ..self }
-    }
-
-    const fn exact(self) -> Self {
-        Self { quantized: Quantized::Exact, ..self }
+    const fn exact(mut self) -> Self {
+        self.particulars.quantized = Quantized::Exact;
+        self
     }
 
     /// Says that it only moves elements, so they may be codes or complex numbers.
@@ -120,24 +106,17 @@ impl Operator {
         self.exact().complex()
     }
 
-    const fn complex(self) -> Self {
-        Self { takes_complex: true, ..self }
-    }
-
-    const fn limits(self, limits: &'static str) -> Self {
-        Self { limits, ..self }
-    }
-
-    pub fn options(&self) -> impl Iterator<Item = &'static str> {
-        self.options.split_whitespace()
+    const fn complex(mut self) -> Self {
+        self.particulars.takes_complex = true;
+        self
     }
 
     pub fn translate(&self, b: &mut Builder, mut node: Node) -> Result<Vec<Value>> {
         let last = node.operation.options.and_then(|options| options.last_field());
-        if let Some(field) = last.filter(|&field| field >= self.options().count()) {
+        if let Some(field) = last.filter(|&field| field >= self.attributes().count()) {
             return Err(unsupported(format!("it has option {field} of a newer schema")));
         }
-        let through_floats = self.quantized == Quantized::ThroughFloats;
+        let through_floats = self.particulars.quantized == Quantized::ThroughFloats;
         if through_floats {
             for input in node.inputs.iter_mut().flatten() {
                 // Sizes and indices sometimes carry parameters, which the kernels ignore.
@@ -145,10 +124,7 @@ impl Operator {
                 *input = Argument::plain(if is_code { input.reals(b)? } else { input.value });
             }
         }
-        let mut values = match self.translation {
-            Translation::One(translate) => vec![translate(b, &node)?],
-            Translation::Many(translate) => translate(b, &node)?,
-        };
+        let mut values = self.apply(b, &node)?;
         if values.len() != node.outputs.len() {
             let (declared, computed) = (node.outputs.len(), values.len());
             return Err(invalid(format!("it has {declared} outputs, but computes {computed}")));

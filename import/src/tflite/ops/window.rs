@@ -51,7 +51,7 @@ impl Window {
         for axis in &["d", "h", "w"][3 - spatial..] {
             strides.push(node.int(&format!("stride_{axis}"))?);
             let name = format!("dilation_{axis}_factor");
-            if node.operator.options().any(|option| option == name) {
+            if node.operator.attributes().any(|option| option == name) {
                 dilations.push(node.int_or(&name, 1)?);
             }
         }
