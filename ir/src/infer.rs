@@ -35,14 +35,17 @@ use self::analysis::Analysis;
 pub use self::analysis::Shapes;
 pub use self::dim::{Dim, shape_text};
 use self::dim::{Origin, Step};
+#[doc(hidden)]
 pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
+#[doc(hidden)]
 pub use self::inputs::{infer_afresh, require_ranks, set_input_shape};
+#[doc(hidden)]
 pub use self::naming::model_name;
 pub use self::refine::infer_types;
-pub use self::report::diagnose;
+pub(crate) use self::report::diagnose;
 use crate::eval::Frame;
 use crate::{Diagnostic, Expr, Location, Module, Op, Result, Traits, Type, Value};
 

@@ -85,6 +85,7 @@ pub fn compile(module: &Module, options: Options) -> Result<Executable, Vec<Diag
 
 /// Object files for a library. They define only hidden symbols.
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Objects {
     /// The contents of each file.
     pub files: Vec<Vec<u8>>,
@@ -98,6 +99,7 @@ pub struct Objects {
 
 /// Compiles as [`compile`] does, but for any target. Every symbol starts with `prefix`, so that
 /// several models can be linked together.
+#[doc(hidden)]
 pub fn compile_objects(
     module: &Module,
     prefix: &str,

@@ -40,6 +40,7 @@ pub struct Target {
 
 /// An instruction that adds the products of four pairs of bytes to each 32-bit lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ByteDot {
     /// There is none.
     None,

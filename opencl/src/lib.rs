@@ -6,6 +6,8 @@
 //! through `@main` on the host while the tensors stay on the device.
 //!
 //! The system's OpenCL library is loaded by the first call of [`Device::all`], and never linked.
+//!
+//! This crate serves the tools, and is not a stable interface.
 
 mod device;
 #[expect(unsafe_code, reason = "calls the OpenCL driver")]

@@ -15,5 +15,6 @@ mod pipeline;
 mod printer;
 
 pub use parser::{ParseOptions, parse, parse_attribute, parse_str};
+#[doc(hidden)]
 pub use pipeline::{PipelineElement, parse_pipeline};
 pub use printer::{PrintOptions, attach_source, print, print_op, write_op};

@@ -3,6 +3,7 @@
 //! A [`Program`] is compiled code with its weights. A [`Context`] holds the threads and memory
 //! that run one. [`library::load`] gives the program in a library that `rt-compile` wrote.
 
+#[doc(hidden)]
 pub mod abi;
 mod blob;
 #[expect(unsafe_code, reason = "calls compiled code")]
@@ -23,6 +24,7 @@ mod tensor;
 
 pub use blob::Blob;
 pub use context::Context;
+#[doc(hidden)]
 pub use core::cpu_has;
 pub use dtype::{DType, Element};
 pub use error::RunError;

@@ -16,6 +16,7 @@ mod load;
 mod source;
 
 pub use load::{LoadError, load};
+#[doc(hidden)]
 pub use source::Source;
 
 /// A shared library exports the address of its `rt_description` under this name.

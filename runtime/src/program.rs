@@ -22,6 +22,7 @@ unsafe impl Sync for Program {}
 
 /// What the numbers in compiled code stand for.
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct Manifest {
     /// The buffers that the entry takes. Every rank is known.
     pub signature: Signature,
@@ -51,6 +52,7 @@ impl Program {
     /// `entry` must follow [`abi`](crate::abi) and agree with `manifest`, for as long as `code`
     /// lives. Given inputs that fit the signature, it must only read them and the weights, and
     /// stay within them and the memory it allocates.
+    #[doc(hidden)]
     pub unsafe fn new(
         entry: Entry,
         mut manifest: Manifest,
@@ -67,11 +69,13 @@ impl Program {
     }
 
     /// The code, for a caller with its own [`Host`](crate::abi::Host). It lives as long as `self`.
+    #[doc(hidden)]
     pub fn entry(&self) -> Entry {
         self.entry
     }
 
     /// What [`Host::weights`](crate::abi::Host::weights) must point to.
+    #[doc(hidden)]
     pub fn weights(&self) -> &[Blob] {
         &self.manifest.weights
     }

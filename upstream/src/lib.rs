@@ -2,6 +2,8 @@
 //!
 //! Modules cross the bridge as text, so neither side depends on the other's data structures. MLIR
 //! is linked only with the feature `upstream`; without it, each entry point says how to get it.
+//!
+//! This crate serves the tools, and is not a stable interface.
 
 #[cfg_attr(feature = "upstream", path = "linked/mod.rs")]
 #[cfg_attr(not(feature = "upstream"), path = "absent.rs")]

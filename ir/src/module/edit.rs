@@ -117,11 +117,6 @@ impl Module {
         self.next_op(op).map_or_else(end, Place::Before)
     }
 
-    /// The place before every op that `block` now holds.
-    pub fn place_at_start(&self, block: Block) -> Place {
-        self.blocks[block].first.map_or(Place::End(block), Place::Before)
-    }
-
     /// Takes `op` out of its block. It keeps its operands and uses.
     pub fn detach(&mut self, op: Op) {
         let data = &mut self.ops[op];
@@ -176,11 +171,6 @@ impl Module {
         let is_declared = data.kind.info().is_some_and(|info| info.has_property(name));
         let dictionary = if is_declared { &mut data.properties } else { &mut data.attributes };
         *dictionary = dictionary.with(name, value);
-    }
-
-    /// Makes `block` successor `index` of `op`.
-    pub fn set_successor(&mut self, op: Op, index: usize, block: Block) {
-        self.ops[op].nested.as_mut().expect("the op has successors").successors[index] = block;
     }
 
     /// Sets where `op` came from.
