@@ -13,6 +13,7 @@ use std::iter::{Product, Sum};
 use std::ops::{Add, Mul, Neg, Sub};
 
 use internment::Intern;
+use smallvec::SmallVec;
 
 pub use self::bounds::Ranges;
 use self::polynomial::Polynomial;
@@ -139,10 +140,11 @@ impl Expr {
     /// This expression with each symbol and variable for which `replacement` gives one replaced.
     pub fn substitute(self, replacement: &mut dyn FnMut(Atom) -> Option<Expr>) -> Expr {
         self.map_atoms(&mut |atom| match atom.operands() {
-            Some((a, b)) => {
-                atom.with_operands(a.substitute(replacement), b.substitute(replacement))
+            Some(old @ (a, b)) => {
+                let new @ (a, b) = (a.substitute(replacement), b.substitute(replacement));
+                (new != old).then(|| atom.with_operands(a, b))
             }
-            None => replacement(atom).unwrap_or_else(|| Expr::atom(atom)),
+            None => replacement(atom),
         })
     }
 
@@ -204,16 +206,30 @@ impl Expr {
         })
     }
 
-    fn map_atoms(self, map: &mut dyn FnMut(Atom) -> Expr) -> Expr {
-        if self.terms().is_empty() {
-            return self;
+    /// This expression with each outermost atom for which `map` gives one replaced. Most of a
+    /// lowering's time is spent here, so no partial sum is interned.
+    fn map_atoms(self, map: &mut dyn FnMut(Atom) -> Option<Expr>) -> Expr {
+        let mut changed: Option<Polynomial> = None;
+        for (position, term) in self.terms().iter().enumerate() {
+            let images: SmallVec<[_; 2]> = term.factors.iter().map(|&atom| map(atom)).collect();
+            if images.iter().all(Option::is_none) {
+                changed.iter_mut().for_each(|sum| sum.terms.push(term.clone()));
+                continue;
+            }
+            let image =
+                |(&atom, image): (_, Option<Expr>)| image.unwrap_or_else(|| Expr::atom(atom));
+            let product = term.factors.iter().zip(images).map(image).product();
+            let sum = changed.unwrap_or_else(|| {
+                let mut start = Polynomial::from(self.constant_term());
+                start.terms.extend_from_slice(&self.terms()[..position]);
+                start
+            });
+            changed = sum.plus_times(product, term.coefficient);
+            if changed.is_none() {
+                return Expr::UNKNOWN;
+            }
         }
-        let scaled = |term: &Term| {
-            term.factors
-                .iter()
-                .fold(Expr::from(term.coefficient), |so_far, &atom| so_far * map(atom))
-        };
-        self.terms().iter().map(scaled).chain([self.constant_term().into()]).sum()
+        changed.map_or(self, Polynomial::finish)
     }
 
     fn atom(atom: Atom) -> Expr {
@@ -294,7 +310,7 @@ impl<T: Into<Expr>> Add<T> for Expr {
     type Output = Expr;
 
     fn add(self, other: T) -> Expr {
-        [self, other.into()].into_iter().sum()
+        polynomial::add_times(self, other.into(), 1).unwrap_or(Expr::UNKNOWN)
     }
 }
 
@@ -302,7 +318,7 @@ impl<T: Into<Expr>> Sub<T> for Expr {
     type Output = Expr;
 
     fn sub(self, other: T) -> Expr {
-        self + -other.into()
+        polynomial::add_times(self, other.into(), -1).unwrap_or(Expr::UNKNOWN)
     }
 }
 
@@ -324,7 +340,7 @@ impl Neg for Expr {
 
 impl Sum for Expr {
     fn sum<I: Iterator<Item = Expr>>(mut parts: I) -> Expr {
-        let total = parts.try_fold(Polynomial::default(), Polynomial::plus);
+        let total = parts.try_fold(Polynomial::default(), |sum, part| sum.plus_times(part, 1));
         total.map_or(Expr::UNKNOWN, Polynomial::finish)
     }
 }

@@ -50,25 +50,24 @@ impl Ranges {
                     Atom::Variable(variable) => only(variable).map(|&(low, _)| low),
                     _ => None,
                 }
-                .filter(|only| only.is_known())
-                .unwrap_or_else(|| Expr::atom(atom));
+                .filter(|only| only.is_known());
             };
             let (a, b) = (self.simplify(a), self.simplify(b));
-            match atom {
+            Some(match atom {
                 Atom::FloorDiv(..) => self.simplify_quotient(a, b),
                 Atom::Min(..) if self.is_never_negative(b - a) => a,
                 Atom::Min(..) if self.is_never_negative(a - b) => b,
                 Atom::Max(..) if self.is_never_negative(a - b) => a,
                 Atom::Max(..) if self.is_never_negative(b - a) => b,
                 _ => atom.with_operands(a, b),
-            }
+            })
         })
     }
 
     fn simplify_quotient(&self, a: Expr, b: Expr) -> Expr {
         a.floor_div(b).map_atoms(&mut |atom| match atom {
-            Atom::FloorDiv(a, b) => self.narrow_quotient(a, b),
-            _ => Expr::atom(atom),
+            Atom::FloorDiv(a, b) => Some(self.narrow_quotient(a, b)),
+            _ => None,
         })
     }
 

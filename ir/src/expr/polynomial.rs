@@ -26,9 +26,14 @@ pub(super) struct Polynomial {
 }
 
 impl Polynomial {
-    pub fn plus(mut self, expr: Expr) -> Option<Polynomial> {
-        self.constant = self.constant.checked_add(expr.constant_term())?;
-        self.terms.extend_from_slice(expr.terms());
+    /// `self + expr * factor`, unless that is unknown.
+    pub fn plus_times(mut self, expr: Expr, factor: i64) -> Option<Polynomial> {
+        self.constant = self.constant.checked_add(expr.constant_term().checked_mul(factor)?)?;
+        self.terms.reserve(expr.terms().len());
+        for Term { factors, coefficient } in expr.terms() {
+            let coefficient = coefficient.checked_mul(factor)?;
+            self.terms.push(Term { factors: SmallVec::from_slice(factors), coefficient });
+        }
         expr.is_known().then_some(self)
     }
 
@@ -42,22 +47,20 @@ impl Polynomial {
     }
 
     fn canonical(mut self) -> Option<Polynomial> {
-        self.terms.sort_unstable();
-        let mut terms: Vec<Term> = Vec::with_capacity(self.terms.len());
-        for term in self.terms {
-            let total = match terms.last_mut() {
-                _ if term.factors.is_empty() => &mut self.constant,
-                Some(last) if last.factors == term.factors => &mut last.coefficient,
-                _ => {
-                    terms.push(term);
-                    continue;
-                }
-            };
-            *total = total.checked_add(term.coefficient)?;
-        }
+        self.terms.sort_unstable_by(|a, b| a.factors.cmp(&b.factors));
+        let (mut terms, mut overflows) = (self.terms, false);
+        let mut absorb = |total: &mut i64, term: &Term| {
+            let (sum, wraps) = total.overflowing_add(term.coefficient);
+            (*total, overflows) = (sum, overflows || wraps);
+            true
+        };
+        terms.retain(|term| !(term.factors.is_empty() && absorb(&mut self.constant, term)));
+        terms.dedup_by(|term, kept| {
+            term.factors == kept.factors && absorb(&mut kept.coefficient, term)
+        });
         terms.retain(|term| term.coefficient != 0);
         let atom_count = terms.iter().flat_map(|term| &term.factors).map(atom_count).sum();
-        (atom_count <= MAX_ATOMS).then_some(Polynomial {
+        (!overflows && atom_count <= MAX_ATOMS).then_some(Polynomial {
             terms,
             constant: self.constant,
             atom_count,
@@ -73,12 +76,23 @@ fn atom_count(atom: &Atom) -> usize {
     1 + atom.operands().map_or(0, |(a, b)| inside(a) + inside(b))
 }
 
+/// `a + b * factor`.
+pub(super) fn add_times(a: Expr, b: Expr, factor: i64) -> Option<Expr> {
+    match (a.0, b.0) {
+        (Repr::Constant(a), Repr::Constant(b)) => {
+            Some(a.checked_add(b.checked_mul(factor)?)?.into())
+        }
+        (_, Repr::Constant(0)) => Some(a),
+        (Repr::Constant(0), _) if factor == 1 => Some(b),
+        _ => Some(Polynomial::default().plus_times(a, 1)?.plus_times(b, factor)?.finish()),
+    }
+}
+
 pub(super) fn multiply(a: Expr, b: Expr) -> Option<Expr> {
     match (a.0, b.0) {
         (Repr::Unknown, _) | (_, Repr::Unknown) => return None,
-        (Repr::Constant(a), Repr::Constant(b)) => return a.checked_mul(b).map(Expr::from),
-        (Repr::Constant(1), _) => return Some(b),
-        (_, Repr::Constant(1)) => return Some(a),
+        (Repr::Constant(factor), _) => return add_times(Expr::ZERO, b, factor),
+        (_, Repr::Constant(factor)) => return add_times(Expr::ZERO, a, factor),
         _ if a.terms().len() * b.terms().len() > MAX_ATOMS => return None,
         _ => {}
     }
