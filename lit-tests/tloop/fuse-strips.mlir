@@ -1,9 +1,9 @@
 // RUN: rt-opt %s --split-input-file --target x86-64-v3 --lower-to=tloop --fuse-strips | FileCheck %s
 
-// The 2 x 96 x 350 scores exist 24 rows at a time.
+// The 2 x 96 x 350 scores exist 24 padded rows at a time.
 // CHECK-LABEL: func.func @attention
 // CHECK:         tloop.strips {count = 8
-// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 350) outs(%{{.+}} : tensor<8400xf32>)
+// CHECK:           tloop.nest (%{{.+}} < 24, %{{.+}} < 350) outs(%{{.+}} : tensor<8448xf32>)
 // CHECK:             tloop.read %q["strip.number" floordiv 4, %{{.+}} + 24*("strip.number" mod 4), %{{.+}}]
 // CHECK:             math.exp
 // CHECK:             tloop.read %v[

@@ -25,6 +25,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::dots::PASS,
     &optimise::narrow::PASS,
     &optimise::collapse::PASS,
+    &optimise::pad::PASS,
     &optimise::schedule::PASS,
     &optimise::schedule::gpu::PASS,
     &optimise::winograd::PASS,

@@ -3,11 +3,11 @@
 
 pub mod collapse;
 pub mod dots;
-mod fill;
 pub mod fuse;
 pub mod layout;
 pub mod narrow;
 pub mod pack;
+pub mod pad;
 pub mod schedule;
 pub mod split;
 pub mod strips;

@@ -18,6 +18,7 @@ pub enum Stage {
 
 /// One item of the default pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Step {
     /// The pass with this name.
     Pass(&'static str),
@@ -55,6 +56,7 @@ const TO_TLOOP: &[&str] = &[
     "dce",
     "collapse-loops",
     "@tloop-fused",
+    "pad-rows",
     "schedule",
     "@tloop-end",
 ];
@@ -87,6 +89,7 @@ pub const OPTIMISATIONS: &[&str] = &[
     "form-dots",
     "narrow-factors",
     "collapse-loops",
+    "pad-rows",
     "winograd",
     "split-sums",
     "pack-operands",
@@ -97,7 +100,7 @@ pub const OPTIMISATIONS: &[&str] = &[
 fn on_gpu(pass: &'static str) -> Option<&'static str> {
     match pass {
         "schedule" => Some("schedule-gpu"),
-        "split-batch" | "form-dots" | "narrow-factors" | "fuse-strips" => None,
+        "split-batch" | "form-dots" | "narrow-factors" | "pad-rows" | "fuse-strips" => None,
         _ => Some(pass),
     }
 }
@@ -128,6 +131,7 @@ pub fn pipeline(module: &Module, goal: Stage) -> String {
 }
 
 /// Those passes, and the extension points between them.
+#[doc(hidden)]
 pub fn steps(module: &Module, goal: Stage) -> Vec<Step> {
     let start = Stage::of(module);
     let legs = [

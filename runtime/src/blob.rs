@@ -1,5 +1,7 @@
 //! Shared, immutable bytes.
 
+mod making;
+
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -41,6 +43,16 @@ impl Blob {
         let mut block = Block::zeroed(len)?;
         fill(block.as_mut());
         Some(Blob::new(block))
+    }
+
+    /// The number of bytes.
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.range.is_empty()
     }
 
     /// A part of these bytes, or `None` if `range` reaches past them.

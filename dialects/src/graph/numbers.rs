@@ -62,11 +62,11 @@ impl Output {
     /// Like [`Output::take`], at every sum of one of `rows` and one of `columns`.
     pub fn take_sums(&self, source: &Tensor, rows: &[usize], columns: &[usize]) -> Tensor {
         let (size, source) = (source.dtype().size(), source.data());
-        self.blob(Blob::filled(rows.len() * columns.len() * size, |result| match size {
-            1 => copy_sums::<1>(result, source, rows, columns),
-            2 => copy_sums::<2>(result, source, rows, columns),
-            4 => copy_sums::<4>(result, source, rows, columns),
-            _ => copy_sums::<8>(result, source, rows, columns),
+        self.blob(Blob::of_rows(rows.len(), columns.len() * size, |first, run| match size {
+            1 => copy_sums::<1>(run, source, &rows[first..], columns),
+            2 => copy_sums::<2>(run, source, &rows[first..], columns),
+            4 => copy_sums::<4>(run, source, &rows[first..], columns),
+            _ => copy_sums::<8>(run, source, &rows[first..], columns),
         }))
     }
 
@@ -113,6 +113,7 @@ fn copy_sums<const SIZE: usize>(to: &mut [u8], from: &[u8], rows: &[usize], colu
     const BAND: usize = 16;
     let (to, from) = (to.as_chunks_mut::<SIZE>().0, from.as_chunks::<SIZE>().0);
     for (band, rows) in to.chunks_mut(BAND * columns.len()).zip(rows.chunks(BAND)) {
+        let rows = &rows[..band.len() / columns.len()];
         for (x, column) in columns.iter().enumerate() {
             for (y, row) in rows.iter().enumerate() {
                 band[y * columns.len() + x] = from[row + column];

@@ -16,6 +16,7 @@ const MAX_BLOCKS: i64 = 64;
 /// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
 /// compute, except for how a reduction rounds. Loops are named by position.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Schedule {
     /// The loops from outermost to innermost.
     pub order: Vec<i64>,
@@ -33,8 +34,14 @@ pub struct Schedule {
     /// Whether the tile of a reduction's innermost loop is one dot-product instruction. That takes
     /// a sum of products of narrow integers, of which a tile fills 32 bits.
     pub dot: bool,
+    /// How many tiles of the innermost loop one iteration takes, wherever that divides their number.
+    pub unroll: i64,
     /// Whether each panel of packed weights is fetched while the one before it is in use.
     pub prefetch: bool,
+    /// How many steps of the sum ahead the panel in use is fetched into the first-level cache.
+    pub prefetch_steps: Option<i64>,
+    /// Whether a tile fetches its results, and what the nest adds to them, while it adds up its sum.
+    pub prefetch_results: bool,
     /// For a 3x3 convolution, the side of the tile (2 or 4) with which to use Winograd's method.
     /// The nests that then replace this one get schedules of their own.
     pub winograd: Option<i64>,
@@ -60,7 +67,10 @@ impl Schedule {
             vector: None,
             lanes: 1,
             dot: false,
+            unroll: 1,
             prefetch: false,
+            prefetch_steps: None,
+            prefetch_results: false,
             winograd: None,
             strip: None,
             blocks: None,
@@ -94,13 +104,17 @@ impl Schedule {
             format!("`lanes` must be between 1 and {MAX_LANES}")
         } else if (0..count).any(|position| self.tile[position] % self.width(position) != 0) {
             "the vector loop's `tile` must be a multiple of `lanes`".to_owned()
+        } else if self.unroll < 1 {
+            "`unroll` must be positive".to_owned()
+        } else if self.prefetch_steps.is_some_and(|steps| !(1..1 << 16).contains(&steps)) {
+            "`prefetch_steps` must be between 1 and 65535".to_owned()
         } else if !matches!(self.winograd, None | Some(2 | 4)) {
             "`winograd` must be 2 or 4".to_owned()
         } else if self.strip.is_some_and(|tiles| !(1..1 << 32).contains(&tiles)) {
             "`strip` must be a positive number of tiles".to_owned()
         } else if self.blocks.is_some_and(|count| !(1..=MAX_BLOCKS).contains(&count)) {
             format!("`blocks` must be between 1 and {MAX_BLOCKS}")
-        } else if copies().fold(1, i64::saturating_mul) > MAX_TILE_COPIES {
+        } else if copies().fold(self.unroll, i64::saturating_mul) > MAX_TILE_COPIES {
             format!("`tile` unrolls the body more than {MAX_TILE_COPIES} times")
         } else {
             return None;
@@ -129,7 +143,10 @@ impl AttributeField for Schedule {
                 "vector" => schedule.vector = Some(value.as_integer()?),
                 "lanes" => schedule.lanes = value.as_integer()?,
                 "dot" => schedule.dot = bool::from_attribute(value)?,
+                "unroll" => schedule.unroll = value.as_integer()?,
                 "prefetch" => schedule.prefetch = bool::from_attribute(value)?,
+                "prefetch_steps" => schedule.prefetch_steps = Some(value.as_integer()?),
+                "prefetch_results" => schedule.prefetch_results = bool::from_attribute(value)?,
                 "winograd" => schedule.winograd = Some(value.as_integer()?),
                 "strip" => schedule.strip = Some(value.as_integer()?),
                 "blocks" => schedule.blocks = Some(value.as_integer()?),
@@ -149,7 +166,13 @@ impl AttributeField for Schedule {
             ("vector", self.vector.to_attribute()),
             ("lanes", self.vector.and(self.lanes.to_attribute())),
             ("dot", self.dot.to_attribute().filter(|_| self.dot)),
+            ("unroll", self.unroll.to_attribute().filter(|_| self.unroll != 1)),
             ("prefetch", self.prefetch.to_attribute().filter(|_| self.prefetch)),
+            ("prefetch_steps", self.prefetch_steps.to_attribute()),
+            (
+                "prefetch_results",
+                self.prefetch_results.to_attribute().filter(|_| self.prefetch_results),
+            ),
             ("winograd", self.winograd.to_attribute()),
             ("strip", self.strip.to_attribute()),
             ("blocks", self.blocks.to_attribute()),

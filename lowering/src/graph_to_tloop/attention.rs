@@ -1,7 +1,7 @@
 //! Attention. The scale goes on the queries and softmax's division on the result, since each is
 //! smaller than the scores.
 
-use rt_dialects::graph::{Attention, BinaryKind, UnaryKind};
+use rt_dialects::graph::{Attention, BinaryKind, CompareKind, UnaryKind};
 use rt_dialects::tloop::ReduceKind;
 use rt_ir::{Expr, Result, Value};
 use rt_runtime::DType;
@@ -9,6 +9,11 @@ use rt_runtime::DType;
 use super::lowerer::{Lowerer, broadcast_index, replaced};
 use super::scalars::{Number, Scalars};
 use crate::nests::Body;
+
+// A score this far below the largest gets no weight. Its product with a value would be subnormal,
+// which is a hundred times as slow on Intel's cores, and is far below the rounding of the sum.
+const LEAST_F32_SCORE: f64 = -70.0;
+const LEAST_F64_SCORE: f64 = -680.0;
 
 pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
     let (result, key) = (lowerer.result_shape(), lowerer.shape(op.key));
@@ -25,17 +30,21 @@ pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
     lowerer.module.set_value_name(scores, Some("scores".into()));
     let largest =
         lowerer.tensor(&rows, dtype, |body, index| along_row(body, ReduceKind::Max, scores, index));
+    let least = if dtype == DType::F64 { LEAST_F64_SCORE } else { LEAST_F32_SCORE };
     let powers = lowerer.tensor(&shape, dtype, |body, index| {
         let (score, largest) =
             (body.load(scores, index), body.load(largest, &at(index, Expr::ZERO)));
         let shifted = body.binary(BinaryKind::Sub, score, largest);
-        let power = body.unary(UnaryKind::Exp, shifted);
-        if !op.zero_nan_rows {
-            return power;
-        }
         // Where softmax gives NaN the largest score is not finite, so every power is NaN or 0.
-        let (is_nan, zero) = (body.unary(UnaryKind::IsNan, power), body.float(0.0, dtype));
-        body.select(is_nan, zero, power)
+        let (least, nothing) = (body.float(least, dtype), body.float(f64::NEG_INFINITY, dtype));
+        let exponent = if op.zero_nan_rows {
+            let counts = body.compare(CompareKind::Ge, shifted, least);
+            body.select(counts, shifted, nothing)
+        } else {
+            let vanishes = body.compare(CompareKind::Lt, shifted, least);
+            body.select(vanishes, nothing, shifted)
+        };
+        body.unary(UnaryKind::Exp, exponent)
     });
     let factors = lowerer.tensor(&rows, dtype, |body, index| {
         // The largest score adds 1, so only a row without weights sums to less.

@@ -1,6 +1,6 @@
 //! Branches, loops and calls.
 
-use inkwell::IntPredicate::{SGT, SLT};
+use inkwell::IntPredicate::{NE, SGT, SLT};
 use inkwell::values::InstructionOpcode::Add;
 use rt_dialects::{cf, scf};
 use rt_ir::{Block, Module, Op, Region, Result, Value};
@@ -74,16 +74,23 @@ impl<'c> Lowering<'_, 'c> {
         let arguments = self.ir.arguments(self.ir.entry_block(for_loop.body));
         let (body, done) =
             (self.join("loop", arguments.iter().copied()), self.join("done", self.ir.results(op)));
-        let iterate = |this: &Self, position, carried: &[Val<'c>]| {
+        let iterate = |this: &Self, test, position, carried: &[Val<'c>]| {
             this.pass(&body, &[&[position], carried].concat());
             this.pass(&done, carried);
-            this.branch(this.compare_ints(SLT, position, upper), body.block, done.block);
+            this.branch(this.compare_ints(test, position, upper), body.block, done.block);
         };
 
-        iterate(self, lower, &self.get_all(&for_loop.initial));
+        iterate(self, SLT, lower, &self.get_all(&for_loop.initial));
         self.arrive(&body, arguments.iter().copied());
         let carried = self.region(for_loop.body)?;
-        iterate(self, self.binary_nsw(Add, self.get(arguments[0]), step), &carried);
+        // LLVM can move a test for equality onto an address, and so drop the counter.
+        let is_exact = step == int(step.get_type(), 1);
+        iterate(
+            self,
+            if is_exact { NE } else { SLT },
+            self.binary_nsw(Add, self.get(arguments[0]), step),
+            &carried,
+        );
         self.arrive(&done, self.ir.results(op));
         Ok(())
     }

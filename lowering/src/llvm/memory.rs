@@ -140,6 +140,15 @@ impl<'c> Lowering<'_, 'c> {
         let (element, data) = (self.ty(self.ir.ty(base).element()), self.data(self.get(base)));
         let Some((&last, leading)) = indices.split_last() else { return data };
         let (variable, constant) = self.split_constant(last);
+        // LLVM's strength reduction tries every way to regroup the terms that a loop does not
+        // change, for a third of all its time. It cannot see into a frozen address.
+        let (data, variable) = match self.split_outer(variable) {
+            Some((outer, inner)) if leading.is_empty() => {
+                let start = self.offset(element, data, self.get(outer));
+                (self.freeze(start.into()).into_pointer_value(), inner)
+            }
+            _ => (data, variable),
+        };
         let mut position = self.get(variable);
         if !leading.is_empty() {
             let extents = self.extents_of(base);
@@ -153,11 +162,21 @@ impl<'c> Lowering<'_, 'c> {
             );
         }
         match constant {
-            0 if reach == Reach::Inside => self.offset_in_bounds(element, data, position),
+            0 if reach == Reach::Inside && variable == last => {
+                self.offset_in_bounds(element, data, position)
+            }
             0 => self.offset(element, data, position),
             // Only the sum is known to be in bounds.
             _ => self.offset(element, self.offset(element, data, position), self.index(constant)),
         }
+    }
+
+    /// The two terms of `index`, if it adds one of its own block to one from further out.
+    fn split_outer(&self, index: Value) -> Option<(Value, Value)> {
+        let arith::AddI { lhs: outer, rhs: inner, .. } = self.ir.producer(index)?;
+        let block_of = |value| self.ir.parent_block(self.ir.defining_op(value)?);
+        let is_split = block_of(outer)? != block_of(index)? && self.has(outer) && self.has(inner);
+        is_split.then_some((outer, inner))
     }
 
     fn extents_of(&self, memref: Value) -> Vec<Val<'c>> {

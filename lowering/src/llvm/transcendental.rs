@@ -7,7 +7,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use inkwell::FloatPredicate::{OEQ, OGE, OGT, OLT, ULT};
+use inkwell::FloatPredicate::{OEQ, OGE, OGT, OLT, UGE, ULT};
 use inkwell::values::InstructionOpcode::{
     AShr, Add, BitCast, FAdd, FDiv, FMul, FSub, SIToFP, Shl, Sub,
 };
@@ -16,6 +16,9 @@ use super::emitter::{Emitter, Val, float, int, lanes, result_of, shaped_like};
 
 /// `(exp(r) - 1 - r) / r^2` for `|r| <= ln(2) / 2`.
 const EXP: [f32; 5] = [0.49999994, 0.1666652, 0.041668393, 0.008368781, 0.0013814467];
+/// Beyond these, `exp` is 0 or infinite.
+const EXP_UNDERFLOW: f32 = -104.0;
+const EXP_OVERFLOW: f32 = 89.0;
 /// `(log(1 + f) - f + f^2 / 2) / f^3` for `1 + f` between `sqrt(1/2)` and `sqrt(2)`.
 const LOG: [f32; 8] = [
     0.3333333,
@@ -64,8 +67,11 @@ impl<'c> Emitter<'c> {
     pub(super) fn exp(&self, x: Val<'c>, has_avx512: bool) -> Val<'c> {
         let constant = |value| f32_like(x, value);
         let bits = |value| int(shaped_like(x, self.i32()), value);
-        // Beyond these the result is already 0 or infinite.
-        let x = self.clamp(x, -104.0, 89.0);
+        // Intel's cores take some 150 cycles over a product that underflows, and a masked softmax is
+        // full of such. So those lanes are not multiplied, or else by an exact zero.
+        let can_scale = has_avx512 && lanes(x.get_type()) == Some(16);
+        let x = self.at_most(x, EXP_OVERFLOW);
+        let x = if can_scale { x } else { self.at_least(x, -2.0 * EXPONENT_BIAS as f32 * LN_2) };
         let rounded = self.multiply_add(x, constant(LOG2_E), constant(ROUNDER));
         let n = self.binary(FSub, rounded, constant(ROUNDER));
         let r = self.multiply_add(n, constant(-LN_2_HIGH), x);
@@ -73,9 +79,11 @@ impl<'c> Emitter<'c> {
         let series = self.multiply_add(self.polynomial(&EXP, r), r, constant(1.0));
         let series = self.multiply_add(series, r, constant(1.0));
 
-        if has_avx512 && lanes(x.get_type()) == Some(16) {
-            let (all_lanes, current_rounding) = (int(self.integer(16), -1), int(self.i32(), 4));
-            let operands = [series, n, series, all_lanes, current_rounding];
+        if can_scale {
+            let is_nonzero = self.compare_floats(UGE, x, constant(EXP_UNDERFLOW));
+            let mask = self.cast(BitCast, is_nonzero, self.integer(16));
+            let current_rounding = int(self.i32(), 4);
+            let operands = [series, n, constant(0.0), mask, current_rounding];
             return result_of(self.call_intrinsic(SCALE, &[], &operands));
         }
         // 2^n is out of range at both ends, so scale by two halves of it. The shift into the
@@ -131,15 +139,15 @@ impl<'c> Emitter<'c> {
         let ratio = self.binary(FDiv, numerator, self.polynomial(&TANH_DENOMINATOR, square));
         // Exactly 1 matters: gelu multiplies `1 + tanh` by an argument of any size.
         let saturated = self.compare_floats(OGE, square, f32_like(x, TANH_LIMIT * TANH_LIMIT));
-        self.clamp(self.select(saturated, x, ratio), -1.0, 1.0)
+        self.at_most(self.at_least(self.select(saturated, x, ratio), -1.0), 1.0)
     }
 
     /// The tail is computed as its distance from 1, because gelu's `1 + erf` keeps nothing else.
     pub(super) fn erf(&self, x: Val<'c>) -> Val<'c> {
-        let (one, limit) = (f32_like(x, 1.0), f32_like(x, ERF_LIMIT));
+        let one = f32_like(x, 1.0);
         let middle = self.binary(FMul, x, self.polynomial(&ERF, self.binary(FMul, x, x)));
         let magnitude = self.intrinsic("llvm.fabs", &[x]);
-        let bounded = self.select(self.compare_floats(OGT, magnitude, limit), limit, magnitude);
+        let bounded = self.at_most(magnitude, ERF_LIMIT);
         let root = self.polynomial(&ERF_TAIL, self.binary(FSub, bounded, one));
         let square_root = (0..3).fold(root, |root, _| self.binary(FMul, root, root));
         let tail = self.multiply_add(self.negate(square_root), square_root, one);
@@ -153,10 +161,13 @@ impl<'c> Emitter<'c> {
     }
 
     /// Keeps NaN.
-    fn clamp(&self, x: Val<'c>, low: f32, high: f32) -> Val<'c> {
-        let (low, high) = (f32_like(x, low), f32_like(x, high));
-        let x = self.select(self.compare_floats(OLT, x, low), low, x);
-        self.select(self.compare_floats(OGT, x, high), high, x)
+    fn at_least(&self, x: Val<'c>, low: f32) -> Val<'c> {
+        self.select(self.compare_floats(OLT, x, f32_like(x, low)), f32_like(x, low), x)
+    }
+
+    /// Keeps NaN.
+    fn at_most(&self, x: Val<'c>, high: f32) -> Val<'c> {
+        self.select(self.compare_floats(OGT, x, f32_like(x, high)), f32_like(x, high), x)
     }
 
     fn bits_of(&self, x: Val<'c>) -> Val<'c> {

@@ -3,10 +3,9 @@
 use rt_dialects::tloop::{self, Constant, Nest, Reduce, Strips};
 use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
-use rt_runtime::Tensor;
+use rt_runtime::{Blob, Tensor};
 use rustc_hash::FxHashMap;
 
-use super::fill;
 use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -229,12 +228,14 @@ impl Panels {
             self.shape().into_iter().map(|extent| constant(Some(extent)) as usize).collect();
         let size = source.dtype().size();
         let (row, rest) = shape.split_last().expect("it has an axis for the vectors");
-        let data = fill::rows(rest.iter().product(), row * size, |first, panels| match size {
-            1 => fill_panels::<1>(panels, first, source.data(), &key),
-            2 => fill_panels::<2>(panels, first, source.data(), &key),
-            4 => fill_panels::<4>(panels, first, source.data(), &key),
-            _ => fill_panels::<8>(panels, first, source.data(), &key),
-        });
+        let (bytes, layout) = (source.data().clone(), key.clone());
+        let fill = move |first, panels: &mut [u8]| match size {
+            1 => fill_panels::<1>(panels, first, &bytes, &layout),
+            2 => fill_panels::<2>(panels, first, &bytes, &layout),
+            4 => fill_panels::<4>(panels, first, &bytes, &layout),
+            _ => fill_panels::<8>(panels, first, &bytes, &layout),
+        };
+        let data = Blob::of_rows_later(rest.iter().product(), row * size, fill);
         let tensor =
             Tensor::new(source.dtype(), shape, data).expect("the data was sized by the shape");
         let packed = module.tensor_attribute("packed", &tensor);

@@ -3,6 +3,7 @@
 mod algorithm;
 mod blocks;
 pub mod gpu;
+mod prefetch;
 mod registers;
 mod tasks;
 
@@ -33,6 +34,10 @@ pub const PASS: PassInfo = PassInfo {
 /// The widest window whose taps are unrolled, so that neighbouring outputs share their loads.
 const MAX_UNROLLED_TAPS: i64 = 7;
 
+/// A product's step nearly fills the four or so instructions that a core starts in a cycle, so a long
+/// sum takes two steps for each count and branch.
+const MIN_UNROLLED_STEPS: i64 = 16;
+
 struct ChooseSchedule;
 
 impl Pass for ChooseSchedule {
@@ -43,12 +48,17 @@ impl Pass for ChooseSchedule {
             let view =
                 NestView::of(module, op).filter(|_| module.attribute(op, "schedule").is_none());
             let Some(view) = view else { continue };
-            for (op, schedule) in Planner::new(module, &view, &target).plan() {
-                let attribute = schedule.to_attribute().expect("a schedule is always stored");
-                module.set_attribute(op, "schedule", attribute);
-            }
+            let plan = Planner::new(module, &view, &target).plan();
+            record(module, plan);
         }
         Ok(())
+    }
+}
+
+fn record(module: &mut Module, plan: Vec<(Op, Schedule)>) {
+    for (op, schedule) in plan {
+        let attribute = schedule.to_attribute().expect("a schedule is always stored");
+        module.set_attribute(op, "schedule", attribute);
     }
 }
 
@@ -96,6 +106,7 @@ impl<'a> Planner<'a> {
         if self.module.parent_op(self.view.op).is_some_and(|op| self.module.is::<Strips>(op)) {
             nest.task.fill(0);
         }
+        prefetch::choose(self, &tile, &mut nest);
         algorithm::choose(self, &mut nest);
         nest.blocks = blocks::choose(self, &tile, &nest);
 
@@ -128,6 +139,12 @@ impl<'a> Planner<'a> {
         if let Some((position, group)) = self.dot(reduction) {
             (schedule.tile[position], schedule.dot) = (group, true);
             move_innermost(&mut schedule.order, position);
+        }
+        let steps =
+            |&last: &i64| reduction.loops[last as usize].size() / schedule.tile[last as usize];
+        let is_long = schedule.order.last().map(steps) >= Some(MIN_UNROLLED_STEPS);
+        if is_long && tile.row_loop.is_some() && self.operands(tile).is_some() {
+            schedule.unroll = 2;
         }
         schedule
     }

@@ -18,6 +18,7 @@ use rt_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::access::{CACHE_LINE, Cache};
 pub use self::access::{flat_memref, stored_type};
 
 /// The variable that stands for a lane's position in its vector.

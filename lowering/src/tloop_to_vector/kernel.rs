@@ -21,6 +21,7 @@ mod memory;
 mod point;
 mod prefetch;
 mod reduction;
+mod results;
 mod segments;
 
 use rt_dialects::tloop::{Bound, Nest, Schedule};
@@ -28,31 +29,32 @@ use rt_ir::{Expr, Op, Value};
 use rustc_hash::FxHashMap;
 
 use self::facts::{Condition, Facts};
-use super::code::{Code, LANE};
+use super::code::{Cache, Code, LANE};
 use crate::nests::{Access, NestView};
 
 /// Emits the loops of `view` into `code`. `buffers` holds the flat memref for each tensor that it
 /// reads and each output that it writes.
 pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
     let schedule = code.module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
-    let schedule = schedule.unwrap_or_else(|| Schedule::serial(view.loops.len()));
-    let ahead =
-        |read: &Access| Some((read.op, prefetch::offsets(code.module, view, &schedule, read)?));
-    let prefetches = view.reads.iter().filter(|_| schedule.prefetch).filter_map(ahead).collect();
+    let schedule = &schedule.unwrap_or_else(|| Schedule::serial(view.loops.len()));
+    let ahead = |read: &Access| (read.op, prefetch::offsets(code.module, view, schedule, read));
+    let prefetches = view.reads.iter().map(ahead).collect();
     let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
-    let mut kernel = Kernel { code, view, buffers, facts, absorbed: Vec::new(), prefetches };
-    if kernel.is_on_gpu() { kernel.emit_grid(&schedule) } else { kernel.emit_nest(&schedule) }
+    let mut kernel =
+        Kernel { code, view, schedule, buffers, facts, absorbed: Vec::new(), prefetches };
+    if kernel.is_on_gpu() { kernel.emit_grid(schedule) } else { kernel.emit_nest(schedule) }
 }
 
 struct Kernel<'m, 'v> {
     code: Code<'m>,
     view: &'v NestView,
+    schedule: &'v Schedule,
     buffers: FxHashMap<Value, Value>,
     facts: Facts,
     /// Multiplications that are emitted as part of a reduction's multiply-add.
     absorbed: Vec<Op>,
-    /// The offsets to fetch ahead with each read that has any.
-    prefetches: FxHashMap<Op, Vec<Expr>>,
+    /// The offsets to fetch ahead with each read.
+    prefetches: FxHashMap<Op, Vec<(Expr, Cache)>>,
 }
 
 impl Kernel<'_, '_> {

@@ -140,6 +140,22 @@ fn a_masked_load_keeps_its_mask() {
 }
 
 #[test]
+fn sums_in_stretches() {
+    let edit = |schedule: &mut Schedule, _: &[Expr]| {
+        (schedule.prefetch_results, schedule.prefetch_steps) = (true, Some(3));
+    };
+    for (rows, terms) in [("15", "48"), ("A", "34"), ("7", "37")] {
+        check_rescheduled(
+            &format!("%x: {rows}x{terms}, %w: {terms}x19, %r: {rows}x19"),
+            "%a = graph.matmul %x, %w\n%y = graph.binary add %a, %r",
+            &edit,
+        );
+    }
+    check_rescheduled("%x: 7xB, %v: Bx19", "%y = graph.matmul %x, %v", &edit);
+    check_rescheduled("%x: 1x4x6x9, %w: 19x4x4x2", "%y = graph.conv %x, %w", &edit);
+}
+
+#[test]
 fn sums_in_blocks() {
     for blocks in [1, 3, 64] {
         let edit = |schedule: &mut Schedule, extents: &[Expr]| {

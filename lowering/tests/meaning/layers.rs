@@ -25,6 +25,16 @@ fn attention_with_broadcast_batches_or_no_keys() {
 }
 
 #[test]
+fn attention_over_padded_rows() {
+    check("%q: 2x3x4, %k: 2x63x4, %v: 2x63x5", "%y = graph.attention %q, %k, %v {scale = 0.5}");
+}
+
+#[test]
+fn attention_whose_weights_underflow() {
+    check("%q: 9x4, %k: 40x4, %v: 40x3", "%y = graph.attention %q, %k, %v {scale = 64.0}");
+}
+
+#[test]
 fn layers_of_halves() {
     check(
         "%x: 3x20xf16",

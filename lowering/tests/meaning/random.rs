@@ -43,7 +43,7 @@ proptest! {
         tile in [1i64..4, 1i64..4, 1i64..4],
         task in [0i64..3, 0i64..3, 0i64..3],
         vector in prop::option::of(0i64..3),
-        lanes in 2i64..6,
+        (lanes, unroll, prefetch_steps) in (2i64..6, 1i64..4, prop::option::of(1i64..9)),
         shape in prop::sample::select(&["1x2x5x11", "1x2xCxB"]),
     ) {
         check_rescheduled(
@@ -53,6 +53,8 @@ proptest! {
                 assert_eq!(extents.len(), 3);
                 (schedule.order, schedule.task) = (order.clone(), task.to_vec());
                 (schedule.vector, schedule.lanes) = (vector, lanes);
+                (schedule.unroll, schedule.prefetch_steps) = (unroll, prefetch_steps);
+                schedule.prefetch_results = true;
                 schedule.tile = (0..3).map(|at| tile[at] * schedule.width(at)).collect();
             },
         );

@@ -1,5 +1,7 @@
 //! Scaling a weight by a factor for each output channel, in any float type.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use half::{bf16, f16};
 use rt_runtime::{Blob, DType, Tensor};
 
@@ -34,11 +36,11 @@ impl Channels {
     /// `weight` times the factors, unless a product is not finite.
     pub fn scale(&self, weight: &Tensor, factors: &[f64]) -> Option<Tensor> {
         let run_bytes = self.run_length * weight.dtype().size();
-        let mut is_finite = true;
-        let data = Blob::filled(weight.data().len(), |scaled| {
-            let runs =
-                scaled.chunks_exact_mut(run_bytes).zip(weight.data().chunks_exact(run_bytes));
-            for (index, (to, from)) in runs.enumerate() {
+        let overflows = AtomicBool::new(false);
+        let data = Blob::of_rows(weight.data().len() / run_bytes, run_bytes, |first, scaled| {
+            let sources = weight.data().chunks_exact(run_bytes).enumerate().skip(first);
+            let mut is_finite = true;
+            for (to, (index, from)) in scaled.chunks_exact_mut(run_bytes).zip(sources) {
                 let (group, within) =
                     (index / self.runs_per_group, index % self.channels_per_group);
                 let factor = factors[group * self.channels_per_group + within];
@@ -50,8 +52,10 @@ impl Channels {
                     _ => false,
                 };
             }
+            overflows.fetch_or(!is_finite, Ordering::Relaxed);
         });
-        Tensor::new(weight.dtype(), weight.shape().to_vec(), data).filter(|_| is_finite)
+        Tensor::new(weight.dtype(), weight.shape().to_vec(), data)
+            .filter(|_| !overflows.into_inner())
     }
 }
 

@@ -10,8 +10,9 @@ use super::registers::RegisterTile;
 use crate::nests::Loop;
 use crate::optimise::split::Sum;
 
-/// A panel may take one part in this many of the second-level cache.
-const CACHE_SHARE: f64 = 4.0;
+/// A panel may take one part in this many of the second-level cache. Rows whose length is a power of
+/// two crowd into some of its sets, so it holds less than its size.
+const CACHE_SHARE: f64 = 8.0;
 /// A shorter block would spend too much of its time on loading and storing partial results.
 const MIN_TERMS: f64 = 512.0;
 /// With fewer row tiles, the first fetch of a panel is most of the cost anyway.

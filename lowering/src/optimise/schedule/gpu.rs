@@ -4,7 +4,6 @@ mod groups;
 mod tile;
 
 use rt_dialects::tloop::Schedule;
-use rt_ir::definition::AttributeField;
 use rt_ir::{Diagnostic, Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo, PassOption};
 
@@ -53,10 +52,8 @@ impl Pass for ScheduleGpu {
             let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
             let Some(view) = NestView::of(module, op).filter(|_| is_open) else { continue };
             let planner = Planner::new(module, &view, gpu);
-            for (op, schedule) in if self.is_naive { planner.naive() } else { planner.plan() } {
-                let attribute = schedule.to_attribute().expect("a schedule is always stored");
-                module.set_attribute(op, "schedule", attribute);
-            }
+            let plan = if self.is_naive { planner.naive() } else { planner.plan() };
+            super::record(module, plan);
         }
         Ok(())
     }

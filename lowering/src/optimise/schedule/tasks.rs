@@ -38,8 +38,6 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         row_loops.retain(|&position| position != vector);
         schedule.order = [&batches[..], &[vector], &row_loops].concat();
 
-        schedule.prefetch = columns.is_constant(planner.module) && tile.row_loop.is_some();
-
         let half_cache = planner.target.l2_bytes as f64 / 2.0;
         for &position in &batches {
             split.task[position as usize] = 1;

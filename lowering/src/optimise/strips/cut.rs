@@ -160,12 +160,11 @@ impl Cut {
                 as i64,
             None => whole.tile[position],
         };
-        Schedule {
-            order: whole.order.iter().filter_map(renumber).collect(),
-            tile: kept.iter().map(tile).collect(),
-            vector: whole.vector.as_ref().and_then(renumber),
-            lanes: whole.lanes,
-            ..Schedule::serial(kept.len())
-        }
+        let mut strip = Schedule::serial(kept.len());
+        strip.order = whole.order.iter().filter_map(renumber).collect();
+        strip.tile = kept.iter().map(tile).collect();
+        (strip.vector, strip.lanes) = (whole.vector.as_ref().and_then(renumber), whole.lanes);
+        strip.prefetch_steps = whole.prefetch_steps;
+        strip
     }
 }

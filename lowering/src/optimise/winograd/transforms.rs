@@ -6,11 +6,10 @@
 use rt_dialects::arith::{self, FastMath};
 use rt_dialects::tloop::Constant;
 use rt_ir::{Expr, FloatKind, Module, Result, Type, Value};
-use rt_runtime::{DType, Tensor};
+use rt_runtime::{Blob, DType, Tensor};
 
 use super::Convolution;
 use crate::nests::{Body, Loop};
-use crate::optimise::fill;
 
 pub struct Transforms {
     /// The side of a tile of results.
@@ -56,7 +55,9 @@ impl Transforms {
         let Convolution { weights, inputs, outputs, axes, .. } = *convolution;
         let source = module
             .tensor(module.producer::<Constant>(weights.tensor).expect("it is constant").value)?;
-        let source = source.elements::<f32>();
+        // A mapped file may hold it at any address, and each thread would then copy it.
+        let (source, origin) =
+            (source.data().aligned(size_of::<f32>()), weights.offset.constant_term());
         let stride =
             |each: Loop| weights.stride(&each).and_then(Expr::as_constant).expect("it is regular");
         let [input_step, output_step, row_step, column_step] =
@@ -73,33 +74,34 @@ impl Transforms {
             }
         };
         let line = side * side * output_count;
-        let data = fill::rows(input_count, line * size_of::<f32>(), |first, bytes| {
-            let filters: &mut [f32] = bytemuck::cast_slice_mut(bytes);
-            let mut half = [(); 3].map(|()| vec![0.0; output_count]);
-            let mut taps = [(); 3].map(|()| half.clone());
-            for (input, filters) in (first as i64..).zip(filters.chunks_mut(line)) {
-                // A filter's taps are neighbours, so each is fetched once.
-                for output in 0..output_count {
-                    let start = weights.offset.constant_term()
-                        + input * input_step
-                        + output as i64 * output_step;
-                    for (column, taps) in (0..).zip(&mut taps) {
-                        for (row, taps) in (0..).zip(taps) {
-                            taps[output] =
-                                source[(start + row * row_step + column * column_step) as usize];
+        let data =
+            Blob::of_rows_later(input_count, line * size_of::<f32>(), move |first, bytes| {
+                let source: &[f32] = bytemuck::cast_slice(&source);
+                let filters: &mut [f32] = bytemuck::cast_slice_mut(bytes);
+                let mut half = [(); 3].map(|()| vec![0.0; output_count]);
+                let mut taps = [(); 3].map(|()| half.clone());
+                for (input, filters) in (first as i64..).zip(filters.chunks_mut(line)) {
+                    // A filter's taps are neighbours, so each is fetched once.
+                    for output in 0..output_count {
+                        let start = origin + input * input_step + output as i64 * output_step;
+                        for (column, taps) in (0..).zip(&mut taps) {
+                            for (row, taps) in (0..).zip(taps) {
+                                taps[output] = source
+                                    [(start + row * row_step + column * column_step) as usize];
+                            }
+                        }
+                    }
+                    for (factors, row) in matrix.iter().zip(filters.chunks_mut(side * output_count))
+                    {
+                        for (taps, half) in taps.iter().zip(&mut half) {
+                            blend(factors, taps.each_ref().map(Vec::as_slice), half);
+                        }
+                        for (factors, place) in matrix.iter().zip(row.chunks_mut(output_count)) {
+                            blend(factors, half.each_ref().map(Vec::as_slice), place);
                         }
                     }
                 }
-                for (factors, row) in matrix.iter().zip(filters.chunks_mut(side * output_count)) {
-                    for (taps, half) in taps.iter().zip(&mut half) {
-                        blend(factors, taps.each_ref().map(Vec::as_slice), half);
-                    }
-                    for (factors, place) in matrix.iter().zip(row.chunks_mut(output_count)) {
-                        blend(factors, half.each_ref().map(Vec::as_slice), place);
-                    }
-                }
-            }
-        });
+            });
         Ok(Tensor::new(DType::F32, vec![input_count, side * side, output_count], data)
             .expect("the data fill the shape"))
     }

@@ -20,6 +20,16 @@ pub fn flat_memref(tensor: Type) -> Type {
     Type::memref(&[element_count(tensor)], stored_type(tensor))
 }
 
+/// In bytes.
+pub const CACHE_LINE: i64 = 64;
+
+/// The level that a prefetch fills.
+#[derive(Clone, Copy)]
+pub enum Cache {
+    First,
+    Second,
+}
+
 impl Code<'_> {
     /// The element of `base` at `offset`, or a vector of them if that varies. Lanes in which one of
     /// `conditions` fails are not loaded.
@@ -83,7 +93,7 @@ impl Code<'_> {
 
     /// Starts to fetch the line at `offset`, which need not be inside `base`, unless this iteration
     /// has asked for it already.
-    pub fn prefetch(&mut self, base: Value, offset: Expr) {
+    pub fn prefetch(&mut self, base: Value, offset: Expr, cache: Cache) {
         if self.varies(offset) {
             return;
         }
@@ -96,9 +106,12 @@ impl Code<'_> {
             Type::index(),
         );
         if scope.emitted.insert(key, base).is_none() {
-            // The second level, since a panel would push everything else out of the first.
+            let locality = match cache {
+                Cache::First => 3,
+                Cache::Second => 2,
+            };
             let prefetch =
-                memref::Prefetch { base, indices, is_write: false, locality: 2, is_data: true };
+                memref::Prefetch { base, indices, is_write: false, locality, is_data: true };
             self.here().build_typed(prefetch, &[]);
         }
     }

@@ -153,6 +153,14 @@ impl Kernel<'_, '_> {
         if end - first == Expr::ONE {
             return run(self, first, carried);
         }
+        let rounds = (end - first).exact_div(level.unroll.into());
+        if let Some(rounds) = rounds.filter(|it| level.unroll > 1 && it.as_constant().is_some()) {
+            let for_loop = self.code.open_for(Expr::ZERO, rounds, &carried);
+            let start = first + self.declare(for_loop.index, Expr::ZERO, rounds) * level.unroll;
+            let copy = |carried, number| run(self, start + number, carried);
+            let next = (0..level.unroll).fold(for_loop.carried.clone(), copy);
+            return self.code.close_for(for_loop, next);
+        }
         let for_loop = self.code.open_for(first, end, &carried);
         let counter = self.declare(for_loop.index, segment.first, segment.end);
         let next = run(self, counter, for_loop.carried.clone());

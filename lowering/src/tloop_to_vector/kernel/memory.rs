@@ -36,9 +36,9 @@ impl<'v> Kernel<'_, 'v> {
 
     /// Emits any prefetches that go with the read `op` of `buffer`.
     pub(super) fn fetch_ahead(&mut self, op: Op, buffer: Value, point: &Point) {
-        for &ahead in self.prefetches.get(&op).into_iter().flatten() {
+        for &(ahead, cache) in self.prefetches.get(&op).into_iter().flatten() {
             let ahead = self.facts.ranges.simplify(point.expr(ahead));
-            self.code.prefetch(buffer, ahead);
+            self.code.prefetch(buffer, ahead, cache);
         }
     }
 

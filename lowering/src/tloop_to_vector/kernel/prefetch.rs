@@ -1,52 +1,86 @@
-//! Fetching the next panel of weights while this one is in use.
+//! Fetching a product's column operand before it is needed.
 //!
 //! The first row tile to use a panel would wait for memory, while the others find it in cache and
-//! leave memory idle. So each row tile fetches its share of the next panel as it goes.
+//! leave memory idle. So each row tile fetches its share of the next panel as it goes. A long panel
+//! only fits in the second-level cache, from which each step also fetches a later one.
 
 use rt_dialects::tloop::Schedule;
 use rt_ir::{Expr, Module};
 
 use crate::nests::{Access, NestView, flat_offset};
+use crate::tloop_to_vector::code::{CACHE_LINE, Cache};
 
-const CACHE_LINE: i64 = 64;
-
-/// The offsets to prefetch along with `read`, if it walks through panels that several row tiles use.
+/// The offsets to prefetch along with `read`, and into which cache.
 pub fn offsets(
     module: &Module,
     view: &NestView,
     schedule: &Schedule,
     read: &Access,
-) -> Option<Vec<Expr>> {
-    let vector = schedule.vector? as usize;
-    // A packed operand's last axis is one step's vectors, and those before it count the steps.
-    let shape = module.ty(read.tensor).shape()?;
-    let (width, last) = (shape.last()?.as_constant()?, shape.len() - 1);
-    let is_step = |index: &Expr| read.inner_loops.iter().any(|each| index.mentions(each.atom()));
-    let first_step = read.indices[..last].iter().position(is_step)?;
-    let steps = shape[first_step..last].iter().copied().product::<Expr>().as_constant()?;
-    let step = flat_offset(&shape[first_step..last], &read.indices[first_step..last]);
-    let panel = flat_offset(&shape[..first_step], &read.indices[..first_step]) * steps * width;
+) -> Vec<(Expr, Cache)> {
+    let Some(panels) = Panels::of(module, view, schedule, read) else { return Vec::new() };
+    let line = (CACHE_LINE / read.element_bytes(module)) as usize;
+    let lines = |(first, length): (Expr, i64), cache| {
+        (0..length).step_by(line).map(move |offset| (first + offset, cache))
+    };
+    let later = schedule.prefetch_steps.map(|count| panels.later_step(count));
+    let next = panels.share_of_next(view, schedule);
+    let next = next.filter(|_| schedule.prefetch && read.is_constant(module));
+    // The next panel would push everything else out of the first level.
+    let next = next.into_iter().flat_map(|part| lines(part, Cache::Second));
+    next.chain(later.into_iter().flat_map(|part| lines(part, Cache::First))).collect()
+}
 
-    let (mut row_tile, mut row_tiles) = (Expr::ZERO, 1);
-    for &position in
-        schedule.order.iter().skip_while(|&&position| position != vector as i64).skip(1)
-    {
-        let (each, tile, task) = (
-            view.loops[position as usize],
-            schedule.tile[position as usize],
-            schedule.task[position as usize],
-        );
-        // Tasks of one panel follow each other down its rows, and so share the next one too.
-        let is_whole = task == 0 || schedule.task[vector] == 1;
-        let count = if is_whole { (each.size() + tile - 1) / tile } else { task };
-        row_tile = row_tile * count + each.index().floor_div(tile).modulo(count);
-        row_tiles *= count;
+/// An operand whose last axis is one step's vectors, and whose axes before that count the steps.
+struct Panels {
+    /// The position of the vector loop.
+    vector: usize,
+    width: i64,
+    steps: Expr,
+    /// The numbers of the current panel, and of the step within it.
+    panel: Expr,
+    step: Expr,
+}
+
+impl Panels {
+    fn of(module: &Module, view: &NestView, schedule: &Schedule, read: &Access) -> Option<Panels> {
+        let (vector, shape) = (schedule.vector? as usize, module.ty(read.tensor).shape()?);
+        let (width, last) = (shape.last()?.as_constant()?, shape.len() - 1);
+        let is_step =
+            |index: &Expr| read.inner_loops.iter().any(|each| index.mentions(each.atom()));
+        let first = read.indices[..last].iter().position(is_step)?;
+        let is_packed = read.indices[last].mentions(view.loops[vector].atom())
+            && width <= 4 * schedule.tile[vector]
+            && !view.is_indirect(read);
+        is_packed.then(|| Panels {
+            vector,
+            width,
+            steps: shape[first..last].iter().copied().product(),
+            panel: flat_offset(&shape[..first], &read.indices[..first]),
+            step: flat_offset(&shape[first..last], &read.indices[first..last]),
+        })
     }
-    let share = (width + row_tiles - 1) / row_tiles;
-    let first = panel + steps * width + (row_tile * steps + step) * share;
-    let lines = (0..share).step_by((CACHE_LINE / read.element_bytes(module)) as usize);
-    let is_packed =
-        read.is_constant(module) && read.indices[last].mentions(view.loops[vector].atom());
-    (is_packed && steps > 1 && width <= 4 * schedule.tile[vector])
-        .then(|| lines.map(|line| first + line).collect())
+
+    /// The start and length of what the step `count` after this one reads.
+    fn later_step(&self, count: i64) -> (Expr, i64) {
+        ((self.panel * self.steps + self.step + count) * self.width, self.width)
+    }
+
+    /// The start and length of the part of the next panel that falls to this step of this row tile.
+    fn share_of_next(&self, view: &NestView, schedule: &Schedule) -> Option<(Expr, i64)> {
+        let steps = self.steps.as_constant().filter(|&steps| steps > 1)?;
+        let (mut row_tile, mut row_tiles) = (Expr::ZERO, 1i64);
+        let order = schedule.order.iter().map(|&position| position as usize);
+        for position in order.skip_while(|&position| position != self.vector).skip(1) {
+            let (each, tile, task) =
+                (view.loops[position], schedule.tile[position], schedule.task[position]);
+            // Tasks of one panel follow each other down its rows, and so share the next one too.
+            let is_whole = task == 0 || schedule.task[self.vector] == 1;
+            let count = if is_whole { (each.size() + tile - 1) / tile } else { task };
+            row_tile = row_tile * count + each.index().floor_div(tile).modulo(count);
+            row_tiles = row_tiles.checked_mul(count).filter(|&tiles| tiles > 0)?;
+        }
+        let share = (self.width - 1) / row_tiles + 1;
+        let next = (self.panel + 1) * steps * self.width;
+        Some((next + (row_tile * steps + self.step) * share, share))
+    }
 }

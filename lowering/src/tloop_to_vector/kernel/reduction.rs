@@ -1,7 +1,7 @@
 //! Reductions: one set of loops that carries an accumulator for each point of the tile.
 
 use rt_dialects::tloop::{self, Reduce, ReduceKind, Schedule};
-use rt_ir::{Block, Op, Value};
+use rt_ir::{Block, Expr, Op, Value};
 
 use super::Kernel;
 use super::facts::Condition;
@@ -13,6 +13,8 @@ struct Plan {
     kind: ReduceKind,
     block: Block,
     term: Term,
+    /// How many loops it has.
+    depth: usize,
     /// The reduction, if its schedule asks for dot products.
     dots: Option<Op>,
 }
@@ -32,7 +34,12 @@ impl Kernel<'_, '_> {
         let loops =
             &self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest").loops;
         let schedule = reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len()));
-        let levels = Level::list(loops, &schedule);
+        let mut levels = Level::list(loops, &schedule);
+        // Tiles at the edges run too seldom to repay the time that unrolling takes to compile.
+        if (points.len() as i64) < self.schedule.tile.iter().product::<i64>() / self.schedule.lanes
+        {
+            levels.iter_mut().for_each(|level| level.unroll = 1);
+        }
         let mut conditions = super::conditions(&tloop::bounds_of(module, block));
         conditions.extend(levels.iter().filter(|level| level.tile > 1).map(Level::in_range));
 
@@ -58,7 +65,8 @@ impl Kernel<'_, '_> {
         let is_dot = schedule.dot
             && own_lanes.is_none()
             && tloop::bounds_of(self.code.module, block).is_empty();
-        let plan = Plan { kind: reduce.kind, block, term, dots: is_dot.then_some(op) };
+        let (depth, dots) = (levels.len(), is_dot.then_some(op));
+        let plan = Plan { kind: reduce.kind, block, term, depth, dots };
         let totals =
             self.accumulate(&plan, &levels, &conditions, points, vec![start; points.len()]);
         for (point, total) in points.iter_mut().zip(totals) {
@@ -140,7 +148,7 @@ impl Kernel<'_, '_> {
         // Work-items that took different copies of a loop would wait for each other.
         let borders = if self.is_on_gpu() { &[level.in_range()][..] } else { &conditions };
         for segment in level.segments(borders, points, &self.facts) {
-            totals = self.emit_segment(&level, &segment, totals, |kernel, counter, mut totals| {
+            let step = |kernel: &mut Self, counter: Expr, mut totals: Vec<Value>| {
                 let first = counter * level.tile;
                 let dots = plan.dots.filter(|_| inner.is_empty());
                 if let Some(sums) =
@@ -157,7 +165,11 @@ impl Kernel<'_, '_> {
                     });
                 }
                 totals
-            });
+            };
+            totals = match levels.len() == plan.depth {
+                true => self.emit_stretches(&level, &segment, points, totals, step),
+                false => self.emit_segment(&level, &segment, totals, step),
+            };
         }
         totals
     }

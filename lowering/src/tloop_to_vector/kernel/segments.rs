@@ -28,6 +28,8 @@ pub struct Level {
     pub tile: i64,
     /// The lanes, if this is the vector loop.
     pub lanes: Option<i64>,
+    /// The tiles in one iteration, where that divides their number.
+    pub unroll: i64,
     /// The tiles that run here, if not all: the first, and one past the last.
     pub window: Option<(Expr, Expr)>,
 }
@@ -47,6 +49,7 @@ impl Level {
             of: loops[position as usize],
             tile: schedule.tile[position as usize],
             lanes: (schedule.vector == Some(position)).then_some(schedule.lanes),
+            unroll: if schedule.order.last() == Some(&position) { schedule.unroll } else { 1 },
             window: None,
         };
         schedule.order.iter().map(level).collect()

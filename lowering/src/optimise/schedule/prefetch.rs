@@ -1,0 +1,28 @@
+//! What a product fetches before it is needed.
+
+use rt_dialects::tloop::Schedule;
+
+use super::Planner;
+use super::registers::RegisterTile;
+use crate::nests::{Access, Loop};
+
+/// Eight steps of the widest tile, which outlast a load from the second-level cache several times.
+const PANEL_LEAD_BYTES: i64 = 2048;
+
+/// Fills in the `prefetch` fields of `schedule`, whose tile is chosen.
+pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
+    let (module, target) = (planner.module, planner.target);
+    let operands = planner.operands(tile).filter(|_| tile.row_loop.is_some());
+    let Some(((columns, _), vector)) = operands.zip(schedule.vector) else { return };
+    schedule.prefetch = columns.is_constant(module);
+
+    let step_bytes = schedule.tile[vector as usize] * columns.element_bytes(module);
+    let panel_bytes = Loop::points(&columns.inner_loops) * step_bytes as f64;
+    let stays = panel_bytes <= target.l1_bytes as f64 / 2.0;
+    schedule.prefetch_steps = (!stays).then_some((PANEL_LEAD_BYTES / step_bytes).max(1));
+
+    // Results that fit in the cache mostly reuse memory that is already there.
+    let bytes = |write: &Access| planner.view.trips(write) * write.element_bytes(module) as f64;
+    let written: f64 = planner.view.writes.iter().map(bytes).sum();
+    schedule.prefetch_results = written > target.l2_bytes as f64;
+}
