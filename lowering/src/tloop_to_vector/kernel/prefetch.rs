@@ -34,6 +34,7 @@ pub fn offsets(
 struct Panels {
     /// The position of the vector loop.
     vector: usize,
+    count: Expr,
     width: i64,
     steps: Expr,
     /// The numbers of the current panel, and of the step within it.
@@ -53,6 +54,7 @@ impl Panels {
             && !view.is_indirect(read);
         is_packed.then(|| Panels {
             vector,
+            count: shape[..first].iter().copied().product(),
             width,
             steps: shape[first..last].iter().copied().product(),
             panel: flat_offset(&shape[..first], &read.indices[..first]),
@@ -67,7 +69,8 @@ impl Panels {
 
     /// The start and length of the part of the next panel that falls to this step of this row tile.
     fn share_of_next(&self, view: &NestView, schedule: &Schedule) -> Option<(Expr, i64)> {
-        let steps = self.steps.as_constant().filter(|&steps| steps > 1)?;
+        let steps =
+            self.steps.as_constant().filter(|&steps| steps > 1 && self.count != Expr::ONE)?;
         let (mut row_tile, mut row_tiles) = (Expr::ZERO, 1i64);
         let order = schedule.order.iter().map(|&position| position as usize);
         for position in order.skip_while(|&position| position != self.vector).skip(1) {
@@ -80,7 +83,9 @@ impl Panels {
             row_tiles = row_tiles.checked_mul(count).filter(|&tiles| tiles > 0)?;
         }
         let share = (self.width - 1) / row_tiles + 1;
-        let next = (self.panel + 1) * steps * self.width;
-        Some((next + (row_tile * steps + self.step) * share, share))
+        let start = ((self.panel + 1) * self.width + row_tile * share) * steps;
+        // Past the end there may be no page, and each prefetch would walk the page tables in vain.
+        let last_start = (self.count * self.width - share) * steps;
+        Some((start.minimum(last_start) + self.step * share, share))
     }
 }
