@@ -13,6 +13,7 @@ mod graphdef;
 mod keras;
 mod missing;
 mod mxnet;
+mod node;
 mod onnx;
 mod operator;
 mod order;

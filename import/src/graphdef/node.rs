@@ -7,7 +7,8 @@ use super::proto::{self, Attribute};
 use super::scope::Scope;
 use super::tensor;
 use crate::builder::Builder;
-use crate::refusal::{Result, invalid, list, unsupported};
+use crate::node::{AttributeOf, Attributes, Inputs, supported};
+use crate::refusal::{Result, invalid};
 
 pub struct Node<'a> {
     /// With the names of the nodes that call its function.
@@ -17,46 +18,32 @@ pub struct Node<'a> {
     pub scope: &'a Scope<'a>,
 }
 
-impl<'a> Node<'a> {
-    pub fn input(&self, index: usize) -> Result<Value> {
-        self.inputs.get(index).copied().ok_or_else(|| invalid(format!("it lacks input {index}")))
+impl Inputs for Node<'_> {
+    fn optional(&self, index: usize) -> Option<Value> {
+        self.inputs.get(index).copied()
     }
 
-    pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
-        self.input(N - 1)?;
-        Ok(std::array::from_fn(|index| self.inputs[index]))
+    fn places(&self) -> usize {
+        self.inputs.len()
     }
+}
 
-    /// Input `index`, which holds sizes or positions, as i64 in a form that inference can follow.
-    pub fn sizes(&self, b: &mut Builder, index: usize) -> Result<Value> {
-        let input = self.input(index)?;
-        let wide = b.cast(input, DType::I64);
-        Ok(if b.is_constant(input) { b.fold(wide) } else { b.resolve(wide) })
+impl Attributes for Node<'_> {}
+
+impl<'a, T: FromAttribute<'a>> AttributeOf<Node<'a>> for T {
+    fn of(node: &Node<'a>, name: &str) -> Result<Option<T>> {
+        let wrong = || invalid(format!("its attribute `{name}` must be {}", T::DESCRIPTION));
+        node.proto.attribute(name).map(|value| T::read(value).ok_or_else(wrong)).transpose()
     }
+}
 
+impl Node<'_> {
     /// Input `index`, a number that the node needs as its `name` when compiling.
     pub fn known(&self, b: &mut Builder, index: usize, name: &str) -> Result<i64> {
         match b.known_ints(self.input(index)?, name)?[..] {
             [only] if i32::try_from(only).is_ok() => Ok(only),
             _ => Err(invalid(format!("its {name} must be one 32-bit number"))),
         }
-    }
-
-    pub fn get<T: FromAttribute<'a>>(&self, name: &str) -> Result<Option<T>> {
-        let wrong = || invalid(format!("its attribute `{name}` must be {}", T::DESCRIPTION));
-        self.proto.attribute(name).map(|value| T::read(value).ok_or_else(wrong)).transpose()
-    }
-
-    pub fn get_or<T: FromAttribute<'a>>(&self, name: &str, default: T) -> Result<T> {
-        Ok(self.get(name)?.unwrap_or(default))
-    }
-
-    pub fn require<T: FromAttribute<'a>>(&self, name: &str) -> Result<T> {
-        self.get(name)?.ok_or_else(|| invalid(format!("it lacks the attribute `{name}`")))
-    }
-
-    pub fn flag(&self, name: &str) -> Result<bool> {
-        self.get_or(name, false)
     }
 
     /// A required count, such as a number of outputs.
@@ -80,13 +67,7 @@ impl<'a> Node<'a> {
 
     /// A string attribute that names one of `options`, of which the first is the default.
     pub fn choice<T: Copy>(&self, name: &str, options: &[(&str, T)]) -> Result<T> {
-        let word = self.get_or(name, options[0].0)?;
-        let found = options.iter().find(|(option, _)| *option == word);
-        found.map(|&(_, value)| value).ok_or_else(|| {
-            let words = list(options.iter().map(|&(word, _)| word));
-            unsupported(format!("its `{name}` is `{word}`"))
-                .help(format!("the supported values are {words}"))
-        })
+        supported(name, self.get_or(name, options[0].0)?, options)
     }
 
     pub fn has_channels_last(&self) -> Result<bool> {

@@ -10,6 +10,7 @@ use super::body::{Body, Port, data_inputs, op_name};
 use super::node::Node;
 use super::{frame, ops, proto};
 use crate::builder::Builder;
+use crate::node::Inputs;
 use crate::refusal::{Reason, Refusal, Result, invalid};
 
 /// How deeply calls and loops may nest. A function that calls itself reaches it.

@@ -18,6 +18,7 @@ use self::node::Node;
 use self::symbol::{Entry, Symbol};
 use crate::builder::{Builder, Input};
 use crate::missing;
+use crate::node::Attributes;
 use crate::refusal::{Reason, Refusal, Result, invalid, list, unsupported};
 
 /// How MXNet and Gluon end the names of what is learnt. Any other variable may be an input.

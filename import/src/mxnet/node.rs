@@ -6,7 +6,8 @@ use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::symbol;
-use crate::refusal::{Result, invalid, list, unsupported};
+use crate::node::{AttributeOf, Attributes, Inputs, supported};
+use crate::refusal::{Result, invalid, unsupported};
 
 pub struct Node<'a> {
     pub written: &'a symbol::Node,
@@ -21,56 +22,31 @@ impl Deref for Node<'_> {
     }
 }
 
-impl Node<'_> {
-    pub fn input(&self, index: usize) -> Result<Value> {
-        self.inputs.get(index).copied().ok_or_else(|| invalid(format!("it lacks input {index}")))
+impl Inputs for Node<'_> {
+    fn optional(&self, index: usize) -> Option<Value> {
+        self.inputs.get(index).copied()
     }
 
-    pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
-        self.input(N - 1)?;
-        Ok(std::array::from_fn(|index| self.inputs[index]))
+    fn places(&self) -> usize {
+        self.inputs.len()
     }
+}
 
-    /// Every input. There is at least one.
-    pub fn all(&self) -> Result<&[Value]> {
-        self.input(0).map(|_| &self.inputs[..])
+impl Attributes for symbol::Node {}
+
+/// Python's `None` counts as absent.
+impl<T: Parse> AttributeOf<symbol::Node> for T {
+    fn of(node: &symbol::Node, name: &str) -> Result<Option<T>> {
+        let Some(text) = node.attributes.get(name) else { return Ok(None) };
+        Option::<T>::parse(text.trim())
+            .ok_or_else(|| invalid(format!("its `{name}` is `{text}`, which is not {}", T::KIND)))
     }
 }
 
 impl symbol::Node {
-    /// `None` if the attribute is absent, or is Python's `None`.
-    pub fn get<T: Parse>(&self, name: &str) -> Result<Option<T>> {
-        let Some(text) = self.attributes.get(name) else { return Ok(None) };
-        Option::<T>::parse(text.trim())
-            .ok_or_else(|| invalid(format!("its `{name}` is `{text}`, which is not {}", T::KIND)))
-    }
-
-    pub fn get_or<T: Parse>(&self, name: &str, default: T) -> Result<T> {
-        Ok(self.get(name)?.unwrap_or(default))
-    }
-
-    pub fn require<T: Parse>(&self, name: &str) -> Result<T> {
-        self.get(name)?.ok_or_else(|| invalid(format!("it lacks the attribute `{name}`")))
-    }
-
-    pub fn flag(&self, name: &str) -> Result<bool> {
-        self.get_or(name, false)
-    }
-
-    /// It is empty if it is absent.
-    pub fn ints(&self, name: &str) -> Result<Vec<i64>> {
-        self.get_or(name, Vec::new())
-    }
-
     /// The meaning of the word that the attribute holds. The first is the default.
     pub fn choice<T: Copy>(&self, name: &str, meanings: &[(&str, T)]) -> Result<T> {
-        let word = self.get_or(name, meanings[0].0.to_owned())?;
-        let found = meanings.iter().find(|(known, _)| *known == word);
-        found.map(|&(_, meaning)| meaning).ok_or_else(|| {
-            let known = list(meanings.iter().map(|&(known, _)| known));
-            unsupported(format!("its `{name}` is `{word}`"))
-                .help(format!("the supported values are {known}"))
-        })
+        supported(name, &self.get_or(name, meanings[0].0.to_owned())?, meanings)
     }
 
     /// Refuses the node unless the attribute is absent or is `usual`.

@@ -7,6 +7,7 @@ use super::proto::{self, AttributeKind};
 use super::scope::Scope;
 use super::tensor;
 use crate::builder::Builder;
+use crate::node::{AttributeOf, Attributes, Inputs};
 use crate::refusal::{Result, invalid, list};
 
 pub struct Node<'a> {
@@ -20,62 +21,37 @@ pub struct Node<'a> {
     pub scope: &'a Scope<'a>,
 }
 
-impl<'a> Node<'a> {
-    pub fn input(&self, index: usize) -> Result<Value> {
-        self.optional(index).ok_or_else(|| invalid(format!("it lacks input {index}")))
-    }
-
-    pub fn optional(&self, index: usize) -> Option<Value> {
+impl Inputs for Node<'_> {
+    fn optional(&self, index: usize) -> Option<Value> {
         self.inputs.get(index).copied().flatten()
     }
 
-    /// Up to the last that is not left out.
-    pub fn input_count(&self) -> usize {
-        self.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
+    fn places(&self) -> usize {
+        self.inputs.len()
     }
+}
 
-    /// The first `N` inputs, none of which may be left out.
-    pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
-        let mut values = [self.input(0)?; N];
-        for (index, value) in values.iter_mut().enumerate() {
-            *value = self.input(index)?;
-        }
-        Ok(values)
-    }
+impl Attributes for Node<'_> {}
 
-    /// The inputs from `start` on, none of which may be left out.
-    pub fn rest(&self, start: usize) -> Result<Vec<Value>> {
-        (start..self.inputs.len()).map(|index| self.input(index)).collect()
-    }
-
-    pub fn wants_output(&self, index: usize) -> bool {
-        self.outputs.get(index).is_some_and(|name| !name.is_empty())
-    }
-
-    pub fn get<T: FromAttribute<'a>>(&self, name: &str) -> Result<Option<T>> {
-        let Some(&(_, attribute)) = self.attributes.iter().find(|(key, _)| *key == name) else {
+impl<'a, T: FromAttribute<'a>> AttributeOf<Node<'a>> for T {
+    fn of(node: &Node<'a>, name: &str) -> Result<Option<T>> {
+        let Some(&(_, attribute)) = node.attributes.iter().find(|(key, _)| *key == name) else {
             return Ok(None);
         };
         let value = T::read(attribute).filter(|_| attribute.kind() == T::KIND);
         let wrong = || invalid(format!("its attribute `{name}` must be {}", T::DESCRIPTION));
         value.map(Some).ok_or_else(wrong)
     }
+}
 
-    pub fn get_or<T: FromAttribute<'a>>(&self, name: &str, default: T) -> Result<T> {
-        Ok(self.get(name)?.unwrap_or(default))
+impl Node<'_> {
+    /// Up to the last that is not left out.
+    pub fn input_count(&self) -> usize {
+        self.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
     }
 
-    pub fn require<T: FromAttribute<'a>>(&self, name: &str) -> Result<T> {
-        self.get(name)?.ok_or_else(|| invalid(format!("it lacks the attribute `{name}`")))
-    }
-
-    pub fn flag(&self, name: &str) -> Result<bool> {
-        self.get_or(name, false)
-    }
-
-    /// A list of integers, empty if it is left out.
-    pub fn ints(&self, name: &str) -> Result<Vec<i64>> {
-        self.get_or(name, Vec::new())
+    pub fn wants_output(&self, index: usize) -> bool {
+        self.outputs.get(index).is_some_and(|name| !name.is_empty())
     }
 
     /// A required count, such as a number of groups.

@@ -8,6 +8,7 @@ use super::files::Files;
 use super::node::Node;
 use super::{ops, proto, tensor};
 use crate::builder::Builder;
+use crate::node::Inputs;
 use crate::operator::check_input_count;
 use crate::order::{Step, order};
 use crate::refusal::{Reason, Refusal, Result, invalid};

@@ -8,6 +8,7 @@ use super::model::{Operation, Quantization};
 use super::ops::Operator;
 use super::scope::Scope;
 use crate::builder::Builder;
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 
 pub struct Node<'a> {
@@ -31,6 +32,16 @@ pub struct Outcome {
     pub quantization: Option<Quantization>,
 }
 
+impl Inputs for Node<'_> {
+    fn optional(&self, index: usize) -> Option<Value> {
+        Some(self.optional_argument(index)?.value)
+    }
+
+    fn places(&self) -> usize {
+        self.inputs.len()
+    }
+}
+
 impl Node<'_> {
     pub fn output(&self) -> &Outcome {
         &self.outputs[0]
@@ -44,27 +55,6 @@ impl Node<'_> {
         self.optional_argument(index).ok_or_else(|| invalid(format!("it lacks input {index}")))
     }
 
-    pub fn optional(&self, index: usize) -> Option<Value> {
-        Some(self.optional_argument(index)?.value)
-    }
-
-    pub fn input(&self, index: usize) -> Result<Value> {
-        Ok(self.argument(index)?.value)
-    }
-
-    pub fn first<const N: usize>(&self) -> Result<[Value; N]> {
-        let mut values = [self.input(0)?; N];
-        for (index, value) in values.iter_mut().enumerate() {
-            *value = self.input(index)?;
-        }
-        Ok(values)
-    }
-
-    /// Every input. There is at least one.
-    pub fn all(&self) -> Result<Vec<Value>> {
-        (0..self.inputs.len().max(1)).map(|index| self.input(index)).collect()
-    }
-
     /// The extent of the first input's last axis, as the model has it. Where that decides what the
     /// operator is, a wrong `--input-shape` must be a fault and not another operator.
     pub fn channels(&self, b: &Builder) -> Result<Option<i64>> {
@@ -73,13 +63,6 @@ impl Node<'_> {
             Some(&declared @ 1..) => Some(declared.into()),
             _ => b.known_extent(self.input(0)?, -1).filter(|&extent| extent > 0),
         })
-    }
-
-    /// An input that holds sizes or positions, as i64 and in a form that inference can follow.
-    pub fn sizes(&self, b: &mut Builder, index: usize) -> Result<Value> {
-        let given = self.input(index)?;
-        let wide = b.cast(given, DType::I64);
-        Ok(if b.is_constant(given) { b.fold(wide) } else { b.resolve(wide) })
     }
 
     /// The integers in an input that must be known when compiling.

@@ -12,6 +12,7 @@ use crate::builder::{Builder, END, Operand, extents};
 use crate::graphdef::frame::repeat_while;
 use crate::graphdef::node::Node;
 use crate::graphdef::proto;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 const CALL: &str = "Tout config config_proto executor_type f";

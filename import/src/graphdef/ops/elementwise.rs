@@ -10,82 +10,69 @@ use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::compose::activation::Activation;
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
-
-macro_rules! unary {
-    ($name:literal, $kind:ident) => {
-        op($name, 1, |b, node| Ok(b.unary(UnaryKind::$kind, node.input(0)?)))
-    };
-}
-
-macro_rules! binary {
-    ($name:literal, $kind:ident) => {
-        op($name, 2, |b, node| Ok(b.binary(BinaryKind::$kind, node.input(0)?, node.input(1)?)))
-    };
-}
-
-macro_rules! compare {
-    ($name:literal, $kind:ident) => {
-        op($name, 2, |b, node| Ok(b.compare(CompareKind::$kind, node.input(0)?, node.input(1)?)))
-    };
-}
 
 const SELU: Activation = Activation::Elu { alpha: 1.6732632423543772, gain: 1.0507009873554805 };
 const UNLIKE_SHAPES: &str = "Shapes that do not broadcast";
 
 pub const OPERATORS: &[Operator] = &[
-    unary!("Abs", Abs),
-    unary!("Acos", Acos),
-    unary!("Acosh", Acosh),
-    unary!("Asin", Asin),
-    unary!("Asinh", Asinh),
-    unary!("Atan", Atan),
-    unary!("Atanh", Atanh),
-    unary!("Cos", Cos),
-    unary!("Cosh", Cosh),
-    unary!("Erf", Erf),
-    unary!("Exp", Exp),
-    unary!("Expm1", Expm1),
-    unary!("Invert", Not),
-    unary!("IsInf", IsInf),
-    unary!("IsNan", IsNan),
-    unary!("Log", Log),
-    unary!("Log1p", Log1p),
-    unary!("LogicalNot", Not),
-    unary!("Neg", Neg),
-    unary!("Relu", Relu),
-    unary!("Sigmoid", Sigmoid),
-    unary!("Sign", Sign),
-    unary!("Sin", Sin),
-    unary!("Sinh", Sinh),
-    unary!("Softplus", Softplus),
-    unary!("Sqrt", Sqrt),
-    unary!("Tan", Tan),
-    unary!("Tanh", Tanh),
-    binary!("Add", Add),
-    binary!("AddV2", Add),
-    binary!("BitwiseAnd", And),
-    binary!("BitwiseOr", Or),
-    binary!("BitwiseXor", Xor),
-    binary!("Div", Div),
-    binary!("FloorDiv", FloorDiv),
-    binary!("FloorMod", Mod),
-    binary!("LogicalAnd", And),
-    binary!("LogicalOr", Or),
-    binary!("Maximum", Max),
-    binary!("Minimum", Min),
-    binary!("Mod", Rem),
-    binary!("Mul", Mul),
-    binary!("Pow", Pow),
-    binary!("RealDiv", Div),
-    binary!("Sub", Sub),
-    binary!("TruncateMod", Rem),
-    compare!("Equal", Eq).with("incompatible_shape_error").limits(UNLIKE_SHAPES),
-    compare!("Greater", Gt),
-    compare!("GreaterEqual", Ge),
-    compare!("Less", Lt),
-    compare!("LessEqual", Le),
-    compare!("NotEqual", Ne).with("incompatible_shape_error").limits(UNLIKE_SHAPES),
+    op("Abs", 1, |b, node| node.unary(b, UnaryKind::Abs)),
+    op("Acos", 1, |b, node| node.unary(b, UnaryKind::Acos)),
+    op("Acosh", 1, |b, node| node.unary(b, UnaryKind::Acosh)),
+    op("Asin", 1, |b, node| node.unary(b, UnaryKind::Asin)),
+    op("Asinh", 1, |b, node| node.unary(b, UnaryKind::Asinh)),
+    op("Atan", 1, |b, node| node.unary(b, UnaryKind::Atan)),
+    op("Atanh", 1, |b, node| node.unary(b, UnaryKind::Atanh)),
+    op("Cos", 1, |b, node| node.unary(b, UnaryKind::Cos)),
+    op("Cosh", 1, |b, node| node.unary(b, UnaryKind::Cosh)),
+    op("Erf", 1, |b, node| node.unary(b, UnaryKind::Erf)),
+    op("Exp", 1, |b, node| node.unary(b, UnaryKind::Exp)),
+    op("Expm1", 1, |b, node| node.unary(b, UnaryKind::Expm1)),
+    op("Invert", 1, |b, node| node.unary(b, UnaryKind::Not)),
+    op("IsInf", 1, |b, node| node.unary(b, UnaryKind::IsInf)),
+    op("IsNan", 1, |b, node| node.unary(b, UnaryKind::IsNan)),
+    op("Log", 1, |b, node| node.unary(b, UnaryKind::Log)),
+    op("Log1p", 1, |b, node| node.unary(b, UnaryKind::Log1p)),
+    op("LogicalNot", 1, |b, node| node.unary(b, UnaryKind::Not)),
+    op("Neg", 1, |b, node| node.unary(b, UnaryKind::Neg)),
+    op("Relu", 1, |b, node| node.unary(b, UnaryKind::Relu)),
+    op("Sigmoid", 1, |b, node| node.unary(b, UnaryKind::Sigmoid)),
+    op("Sign", 1, |b, node| node.unary(b, UnaryKind::Sign)),
+    op("Sin", 1, |b, node| node.unary(b, UnaryKind::Sin)),
+    op("Sinh", 1, |b, node| node.unary(b, UnaryKind::Sinh)),
+    op("Softplus", 1, |b, node| node.unary(b, UnaryKind::Softplus)),
+    op("Sqrt", 1, |b, node| node.unary(b, UnaryKind::Sqrt)),
+    op("Tan", 1, |b, node| node.unary(b, UnaryKind::Tan)),
+    op("Tanh", 1, |b, node| node.unary(b, UnaryKind::Tanh)),
+    op("Add", 2, |b, node| node.binary(b, BinaryKind::Add)),
+    op("AddV2", 2, |b, node| node.binary(b, BinaryKind::Add)),
+    op("BitwiseAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
+    op("BitwiseOr", 2, |b, node| node.binary(b, BinaryKind::Or)),
+    op("BitwiseXor", 2, |b, node| node.binary(b, BinaryKind::Xor)),
+    op("Div", 2, |b, node| node.binary(b, BinaryKind::Div)),
+    op("FloorDiv", 2, |b, node| node.binary(b, BinaryKind::FloorDiv)),
+    op("FloorMod", 2, |b, node| node.binary(b, BinaryKind::Mod)),
+    op("LogicalAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
+    op("LogicalOr", 2, |b, node| node.binary(b, BinaryKind::Or)),
+    op("Maximum", 2, |b, node| node.binary(b, BinaryKind::Max)),
+    op("Minimum", 2, |b, node| node.binary(b, BinaryKind::Min)),
+    op("Mod", 2, |b, node| node.binary(b, BinaryKind::Rem)),
+    op("Mul", 2, |b, node| node.binary(b, BinaryKind::Mul)),
+    op("Pow", 2, |b, node| node.binary(b, BinaryKind::Pow)),
+    op("RealDiv", 2, |b, node| node.binary(b, BinaryKind::Div)),
+    op("Sub", 2, |b, node| node.binary(b, BinaryKind::Sub)),
+    op("TruncateMod", 2, |b, node| node.binary(b, BinaryKind::Rem)),
+    op("Equal", 2, |b, node| node.compare(b, CompareKind::Eq))
+        .with("incompatible_shape_error")
+        .limits(UNLIKE_SHAPES),
+    op("Greater", 2, |b, node| node.compare(b, CompareKind::Gt)),
+    op("GreaterEqual", 2, |b, node| node.compare(b, CompareKind::Ge)),
+    op("Less", 2, |b, node| node.compare(b, CompareKind::Lt)),
+    op("LessEqual", 2, |b, node| node.compare(b, CompareKind::Le)),
+    op("NotEqual", 2, |b, node| node.compare(b, CompareKind::Ne))
+        .with("incompatible_shape_error")
+        .limits(UNLIKE_SHAPES),
     op("AddN", ANY, add_all),
     op("Atan2", 2, atan2),
     op("BiasAdd", 2, bias_add).with("data_format"),

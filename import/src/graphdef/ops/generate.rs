@@ -8,6 +8,7 @@ use super::{ANY, Operator, multi, op};
 use crate::builder::{Builder, END, extents};
 use crate::graphdef::node::Node;
 use crate::graphdef::tensor;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
 
 pub const OPERATORS: &[Operator] = &[

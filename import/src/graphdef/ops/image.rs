@@ -10,6 +10,7 @@ use crate::compose::resize::{Coordinates, Filter, within};
 use crate::compose::sample::{Outside, sample};
 use crate::compose::select::Suppression;
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 const RESIZE: &str = "align_corners half_pixel_centers";

@@ -9,6 +9,7 @@ use crate::builder::{Builder, END, extents};
 use crate::compose::indexing::{Rows, checked};
 use crate::compose::select::{Unique, true_positions, unravel};
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
 
 const POLICY: &str = "bad_indices_policy";

@@ -10,6 +10,7 @@ use crate::compose::blocks;
 use crate::compose::indexing::reverse_sequences;
 use crate::compose::strided_slice::{Masks, strided_slice};
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
 
 pub const OPERATORS: &[Operator] = &[

@@ -8,6 +8,7 @@ use crate::builder::Builder;
 use crate::compose::activation::{Activation, leaky_relu};
 use crate::compose::einsum::einsum;
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 const BATCHED: &str = "Tout adj_x adj_y grad_x grad_y";

@@ -8,6 +8,7 @@ use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
 use crate::compose::normalize::standardize;
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
 
 const fn fused(name: &'static str) -> Operator {

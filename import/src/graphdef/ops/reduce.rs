@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::Result;
 
 macro_rules! reduction {

@@ -8,6 +8,7 @@ use super::{ANY, Operator, op};
 use crate::builder::{Builder, extents};
 use crate::compose::filter::Filter;
 use crate::graphdef::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 const CONV: &str = "data_format dilations explicit_paddings padding strides use_cudnn_on_gpu";

@@ -12,6 +12,7 @@ use crate::compose::boxes::{Centered, halves, just_under};
 use crate::compose::indexing::Rows;
 use crate::compose::select::Suppression;
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 pub const OPERATORS: &[Operator] = &[

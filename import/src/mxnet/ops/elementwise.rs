@@ -10,26 +10,27 @@ use super::{Operator, op};
 use crate::builder::{Builder, Operand};
 use crate::compose::activation::{Activation, leaky_relu};
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, unsupported};
 
 const SCALAR: &str = "scalar is_int";
 
 pub const OPERATORS: &[Operator] = &[
-    op("abs", |b, node| unary(b, node, UnaryKind::Abs)),
-    op("ceil", |b, node| unary(b, node, UnaryKind::Ceil)),
-    op("cos", |b, node| unary(b, node, UnaryKind::Cos)),
-    op("erf", |b, node| unary(b, node, UnaryKind::Erf)),
-    op("exp", |b, node| unary(b, node, UnaryKind::Exp)),
-    op("floor", |b, node| unary(b, node, UnaryKind::Floor)),
-    op("log", |b, node| unary(b, node, UnaryKind::Log)),
-    op("negative", |b, node| unary(b, node, UnaryKind::Neg)),
-    op("relu", |b, node| unary(b, node, UnaryKind::Relu)),
-    op("sigmoid", |b, node| unary(b, node, UnaryKind::Sigmoid)),
-    op("sign", |b, node| unary(b, node, UnaryKind::Sign)),
-    op("sin", |b, node| unary(b, node, UnaryKind::Sin)),
-    op("sqrt", |b, node| unary(b, node, UnaryKind::Sqrt)),
-    op("tanh", |b, node| unary(b, node, UnaryKind::Tanh)),
-    op("rsqrt", |b, node| unary(b, node, UnaryKind::Sqrt).map(|root| b.div(1, root))),
+    op("abs", |b, node| node.unary(b, UnaryKind::Abs)),
+    op("ceil", |b, node| node.unary(b, UnaryKind::Ceil)),
+    op("cos", |b, node| node.unary(b, UnaryKind::Cos)),
+    op("erf", |b, node| node.unary(b, UnaryKind::Erf)),
+    op("exp", |b, node| node.unary(b, UnaryKind::Exp)),
+    op("floor", |b, node| node.unary(b, UnaryKind::Floor)),
+    op("log", |b, node| node.unary(b, UnaryKind::Log)),
+    op("negative", |b, node| node.unary(b, UnaryKind::Neg)),
+    op("relu", |b, node| node.unary(b, UnaryKind::Relu)),
+    op("sigmoid", |b, node| node.unary(b, UnaryKind::Sigmoid)),
+    op("sign", |b, node| node.unary(b, UnaryKind::Sign)),
+    op("sin", |b, node| node.unary(b, UnaryKind::Sin)),
+    op("sqrt", |b, node| node.unary(b, UnaryKind::Sqrt)),
+    op("tanh", |b, node| node.unary(b, UnaryKind::Tanh)),
+    op("rsqrt", |b, node| node.unary(b, UnaryKind::Sqrt).map(|root| b.div(1, root))),
     op("reciprocal", |b, node| Ok(b.div(1, node.input(0)?))),
     op("square", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
     op("_copy identity BlockGrad stop_gradient", |_, node| node.input(0)),
@@ -70,10 +71,6 @@ pub const OPERATORS: &[Operator] = &[
     op("add_n ElementWiseSum", add_n).with("num_args"),
     op("where", select),
 ];
-
-fn unary(b: &mut Builder, node: &Node, kind: UnaryKind) -> Result<Value> {
-    Ok(b.unary(kind, node.input(0)?))
-}
 
 /// The second input, or the attribute that stands for it.
 fn second(b: &Builder, node: &Node) -> Result<Operand> {

@@ -9,6 +9,7 @@ use crate::builder::{Builder, END, Over, extents};
 use crate::compose::neighbours::ResponseNorm;
 use crate::compose::normalize::standardize;
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 const SOFTMAX: &str = "axis temperature dtype use_length";

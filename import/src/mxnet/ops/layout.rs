@@ -9,6 +9,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Operand, extents};
 use crate::compose::blocks;
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 /// More parts than any model cuts an axis into.
@@ -30,9 +31,9 @@ pub const OPERATORS: &[Operator] = &[
     op("SwapAxis swapaxes", swap_axes).with("dim1 dim2"),
     op("reverse flip", reverse).with("axis"),
     op("depth_to_space", depth_to_space).with("block_size"),
-    op("Concat concat", |b, node| Ok(b.concat(node.all()?, node.get_or("dim", 1)?)))
+    op("Concat concat", |b, node| Ok(b.concat(&node.all()?, node.get_or("dim", 1)?)))
         .with("dim num_args"),
-    op("stack", |b, node| Ok(b.stack(node.all()?, node.get_or("axis", 0)?))).with("axis num_args"),
+    op("stack", |b, node| Ok(b.stack(&node.all()?, node.get_or("axis", 0)?))).with("axis num_args"),
     multi("SliceChannel split", split).with("num_outputs axis squeeze_axis"),
     op("slice crop", slice).with("begin end step"),
     op("slice_axis", slice_axis).with("axis begin end"),

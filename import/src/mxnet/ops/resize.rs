@@ -8,6 +8,7 @@ use super::{Operator, op};
 use crate::builder::{Builder, Over};
 use crate::compose::resize::{Coordinates, Filter, Resize, Target};
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
 
 pub const OPERATORS: &[Operator] = &[

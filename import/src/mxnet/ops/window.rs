@@ -6,6 +6,7 @@ use rt_ir::Value;
 use super::{Operator, op};
 use crate::builder::{Builder, Over};
 use crate::mxnet::node::Node;
+use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
 pub const OPERATORS: &[Operator] = &[

@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{Operator, multi, op};
 use crate::builder::Builder;
 use crate::compose::activation::{Activation, leaky_relu};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, unsupported};
 

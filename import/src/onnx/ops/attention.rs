@@ -11,6 +11,7 @@ use crate::compose::attention::{
     bias, lag, merge_heads, mix, rotate, scale_or_default, scores, share_heads, split_heads,
     zero_masked_rows,
 };
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

@@ -5,6 +5,7 @@ use rt_runtime::DType;
 
 use super::{ANY, Operator, multi};
 use crate::builder::{Builder, Iteration};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::onnx::proto::Graph;
 use crate::refusal::{Result, invalid, unsupported};

@@ -6,77 +6,60 @@ use rt_runtime::DType;
 
 use super::{ANY, Operator, op};
 use crate::builder::Builder;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::{Node, choose};
 use crate::onnx::tensor;
 use crate::refusal::{Result, unsupported};
-
-macro_rules! unary {
-    ($name:literal, $kind:ident) => {
-        op($name, 1, |b, node| Ok(b.unary(UnaryKind::$kind, node.input(0)?))).always()
-    };
-}
-
-macro_rules! binary {
-    ($name:literal, $kind:ident) => {
-        op($name, 2, |b, node| Ok(b.binary(BinaryKind::$kind, node.input(0)?, node.input(1)?)))
-    };
-}
-
-macro_rules! compare {
-    ($name:literal, $kind:ident) => {
-        op($name, 2, |b, node| Ok(b.compare(CompareKind::$kind, node.input(0)?, node.input(1)?)))
-    };
-}
 
 /// These apply only to 8-bit floats, which are refused.
 const FLOAT8_OPTIONS: &str = "saturate round_mode";
 
 pub const OPERATORS: &[Operator] = &[
-    unary!("Abs", Abs),
-    unary!("Acos", Acos),
-    unary!("Acosh", Acosh),
-    unary!("Asin", Asin),
-    unary!("Asinh", Asinh),
-    unary!("Atan", Atan),
-    unary!("Atanh", Atanh),
-    unary!("BitwiseNot", Not),
-    unary!("Ceil", Ceil),
-    unary!("Cos", Cos),
-    unary!("Cosh", Cosh),
-    unary!("Erf", Erf),
-    unary!("Exp", Exp),
-    unary!("Expm1", Expm1),
-    unary!("Floor", Floor),
-    unary!("IsNaN", IsNan),
-    unary!("Log", Log),
-    unary!("Log1p", Log1p),
-    unary!("Neg", Neg),
-    unary!("Not", Not),
-    unary!("Relu", Relu),
-    unary!("Round", Round),
-    unary!("Sigmoid", Sigmoid),
-    unary!("Sign", Sign),
-    unary!("Sin", Sin),
-    unary!("Sinh", Sinh),
-    unary!("Softplus", Softplus),
-    unary!("Sqrt", Sqrt),
-    unary!("Tan", Tan),
-    unary!("Tanh", Tanh),
-    binary!("Add", Add),
-    binary!("And", And),
-    binary!("BitwiseAnd", And),
-    binary!("BitwiseOr", Or),
-    binary!("BitwiseXor", Xor),
-    binary!("Div", Div),
-    binary!("Mul", Mul),
-    binary!("Or", Or),
-    binary!("Sub", Sub),
-    binary!("Xor", Xor),
-    compare!("Equal", Eq),
-    compare!("Greater", Gt),
-    compare!("GreaterOrEqual", Ge),
-    compare!("Less", Lt),
-    compare!("LessOrEqual", Le),
+    op("Abs", 1, |b, node| node.unary(b, UnaryKind::Abs)).always(),
+    op("Acos", 1, |b, node| node.unary(b, UnaryKind::Acos)).always(),
+    op("Acosh", 1, |b, node| node.unary(b, UnaryKind::Acosh)).always(),
+    op("Asin", 1, |b, node| node.unary(b, UnaryKind::Asin)).always(),
+    op("Asinh", 1, |b, node| node.unary(b, UnaryKind::Asinh)).always(),
+    op("Atan", 1, |b, node| node.unary(b, UnaryKind::Atan)).always(),
+    op("Atanh", 1, |b, node| node.unary(b, UnaryKind::Atanh)).always(),
+    op("BitwiseNot", 1, |b, node| node.unary(b, UnaryKind::Not)).always(),
+    op("Ceil", 1, |b, node| node.unary(b, UnaryKind::Ceil)).always(),
+    op("Cos", 1, |b, node| node.unary(b, UnaryKind::Cos)).always(),
+    op("Cosh", 1, |b, node| node.unary(b, UnaryKind::Cosh)).always(),
+    op("Erf", 1, |b, node| node.unary(b, UnaryKind::Erf)).always(),
+    op("Exp", 1, |b, node| node.unary(b, UnaryKind::Exp)).always(),
+    op("Expm1", 1, |b, node| node.unary(b, UnaryKind::Expm1)).always(),
+    op("Floor", 1, |b, node| node.unary(b, UnaryKind::Floor)).always(),
+    op("IsNaN", 1, |b, node| node.unary(b, UnaryKind::IsNan)).always(),
+    op("Log", 1, |b, node| node.unary(b, UnaryKind::Log)).always(),
+    op("Log1p", 1, |b, node| node.unary(b, UnaryKind::Log1p)).always(),
+    op("Neg", 1, |b, node| node.unary(b, UnaryKind::Neg)).always(),
+    op("Not", 1, |b, node| node.unary(b, UnaryKind::Not)).always(),
+    op("Relu", 1, |b, node| node.unary(b, UnaryKind::Relu)).always(),
+    op("Round", 1, |b, node| node.unary(b, UnaryKind::Round)).always(),
+    op("Sigmoid", 1, |b, node| node.unary(b, UnaryKind::Sigmoid)).always(),
+    op("Sign", 1, |b, node| node.unary(b, UnaryKind::Sign)).always(),
+    op("Sin", 1, |b, node| node.unary(b, UnaryKind::Sin)).always(),
+    op("Sinh", 1, |b, node| node.unary(b, UnaryKind::Sinh)).always(),
+    op("Softplus", 1, |b, node| node.unary(b, UnaryKind::Softplus)).always(),
+    op("Sqrt", 1, |b, node| node.unary(b, UnaryKind::Sqrt)).always(),
+    op("Tan", 1, |b, node| node.unary(b, UnaryKind::Tan)).always(),
+    op("Tanh", 1, |b, node| node.unary(b, UnaryKind::Tanh)).always(),
+    op("Add", 2, |b, node| node.binary(b, BinaryKind::Add)),
+    op("And", 2, |b, node| node.binary(b, BinaryKind::And)),
+    op("BitwiseAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
+    op("BitwiseOr", 2, |b, node| node.binary(b, BinaryKind::Or)),
+    op("BitwiseXor", 2, |b, node| node.binary(b, BinaryKind::Xor)),
+    op("Div", 2, |b, node| node.binary(b, BinaryKind::Div)),
+    op("Mul", 2, |b, node| node.binary(b, BinaryKind::Mul)),
+    op("Or", 2, |b, node| node.binary(b, BinaryKind::Or)),
+    op("Sub", 2, |b, node| node.binary(b, BinaryKind::Sub)),
+    op("Xor", 2, |b, node| node.binary(b, BinaryKind::Xor)),
+    op("Equal", 2, |b, node| node.compare(b, CompareKind::Eq)),
+    op("Greater", 2, |b, node| node.compare(b, CompareKind::Gt)),
+    op("GreaterOrEqual", 2, |b, node| node.compare(b, CompareKind::Ge)),
+    op("Less", 2, |b, node| node.compare(b, CompareKind::Lt)),
+    op("LessOrEqual", 2, |b, node| node.compare(b, CompareKind::Le)),
     op("BitCast", 1, bit_cast).with("to").limits("casts to bool"),
     op("BitShift", 2, bit_shift).with("direction"),
     op("Cast", 1, cast).with("to saturate round_mode"),

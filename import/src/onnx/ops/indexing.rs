@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{Operator, op};
 use crate::builder::{Builder, extents};
 use crate::compose::indexing::{Rows, reverse_sequences};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 

@@ -8,6 +8,7 @@ use rt_runtime::DType;
 
 use super::{ANY, Operator, multi, op};
 use crate::builder::{Builder, END, Operand, Over, extents};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

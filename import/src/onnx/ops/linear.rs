@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::compose::einsum::einsum;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 

@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, Over};
 use crate::compose::indexing::Rows;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 

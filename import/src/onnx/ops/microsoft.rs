@@ -9,6 +9,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over};
 use crate::compose::activation::Activation;
 use crate::compose::normalize::{rms, standardize};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, unsupported};
 

@@ -12,6 +12,7 @@ use crate::compose::attention::{
 };
 use crate::compose::indexing::Rows;
 use crate::compose::normalize::standardize;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, unsupported};
 

@@ -11,6 +11,7 @@ use super::{ANY, Operator, op};
 use crate::builder::{Builder, Over, extents};
 use crate::compose::activation::Activation;
 use crate::compose::quantize::{centered, dynamic, to_codes, to_reals};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
 

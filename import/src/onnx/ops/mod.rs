@@ -31,6 +31,7 @@ use rt_runtime::DType;
 
 use super::node::Node;
 use crate::builder::Builder;
+use crate::node::Inputs;
 use crate::operator::{self, ANY, Particulars, ToMany, ToOne, Translation, check_input_count};
 use crate::refusal::Result;
 

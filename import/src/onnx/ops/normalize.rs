@@ -8,6 +8,7 @@ use super::reduce::lp_norm;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, Over, extents};
 use crate::compose::normalize::{Moments, finite_peak, rms, standardize};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 

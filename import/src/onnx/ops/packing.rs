@@ -6,6 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

@@ -7,6 +7,7 @@ use super::window::{CONV_ATTRIBUTES, conv};
 use super::{Operator, multi, op};
 use crate::builder::Builder;
 use crate::compose::quantize::{centered, dynamic, to_codes, to_reals};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

@@ -7,6 +7,7 @@ use super::{Operator, multi};
 use crate::builder::{Builder, extents};
 use crate::compose::activation::Activation;
 use crate::compose::recurrent::{Cell, Layer};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
 

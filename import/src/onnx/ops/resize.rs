@@ -9,6 +9,7 @@ use crate::builder::{Builder, END, Over, extents};
 use crate::compose::quantize::to_codes;
 use crate::compose::resize::{Coordinates, Filter, Resize, Rounding, Target};
 use crate::compose::sample::{Outside, sample};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

@@ -8,6 +8,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, extents};
 use crate::compose::indexing::Rows;
 use crate::compose::select::{Suppression, Unique, true_positions, unravel};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 

@@ -9,6 +9,7 @@ use rt_runtime::DType;
 use super::{Operator, op};
 use crate::builder::Builder;
 use crate::compose::fourier::Fourier;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

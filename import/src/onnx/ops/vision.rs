@@ -10,6 +10,7 @@ use crate::builder::{Builder, END, Over, extents};
 use crate::compose::indexing::checked;
 use crate::compose::resize::Filter;
 use crate::compose::sample::{Outside, sample};
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
 

@@ -9,6 +9,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over, extents};
 use crate::compose::activation::Activation;
 use crate::compose::indexing::Rows;
+use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 

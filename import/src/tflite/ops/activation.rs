@@ -8,6 +8,7 @@ use super::{Operator, op};
 use crate::builder::{Builder, Over};
 use crate::compose::activation::{Activation, leaky_relu};
 use crate::compose::neighbours::ResponseNorm;
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::fixed_point::{self, Factor};
 use crate::tflite::node::Node;

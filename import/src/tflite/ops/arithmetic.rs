@@ -6,6 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::Builder;
+use crate::node::Inputs;
 use crate::refusal::Result;
 use crate::tflite::fixed_point;
 use crate::tflite::node::Node;

@@ -4,6 +4,7 @@ use rt_ir::Value;
 
 use super::{Operator, multi};
 use crate::builder::{Builder, Iteration};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
 

@@ -11,6 +11,7 @@ use crate::builder::{Builder, END, Over, extents};
 use crate::compose::boxes::{Centered, halves, just_under, padded_rows};
 use crate::compose::indexing::Rows;
 use crate::compose::select::Suppression;
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::flexbuffer;
 use crate::tflite::node::Node;

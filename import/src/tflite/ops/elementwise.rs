@@ -8,45 +8,46 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::node::Node;
 use crate::tflite::quantized::{Fused, round_away};
 
 pub const OPERATORS: &[Operator] = &[
-    op("ABS", |b, node| unary(b, node, UnaryKind::Abs)),
-    op("CEIL", |b, node| unary(b, node, UnaryKind::Ceil)),
-    op("COS", |b, node| unary(b, node, UnaryKind::Cos)),
-    op("EXP", |b, node| unary(b, node, UnaryKind::Exp)),
-    op("FLOOR", |b, node| unary(b, node, UnaryKind::Floor)),
-    op("LOG", |b, node| unary(b, node, UnaryKind::Log)),
-    op("LOGICAL_NOT", |b, node| unary(b, node, UnaryKind::Not)),
-    op("LOGISTIC", |b, node| unary(b, node, UnaryKind::Sigmoid)),
-    op("NEG", |b, node| unary(b, node, UnaryKind::Neg)),
-    op("ROUND", |b, node| unary(b, node, UnaryKind::Round)),
-    op("SIGN", |b, node| unary(b, node, UnaryKind::Sign)),
-    op("SIN", |b, node| unary(b, node, UnaryKind::Sin)),
-    op("SQRT", |b, node| unary(b, node, UnaryKind::Sqrt)),
-    op("TANH", |b, node| unary(b, node, UnaryKind::Tanh)),
+    op("ABS", |b, node| node.unary(b, UnaryKind::Abs)),
+    op("CEIL", |b, node| node.unary(b, UnaryKind::Ceil)),
+    op("COS", |b, node| node.unary(b, UnaryKind::Cos)),
+    op("EXP", |b, node| node.unary(b, UnaryKind::Exp)),
+    op("FLOOR", |b, node| node.unary(b, UnaryKind::Floor)),
+    op("LOG", |b, node| node.unary(b, UnaryKind::Log)),
+    op("LOGICAL_NOT", |b, node| node.unary(b, UnaryKind::Not)),
+    op("LOGISTIC", |b, node| node.unary(b, UnaryKind::Sigmoid)),
+    op("NEG", |b, node| node.unary(b, UnaryKind::Neg)),
+    op("ROUND", |b, node| node.unary(b, UnaryKind::Round)),
+    op("SIGN", |b, node| node.unary(b, UnaryKind::Sign)),
+    op("SIN", |b, node| node.unary(b, UnaryKind::Sin)),
+    op("SQRT", |b, node| node.unary(b, UnaryKind::Sqrt)),
+    op("TANH", |b, node| node.unary(b, UnaryKind::Tanh)),
     op("RSQRT", rsqrt),
     op("SQUARE", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
-    op("BITWISE_XOR", |b, node| binary(b, node, BinaryKind::Xor)),
-    op("FLOOR_DIV", |b, node| binary(b, node, BinaryKind::FloorDiv)),
-    op("FLOOR_MOD", |b, node| binary(b, node, BinaryKind::Mod)),
-    op("LOGICAL_AND", |b, node| binary(b, node, BinaryKind::And)),
-    op("LOGICAL_OR", |b, node| binary(b, node, BinaryKind::Or)),
-    op("MAXIMUM", |b, node| binary(b, node, BinaryKind::Max)).exact(),
-    op("MINIMUM", |b, node| binary(b, node, BinaryKind::Min)).exact(),
-    op("POW", |b, node| binary(b, node, BinaryKind::Pow)),
+    op("BITWISE_XOR", |b, node| node.binary(b, BinaryKind::Xor)),
+    op("FLOOR_DIV", |b, node| node.binary(b, BinaryKind::FloorDiv)),
+    op("FLOOR_MOD", |b, node| node.binary(b, BinaryKind::Mod)),
+    op("LOGICAL_AND", |b, node| node.binary(b, BinaryKind::And)),
+    op("LOGICAL_OR", |b, node| node.binary(b, BinaryKind::Or)),
+    op("MAXIMUM", |b, node| node.binary(b, BinaryKind::Max)).exact(),
+    op("MINIMUM", |b, node| node.binary(b, BinaryKind::Min)).exact(),
+    op("POW", |b, node| node.binary(b, BinaryKind::Pow)),
     op("RIGHT_SHIFT", right_shift),
     op("ADD_N", add_n),
     op("ATAN2", atan2),
     op("DIV", div).with("fused_activation_function"),
-    op("EQUAL", |b, node| compare(b, node, CompareKind::Eq)),
-    op("NOT_EQUAL", |b, node| compare(b, node, CompareKind::Ne)),
-    op("LESS", |b, node| compare(b, node, CompareKind::Lt)),
-    op("LESS_EQUAL", |b, node| compare(b, node, CompareKind::Le)),
-    op("GREATER", |b, node| compare(b, node, CompareKind::Gt)),
-    op("GREATER_EQUAL", |b, node| compare(b, node, CompareKind::Ge)),
+    op("EQUAL", |b, node| node.compare(b, CompareKind::Eq)),
+    op("NOT_EQUAL", |b, node| node.compare(b, CompareKind::Ne)),
+    op("LESS", |b, node| node.compare(b, CompareKind::Lt)),
+    op("LESS_EQUAL", |b, node| node.compare(b, CompareKind::Le)),
+    op("GREATER", |b, node| node.compare(b, CompareKind::Gt)),
+    op("GREATER_EQUAL", |b, node| node.compare(b, CompareKind::Ge)),
     op("SELECT", select).exact(),
     op("SELECT_V2", |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))).exact(),
     op("BITCAST", bitcast).exact().limits("types of different widths"),
@@ -61,20 +62,8 @@ pub const OPERATORS: &[Operator] = &[
     op("QUANTIZE", quantize).exact(),
 ];
 
-fn unary(b: &mut Builder, node: &Node, kind: UnaryKind) -> Result<Value> {
-    Ok(b.unary(kind, node.input(0)?))
-}
-
-fn binary(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
-    Ok(b.binary(kind, node.input(0)?, node.input(1)?))
-}
-
-fn compare(b: &mut Builder, node: &Node, kind: CompareKind) -> Result<Value> {
-    Ok(b.compare(kind, node.input(0)?, node.input(1)?))
-}
-
 fn rsqrt(b: &mut Builder, node: &Node) -> Result<Value> {
-    let root = unary(b, node, UnaryKind::Sqrt)?;
+    let root = node.unary(b, UnaryKind::Sqrt)?;
     Ok(b.div(1, root))
 }
 
@@ -106,7 +95,7 @@ fn atan2(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn div(b: &mut Builder, node: &Node) -> Result<Value> {
-    let quotient = binary(b, node, BinaryKind::Div)?;
+    let quotient = node.binary(b, BinaryKind::Div)?;
     Ok(Fused::of(node)?.apply(b, quotient))
 }
 

@@ -8,6 +8,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over, extents};
 use crate::compose::indexing::{Rows, checked, reverse_sequences};
 use crate::compose::select::{Unique, true_positions, unravel};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::node::Node;
 use crate::tflite::product::hybrid_weight;

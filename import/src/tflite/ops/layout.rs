@@ -8,6 +8,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Operand, Over, extents};
 use crate::compose::blocks;
 use crate::compose::strided_slice::{self, Masks};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
 use crate::tflite::quantized::{Fused, round_away};

@@ -5,6 +5,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::fixed_point::per_channel;
 use crate::tflite::node::{Argument, Node};

@@ -10,6 +10,7 @@ use super::linear::product;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, Iteration, Over, extents};
 use crate::compose::normalize::standardize;
+use crate::node::Inputs;
 use crate::refusal::{Result, unsupported};
 use crate::tflite::node::{Argument, Node};
 use crate::tflite::product::hybrid_weight;

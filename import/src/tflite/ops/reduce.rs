@@ -6,6 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
+use crate::node::Inputs;
 use crate::refusal::Result;
 use crate::tflite::fixed_point::scale_mean;
 use crate::tflite::node::Node;

@@ -8,6 +8,7 @@ use super::{Operator, op};
 use crate::builder::Builder;
 use crate::compose::image::{self, Method};
 use crate::compose::resize::Coordinates;
+use crate::node::Inputs;
 use crate::refusal::{Result, unsupported};
 use crate::tflite::node::Node;
 use crate::tflite::quantized::round_away;

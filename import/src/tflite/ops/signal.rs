@@ -8,6 +8,7 @@ use rt_runtime::DType;
 use super::{Operator, op};
 use crate::builder::Builder;
 use crate::compose::fourier::Fourier;
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
 

@@ -6,6 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
+use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
 use crate::tflite::product::{Hybrid, Product};
