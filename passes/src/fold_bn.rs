@@ -1,17 +1,19 @@
 //! `--fold-bn`.
 
+mod affine;
+mod layer;
+mod obstacle;
 mod scaling;
 
-use rt_dialects::graph::{
-    BatchNorm, Binary, BinaryKind, Constant, Conv, ConvTranspose, MatMul, Transpose,
-};
+use rt_dialects::graph::{BatchNorm, Binary, BinaryKind, Constant, MatMul, Transpose};
 use rt_ir::{Builder, Diagnostic, Module, Op, Result, Value};
 use rt_runtime::Tensor;
 
-use self::scaling::Channels;
+use self::affine::{Affine, Link};
+use self::layer::Layer;
+use self::obstacle::{Decision, Obstacle, blame};
 use crate::dce::erase_with_dead_producers;
-use crate::floats::{from_floats, to_floats};
-use crate::known::{evaluate, is_constant};
+use crate::floats::from_floats;
 use crate::{Pass, PassContext, PassInfo, PassOption};
 
 /// `--fold-bn`.
@@ -33,19 +35,6 @@ pub const FOLD_BN: PassInfo = PassInfo {
 
 struct FoldBn {
     duplicate: bool,
-}
-
-/// Why a batch norm stays.
-struct Obstacle {
-    reason: String,
-    /// What is in the way, and what to say at its definition.
-    culprit: Option<(Value, &'static str)>,
-}
-
-type Decision<T> = std::result::Result<T, Obstacle>;
-
-fn blame(value: Value, reason: impl Into<String>, label: &'static str) -> Obstacle {
-    Obstacle { reason: reason.into(), culprit: Some((value, label)) }
 }
 
 impl Pass for FoldBn {
@@ -83,26 +72,6 @@ impl Pass for FoldBn {
     }
 }
 
-/// An op between the layer and the batch norm.
-enum Link {
-    Transpose(Vec<i64>),
-    Add(Value, Tensor),
-    Mul(Value, Tensor),
-}
-
-/// A linear op with a constant weight.
-struct Layer {
-    op: Op,
-    /// Which operand the weight is.
-    weight_index: usize,
-    weight: Tensor,
-    channels: Channels,
-    /// The result's axis of channels, counted from the end, since its rank may be unknown.
-    axis: i64,
-    rank: Option<i64>,
-    bias: Option<Value>,
-}
-
 /// A decided fold: the layer with its new weight and bias, then the transposes that followed it.
 struct Fold {
     layer: Layer,
@@ -113,71 +82,14 @@ struct Fold {
 impl FoldBn {
     fn plan(&self, module: &Module, norm: &BatchNorm) -> Decision<Fold> {
         let (links, mut layer) = self.trace(module, norm.input)?;
-        let count = layer.channels.count;
-        let statistic = |value, name: &str| {
-            let tensor = constant(module, value, name)?;
-            let mismatch = || {
-                blame(
-                    value,
-                    format!("its {name} does not have the layer's {count} channels"),
-                    "this one",
-                )
-            };
-            per_channel(&tensor, -1, count)
-                .filter(|_| tensor.shape() == [count])
-                .ok_or_else(mismatch)
-        };
-
-        // Follow the layer's channels forward. So far the result is `layer * scale + shift`.
-        let mut scale = vec![1.0; count];
-        let mut shift =
-            layer.bias.map_or(Ok(vec![0.0; count]), |bias| statistic(bias, "layer's bias"))?;
-        let (mut axis, mut rank, mut transposes) = (layer.axis, layer.rank, Vec::new());
+        let mut affine = Affine::of(module, &layer)?;
         for link in links.into_iter().rev() {
-            let vector = |value, tensor: &Tensor| {
-                let fits = tensor.shape().len() as i64 <= rank.unwrap_or(-axis)
-                    && tensor.dtype() == layer.weight.dtype();
-                let vector = per_channel(tensor, axis, count).filter(|_| fits);
-                vector.ok_or_else(|| {
-                    blame(
-                        value,
-                        "a constant before it is not one number for each channel",
-                        "this one",
-                    )
-                })
-            };
-            match link {
-                Link::Add(value, tensor) => {
-                    shift.iter_mut().zip(vector(value, &tensor)?).for_each(|(t, c)| *t += c)
-                }
-                Link::Mul(value, tensor) => {
-                    for ((s, t), c) in scale.iter_mut().zip(&mut shift).zip(vector(value, &tensor)?)
-                    {
-                        (*s, *t) = (*s * c, *t * c);
-                    }
-                }
-                Link::Transpose(perm) => {
-                    let length = perm.len() as i64;
-                    let moved = perm.iter().position(|&from| from == axis || from == axis + length);
-                    let moved = moved.filter(|_| rank.is_none_or(|rank| rank == length));
-                    let moved = moved.ok_or_else(|| {
-                        blame(norm.input, "a transpose does not fit the layer", "its input")
-                    })?;
-                    (axis, rank) = (moved as i64 - length, Some(length));
-                    transposes.push(perm);
-                }
-            }
+            affine.follow(link, norm.input)?;
         }
-        check_axis(norm, axis, rank)?;
+        affine.normalise(module, norm)?;
 
-        let (gain, bias) = (statistic(norm.scale, "scale")?, statistic(norm.bias, "bias")?);
-        let (mean, variance) =
-            (statistic(norm.mean, "mean")?, statistic(norm.variance, "variance")?);
-        for channel in 0..count {
-            let factor = gain[channel] / (variance[channel] + norm.epsilon).sqrt();
-            scale[channel] *= factor;
-            shift[channel] = (shift[channel] - mean[channel]) * factor + bias[channel];
-        }
+        let Affine { scale, shift, transposes, .. } = affine;
+        let count = layer.channels.count;
         let dtype = layer.weight.dtype();
         let overflow = || Obstacle {
             reason: format!("a folded weight would not be a finite {dtype}"),
@@ -200,12 +112,12 @@ impl FoldBn {
                 blame(value, "no layer comes before it", "it normalises this input")
             })?;
             shared = shared.or(module.single_use(value).is_none().then_some(value));
-            if let Some((link, input)) = link(module, op) {
+            if let Some((link, input)) = Link::of(module, op) {
                 links.push(link);
                 value = input;
                 continue;
             }
-            let layer = layer(module, op)?;
+            let layer = Layer::of(module, op)?;
             return match shared.filter(|_| !self.duplicate) {
                 Some(value) => Err(blame(
                     value,
@@ -216,94 +128,6 @@ impl FoldBn {
             };
         }
     }
-}
-
-fn check_axis(norm: &BatchNorm, channel_axis: i64, rank: Option<i64>) -> Decision<()> {
-    let reason = match rank {
-        _ if norm.axis == channel_axis => return Ok(()),
-        Some(rank) if norm.axis == channel_axis + rank => return Ok(()),
-        None if norm.axis >= 0 => {
-            "the product's rank is unknown, so its axis may not be the weight's"
-        }
-        _ => "its axis is not the layer's axis of output channels",
-    };
-    Err(blame(norm.input, reason, "its input"))
-}
-
-/// `op` as a link, with the value that it continues.
-fn link(module: &Module, op: Op) -> Option<(Link, Value)> {
-    if let Some(Transpose { input, perm }) = module.view(op) {
-        return (!perm.is_empty()).then_some((Link::Transpose(perm), input));
-    }
-    let Binary { kind, lhs, rhs } = module.view(op)?;
-    let make = match kind {
-        BinaryKind::Add => Link::Add,
-        BinaryKind::Mul => Link::Mul,
-        _ => return None,
-    };
-    let side = |(value, other)| Some((make(value, evaluate(module, value)?), other));
-    [(rhs, lhs), (lhs, rhs)].into_iter().find_map(side)
-}
-
-fn layer(module: &Module, op: Op) -> Decision<Layer> {
-    let result = module.result(op);
-    let (weight_index, bias, transposed_groups) = if let Some(conv) = module.view::<Conv>(op) {
-        (1, conv.bias, None)
-    } else if let Some(conv) = module.view::<ConvTranspose>(op) {
-        (1, conv.bias, Some(conv.groups))
-    } else if let Some(MatMul { lhs, rhs }) = module.view(op) {
-        let is_constant = |value| is_constant(module, value);
-        (usize::from(is_constant(rhs) || !is_constant(lhs)), None, None)
-    } else {
-        let reason =
-            format!("it follows `{}`, which has no weight to fold into", module.op_name(op));
-        return Err(blame(result, reason, "not a convolution or a matrix product"));
-    };
-
-    let weight_value = module.operands(op)[weight_index];
-    let weight = constant(module, weight_value, "layer's weight")?;
-    let shape = weight.shape();
-    let (channels, axis, rank) = if module.is::<MatMul>(op) {
-        let axis = if weight_index == 1 { -1 } else { -2 };
-        let other_rank = module.ty(module.operands(op)[1 - weight_index]).shape().map(<[_]>::len);
-        // A product with a vector loses an axis, which would move a row's channels to the end.
-        let rank = other_rank
-            .map(|other| if other == 1 { shape.len() - 1 } else { other.max(shape.len()) });
-        let is_sure = shape.len() >= 2 && (axis == -1 || other_rank.is_some_and(|rank| rank >= 2));
-        (
-            is_sure.then(|| Channels::on_axis(shape, (shape.len() as i64 + axis) as usize)),
-            axis,
-            rank,
-        )
-    } else {
-        let channels = match transposed_groups {
-            _ if shape.len() < 3 => None,
-            Some(groups) => Channels::of_transposed_conv(shape, groups),
-            None => Some(Channels::on_axis(shape, 0)),
-        };
-        (channels, 1 - shape.len() as i64, Some(shape.len()))
-    };
-    let channels = channels.filter(|_| weight.dtype().is_float() && weight.element_count() > 0);
-    let channels = channels.ok_or_else(|| {
-        blame(weight_value, "the layer's weight has no axis of float channels", "this weight")
-    })?;
-    Ok(Layer { op, weight_index, weight, channels, axis, rank: rank.map(|rank| rank as i64), bias })
-}
-
-/// The number that `tensor` broadcasts to each channel, unless it also varies along another axis.
-fn per_channel(tensor: &Tensor, axis: i64, count: usize) -> Option<Vec<f64>> {
-    let on_axis = tensor.shape().iter().rev().nth((-1 - axis) as usize).copied();
-    match to_floats(tensor)?[..] {
-        [same] => Some(vec![same; count]),
-        ref each => (each.len() == count && on_axis == Some(count)).then(|| each.to_vec()),
-    }
-}
-
-fn constant(module: &Module, value: Value, name: &str) -> Decision<Tensor> {
-    let is_elided = module.constant(value).is_some();
-    let why = if is_elided { "is not in this file" } else { "is not a constant" };
-    let tensor = evaluate(module, value);
-    tensor.ok_or_else(|| blame(value, format!("its {name} {why}"), "this one"))
 }
 
 impl Fold {
