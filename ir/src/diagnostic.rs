@@ -49,6 +49,7 @@ impl Severity {
 
 /// A place in the source, and what to say about it.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Label {
     /// Where to point.
     pub location: Location,

@@ -13,6 +13,7 @@ use crate::{Block, Definition, Diagnostic, Module, Name, Op, Region, Result, Val
 
 /// A value at run time.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub enum Datum {
     /// Not computed yet.
     #[default]
@@ -30,6 +31,7 @@ pub type Lanes = SmallVec<[u64; 16]>;
 
 /// Where control goes after an op.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Flow {
     /// To the next op.
     Next,

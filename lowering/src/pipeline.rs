@@ -106,6 +106,23 @@ fn on_gpu(pass: &'static str) -> Option<&'static str> {
 }
 
 impl Stage {
+    /// Every stage, in order.
+    pub const ALL: &[Stage] = &[Stage::Graph, Stage::Tloop, Stage::Vector];
+
+    /// What `--lower-to` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stage::Graph => "graph",
+            Stage::Tloop => "tloop",
+            Stage::Vector => "vector",
+        }
+    }
+
+    /// The inverse of [`Stage::name`].
+    pub fn from_name(name: &str) -> Option<Stage> {
+        Stage::ALL.iter().copied().find(|stage| stage.name() == name)
+    }
+
     /// The earliest stage that any part of `module` belongs to.
     pub fn of(module: &Module) -> Stage {
         let ops = module.walk(module.root());

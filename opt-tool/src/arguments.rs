@@ -4,16 +4,30 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use crate::compile::library::Linkage;
 use crate::completions;
-
 use crate::extensions::add_shared_pass_flags;
 
-/// Matches `arguments`, of which the first is the tool's name. If the tool is not to run, because
-/// of `--help` or bad usage, this has said so and gives the exit status.
-pub fn matches(
+/// Runs `tool` with the flags in `arguments`, of which the first is the tool's name. After `--help`
+/// or bad usage it does not run.
+pub fn with_flags<F: FromArgMatches>(
+    command: Command,
+    arguments: impl IntoIterator<Item = OsString>,
+    tool: impl FnOnce(F, &ArgMatches) -> ExitCode,
+) -> ExitCode {
+    match matches(command, arguments) {
+        Ok(matches) => {
+            let flags = F::from_arg_matches(&matches).expect("the command was made from them");
+            tool(flags, &matches)
+        }
+        Err(status) => status,
+    }
+}
+
+/// If the tool is not to run, this has said why and gives the exit status.
+fn matches(
     command: Command,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> Result<ArgMatches, ExitCode> {

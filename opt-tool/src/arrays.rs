@@ -1,7 +1,7 @@
 //! Matching a caller's arrays to a model's inputs, and saying how to mend one that does not fit.
 
 use rt_ir::{Diagnostic, Result};
-use rt_runtime::{DType, Extent, Port, RunError, Signature, Tensor};
+use rt_runtime::{DType, RunError, Signature, Tensor};
 
 /// Where the arrays come from, which decides how a fix is worded.
 #[derive(Clone, Copy)]
@@ -50,13 +50,6 @@ fn takes(signature: &Signature) -> String {
     }
 }
 
-/// Whether `sizes` agree with all that `port` fixes.
-pub fn fits(port: &Port, sizes: &[usize]) -> bool {
-    let allows = |(extent, size): (&Extent, &usize)| !matches!(extent, Extent::Fixed(fixed) if fixed != size);
-    let shape = port.shape.as_deref();
-    shape.is_none_or(|shape| shape.len() == sizes.len() && shape.iter().zip(sizes).all(allows))
-}
-
 /// What to do in NumPy about the `error` in `inputs`, if it is one of the usual ones.
 pub fn fix(
     signature: &Signature,
@@ -74,14 +67,15 @@ pub fn fix(
     if port.dtype != array.dtype() {
         return Some(format!("{verb} the array as `array.astype({})`", numpy_name(port.dtype)));
     }
-    if fits(port, sizes) {
+    if port.allows(sizes) {
         return None;
     }
-    if fits(port, &[&[1], sizes].concat()) {
+    if port.allows(&[&[1], sizes].concat()) {
         return Some(format!("the array lacks the batch axis: {verb} it as `array[None]`"));
     }
-    let fits_in_order =
-        |order: &Vec<usize>| fits(port, &order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>());
+    let fits_in_order = |order: &Vec<usize>| {
+        port.allows(&order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>())
+    };
     let order = channel_moves(sizes.len()).into_iter().find(fits_in_order)?;
     Some(format!("the channels are on the wrong axis: {verb} it as `array.transpose({order:?})`"))
 }

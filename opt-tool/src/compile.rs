@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
 use rt_ir::{Diagnostic, Module, Result};
 use rt_lowering::{Stage, llvm};
 
@@ -63,19 +63,15 @@ type Printer = fn(&Module) -> Result<String, Vec<Diagnostic>>;
 /// Runs `rt-compile` with the dialects and passes of `toolkit`. The first argument is the tool's
 /// name.
 pub fn compile_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let matches = match arguments::matches(CompileFlags::command(), arguments) {
-        Ok(matches) => matches,
-        Err(status) => return status,
-    };
-    let flags =
-        CompileFlags::from_arg_matches(&matches).expect("they were matched against these flags");
-    Session::run(toolkit, &flags.common, |session| {
-        match choose_output(&flags).map_err(|error| session.misused(&error))? {
-            Emit::Shared => write_library(session, &flags, Linkage::Shared),
-            Emit::Static => write_library(session, &flags, Linkage::Static),
-            Emit::Asm => write_text(session, &flags, llvm::print_assembly),
-            Emit::Llvm => write_text(session, &flags, llvm::print),
-        }
+    arguments::with_flags(CompileFlags::command(), arguments, |flags: CompileFlags, _| {
+        Session::run(toolkit, &flags.common, |session| {
+            match choose_output(&flags).map_err(|error| session.misused(&error))? {
+                Emit::Shared => write_library(session, &flags, Linkage::Shared),
+                Emit::Static => write_library(session, &flags, Linkage::Static),
+                Emit::Asm => write_text(session, &flags, llvm::print_assembly),
+                Emit::Llvm => write_text(session, &flags, llvm::print),
+            }
+        })
     })
 }
 

@@ -123,7 +123,7 @@ impl Ir {
     /// The module at `stage`.
     pub fn lower(&self, stage: Stage) -> Result<Ir> {
         if self.stage() > stage {
-            let [present, goal] = [self.stage(), stage].map(|it| format!("{it:?}").to_lowercase());
+            let [present, goal] = [self.stage(), stage].map(Stage::name);
             let message =
                 format!("this module is at the {present} stage, and cannot be raised to {goal}");
             return Err(Diagnostic::error("run::stage", message).into());

@@ -149,10 +149,15 @@ fn target(name: &str) -> Result<Target, String> {
 /// `NAME=1x3xHxW`. The name may itself contain `=`, and a scalar has no sizes.
 fn input_shape(text: &str) -> Result<(String, Vec<Expr>), String> {
     let (name, sizes) = text.rsplit_once('=').ok_or("write it as NAME=1x3x224x224")?;
-    let separator = if sizes.contains(',') { ',' } else { 'x' };
-    let sizes = sizes.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']);
-    let shape =
-        sizes.split(separator).filter(|_| !sizes.is_empty()).map(|size| extent(size.trim()));
+    let sizes = sizes.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
+    let each: Vec<_> = if sizes.contains(',') {
+        sizes.split_terminator(',').collect()
+    } else if sizes.contains(['x', '×']) {
+        sizes.split(['x', '×']).collect()
+    } else {
+        sizes.split_whitespace().collect()
+    };
+    let shape = each.into_iter().map(|size| extent(size.trim()));
     Ok((name.to_owned(), shape.collect::<Result<_, _>>()?))
 }
 
@@ -162,7 +167,8 @@ fn extent(size: &str) -> Result<Expr, String> {
     match size.parse::<i64>() {
         Ok(number @ 0..) => Ok(number.into()),
         Ok(-1) => Ok(Expr::UNKNOWN),
-        Err(_) if size == "?" => Ok(Expr::UNKNOWN),
+        // Keras prints `None` for each open size, and they need not be equal.
+        Err(_) if matches!(size, "?" | "None") => Ok(Expr::UNKNOWN),
         Err(_) if is_name => Ok(Expr::symbol(size)),
         _ => Err(format!(
             "`{size}` is not a size, a name or `?`. If a name has an `x` in it, separate with commas"
@@ -180,7 +186,12 @@ mod tests {
         assert_eq!(read("a/b:0=Nx3x?x-1").unwrap(), "a/b:0 [N, 3, ?, ?]");
         assert_eq!(read("a=b=[1, max_len]").unwrap(), "a=b [1, max_len]");
         assert_eq!(read("scalar=").unwrap(), "scalar []");
-        for bad in ["1x3", "a=1xx3", "a=-2", "a=1.5", "a=99999999999999999999"] {
+        for typed in ["a=1,3", "a=[1, 3]", "a=(1, 3,)", "a=[ 1 3]", "a=1 x 3", "a=1×3"] {
+            assert_eq!(read(typed).unwrap(), "a [1, 3]");
+        }
+        assert_eq!(read("a=(None, None, 3)").unwrap(), "a [?, ?, 3]");
+        assert_eq!(read("a=(5,)").unwrap(), "a [5]");
+        for bad in ["1x3", "a=1xx3", "a=1,,3", "a=-2", "a=1.5", "a=99999999999999999999"] {
             assert!(read(bad).is_err(), "{bad}");
         }
     }

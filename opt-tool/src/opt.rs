@@ -13,7 +13,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 use rt_ir::infer::explain_shape;
 use rt_ir::{Diagnostic, Module};
 use rt_lowering::Stage;
@@ -22,7 +22,7 @@ use self::actions::{Action, Plan};
 use crate::explorer::Recorder;
 use crate::flags::CommonFlags;
 use crate::load::Request;
-use crate::output::{Output, folder_of, write_whole};
+use crate::output::{Output, folder_of, is_same_file, write_whole};
 use crate::semantics::sample::SampleFlags;
 use crate::session::{Outcome, Session, Stop};
 use crate::{Toolkit, arguments, reproducer, weights_file};
@@ -106,23 +106,19 @@ struct TestingFlags {
 /// Runs `rt-opt` with the dialects and passes of `toolkit`. The first argument is the tool's name.
 pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let command = actions::add_flags(OptFlags::command(), toolkit);
-    let matches = match arguments::matches(command, arguments) {
-        Ok(matches) => matches,
-        Err(status) => return status,
-    };
-    let flags =
-        OptFlags::from_arg_matches(&matches).expect("they were matched against these flags");
-    Session::run(toolkit, &flags.common, |session| {
-        if let Some(listing) = listing(session, &flags)? {
-            return session.check(write_whole(flags.output_file.as_deref(), |out| {
-                out.write_all(listing.as_bytes())
-            }));
-        }
-        let plan = Plan::new(session, &matches)?;
-        flags.sample.use_for_semantics(session)?;
-        let request = open(session, &flags)?;
-        let output = session.check(Output::create(flags.output_file.as_deref()))?;
-        Opt { session, flags: &flags, plan, output }.run(request)
+    arguments::with_flags(command, arguments, |flags: OptFlags, matches| {
+        Session::run(toolkit, &flags.common, |session| {
+            if let Some(listing) = listing(session, &flags)? {
+                return session.check(write_whole(flags.output_file.as_deref(), |out| {
+                    out.write_all(listing.as_bytes())
+                }));
+            }
+            let plan = Plan::new(session, matches)?;
+            flags.sample.use_for_semantics(session)?;
+            let request = open(session, &flags)?;
+            let output = session.check(Output::create(flags.output_file.as_deref()))?;
+            Opt { session, flags: &flags, plan, output }.run(request)
+        })
     })
 }
 
@@ -138,26 +134,34 @@ fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
 }
 
 fn open(session: &mut Session, flags: &OptFlags) -> Outcome<Request> {
-    let misuse = |message: &str| Diagnostic::error("file::usage", message);
-    if flags.model.is_none() && io::stdin().is_terminal() {
-        let error = misuse("no model was given")
-            .with_help("name a file, or `-` to type the text; --help says more");
-        return Err(session.misused(&error));
-    }
-    let is_taken = |path: &PathBuf| {
-        [&flags.output_file, &flags.model].contains(&&Some(path.clone())) || path == "-"
-    };
-    if flags.weights_file.as_ref().is_some_and(is_taken) {
-        return Err(session.misused(&misuse("--weights-file needs a file of its own")));
-    }
-    if flags
-        .report
-        .as_ref()
-        .is_some_and(|path| is_taken(path) || flags.weights_file.as_ref() == Some(path))
-    {
-        return Err(session.misused(&misuse("--report needs a file of its own")));
-    }
+    check_files(flags).map_err(|error| session.misused(&error))?;
     session.open(flags.model.as_deref().unwrap_or(Path::new("-")))
+}
+
+fn check_files(flags: &OptFlags) -> rt_ir::Result<()> {
+    let misuse = |message: &str| Diagnostic::error("file::usage", message);
+    let OptFlags { model, output_file, weights_file, report, .. } = flags;
+    if model.is_none() && io::stdin().is_terminal() {
+        return Err(misuse("no model was given")
+            .with_help("name a file, or `-` to type the text; --help says more"));
+    }
+    let clash = |a: &Option<PathBuf>, b: &Option<PathBuf>| {
+        a.as_ref().zip(b.as_ref()).is_some_and(|(a, b)| is_same_file(a, b))
+    };
+    let is_taken = |path: &Option<PathBuf>| {
+        clash(path, model) || clash(path, output_file) || path.as_ref().is_some_and(|it| it == "-")
+    };
+    if is_taken(weights_file) {
+        return Err(misuse("--weights-file needs a file of its own"));
+    }
+    if is_taken(report) || clash(report, weights_file) {
+        return Err(misuse("--report needs a file of its own"));
+    }
+    if clash(output_file, model) && model.as_deref().is_some_and(rt_import::is_model) {
+        return Err(misuse("the output would replace the model")
+            .with_help("rt-opt writes MLIR text, so only a text can be changed in place"));
+    }
+    Ok(())
 }
 
 struct Opt<'s, 'a> {
@@ -282,10 +286,12 @@ fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Re
         return output.write(|out| out.write_all(reports.join("\n").as_bytes()));
     }
     let mut options = flags.common.print.options(output.is_terminal());
+    let mut weights = None;
     if let Some(path) = &flags.weights_file {
         let text_folder = flags.output_file.as_deref().map_or(Path::new("."), folder_of);
-        weights_file::write(&mut module, path, text_folder)?;
+        weights = Some(weights_file::write(&mut module, path, text_folder)?);
         options = options.without_weights();
     }
-    output.write(|out| rt_parser::write_op(out, &module, module.root(), &options))
+    output.write(|out| rt_parser::write_op(out, &module, module.root(), &options))?;
+    weights.map_or(Ok(()), Output::finish)
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 use regex_lite::Regex;
 use rt_ir::{Diagnostic, Result, Severity};
 
@@ -55,15 +55,11 @@ struct ReduceFlags {
 
 /// Runs `rt-reduce` with the dialects of `toolkit`. The first argument is the tool's name.
 pub fn reduce_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let matches = match arguments::matches(ReduceFlags::command(), arguments) {
-        Ok(matches) => matches,
-        Err(status) => return status,
-    };
-    let flags =
-        ReduceFlags::from_arg_matches(&matches).expect("they were matched against these flags");
-    Session::run(toolkit, &flags.common, |session| {
-        check_usage(&flags).map_err(|error| session.misused(&error))?;
-        run(session, &flags)
+    arguments::with_flags(ReduceFlags::command(), arguments, |flags: ReduceFlags, _| {
+        Session::run(toolkit, &flags.common, |session| {
+            check_usage(&flags).map_err(|error| session.misused(&error))?;
+            run(session, &flags)
+        })
     })
 }
 

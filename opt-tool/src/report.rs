@@ -83,7 +83,7 @@ fn wants_colour() -> bool {
 }
 
 fn to_json(diagnostic: &Diagnostic, source: Option<&Source>) -> Value {
-    let label = |Label { location, text, source: own }: &Label| {
+    let label = |Label { location, text, source: own, .. }: &Label| {
         let span = location.span().zip(own.as_deref().or(source)).map(|(span, source)| {
             let (line, column) = source.position(span.start);
             json!({ "file": source.name, "line": line, "column": column, "start": span.start, "end": span.end })

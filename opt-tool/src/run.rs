@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 use rt_dialects::func;
 use rt_lowering::Stage;
 
@@ -73,7 +73,7 @@ struct RunFlags {
     keep_dynamic: bool,
     /// Run this stage in the reference interpreter instead of compiling it
     #[arg(long, value_name = "STAGE", conflicts_with_all = ["backend", "profile"])]
-    #[arg(value_parser = PossibleValuesParser::new(["graph", "tloop", "vector"]).map(|name| stage(&name)))]
+    #[arg(value_parser = stage())]
     interpret: Option<Stage>,
     /// What turns the vector stage into machine code
     #[arg(long, value_enum, default_value_t)]
@@ -101,13 +101,9 @@ struct RunFlags {
 
 /// Runs `rt-run` with the dialects and passes of `toolkit`. The first argument is the tool's name.
 pub fn run_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let matches = match arguments::matches(RunFlags::command(), arguments) {
-        Ok(matches) => matches,
-        Err(status) => return status,
-    };
-    let flags =
-        RunFlags::from_arg_matches(&matches).expect("they were matched against these flags");
-    Session::run(toolkit, &flags.common, |session| run(session, &flags))
+    arguments::with_flags(RunFlags::command(), arguments, |flags: RunFlags, _| {
+        Session::run(toolkit, &flags.common, |session| run(session, &flags))
+    })
 }
 
 fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
@@ -143,12 +139,9 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
     if mismatches.is_empty() { Ok(()) } else { Err(session.refuse(mismatches)) }
 }
 
-fn stage(name: &str) -> Stage {
-    match name {
-        "graph" => Stage::Graph,
-        "tloop" => Stage::Tloop,
-        _ => Stage::Vector,
-    }
+fn stage() -> impl TypedValueParser<Value = Stage> {
+    PossibleValuesParser::new(Stage::ALL.iter().map(|stage| stage.name()))
+        .map(|name| Stage::from_name(&name).expect("clap offered only the stages"))
 }
 
 fn threads(text: &str) -> Result<NonZeroUsize, String> {

@@ -11,10 +11,10 @@ use rt_passes::{Observer, PassReport, PassRun, Pipeline};
 
 use crate::explorer::Recorder;
 use crate::extensions::{self, Extensions};
-use crate::flags::CommonFlags;
+use crate::flags::{CommonFlags, WatchFlags};
 use crate::instruments::Instruments;
 use crate::load::Request;
-use crate::output::to_stderr;
+use crate::output::{is_same_file, to_stderr};
 use crate::progress::Progress;
 use crate::{Toolkit, crash, reproducer};
 
@@ -82,6 +82,11 @@ impl<'a> Session<'a> {
 
     /// Starts a request for the model or text at `path`. `-` is standard input.
     pub fn open(&mut self, path: &Path) -> Outcome<Request> {
+        let WatchFlags { reproducer, crash_reproducer, .. } = &self.flags.watch;
+        if reproducer.iter().chain(crash_reproducer).any(|it| is_same_file(it, path)) {
+            let error = Diagnostic::error("file::usage", "the reproducer would replace the model");
+            return Err(self.misused(&error));
+        }
         let request = self.timed("Reading", |_| Request::open(path));
         self.check(request)
     }

@@ -12,14 +12,15 @@ use rt_ir::{Attribute, Diagnostic, Module, Resource, Result, Type};
 use rt_runtime::{Blob, DType};
 use safetensors::{Dtype, SafeTensors, View};
 
-use crate::output::{cannot_write, folder_of, write_whole};
+use crate::output::{Output, cannot_write, folder_of};
 
 const GROUP: &str = "rt_weights";
 const FILE: &str = "file";
 const FINGERPRINT: &str = "fingerprint";
 
 /// Writes the weights of `module` to `path`, and records in it how a text in `text_folder` finds them.
-pub fn write(module: &mut Module, path: &Path, text_folder: &Path) -> Result<()> {
+/// The file is left to be finished once that text is written, so that a failure spares an older pair.
+pub fn write(module: &mut Module, path: &Path, text_folder: &Path) -> Result<Output> {
     let used = module.used_weights().into_iter();
     let weights: Vec<_> = used
         .filter_map(|(name, ty)| Some((name.as_str(), Weight::new(module.weight(name)?, ty))))
@@ -31,7 +32,8 @@ pub fn write(module: &mut Module, path: &Path, text_folder: &Path) -> Result<()>
     }
     let fingerprint = format!("{:016x}", hasher.finish());
     let metadata = [(FINGERPRINT.to_owned(), fingerprint.clone())].into();
-    write_whole(Some(path), |out| {
+    let mut file = Output::create(Some(path))?;
+    file.write(|out| {
         out.write_all(&safetensors::serialize(weights, Some(metadata)).map_err(io::Error::other)?)
     })?;
 
@@ -47,7 +49,7 @@ pub fn write(module: &mut Module, path: &Path, text_folder: &Path) -> Result<()>
             }
         });
     module.resources_mut().extend(entries);
-    Ok(())
+    Ok(file)
 }
 
 /// If the text at `text_path` names a weights file, gives `module` the weights from it.
@@ -93,7 +95,7 @@ pub fn read(module: &mut Module, text_path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The way to the file `path` from `folder`. Both exist.
+/// The way to the file `path` from `folder`. Both folders exist.
 fn relative(path: &Path, folder: &Path) -> io::Result<PathBuf> {
     let path = folder_of(path).canonicalize()?.join(path.file_name().unwrap_or_default());
     let folder = folder.canonicalize()?;
@@ -154,5 +156,18 @@ fn stored_type(dtype: DType) -> Dtype {
         DType::BF16 => Dtype::BF16,
         DType::F32 => Dtype::F32,
         DType::F64 => Dtype::F64,
+        _ => unreachable!("a test stores every element type"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_element_type_is_stored_at_its_own_size() {
+        for &dtype in DType::ALL {
+            assert_eq!(stored_type(dtype).bitsize(), 8 * dtype.size(), "{dtype}");
+        }
     }
 }

@@ -72,6 +72,40 @@ fn a_write_that_runs_out_of_room_or_is_killed_leaves_nothing() {
 }
 
 #[test]
+fn a_text_can_be_changed_in_place() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), VALID).unwrap();
+    let printed = rt_opt(folder.path(), &["in.mlir", "--mlir-print-op-generic"]).stdout;
+    rt_opt(folder.path(), &["in.mlir", "--mlir-print-op-generic", "-o", "in.mlir"]);
+    assert_eq!(fs::read(folder.path().join("in.mlir")).unwrap(), printed);
+}
+
+#[test]
+fn no_output_replaces_a_model_under_any_of_its_paths() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = include_bytes!("../../examples/small_cnn.onnx");
+    fs::write(folder.path().join("net"), model).unwrap();
+    std::os::unix::fs::symlink("net", folder.path().join("link")).unwrap();
+    for flag in ["-o", "--weights-file", "--report", "--mlir-generate-reproducer"] {
+        for path in ["net", "./net", "link"] {
+            let output = rt_opt(folder.path(), &["net", flag, path]);
+            assert_eq!(output.status.code(), Some(2), "{flag} {path}");
+            assert!(fs::read(folder.path().join("net")).unwrap() == model);
+        }
+    }
+}
+
+#[test]
+fn weights_stay_as_they_were_if_their_text_cannot_be_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/small_cnn.onnx");
+    fs::write(folder.path().join("weights"), "earlier").unwrap();
+    let output = rt_opt(folder.path(), &[model, "--weights-file", "weights", "-o", "/dev/full"]);
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(fs::read(folder.path().join("weights")).unwrap(), b"earlier");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rt-opt"));
     let piped = Stdio::piped;

@@ -17,9 +17,6 @@ use self::arrays::{Input, Output};
 
 pyo3::import_exception!(rtir, Error);
 
-const STAGES: [(&str, Stage); 3] =
-    [("graph", Stage::Graph), ("tloop", Stage::Tloop), ("vector", Stage::Vector)];
-
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -102,9 +99,8 @@ impl Ir {
         unlocked(py, || embed::Ir::parse(text)).map(Ir)
     }
 
-    fn stage(&self) -> Option<&'static str> {
-        let present = self.0.stage();
-        STAGES.iter().find(|(_, stage)| *stage == present).map(|(name, _)| *name)
+    fn stage(&self) -> &'static str {
+        self.0.stage().name()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -120,7 +116,7 @@ impl Ir {
     }
 
     fn lower(&self, py: Python, stage: &str) -> PyResult<Ir> {
-        let &(_, stage) = STAGES.iter().find(|(name, _)| *name == stage).ok_or_else(|| {
+        let stage = Stage::from_name(stage).ok_or_else(|| {
             PyValueError::new_err(format!("the stages are graph, tloop and vector, not {stage:?}"))
         })?;
         unlocked(py, || self.0.lower(stage)).map(Ir)

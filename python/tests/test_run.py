@@ -36,18 +36,18 @@ ROWS: NDArray[Any] = np.array([[9, 11, 13, 15], [1, 4, 7, 10]], np.float32)
 def test_archives_go_in_and_out(tmp_path: Path, library: Path, save: Any) -> None:
     save(tmp_path / "in.npz", **lookup_inputs())
     for model in [LOOKUP, library]:
-        run("rt-run", "--input", "in.npz", model, "-o", "out.npz", cwd=tmp_path)
+        run("rt-run", "--input", "in.npz", model, "-o", "out.NPZ", cwd=tmp_path)
         # One output is called `../rows`, which must not become a path.
-        with np.load(tmp_path / "out.npz") as outputs:
+        with np.load(tmp_path / "out.NPZ") as outputs:
             assert list(outputs) == ["output_0", "output_1"]
             np.testing.assert_array_equal(outputs["output_0"], ROWS, strict=True)
-        run("rt-run", model, "--input", "in.npz", "--expect", "out.npz", "--atol=0", cwd=tmp_path)
+        run("rt-run", model, "--input", "in.npz", "--expect", "out.NPZ", "--atol=0", cwd=tmp_path)
 
 
 def test_an_archive_keeps_plain_names(tmp_path: Path) -> None:
     np.savez(tmp_path / "in.npz", np.load(IMAGE))
-    run("rt-run", CNN, "--input", "image=in.npz", "-o", "out.npz", cwd=tmp_path)
-    with np.load(tmp_path / "out.npz") as outputs:
+    run("rt-run", CNN, "--input", "image=in.npz", "-o", "out.NPZ", cwd=tmp_path)
+    with np.load(tmp_path / "out.NPZ") as outputs:
         np.testing.assert_allclose(outputs["scores"], np.load(SCORES), atol=1e-6)
 
 

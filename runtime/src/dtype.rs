@@ -7,6 +7,7 @@ use half::{bf16, f16};
 /// The type of a tensor's elements. A `Bool` takes one byte, which is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the variants name themselves")]
+#[non_exhaustive]
 pub enum DType {
     Bool,
     I8,

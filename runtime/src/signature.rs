@@ -54,11 +54,7 @@ impl Signature {
 
     /// `Some` if `input` does not fit `port`, with whatever a reader could not see at a glance.
     fn mismatch(&self, port: &Port, input: &Tensor, so_far: &[Tensor]) -> Option<String> {
-        let fits = |(extent, &size): (&Extent, &usize)| !matches!(extent, Extent::Fixed(fixed) if *fixed != size);
-        let fits = |shape: &[Extent]| {
-            shape.len() == input.shape().len() && shape.iter().zip(input.shape()).all(fits)
-        };
-        if port.dtype != input.dtype() || !port.shape.as_deref().is_none_or(fits) {
+        if port.dtype != input.dtype() || !port.allows(input.shape()) {
             return Some(String::new());
         }
         port.named_axes(input).find_map(|(name, _, size)| {
@@ -73,6 +69,16 @@ impl Signature {
 }
 
 impl Port {
+    /// Whether `sizes` agree with the rank and the extents that are fixed.
+    pub fn allows(&self, sizes: &[usize]) -> bool {
+        let agrees = |(extent, size): (&Extent, &usize)| match extent {
+            Extent::Fixed(fixed) => fixed == size,
+            Extent::Named(_) | Extent::Unknown => true,
+        };
+        let shape = self.shape.as_deref();
+        shape.is_none_or(|shape| shape.len() == sizes.len() && shape.iter().zip(sizes).all(agrees))
+    }
+
     /// The name, position and size in `tensor` of each named axis.
     fn named_axes<'a>(
         &'a self,

@@ -11,6 +11,7 @@ use super::rules::Elements;
 
 define_enum! {
     /// A function of one element.
+    #[non_exhaustive]
     pub enum UnaryKind {
         /// `-x`.
         Neg = "neg",
@@ -81,6 +82,7 @@ define_enum! {
 
 define_enum! {
     /// A function of two elements. Integers wrap, and dividing one by zero gives 0.
+    #[non_exhaustive]
     pub enum BinaryKind {
         /// `a + b`.
         Add = "add",

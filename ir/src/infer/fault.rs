@@ -103,6 +103,7 @@ impl Reported {
 
 /// A condition on sizes that inference could neither prove nor refute, so a run must test it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Check {
     /// The op that needs it.
     pub op: Op,

@@ -26,11 +26,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn of(module: &Module, origins: &mut Origins) -> Listing {
-        let stage = match Stage::of(module) {
-            Stage::Graph => "graph",
-            Stage::Tloop => "tloop",
-            Stage::Vector => "vector",
-        };
+        let stage = Stage::of(module).name();
         let ops = module.walk(module.root());
         if rt_ir::verify(module).is_err() {
             // Custom syntax may take for granted what a failed pass has broken.

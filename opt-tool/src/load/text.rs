@@ -1,7 +1,7 @@
 //! Reading a file as MLIR text, or saying what it is instead.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rt_ir::{Diagnostic, Result, Source};
@@ -9,10 +9,16 @@ use rt_ir::{Diagnostic, Result, Source};
 /// How much of a file is looked at to tell what it is.
 const SNIFF_BYTES: usize = 1024;
 
+/// The files to suggest when a folder is named.
+const MODEL_EXTENSIONS: &[&str] = &["onnx", "tflite", "pb", "keras", "h5", "params", "mlir"];
+
 /// The text at `path`, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<Arc<Source>> {
     let is_stdin = path == Path::new("-");
     let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    if !is_stdin && path.is_dir() {
+        return Err(is_a_folder(path));
+    }
     let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
     let bytes = bytes.map_err(|error| {
         Diagnostic::error("file::read", format!("cannot read `{name}`: {error}"))
@@ -22,6 +28,19 @@ pub fn read(path: &Path) -> Result<Arc<Source>> {
         text.remove(0);
     }
     Ok(Arc::new(Source { name, text }))
+}
+
+fn is_a_folder(path: &Path) -> Diagnostic {
+    let error = Diagnostic::error("file::read", format!("`{}` is a folder", path.display()));
+    let files = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_model = |file: &PathBuf| {
+        let extension = file.extension().unwrap_or_default();
+        MODEL_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    match files.filter(is_model).min() {
+        Some(file) => error.with_help(format!("name a file in it, such as {}", file.display())),
+        None => error,
+    }
 }
 
 fn read_stdin() -> io::Result<Vec<u8>> {

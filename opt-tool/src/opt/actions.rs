@@ -58,11 +58,8 @@ impl Plan {
             actions.push((position, Action::Run(pipeline.into())));
         }
         for (position, name) in given(LOWER_TO) {
-            let stage = match name.as_str() {
-                "graph" => Stage::Graph,
-                "tloop" => Stage::Tloop,
-                _ => Stage::Vector,
-            };
+            // LLVM IR is printed from the vector stage.
+            let stage = Stage::from_name(name).unwrap_or(Stage::Vector);
             actions.push((position, Action::Lower(stage)));
         }
         actions.sort_by_key(|&(position, _)| position);

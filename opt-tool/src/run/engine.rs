@@ -57,7 +57,7 @@ impl Engine {
     pub fn new(session: &mut Session, mut module: Module, flags: &RunFlags) -> Outcome<Engine> {
         let (present, goal) = (Stage::of(&module), flags.interpret.unwrap_or(Stage::Vector));
         if present > goal {
-            let [present, goal] = [present, goal].map(|stage| format!("{stage:?}").to_lowercase());
+            let [present, goal] = [present, goal].map(Stage::name);
             let message =
                 format!("this file is at the {present} stage, and cannot be raised to {goal}");
             let error = Diagnostic::error("run::stage", message);

@@ -21,7 +21,7 @@ impl ArrayFile {
     /// Either side may itself contain `=`, so the reading that names a real file wins.
     pub fn parse(text: &str) -> Result<ArrayFile, &'static str> {
         let splits = text.match_indices('=').map(|(at, _)| (Some(&text[..at]), &text[at + 1..]));
-        let mut readings = splits.chain(text.ends_with(".npz").then_some((None, text)));
+        let mut readings = splits.chain(names_archive(text).then_some((None, text)));
         let reading = readings.clone().find(|(_, path)| Path::new(path).exists());
         let (name, path) =
             reading.or_else(|| readings.next()).ok_or("write it as NAME=FILE.npy, or FILE.npz")?;
@@ -109,5 +109,9 @@ fn keys(ports: &[Port]) -> Vec<String> {
 /// The value of `-o`.
 pub fn archive_path(text: &str) -> Result<PathBuf, &'static str> {
     let refusal = "it must end in .npz; --output-dir writes .npy files";
-    text.ends_with(".npz").then(|| text.into()).ok_or(refusal)
+    names_archive(text).then(|| text.into()).ok_or(refusal)
+}
+
+fn names_archive(text: &str) -> bool {
+    text.to_ascii_lowercase().ends_with(".npz")
 }

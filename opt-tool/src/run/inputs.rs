@@ -139,7 +139,7 @@ fn mismatch(
     let (port @ Port { name, shape, .. }, sizes) =
         (&signature.inputs[position], inputs[position].shape());
     let has_rank = shape.as_ref().is_some_and(|shape| shape.len() == sizes.len());
-    if Stage::of(module) != Stage::Graph || !has_rank || arrays::fits(port, sizes) {
+    if Stage::of(module) != Stage::Graph || !has_rank || port.allows(sizes) {
         return diagnostic;
     }
     let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();

@@ -97,6 +97,7 @@ pub fn numbers(tensor: &Tensor) -> Box<dyn Iterator<Item = Number> + '_> {
         DType::BF16 => each(tensor, float::<bf16>),
         DType::F32 => each(tensor, float::<f32>),
         DType::F64 => each(tensor, float::<f64>),
+        _ => unreachable!("a test reads every element type"),
     }
 }
 
@@ -132,6 +133,15 @@ mod tests {
     fn a_small_tensor_is_shown_whole_and_exactly() {
         let tensor = Tensor::from_elements(&[2], &[i64::MAX, -3]);
         assert_eq!(describe("ids", &tensor), "ids: i64[2]\n  [9223372036854775807, -3]\n");
+    }
+
+    #[test]
+    fn every_element_type_is_read() {
+        for &dtype in DType::ALL {
+            let zero = Tensor::new(dtype, vec![1], rt_runtime::Blob::new(vec![0; dtype.size()]));
+            let shown = if dtype == DType::Bool { "false" } else { "0" };
+            assert_eq!(describe("x", &zero.unwrap()), format!("x: {dtype}[1]\n  [{shown}]\n"));
+        }
     }
 
     #[test]

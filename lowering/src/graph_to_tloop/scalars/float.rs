@@ -55,7 +55,7 @@ pub fn unary(body: &mut Body, kind: UnaryKind, x: Number) -> Number {
             let (magnitude, infinity) = (unary(body, Abs, x), body.float(f64::INFINITY, x.dtype));
             return body.compare(CompareKind::Eq, magnitude, infinity);
         }
-        Not => unreachable!("the type rule refuses floats"),
+        _ => unreachable!("the type rule refuses floats"),
     };
     op(body, &[x])
 }
@@ -85,7 +85,7 @@ pub fn binary(body: &mut Body, kind: BinaryKind, a: Number, b: Number) -> Number
         }
         (Min, _) => apply::<arith::MinimumF>,
         (Max, _) => apply::<arith::MaximumF>,
-        (And | Or | Xor | Shl | Shr, _) => unreachable!("the type rule refuses floats"),
+        _ => unreachable!("the type rule refuses floats"),
     };
     op(body, &[a, b])
 }

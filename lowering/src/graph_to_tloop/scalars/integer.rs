@@ -52,6 +52,7 @@ pub fn binary(body: &mut Body, kind: BinaryKind, a: Number, b: Number) -> Number
         (Shl | Shr, _) => return shift(body, kind, a, b),
         (Pow, true) => apply::<math::IPowI>,
         (Pow, false) => return unsigned_power(body, a, b),
+        _ => unreachable!("the type rule refuses integers"),
     };
     op(body, &[a, b])
 }
