@@ -11,7 +11,8 @@ use super::rules::{self, Elements, bad_rank, fail};
 define_op! {
     /// `softmax(query * transpose(key) * scale) * value`, with masks applied before the softmax.
     ///
-    /// Axes before the last two, such as the heads, are a batch, and broadcast.
+    /// Axes before the last two, such as the heads, are a batch, and broadcast. A score more than
+    /// 70 below its row's largest (680 in `f64`) gets a weight of zero.
     ///
     /// ```mlir
     /// func.func @main(%q: tensor<4x2x8xf32>, %k: tensor<4x3x8xf32>, %v: tensor<4x3x5xf32>,
@@ -81,6 +82,13 @@ fn check_mask(cx: &mut Inference, mask: Value, scores: &[Dim]) {
 }
 
 impl Attention {
+    /// The lowest score that has a weight, relative to its row's largest. Any other weight is far
+    /// below the rounding of the sum, and its product with a value could be subnormal, which is a
+    /// hundred times as slow on Intel's cores.
+    pub fn least_score(dtype: DType) -> f64 {
+        if dtype == DType::F64 { -680.0 } else { -70.0 }
+    }
+
     fn shape(&self, cx: &mut Inference) -> Option<Vec<Dim>> {
         let (query_batch, queries, query_features) = matrices(cx, self.query, "query")?;
         let (key_batch, keys, key_features) = matrices(cx, self.key, "key")?;
@@ -113,6 +121,7 @@ impl Attention {
         });
         let masks = masks.collect::<Result<Vec<_>>>()?;
 
+        let least = Attention::least_score(output.dtype);
         let mut sums = vec![0.0; count(&output.shape)];
         for (index, sums) in sums.chunks_mut(last[0]).enumerate() {
             let (matrix, row) = (index / queries, index % queries);
@@ -130,9 +139,11 @@ impl Attention {
             };
             let scores: Vec<f64> = (0..keys).map(score).collect();
             let largest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let total: f64 = scores.iter().map(|score| (score - largest).exp()).sum();
+            let power =
+                |score: f64| if score - largest < least { 0.0 } else { (score - largest).exp() };
+            let total: f64 = scores.iter().copied().map(power).sum();
             for (column, score) in scores.into_iter().enumerate() {
-                let weight = (score - largest).exp() / total;
+                let weight = power(score) / total;
                 let weight = if self.zero_nan_rows && weight.is_nan() { 0.0 } else { weight };
                 accumulate(sums, weight, value.row(matrix, column));
             }

@@ -10,11 +10,6 @@ use super::lowerer::{Lowerer, broadcast_index, replaced};
 use super::scalars::{Number, Scalars};
 use crate::nests::Body;
 
-// A score this far below the largest gets no weight. Its product with a value would be subnormal,
-// which is a hundred times as slow on Intel's cores, and is far below the rounding of the sum.
-const LEAST_F32_SCORE: f64 = -70.0;
-const LEAST_F64_SCORE: f64 = -680.0;
-
 pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
     let (result, key) = (lowerer.result_shape(), lowerer.shape(op.key));
     let (last, keys) = (result.len() - 1, key[key.len() - 2]);
@@ -30,7 +25,7 @@ pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
     lowerer.module.set_value_name(scores, Some("scores".into()));
     let largest =
         lowerer.tensor(&rows, dtype, |body, index| along_row(body, ReduceKind::Max, scores, index));
-    let least = if dtype == DType::F64 { LEAST_F64_SCORE } else { LEAST_F32_SCORE };
+    let least = Attention::least_score(dtype);
     let powers = lowerer.tensor(&shape, dtype, |body, index| {
         let (score, largest) =
             (body.load(scores, index), body.load(largest, &at(index, Expr::ZERO)));

@@ -35,6 +35,18 @@ fn attention_whose_weights_underflow() {
 }
 
 #[test]
+fn attention_whose_vanishing_weight_meets_an_infinity() {
+    check_text(
+        "func.func @main(%q: tensor<1x1xf32>, %k: tensor<3x1xf32>) -> tensor<1x2xf32> {
+           %v = graph.constant dense<[[0x7F800000, 1.0], [1.0, 0x7F800000], [1.0, 1.0]]> : tensor<3x2xf32>
+           %bias = graph.constant dense<[-90.0, -50.0, 0.0]> : tensor<3xf32>
+           %y = graph.attention %q, %k, %v, %bias : tensor<1x2xf32>
+           return %y : tensor<1x2xf32>
+         }",
+    );
+}
+
+#[test]
 fn layers_of_halves() {
     check(
         "%x: 3x20xf16",
