@@ -140,7 +140,7 @@ bitflags! {
     }
 }
 
-/// An op's definition with its Rust type erased.
+/// An op's definition with its Rust type erased. Only `define_op!` makes one.
 #[derive(Debug)]
 pub struct OpInfo {
     /// The full name, such as `arith.addi`.
@@ -156,18 +156,23 @@ pub struct OpInfo {
     /// The regions, in order.
     pub regions: &'static [FieldInfo],
     /// Takes an op apart, or says what is wrong with its form.
+    #[doc(hidden)]
     pub decode: fn(&Module, Op) -> Result<Box<dyn Definition>>,
     /// The properties of an op, without those that have their default value.
+    #[doc(hidden)]
     pub needed_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// The properties of an op, with those that it leaves to their default value.
+    #[doc(hidden)]
     pub all_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// What the attribute with this name must be, if it cannot have this value.
+    #[doc(hidden)]
     pub attribute_problem: fn(&str, Attribute) -> Option<String>,
     /// Reads the custom form.
+    #[doc(hidden)]
     pub parse: fn(&mut dyn OpParser) -> Result<OpState>,
 }
 
-/// One field of an op.
+/// One field of an op. Only `define_op!` makes one.
 #[derive(Debug)]
 pub struct FieldInfo {
     /// Its name in the text.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::buffer::Buffer;
-use crate::{Block, Definition, Diagnostic, Module, Name, Op, Region, Result, Value};
+use crate::{Block, Definition, Diagnostic, MAX_NESTING, Module, Name, Op, Region, Result, Value};
 
 /// A value at run time.
 #[derive(Clone, Debug, Default)]
@@ -194,6 +194,9 @@ impl<'m> Frame<'m> {
     pub fn call_with(&mut self, body: Region, step: &mut Step<'_, 'm>) -> Result<&'m [Value]> {
         if self.calls.contains(&body) {
             return Err(self.error("a function cannot call itself, even through others"));
+        }
+        if self.calls.len() >= MAX_NESTING {
+            return Err(self.error(format!("calls are nested more than {MAX_NESTING} deep")));
         }
         self.calls.push(body);
         let last_uses = last_uses(self.module, body);

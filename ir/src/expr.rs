@@ -7,6 +7,7 @@
 mod bounds;
 mod display;
 mod division;
+mod extremes;
 mod polynomial;
 
 use std::iter::{Product, Sum};

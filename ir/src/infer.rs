@@ -178,9 +178,7 @@ impl<'m> Inference<'m> {
         if let Scope::Run(frame) = self.scope {
             return frame.tensor(value).ok().cloned();
         }
-        let op = self.module.defining_op(value)?;
-        let is_constant = self.module.has_traits(op, Traits::CONSTANT);
-        let attribute = self.module.attribute(op, "value").filter(|_| is_constant)?;
+        let attribute = self.module.constant(value)?;
         self.module.tensor(attribute).ok().filter(|tensor| type_of_tensor(tensor) == self.ty(value))
     }
 
@@ -196,7 +194,8 @@ impl<'m> Inference<'m> {
     /// is only called for an explanation. A result that equals the first source is that source.
     pub fn derive(&mut self, expr: Expr, sources: &[Dim], how: impl FnOnce() -> String) -> Dim {
         if let Some(&first) = sources.first().filter(|first| first.expr == expr) {
-            return first;
+            // Two unknowns need not be one number, so the first's sign says nothing.
+            return if expr.is_known() { first } else { Dim::new(expr, first.origin) };
         }
         let (Some(steps), Some(op)) = (&mut self.steps, self.current.op) else {
             return expr.into();

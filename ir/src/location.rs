@@ -1,6 +1,7 @@
 //! Where an op came from.
 
 use internment::Intern;
+use rustc_hash::FxHashSet;
 
 use crate::{Attribute, Name};
 
@@ -132,14 +133,21 @@ impl Location {
 
     /// The names of the model nodes that this location stands for.
     pub fn node_names(self) -> Vec<Name> {
-        match self.kind() {
-            Some(LocationKind::Named(name) | LocationKind::NamedAt(name, _)) => vec![*name],
-            Some(LocationKind::Fused(parts) | LocationKind::FusedWith(_, parts)) => {
-                parts.iter().flat_map(|part| part.node_names()).collect()
+        // Through aliases, a few lines of text can reach one location a vast number of times.
+        let (mut names, mut pending, mut seen) = (Vec::new(), vec![self], FxHashSet::default());
+        while let Some(location) = pending.pop() {
+            match location.kind().filter(|_| seen.insert(location.kind)) {
+                Some(LocationKind::Named(name) | LocationKind::NamedAt(name, _)) => {
+                    names.push(*name)
+                }
+                Some(LocationKind::Fused(parts) | LocationKind::FusedWith(_, parts)) => {
+                    pending.extend(parts.iter().rev());
+                }
+                Some(LocationKind::CallSite { callee, .. }) => pending.push(*callee),
+                Some(LocationKind::Unknown | LocationKind::File { .. }) | None => {}
             }
-            Some(LocationKind::CallSite { callee, .. }) => callee.node_names(),
-            Some(LocationKind::Unknown | LocationKind::File { .. }) | None => Vec::new(),
         }
+        names
     }
 
     fn parts(self) -> Vec<Location> {

@@ -153,6 +153,7 @@ impl Module {
     }
 
     /// Makes the detached op `root` the one that holds all others.
+    #[doc(hidden)]
     pub fn set_root(&mut self, root: Op) {
         self.root = root;
     }

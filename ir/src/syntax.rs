@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub struct ValueToken(pub Span);
 
-/// Reads one op, from just after its name.
+/// Reads one op, from just after its name. Only rt implements this, and it may gain methods.
 pub trait OpParser {
     /// The module being read into.
     fn module(&mut self) -> &mut Module;
@@ -87,7 +87,7 @@ impl dyn OpParser + '_ {
     }
 }
 
-/// Writes one op, from just after its name.
+/// Writes one op, from just after its name. Only rt implements this, and it may gain methods.
 pub trait OpPrinter<'m> {
     /// The module being printed.
     fn module(&self) -> &'m Module;

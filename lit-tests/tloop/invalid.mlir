@@ -60,3 +60,11 @@ func.func @huge_tile() {
   }
   return
 }
+
+// -----
+
+func.func @result_of_nothing(%size: tensor<i64>) {
+  // expected-error @+1 {{it has no results}}
+  %y = tloop.bind %size {symbol = "N"} : tensor<2xf32>
+  return
+}

@@ -78,6 +78,7 @@ pub fn parse(
     let code_end = parser.file();
     let Parser { mut module, errors, generic_ops, .. } = parser;
     errors.finish()?;
+    module.pin_unseen_weights();
     if options.allow_unregistered {
         subset::keep_unsupported_opaque(&mut module, generic_ops);
     }

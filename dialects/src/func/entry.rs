@@ -58,8 +58,9 @@ fn port(name: String, ty: Type, attributes: Dictionary, location: Location) -> R
         None => Some(stored),
         Some(written) => written.as_string().and_then(|name| DType::from_name(&name)),
     };
-    let dtype = dtype
-        .filter(|dtype| dtype.size() == stored.size() && dtype.is_float() == stored.is_float());
+    let are_integers = |dtype: DType| !dtype.is_float() && !stored.is_float();
+    let dtype =
+        dtype.filter(|&it| it == stored || (it.size() == stored.size() && are_integers(it)));
     let dtype = dtype.ok_or_else(|| refuse(format!("has an `rt.dtype` that {ty} cannot hold")))?;
 
     let written = match attributes.get("rt.dims").map(Attribute::kind) {

@@ -128,12 +128,13 @@ impl Attention {
             let score = |column| {
                 let (query, key) = (query.row(matrix, row), key.row(matrix, column));
                 let product: f64 = (0..depth).map(|at| query[at] * key[at]).sum();
+                // A large bias absorbs the score, which makes a wholly masked row uniform.
                 masks.iter().fold(product * self.scale, |score, (is_bools, mask)| {
                     let mask = mask.row(matrix, row);
                     match (is_bools, mask[column % mask.len()]) {
-                        (true, 0.0) => self.fill,
+                        (true, 0.0) => output.intermediate(self.fill),
                         (true, _) => score,
-                        (false, bias) => score + bias,
+                        (false, bias) => output.intermediate(score + bias),
                     }
                 })
             };

@@ -92,7 +92,7 @@ impl Definition for Shape {
 }
 
 define_op! {
-    /// The numbers `start + i*step` that come before `limit`.
+    /// The numbers `start + i*step` that come before `limit`. Floats are counted in `f64`.
     pub struct Range = "graph.range" [PURE] {
         operands {
             /// The first number, a scalar.

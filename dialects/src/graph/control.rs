@@ -56,7 +56,7 @@ impl If {
         viable.retain(|&holds| cx.try_region(self.branch(holds), &[]));
         if viable.is_empty() {
             viable = vec![true, false];
-            viable.iter().for_each(|&holds| cx.infer_region(self.branch(holds), &[]));
+            viable.iter().for_each(|&holds| cx.report_region(self.branch(holds), &[]));
         }
         viable
     }
@@ -123,7 +123,22 @@ define_op! {
     }
 }
 
+/// A body is inferred at least twice, so the time doubles with each loop around it.
+const MAX_LOOP_DEPTH: usize = 8;
+
 impl Loop {
+    fn check_depth(&self, cx: &Inference) -> Result<()> {
+        let module = cx.module();
+        let around = module.region_owner(self.body).into_iter().flat_map(|op| module.ancestors(op));
+        match around.filter(|&op| module.is::<Loop>(op)).count() <= MAX_LOOP_DEPTH {
+            true => Ok(()),
+            false => Err(cx.error(
+                "type::region",
+                format!("loops are nested more than {MAX_LOOP_DEPTH} deep"),
+            )),
+        }
+    }
+
     /// Infers the body with the states' types, forgetting extents until those hold throughout.
     fn settle_states(&self, cx: &mut Inference, next: &[Value]) -> Vec<Option<Vec<Dim>>> {
         let mut states: Vec<_> = self.initial.iter().map(|&state| cx.dims(state)).collect();
@@ -163,6 +178,7 @@ impl Loop {
 
 impl Definition for Loop {
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        self.check_depth(cx)?;
         let yielded = yielded(cx, self.body, 1 + self.initial.len())?;
         let (next, outputs) = yielded.split_at(self.initial.len().min(yielded.len()));
         scalar(cx, self.limit, "limit", Elements::Integers)?;

@@ -68,7 +68,8 @@ impl Definition for Unary {
 
 define_op! {
     /// Applies a function to each pair of elements. Integers wrap, and dividing one by zero gives
-    /// 0. `min` and `max` give NaN if either element is.
+    /// 0. `min` and `max` give NaN if either element is. On floats, `floor_div` floors the rounded
+    /// quotient.
     ///
     /// ```mlir
     /// func.func @main(%x: tensor<2x3xf32>, %bias: tensor<3xf32>) -> tensor<2x3xf32> {
@@ -104,10 +105,14 @@ impl Definition for Binary {
             let pairs =
                 followed(cx, self.lhs, shape)?.into_iter().zip(followed(cx, self.rhs, shape)?);
             let apply = |(a, b): (Dim, Dim)| {
-                let y = held_by(dtype, kind.on_symbolic(a, b, dtype));
+                let exact = kind.on_symbolic(a, b, dtype);
+                let y = held_by(dtype, exact);
+                let are_sizes = [a, b].iter().all(|it| it.is_never_negative());
+                let may_wrap = !y.is_known()
+                    && (exact.is_known() || ![a, b].iter().all(|it| is_modest(dtype, it.expr())));
                 let how = || format!("{} = {y}", kind.spell(&grouped(a), &grouped(b)));
                 let y = cx.derive(y, &[a, b], how);
-                let is_size = kind.keeps_sizes() && a.is_never_negative() && b.is_never_negative();
+                let is_size = kind.keeps_sizes() && are_sizes && !may_wrap;
                 if is_size { y.non_negative() } else { y }
             };
             Some(pairs.map(apply).collect())
@@ -119,8 +124,11 @@ impl Definition for Binary {
         run(frame, self, |frame, output| {
             let (operands, shape) = ([self.lhs, self.rhs], &output.shape);
             Ok(if output.dtype.is_float() {
-                output
-                    .floats(pairs(frame, operands, shape)?.map(|(a, b)| self.kind.on_floats(a, b)))
+                let apply = |(a, b): (f64, f64)| match self.kind {
+                    BinaryKind::FloorDiv => output.intermediate(a / b).floor(),
+                    kind => kind.on_floats(a, b),
+                };
+                output.floats(pairs(frame, operands, shape)?.map(apply))
             } else {
                 output.ints(pairs(frame, operands, shape)?.map(|(a, b)| self.kind.on_ints(a, b)))
             })
@@ -287,14 +295,24 @@ pub(super) fn followed(cx: &mut Inference, value: Value, shape: &[usize]) -> Opt
     Some(pick(&elements, &broadcast_offsets(&cx.ty(value).static_shape()?, shape)))
 }
 
-/// `value`, unless an element of type `dtype` might wrap it. Sizes are taken to fit 32 bits.
+/// Whether `value` is like the arithmetic of shapes, which is taken not to wrap 32 bits or more,
+/// and unlike that of a hash. An unknown value may be either, and has the benefit of the doubt.
+fn is_modest(dtype: DType, value: Expr) -> bool {
+    let numbers = value.terms().iter().map(|term| term.coefficient).chain([value.constant_term()]);
+    dtype.size() >= 4 && numbers.map(i64::unsigned_abs).all(|it| it >> (8 * dtype.size() - 8) == 0)
+}
+
+/// `value`, unless an element of type `dtype` might wrap it.
 pub(super) fn held_by(dtype: DType, value: Expr) -> Expr {
     let bits = 8 * dtype.size() as u32 - u32::from(dtype.is_signed());
     let least = if dtype.is_signed() { -(1i128 << bits) } else { 0 };
     let fits = match value.as_constant() {
         Some(value) => (least..1 << bits).contains(&value.into()),
         None if dtype == DType::Bool => true,
-        None => dtype.size() >= 4 && (dtype.is_signed() || value.is_never_negative()),
+        None => {
+            is_modest(dtype, value - value.constant_term())
+                && (dtype.is_signed() || value.is_never_negative())
+        }
     };
     if fits { value } else { Expr::UNKNOWN }
 }

@@ -9,6 +9,8 @@ use rt_ir::infer::Inference;
 use rt_ir::{Definition, Result, Value};
 use rt_runtime::{Blob, DType, Element, Tensor};
 
+use crate::support::scalar::Scalar;
+
 /// A larger result is refused, since computing it would take many times its size in memory.
 const MAX_RESULT_ELEMENTS: usize = 1 << 29;
 
@@ -70,12 +72,21 @@ impl Output {
         }))
     }
 
+    /// `value` as compiled code holds it on the way to this result, where that rounding shows.
+    pub fn intermediate(&self, value: f64) -> f64 {
+        if self.dtype == DType::F64 { value } else { f64::from(value as f32) }
+    }
+
     /// The result with `values` rounded to its element type. For integers they are truncated.
     pub fn floats(&self, values: impl IntoIterator<Item = f64>) -> Tensor {
         let values = values.into_iter();
         match self.dtype {
-            DType::F16 => self.collect(values.map(f16::from_f64)),
-            DType::BF16 => self.collect(values.map(bf16::from_f64)),
+            DType::F16 => {
+                self.collect(values.map(|it| f16::from_bits(Scalar::F16.round(it) as u16)))
+            }
+            DType::BF16 => {
+                self.collect(values.map(|it| bf16::from_bits(Scalar::BF16.round(it) as u16)))
+            }
             DType::F32 => self.collect(values.map(|value| value as f32)),
             DType::F64 => self.collect(values),
             DType::Bool => self.collect(values.map(|value| u8::from(value != 0.0))),
@@ -259,7 +270,10 @@ pub(super) fn groups(shape: &[usize], reduced: &[usize]) -> (Vec<usize>, Vec<usi
     let strides = strides(shape);
     let over = |is_reduced: bool| {
         let axes = (0..shape.len()).filter(|axis| reduced.contains(axis) == is_reduced);
-        offsets(axes.map(|axis| steps(shape[axis], strides[axis])))
+        match axes.clone().any(|axis| shape[axis] == 0) {
+            true => Vec::new(),
+            false => offsets(axes.map(|axis| steps(shape[axis], strides[axis]))),
+        }
     };
     (over(false), over(true))
 }

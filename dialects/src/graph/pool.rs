@@ -5,9 +5,9 @@ use rt_ir::infer::{Dim, Inference};
 use rt_ir::{Definition, Expr, Result, Type, Value, define_op};
 use rt_runtime::Tensor;
 
-use super::numbers::{self, Number, OUTSIDE, Output, count, run};
+use super::numbers::{Number, Output, count, run};
 use super::rules::{self, Elements, bad_attribute, bad_rank, fail};
-use super::window::{Padding, Settings, Window, exprs, list_fault, tap_offsets};
+use super::window::{Padding, Settings, Window, exprs, list_fault};
 use super::{BinaryKind, ReduceKind};
 
 define_op! {
@@ -113,10 +113,7 @@ impl AvgPool {
             let (extent, margin) = (input[2 + axis] as i64, i64::from(self.count_padding));
             let [before, after] = [window.pad_begin, window.pad_end].map(Expr::constant_term);
             let counted = -before * margin..extent + after * margin;
-            let taps = |index| {
-                let all = 0..self.kernel[axis] as usize;
-                all.filter(|&tap| counted.contains(&window.position(index, tap))).count() as f64
-            };
+            let taps = |index| window.taps_at(index, counted.clone()).len() as f64;
             let along: Vec<f64> = (0..output[2 + axis]).map(taps).collect();
             outer.iter().flat_map(|so_far| along.iter().map(move |taps| so_far * taps)).collect()
         })
@@ -177,7 +174,7 @@ impl Pooling<'_> {
         Some(input[..2].iter().copied().chain(extents).collect())
     }
 
-    /// Combines the elements of each window that lie inside `input`.
+    /// Combines the elements of each window that lie inside `input`, one axis at a time.
     fn fold<T: Number>(
         &self,
         input: &Tensor,
@@ -186,17 +183,19 @@ impl Pooling<'_> {
         combine: impl Fn(T, T) -> T,
     ) -> Vec<T> {
         let windows = self.windows(&exprs(input.shape())).expect("the rule checked");
-        let (from, to) = (&input.shape()[2..], &output.shape[2..]);
-        let (elements, input_area) = (T::read(input), count(from));
-        let mut results = vec![start; numbers::count(&output.shape)];
-        let position = |window: &Window, index, tap| Some(window.position(index, tap));
-        for offsets in tap_offsets(&windows, from, to, position) {
-            for (plane, results) in results.chunks_mut(count(to)).enumerate() {
-                for (result, &offset) in results.iter_mut().zip(&offsets) {
-                    if offset != OUTSIDE {
-                        *result = combine(*result, elements[plane * input_area + offset]);
-                    }
-                }
+        let (mut shape, mut results) = (input.shape().to_vec(), T::read(input));
+        for (window, axis) in windows.iter().zip(2..) {
+            let (outer, inner) = (count(&shape[..axis]), count(&shape[axis + 1..]));
+            let extent = std::mem::replace(&mut shape[axis], output.shape[axis]);
+            let elements = std::mem::replace(&mut results, Vec::with_capacity(count(&shape)));
+            for (row, index) in (0..outer).flat_map(|row| (0..shape[axis]).map(move |it| (row, it)))
+            {
+                let taps = window.taps_at(index, 0..extent as i64);
+                let starts =
+                    taps.map(|tap| (row * extent + window.position(index, tap) as usize) * inner);
+                results.extend((0..inner).map(|column| {
+                    starts.clone().map(|first| elements[first + column]).fold(start, &combine)
+                }));
             }
         }
         results

@@ -1,5 +1,7 @@
 //! The geometry that convolution and pooling share: a window that slides along each spatial axis.
 
+use std::ops::Range;
+
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
 use rt_ir::{Expr, define_enum};
 
@@ -189,6 +191,15 @@ impl Window {
             (stride, true) => format!("ceil(({room}) / {stride})"),
         };
         format!("a window of {span} over {axis} {extent} gives {moves} + 1 = {count}")
+    }
+
+    /// The taps of window `index` that lie at `positions`. The window's sizes must be constant.
+    pub(super) fn taps_at(&self, index: usize, positions: Range<i64>) -> Range<usize> {
+        let before = |position: i64| {
+            let distance = (position - self.position(index, 0)).max(0) as u64;
+            distance.div_ceil(self.dilation as u64).min(self.kernel.constant_term() as u64) as usize
+        };
+        before(positions.start)..before(positions.end)
     }
 
     /// Where tap `tap` of window `index` lies. The window's sizes must be constant.

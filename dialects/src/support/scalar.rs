@@ -146,7 +146,10 @@ pub(crate) fn lanes_of(attribute: Attribute) -> Option<Lanes> {
 
 /// The inverse of [`lanes_of`]. One lane is a splat.
 pub(crate) fn attribute_of(ty: Type, lanes: &[u64]) -> Option<Attribute> {
-    let (scalar, _) = (Scalar::of(ty)?, lane_count(ty)?);
+    let scalar = Scalar::of(ty)?;
+    if ![1, lane_count(ty)?].contains(&lanes.len()) {
+        return None;
+    }
     Some(match (ty.kind(), scalar) {
         (TypeKind::Vector { .. }, _) => {
             let lanes =

@@ -8,7 +8,7 @@ use rt_ir::{Block, Definition, Expr, Module, Op, OpState, Result, Type, Value, d
 use smallvec::smallvec;
 
 use super::elements::verify_in_nest;
-use super::indexing::{from_stored, invalid, to_stored, verify_stored};
+use super::indexing::{from_stored, invalid, to_stored, verify_no_results, verify_stored};
 use super::reduce::yielded;
 use super::{Nest, Reduce, lanes, loops};
 
@@ -58,6 +58,7 @@ fn opening(module: &Module, block: Block) -> Option<Where> {
 
 impl Definition for Where {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_no_results(module, op)?;
         let is_in_place = module.previous_op(op).is_none()
             && module
                 .parent_op(op)

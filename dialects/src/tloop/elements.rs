@@ -8,7 +8,7 @@ use rt_ir::{Definition, Expr, Module, Op, OpState, Result, Type, TypeKind, Value
 use smallvec::smallvec;
 
 use super::conditions::active_lanes;
-use super::indexing::{from_stored, invalid, to_stored, verify_stored};
+use super::indexing::{from_stored, invalid, to_stored, verify_no_results, verify_stored};
 use super::{Nest, lanes};
 
 /// The type in which a loop's body sees an element of `tensor`: integers lose their sign.
@@ -126,6 +126,7 @@ impl Write {
 
 impl Definition for Write {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_no_results(module, op)?;
         verify_access(module, op, self.output, &self.variables, &self.map)?;
         let nest = module.ancestors(op).find_map(|outer| module.view::<Nest>(outer));
         let is_output =

@@ -63,6 +63,14 @@ pub(super) fn verify_stored(
     }
 }
 
+/// Refuses `op` if it was written with a result.
+pub(super) fn verify_no_results(module: &Module, op: Op) -> Result<()> {
+    match module.results(op).next() {
+        None => Ok(()),
+        Some(_) => Err(invalid(module, op, "it has no results")),
+    }
+}
+
 /// The error for an op that breaks a rule of this dialect.
 pub(super) fn invalid(module: &Module, op: Op, problem: impl Into<String>) -> Diagnostic {
     Diagnostic::error("verify::tloop", format!("this `{}` is not valid", module.op_name(op)))

@@ -13,7 +13,7 @@ use smallvec::smallvec;
 
 use super::conditions::{choose, holds};
 use super::elements::verify_in_nest;
-use super::indexing::invalid;
+use super::indexing::{invalid, verify_no_results};
 use super::{Schedule, lanes, loops};
 
 define_op! {
@@ -204,7 +204,7 @@ impl Definition for Reduce {
 }
 
 define_op! {
-    /// Ends the body of a `tloop.reduce` or `tloop.guard` with its values.
+    /// Ends the region of any `tloop` op but a nest, with its values.
     pub struct Yield = "tloop.yield" [TERMINATOR] {
         operands {
             /// What the body gives.
@@ -215,6 +215,7 @@ define_op! {
 
 impl Definition for Yield {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_no_results(module, op)?;
         let takes_values = |parent| {
             module.op_name(parent).starts_with("tloop.") && !module.is::<super::Nest>(parent)
         };

@@ -12,7 +12,7 @@ use super::Bound;
 use super::conditions::{
     evaluate_bounds, flatten, pairs, parse_bounds, print_bounds, verify_bounds,
 };
-use super::indexing::invalid;
+use super::indexing::{invalid, verify_no_results};
 
 define_op! {
     /// A tensor that is known when compiling: `%w = tloop.constant dense<1.0> : tensor<4xf32>`.
@@ -78,6 +78,7 @@ define_op! {
 
 impl Definition for Bind {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_no_results(module, op)?;
         match module.ty(self.size) == Type::tensor([], Type::int(64)) {
             true => Ok(()),
             false => Err(invalid(module, op, "its operand must be a tensor<i64>")),
@@ -131,6 +132,7 @@ impl Check {
 
 impl Definition for Check {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_no_results(module, op)?;
         if self.condition.is_some_and(|it| module.ty(it) != Type::tensor([], Type::int(1))) {
             return Err(invalid(module, op, "its operand must be a tensor<i1>"));
         }

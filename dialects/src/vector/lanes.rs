@@ -40,13 +40,6 @@ define_op! {
     }
 }
 
-impl Extract {
-    /// The given `lane` of `source`.
-    pub fn new(source: Value, lane: i64) -> Extract {
-        Extract { source, dynamic_position: Vec::new(), static_position: IntArray(vec![lane]) }
-    }
-}
-
 impl Definition for Extract {
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         Ok(vec![cx.ty(self.source).element()])
@@ -108,18 +101,6 @@ define_op! {
         attributes {
             /// The lane.
             static_position: IntArray,
-        }
-    }
-}
-
-impl Insert {
-    /// `destination` with `value` in the given `lane`.
-    pub fn new(value: Value, destination: Value, lane: i64) -> Insert {
-        Insert {
-            value,
-            destination,
-            dynamic_position: Vec::new(),
-            static_position: IntArray(vec![lane]),
         }
     }
 }

@@ -99,7 +99,7 @@ impl Ranges {
     }
 
     fn bound(&self, expr: Expr, end: End) -> Expr {
-        if !expr.any_leaf(&mut |leaf| matches!(leaf, Atom::Variable(_))) {
+        if !has_variable(expr) {
             return expr;
         }
         // The two halves of a remainder move together, so bounding them apart would lose all.
@@ -147,9 +147,8 @@ impl Ranges {
                 }
             }
             Atom::FloorDiv(..) | Atom::Broadcast(..) => {
-                let has_variable = |leaf| matches!(leaf, Atom::Variable(_));
                 let expr = Expr::atom(atom);
-                if expr.any_leaf(&mut { has_variable }) { Expr::UNKNOWN } else { expr }
+                if has_variable(expr) { Expr::UNKNOWN } else { expr }
             }
         }
     }
@@ -161,46 +160,6 @@ impl End {
     }
 }
 
-impl Expr {
-    /// Whether this is at least zero for every size of its symbols. `false` proves nothing.
-    pub fn is_never_negative(self) -> bool {
-        self.extreme(End::Least).is_some_and(|least| least >= 0)
-    }
-
-    /// A number that bounds this expression for every size of its symbols.
-    fn extreme(self, end: End) -> Option<i64> {
-        let mut total = self.is_known().then(|| self.constant_term())?;
-        for term in self.terms() {
-            let end = if term.coefficient < 0 { end.opposite() } else { end };
-            let mut product = term.coefficient;
-            for atom in &term.factors {
-                if term.factors.len() > 1 && atom.extreme(End::Least)? < 0 {
-                    return None;
-                }
-                product = product.checked_mul(atom.extreme(end)?)?;
-            }
-            total = total.checked_add(product)?;
-        }
-        Some(total)
-    }
-}
-
-impl Atom {
-    fn extreme(self, end: End) -> Option<i64> {
-        match self {
-            Atom::Variable(_) => None,
-            Atom::Symbol(_) | Atom::Broadcast(..) => (end == End::Least).then_some(0),
-            Atom::FloorDiv(a, b) => match b.as_constant() {
-                Some(divisor) => self.apply(a.extreme(end)?, divisor),
-                None => (end == End::Least && a.is_never_negative() && b.is_never_negative())
-                    .then_some(0),
-            },
-            Atom::Min(a, b) | Atom::Max(a, b) => match (a.extreme(end), b.extreme(end)) {
-                (Some(a), Some(b)) => self.apply(a, b),
-                (a, b) => {
-                    a.or(b).filter(|_| matches!(self, Atom::Min(..)) == (end == End::Greatest))
-                }
-            },
-        }
-    }
+fn has_variable(expr: Expr) -> bool {
+    expr.any_leaf(&mut |leaf| matches!(leaf, Atom::Variable(_)))
 }

@@ -13,6 +13,7 @@ type WriteVariable<'a> = dyn FnMut(&mut dyn Write, u32) -> fmt::Result + 'a;
 
 impl Expr {
     /// Writes this expression, letting `variable` write each variable.
+    #[doc(hidden)]
     pub fn write_with(self, out: &mut dyn Write, variable: &mut WriteVariable) -> fmt::Result {
         Writer { out, variable }.sum(self)
     }

@@ -25,10 +25,13 @@ impl Expr {
         }
     }
 
-    /// The quotient by a positive `divisor`, rounded towards positive infinity.
+    /// The quotient, rounded towards positive infinity. A symbolic divisor is taken to be positive.
     pub fn ceil_div(self, divisor: impl Into<Expr>) -> Expr {
         let divisor = divisor.into();
-        (self + divisor - 1).floor_div(divisor)
+        match divisor.as_constant() {
+            Some(..0) => (-self).ceil_div(-divisor),
+            _ => (self + divisor - 1).floor_div(divisor),
+        }
     }
 
     /// The remainder of [`Expr::floor_div`], which has the sign of the divisor.

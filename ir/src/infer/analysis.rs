@@ -51,6 +51,8 @@ pub(super) struct Analysis {
     made: FxHashMap<(Value, usize), Name>,
     /// The faults of each branch that may never run.
     pub excused: FxHashMap<Region, Vec<Reported>>,
+    /// Whether the op being visited is inside such a branch.
+    pub is_trying: bool,
     /// The symbols that the module mentions, or that were made for it; gathered on first need.
     taken: Option<FxHashSet<Name>>,
     /// The ops that insist on the types they were written with.
@@ -81,6 +83,7 @@ impl<'m> Shapes<'m> {
             defined: FxHashMap::default(),
             made: FxHashMap::default(),
             excused: FxHashMap::default(),
+            is_trying: false,
             taken: None,
             rigid: FxHashSet::default(),
             visited: 0,

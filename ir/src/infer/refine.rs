@@ -41,7 +41,7 @@ pub(super) fn new_types(shapes: &Shapes, root: Op) -> Changes {
     let functions: Vec<Op> = ops.iter().copied().filter(is_function).collect();
     let called = called_symbols(module);
     let is_flexible = |owner: Op| match is_function(&owner) {
-        true => symbol(module, owner).is_none_or(|name| !called.contains(&name)),
+        true => module.symbol_name(owner).is_none_or(|name| !called.contains(&name)),
         false => module.kind(owner).info().is_some() && !rigid.contains(&owner),
     };
     let pins_operands = |op: &&Op| {
@@ -85,10 +85,6 @@ impl Changes {
 fn vague(ty: Type) -> Type {
     let shape = ty.shape().filter(|_| ty.is_tensor());
     shape.map_or(ty, |shape| Type::tensor(vec![Expr::UNKNOWN; shape.len()], ty.element()))
-}
-
-fn symbol(module: &Module, op: Op) -> Option<Name> {
-    module.attribute(op, "sym_name")?.as_string()
 }
 
 fn called_symbols(module: &Module) -> FxHashSet<Name> {

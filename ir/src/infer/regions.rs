@@ -1,5 +1,6 @@
 //! What the rule of an op with regions works with.
 
+use super::fault::Reported;
 use super::{Dim, Facts, Inference, Scope, Shapes};
 use crate::expr::Atom;
 use crate::{Region, Type, Value};
@@ -37,16 +38,30 @@ impl Inference<'_> {
     pub fn try_region(&mut self, region: Region, arguments: &[Type]) -> bool {
         let Scope::Module(analysis) = &mut self.scope else { return true };
         let tolerated = analysis.settings.tolerated.take();
+        let was_trying = std::mem::replace(&mut analysis.is_trying, true);
         let (faults, steps) = (self.faults.len(), self.steps.as_ref().map_or(0, Vec::len));
         self.infer_region(region, arguments);
         for step in self.steps.iter_mut().flat_map(|all| &mut all[steps..]) {
             step.cause = step.cause.filter(|&cause| cause < faults);
         }
         let (found, analysis) = (self.faults.split_off(faults), self.analysis());
-        analysis.settings.tolerated = tolerated;
+        (analysis.settings.tolerated, analysis.is_trying) = (tolerated, was_trying);
         let is_sound = found.is_empty();
         analysis.excused.insert(region, found);
         is_sound
+    }
+
+    /// Reports after all the faults that [`Inference::try_region`] has just found in `region`.
+    pub fn report_region(&mut self, region: Region, arguments: &[Type]) {
+        let Scope::Module(analysis) = &mut self.scope else { return };
+        // Only the outermost try needs their causes. A second visit at each level would double the
+        // time at each level.
+        match analysis.excused.remove(&region).filter(|_| analysis.is_trying) {
+            Some(found) => {
+                self.faults.extend(found.into_iter().map(|it| Reported { cause: None, ..it }));
+            }
+            None => self.infer_region(region, arguments),
+        }
     }
 
     /// Infers `region` only to see what it would yield, leaving no fault and no check behind.

@@ -151,6 +151,7 @@ impl Module {
     }
 
     /// Makes `op` an instance of `kind`, keeping all its parts.
+    #[doc(hidden)]
     pub fn set_kind(&mut self, op: Op, kind: OpKind) {
         self.ops[op].kind = kind;
     }

@@ -38,6 +38,7 @@ impl Module {
     }
 
     /// Records what follows the `%` of `value` in the source.
+    #[doc(hidden)]
     pub fn set_written_name(&mut self, value: Value, name: &str) {
         let start = self.names.len() as u32;
         self.names.push_str(name);

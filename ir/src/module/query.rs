@@ -229,6 +229,7 @@ impl Module {
     }
 
     /// One more than the largest [`Block::index`].
+    #[doc(hidden)]
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }

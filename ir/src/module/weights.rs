@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rt_runtime::{Blob, Tensor};
+use rt_runtime::{Blob, DType, Tensor};
 use rustc_hash::FxHashSet;
 
 use super::Module;
@@ -17,6 +17,10 @@ const MAX_SPLAT_BYTES: usize = 1 << 31;
 #[derive(Clone, Default)]
 pub(super) struct Weights {
     blobs: BTreeMap<Name, Blob>,
+    /// The names that the text used. One whose bytes were elided must not come to mean others.
+    reserved: FxHashSet<Name>,
+    /// The weights that were named where no pass looks, such as in a type or in opaque text.
+    pinned: FxHashSet<Name>,
     /// The next suffix to try, so that many weights with one hint do not search from the start.
     next_suffix: BTreeMap<Name, usize>,
     /// The alignments that the text asked for.
@@ -68,6 +72,10 @@ impl Module {
         let size = data.len();
         let data = if is_splat { repeat(&data, &shape) } else { Some(data) };
         let data = data.ok_or_else(|| malformed(&format!("a {ty} is too large to hold")))?;
+        let data = match dtype == DType::Bool && data.iter().any(|&byte| byte > 1) {
+            true => Blob::new(Vec::from_iter(data.iter().map(|&byte| byte.min(1)))),
+            false => data,
+        };
         Tensor::new(dtype, shape, data)
             .ok_or_else(|| malformed(&format!("{size} bytes are not the size of a {ty}")))
     }
@@ -87,12 +95,26 @@ impl Module {
         self.weights.blobs.insert(name, data);
     }
 
+    /// Keeps new weights from being called `name`.
+    #[doc(hidden)]
+    pub fn reserve_weight_name(&mut self, name: Name) {
+        self.weights.reserved.insert(name);
+    }
+
+    /// Keeps for good the weights that [`Module::used_weights`] does not find now.
+    #[doc(hidden)]
+    pub fn pin_unseen_weights(&mut self) {
+        self.weights.pinned = self.unused_weights();
+    }
+
     /// The alignment that the text states for the weight called `name`.
+    #[doc(hidden)]
     pub fn weight_alignment(&self, name: Name) -> u32 {
         self.weights.alignments.get(&name).copied().unwrap_or(Blob::ALIGNMENT as u32)
     }
 
     /// Sets the alignment that the text states for the weight called `name`.
+    #[doc(hidden)]
     pub fn set_weight_alignment(&mut self, name: Name, alignment: u32) {
         self.weights.alignments.insert(name, alignment);
     }
@@ -128,21 +150,29 @@ impl Module {
 
     /// Frees the weights that no op names.
     pub fn drop_unused_weights(&mut self) {
-        // This walks the whole module, and a pass that runs on each function calls it each time.
-        if self.weights.blobs.is_empty() {
-            return;
+        for name in self.unused_weights() {
+            if !self.weights.pinned.contains(&name) {
+                self.weights.blobs.remove(&name);
+            }
         }
-        let used: FxHashSet<_> = self.used_weights().into_iter().map(|(name, _)| name).collect();
-        self.weights.blobs.retain(|name, _| used.contains(name));
+    }
+
+    fn unused_weights(&self) -> FxHashSet<Name> {
+        let mut unused: FxHashSet<Name> = self.weights.blobs.keys().copied().collect();
+        // A module without weights is spared the walk.
+        if !unused.is_empty() {
+            self.used_weights().iter().for_each(|(name, _)| _ = unused.remove(name));
+        }
+        unused
     }
 
     fn fresh_weight_name(&mut self, hint: Name) -> Name {
-        let Weights { blobs, next_suffix, .. } = &mut self.weights;
+        let Weights { blobs, reserved, next_suffix, .. } = &mut self.weights;
         let suffix = next_suffix.entry(hint).or_default();
         loop {
             let name = if *suffix == 0 { hint } else { Name::new(&format!("{hint}_{suffix}")) };
             *suffix += 1;
-            if !blobs.contains_key(&name) {
+            if !blobs.contains_key(&name) && !reserved.contains(&name) {
                 return name;
             }
         }

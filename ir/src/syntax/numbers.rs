@@ -1,4 +1,4 @@
-//! Numbers as text, digit for digit as upstream prints them.
+//! Numbers as text, in the forms that upstream prints.
 
 use std::fmt::Write;
 

@@ -58,6 +58,7 @@ impl Parser<'_> {
         self.expect("<")?;
         let name = self.keyword_or_string("the name of a resource")?;
         self.expect(">")?;
+        self.module.reserve_weight_name(name);
         Ok(AttributeKind::DenseResource { ty: self.container(implied)?.ty, name })
     }
 

@@ -32,31 +32,26 @@ impl<'a> Parser<'a> {
     /// An integer expression. With `allows_values` its variables are `%names`, else `$numbers`.
     pub(super) fn expression(&mut self, allows_values: bool) -> Result<Expr> {
         let start = self.token.start;
-        let (mut stack, mut has_unknown) = (Vec::<(Expr, usize)>::new(), false);
+        let (mut stack, mut has_unknown) = (Vec::<Expr>::new(), false);
         for step in self.steps()? {
             let mut pop = || stack.pop().expect("postfix order gives each operator its operands");
             let next = match step {
                 Step::Leaf(token) => {
                     has_unknown |= token.kind == Kind::Question;
-                    (self.leaf(token, allows_values)?, 0)
+                    self.leaf(token, allows_values)?
                 }
                 Step::Negate => match pop() {
-                    (value, depth) if value == i64::MIN.into() => (value, depth),
-                    (value, depth) => (-value, depth),
+                    value if value == i64::MIN.into() => value,
+                    value => -value,
                 },
                 Step::Apply(operator, _) => {
-                    let ((b, b_depth), (a, a_depth)) = (pop(), pop());
-                    let is_flat =
-                        matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
-                    (apply(operator, a, b), a_depth.max(b_depth) + usize::from(!is_flat))
+                    let (b, a) = (pop(), pop());
+                    apply(operator, a, b)
                 }
             };
-            if next.1 > MAX_NESTING {
-                return Err(self.too_deep());
-            }
             stack.push(next);
         }
-        Some(stack[0].0).filter(|value| value.is_known() || has_unknown).ok_or_else(|| {
+        Some(stack[0]).filter(|value| value.is_known() || has_unknown).ok_or_else(|| {
             invalid("this expression divides by zero or grows too large", self.since(start))
         })
     }

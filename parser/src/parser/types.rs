@@ -1,5 +1,6 @@
 //! Types.
 
+use rt_ir::expr::Atom;
 use rt_ir::{
     Attribute, AttributeKind, Expr, FloatKind, Fragment, Location, Result, Signedness, Span, Type,
     TypeKind,
@@ -127,6 +128,13 @@ impl Parser<'_> {
             )
             .with_label(location, "the shape")
             .with_help("give one for each axis, and write `?` in the shape for a symbolic one"));
+        }
+        let is_extent = |dim: &&Expr| {
+            let has_variable = dim.leaves().iter().any(|leaf| matches!(leaf, Atom::Variable(_)));
+            !has_variable && dim.as_constant().is_none_or(|extent| extent >= 0)
+        };
+        if let Some(dim) = dims.iter().find(|dim| !is_extent(dim)) {
+            return Err(invalid(format!("{dim} cannot be an extent"), self.since(start)));
         }
         Ok(TypeKind::Tensor { shape: Some(dims.clone()), element })
     }

@@ -16,7 +16,6 @@ fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {
 
 /// Each way in which text nests, `depth` deep.
 fn nestings(depth: usize) -> Vec<String> {
-    let with_attribute = |text: String| format!("\"test.op\"() {{a = {text}}} : () -> ()");
     let chain: String =
         (0..depth).map(|level| format!("#a{} = #test.a<#a{level}>\n", level + 1)).collect();
     vec![
@@ -29,9 +28,12 @@ fn nestings(depth: usize) -> Vec<String> {
         with_attribute(nested("(", "i1", ") -> ()", depth)),
         with_attribute(nested("memref<1x", "i1", ">", depth)),
         with_attribute(format!("loc({})", nested("callsite(\"a\" at ", "\"b\"", ")", depth))),
-        with_attribute(format!("#graph.dims<{}>", nested("max(M, 2*", "N", ")", depth))),
         format!("#a0 = 1\n{chain}{}", with_attribute(format!("#a{depth}"))),
     ]
+}
+
+fn with_attribute(text: String) -> String {
+    format!("\"test.op\"() {{a = {text}}} : () -> ()")
 }
 
 #[test]
@@ -51,6 +53,21 @@ fn nesting_past_the_limit_is_one_error() {
             "{text:.80}"
         );
     }
+}
+
+#[test]
+fn an_extent_is_read_however_deep_inference_can_make_it() {
+    let extent =
+        |depth| with_attribute(format!("#graph.dims<{}>", nested("max(M, 2*", "N", ")", depth)));
+    reprint(&extent(2 * MAX_NESTING));
+    assert!(read(&extent(20 * MAX_NESTING)).is_err());
+}
+
+#[test]
+fn a_type_has_no_negative_extent_and_no_variable() {
+    let ty = |extent| with_attribute(format!("tensor<?xf32, #graph.dims<{extent}>>"));
+    assert!(read(&ty("-3")).is_err() && read(&ty("$0")).is_err());
+    assert!(reprint(&ty("-7 ceildiv -2")).contains("tensor<4xf32>"));
 }
 
 #[test]
