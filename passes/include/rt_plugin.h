@@ -80,7 +80,7 @@ typedef struct {
 } RtOption;
 
 typedef struct {
-    RtBytes name;  /* Its flag: lower-case letters, digits and dashes. */
+    RtBytes name;  /* Its flag: a letter, then letters, digits, `-` and `_`. */
     RtBytes doc;   /* Markdown. The first paragraph is shown by `--help`. */
     RtBytes point; /* Where in the default pipeline it runs, such as `graph-end`; or empty. */
     RT_SLICE(RtOption) options;

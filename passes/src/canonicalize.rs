@@ -64,7 +64,10 @@ impl Pass for Canonicalize {
     fn run(&self, _: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         remove_unreachable_blocks(module, root);
         let has_converged = self.driver.run(module, root, &mut simplify);
-        module.drop_unused_weights();
+        // The sweep walks the whole module, which is too much to do for each function.
+        if root == module.root() {
+            module.drop_unused_weights();
+        }
         if self.must_converge && !has_converged {
             let message = format!(
                 "canonicalize did not converge with max-iterations={}",

@@ -31,6 +31,9 @@ pub const FOLD_CONSTANTS: PassInfo = PassInfo {
 /// A chain of ops on each weight would otherwise hold several copies of the model.
 const ELEMENTS_BETWEEN_SWEEPS: usize = 1 << 22;
 
+/// The reference semantics take about a second for this many multiplications.
+const MAX_TERMS: usize = 1 << 29;
+
 struct FoldConstants {
     max_elements: usize,
 }
@@ -109,6 +112,10 @@ impl FoldConstants {
             ));
         }
 
+        if count.saturating_mul(terms_per_element(module, op)) > MAX_TERMS {
+            return Err("compiled code works it out far sooner".into());
+        }
+
         let feeds_products = || module.uses(result).all(|used| module.is::<graph::MatMul>(used.op));
         if count > self.max_elements && module.is::<graph::Transpose>(op) && feeds_products() {
             return Err(
@@ -130,6 +137,24 @@ impl FoldConstants {
         };
         let name = module.value_name(result).map_or("folded".to_owned(), |name| name.to_string());
         Ok(Some(module.tensor_attribute(&name, tensor)))
+    }
+}
+
+/// How many products are summed for each element of the result of `op`.
+fn terms_per_element(module: &Module, op: Op) -> usize {
+    let shape = |value| module.ty(value).static_shape().unwrap_or_default();
+    let filter = |weight| shape(weight).into_iter().skip(1).fold(1, usize::saturating_mul);
+    let from_end = |value, place| shape(value).into_iter().nth_back(place).unwrap_or(1);
+    if let Some(graph::Conv { weight, .. }) = module.view(op) {
+        filter(weight)
+    } else if let Some(graph::ConvTranspose { weight, .. }) = module.view(op) {
+        filter(weight)
+    } else if let Some(graph::MatMul { lhs, .. }) = module.view(op) {
+        from_end(lhs, 0)
+    } else if let Some(graph::Attention { key, .. }) = module.view(op) {
+        from_end(key, 1)
+    } else {
+        1
     }
 }
 

@@ -1,12 +1,15 @@
 //! `--inline`.
 
+use std::iter;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rt_dialects::cf::Br;
 use rt_dialects::func::{Call, Func, Return};
+use rt_ir::expr::Atom;
 use rt_ir::{
-    Block, Builder, Diagnostic, Location, LocationKind, MAX_NESTING, Mapping, Module, Op, Place,
-    Result,
+    Block, Builder, Diagnostic, Expr, Location, LocationKind, MAX_NESTING, Mapping, Module, Op,
+    Place, Result, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -81,6 +84,7 @@ impl Pass for Inline {
         let dead = dead_symbols(module, root, |op| graph.contains_node(op));
         cx.count("functions erased", dead.len());
         dead.into_iter().for_each(|op| module.erase(op));
+        module.drop_unused_weights();
         Ok(())
     }
 }
@@ -174,10 +178,9 @@ fn inline_call(module: &mut Module, call: Op, callee: Op) {
     let copy = module.clone_op(callee, &mut Mapping::default());
     let caller = module.location(call);
     for op in module.walk(copy) {
-        let callee = module.location(op);
-        let site = Location::new(LocationKind::CallSite { callee, caller });
-        module.set_location(op, callee.span().map_or(site, |span| site.with_span(span)));
+        module.set_location(op, called_from(module.location(op), caller));
     }
+    forget_own_symbols(module, copy);
     let blocks = module.blocks(module.regions(copy)[0]).to_vec();
     for (argument, operand) in
         module.arguments(blocks[0]).to_vec().into_iter().zip(module.operands(call).to_vec())
@@ -199,6 +202,46 @@ fn inline_call(module: &mut Module, call: Op, callee: Op) {
     };
     module.replace(call, &results);
     module.erase(copy);
+}
+
+/// `callee`, with `caller` as its outermost call site unless the text could not hold that many.
+fn called_from(callee: Location, caller: Location) -> Location {
+    let inner = |location: &Location| match location.kind() {
+        Some(&LocationKind::CallSite { callee, .. }) => Some(callee),
+        _ => None,
+    };
+    if iter::successors(Some(callee), inner).count() > MAX_NESTING / 4 {
+        return callee;
+    }
+    let site = Location::new(LocationKind::CallSite { callee, caller });
+    callee.span().map_or(site, |span| site.with_span(span))
+}
+
+/// A size that depends on data differs between calls, so copies of `function` must not share a
+/// symbol for it.
+fn forget_own_symbols(module: &mut Module, function: Op) {
+    let arguments = module.arguments(module.entry_block(module.regions(function)[0]));
+    let extents = arguments.iter().flat_map(|&it| module.ty(it).shape().unwrap_or_default());
+    let given: Vec<Atom> = extents.flat_map(|extent| extent.leaves()).collect();
+    let forget = |&extent: &Expr| match extent.leaves().iter().all(|leaf| given.contains(leaf)) {
+        true => extent,
+        false => Expr::UNKNOWN,
+    };
+    let mut ops = module.walk(function);
+    ops.retain(|&op| module.op_name(op).starts_with("graph."));
+    for op in ops {
+        let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
+        let arguments = blocks.flat_map(|&block| module.arguments(block)).copied();
+        for value in module.results(op).chain(arguments).collect::<Vec<_>>() {
+            let ty = module.ty(value);
+            if let Some(shape) = ty.shape().filter(|_| ty.is_tensor()) {
+                module.set_type(
+                    value,
+                    Type::tensor(Vec::from_iter(shape.iter().map(forget)), ty.element()),
+                );
+            }
+        }
+    }
 }
 
 /// Puts `blocks` between `call` and what follows it. That moves to a new block, which takes the

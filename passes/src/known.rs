@@ -13,16 +13,19 @@ use crate::floats::to_floats;
 /// `transpose(cast(constant))`.
 const MAX_DEPTH: usize = 6;
 
+/// How many operands those ops may have in all, counting one that is shared each time.
+const MAX_OPERANDS: usize = 256;
+
 /// Whether only constants feed `value`.
 pub fn is_constant(module: &Module, value: Value) -> bool {
-    is_constant_within(module, value, MAX_DEPTH)
-}
-
-fn is_constant_within(module: &Module, value: Value, depth: usize) -> bool {
-    let op = module.defining_op(value).filter(|&op| depth > 0 && module.regions(op).is_empty());
-    op.is_some_and(|op| {
-        module.operands(op).iter().all(|&it| is_constant_within(module, it, depth - 1))
-    })
+    let mut pending = vec![(value, 0)];
+    for _ in 0..MAX_OPERANDS {
+        let Some((value, depth)) = pending.pop() else { return true };
+        let is_plain = |&op: &Op| depth < MAX_DEPTH && module.regions(op).is_empty();
+        let Some(op) = module.defining_op(value).filter(is_plain) else { return false };
+        pending.extend(module.operands(op).iter().map(|&operand| (operand, depth + 1)));
+    }
+    false
 }
 
 /// The tensor that `value` always is.

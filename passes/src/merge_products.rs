@@ -37,7 +37,7 @@ impl Pass for MergeProducts {
                 |user: &Op| *user != op && module.parent_block(*user) == module.parent_block(op);
             let others = module.uses(first.input).map(|user| user.op).filter(beside);
             let mut layers: Vec<_> = others.filter_map(|user| self.layer(module, user)).collect();
-            layers.retain(|layer| layer.input == first.input);
+            layers.retain(|layer| layer.input == first.input && layer.rows == first.rows);
             if !layers.is_empty() {
                 layers.push(first);
                 layers.sort_by_key(|layer| layer.product.index());
@@ -55,6 +55,7 @@ struct Layer {
     product: Op,
     input: Value,
     weight: Value,
+    rows: usize,
     columns: usize,
     bias: Option<Value>,
     result: Value,
@@ -64,10 +65,10 @@ impl MergeProducts {
     fn layer(&self, module: &Module, product: Op) -> Option<Layer> {
         let MatMul { lhs: input, rhs: weight } =
             module.view(product).filter(|_| !module.is_erased(product))?;
-        let [_, columns] = module.ty(weight).static_shape()?[..] else { return None };
+        let [rows, columns] = module.ty(weight).static_shape()?[..] else { return None };
         let extents = module.ty(input).shape()?.iter().map(|extent| extent.as_constant());
-        let rows = if extents.clone().any(|it| it.is_none()) { TYPICAL_ROWS } else { 1.0 };
-        let terms = extents.flatten().fold(rows * columns as f64, |terms, it| terms * it as f64);
+        let batch = if extents.clone().any(|it| it.is_none()) { TYPICAL_ROWS } else { 1.0 };
+        let terms = extents.flatten().fold(batch * columns as f64, |terms, it| terms * it as f64);
         let is_short = (1.0..=self.max_terms as f64).contains(&terms)
             && module.ty(weight).dtype() == Some(DType::F32)
             && known::is_constant(module, weight);
@@ -81,7 +82,7 @@ impl MergeProducts {
             is_bias.then(|| (Some(bias), module.result(user.op)))
         });
         let (bias, result) = biased.unwrap_or((None, result));
-        is_short.then_some(Layer { product, input, weight, columns, bias, result })
+        is_short.then_some(Layer { product, input, weight, rows, columns, bias, result })
     }
 }
 
@@ -112,8 +113,8 @@ fn merge(module: &mut Module, first: Op, layers: &[Layer]) {
         end = range[1];
         let [starts, ends] =
             range.map(|it| constant(&mut builder, &Tensor::from_elements(&[1], &[it])));
-        let part =
-            builder.value(Slice { input: merged, starts, ends, axes: vec![-1], steps: Vec::new() });
+        let part = Slice { input: merged, starts, ends, axes: vec![-1], steps: Vec::new() };
+        let part = builder.value_typed(part, builder.module.ty(layer.result));
         builder.module.set_value_name(part, builder.module.value_name(layer.result));
         builder.module.replace_uses(layer.result, part);
     }

@@ -15,7 +15,7 @@ pub trait Pass {
 pub struct PassInfo {
     /// Its flag, without the dashes.
     pub name: &'static str,
-    /// What it does, in Markdown. The first line is the summary in `--help`.
+    /// What it does, in Markdown. The first paragraph is the summary in `--help`.
     pub doc: &'static str,
     /// The options that it takes.
     pub options: &'static [PassOption],
@@ -83,7 +83,9 @@ impl Options {
 
     /// The value of the declared option `name`.
     pub fn get<T: FromStr>(&self, name: &str) -> Result<T> {
-        let (_, text) = self.values.iter().find(|(key, _)| *key == name).expect("it is declared");
+        let (_, text) = self.values.iter().find(|(key, _)| *key == name).ok_or_else(|| {
+            Diagnostic::error("pass::option", format!("`{}` has no option `{name}`", self.pass))
+        })?;
         text.parse().map_err(|_| {
             Diagnostic::error("pass::option", format!("`{text}` is not a valid value for `{name}`"))
         })

@@ -11,6 +11,7 @@ const REWRITES_PER_OP: usize = 64;
 /// Applies a rewrite to every op inside a root, and again wherever that changed something.
 /// Ops that become dead are erased on the way.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Driver {
     /// The most passes over all ops. Each also revisits the neighbours of what it changes.
     pub max_iterations: usize,

@@ -27,6 +27,9 @@ pub enum Link {
     Mul(Value, Tensor),
 }
 
+/// Far more than a layer has channels. A larger splat is not written out just to be turned down.
+const MAX_LINK_ELEMENTS: i64 = 1 << 22;
+
 impl Link {
     /// `op` as a link, with the value that it continues.
     pub fn of(module: &Module, op: Op) -> Option<(Link, Value)> {
@@ -39,7 +42,12 @@ impl Link {
             BinaryKind::Mul => Link::Mul,
             _ => return None,
         };
-        let side = |(value, other)| Some((make(value, evaluate(module, value)?), other));
+        let side = |(value, other)| {
+            let extents = module.ty(value).shape().unwrap_or_default().iter();
+            let size = extents.filter_map(|it| it.as_constant()).fold(1, i64::saturating_mul);
+            let tensor = (size <= MAX_LINK_ELEMENTS).then(|| evaluate(module, value))??;
+            Some((make(value, tensor), other))
+        };
         [(rhs, lhs), (lhs, rhs)].into_iter().find_map(side)
     }
 }

@@ -75,7 +75,13 @@ impl Dequantized {
     pub fn can_move_codes(&self, module: &Module) -> bool {
         let keeps_order =
             || numbers(module, self.scale.value).is_some_and(|all| all.iter().all(|&it| it > 0.0));
-        !self.moves.iter().any(|&op| module.is::<MaxPool>(op)) || keeps_order()
+        // A window that lies wholly in the padding gives minus infinity, for which there is no code.
+        let always_reads = |pool: MaxPool| {
+            let mut pads = pool.pads.iter().zip(pool.kernel.iter().cycle());
+            pads.all(|(pad, taps)| pad < taps)
+        };
+        let mut pools = self.moves.iter().filter_map(|&op| module.view::<MaxPool>(op));
+        pools.all(|pool| always_reads(pool) && keeps_order())
     }
 
     /// The greatest magnitude of a code less its zero point, if the codes have 8 bits.

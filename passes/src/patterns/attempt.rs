@@ -14,6 +14,8 @@ pub struct Attempt<'a, 'm> {
     pub builder: Builder<'m>,
     pub root: Op,
     pub bindings: FxHashMap<&'a str, Datum>,
+    /// Whether a matched constant has axes, and so may broadcast what it is combined with.
+    pub may_broadcast: bool,
 }
 
 /// Why an attempt ended, and where.
@@ -36,7 +38,9 @@ pub fn attempt(
 ) -> Outcome<Value> {
     let first_new = module.op_count();
     let builder = Builder::before(module, root);
-    let outcome = Attempt { set, builder, root, bindings: FxHashMap::default() }.run(pattern);
+    let outcome =
+        Attempt { set, builder, root, bindings: FxHashMap::default(), may_broadcast: false }
+            .run(pattern);
     if outcome.is_err() {
         (first_new..module.op_count()).rev().for_each(|index| module.erase(Op::from_index(index)));
     }

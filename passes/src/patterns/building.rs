@@ -19,6 +19,11 @@ impl Attempt<'_, '_> {
             (_, true) => self.build_constant(id, wanted)?,
             _ => self.build_operand(id, &[])?,
         };
+        let is_vague = |ty: Type| ty.shape().is_none_or(|it| it.iter().any(|it| !it.is_known()));
+        if self.may_broadcast && (is_vague(wanted) || is_vague(self.module().ty(new))) {
+            let reason = "a constant may broadcast here; run --infer-types first to tell";
+            return self.at(id, Err(Trouble::Miss(reason.into())));
+        }
         // Inference on one op may know less about it than was known of the old one.
         if new.index() >= first_new && says_less(self.module().ty(new), wanted) {
             self.builder.module.set_type(new, wanted);

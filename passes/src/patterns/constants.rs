@@ -97,7 +97,12 @@ fn encode(element: Type, number: &Datum) -> Computed<Vec<u8>> {
     let size = size_of_number(element).ok_or_else(unfit)?;
     let whole = match (element.kind(), number) {
         (TypeKind::Float(kind), _) if !matches!(number, Datum::Bool(_)) => {
-            return Ok(kind.encode(number.as_number()?).to_le_bytes()[..size].to_vec());
+            let wanted = number.as_number()?;
+            let bits = kind.encode(wanted);
+            let held = kind.decode(bits).unwrap_or(wanted);
+            let is_in_range =
+                held.is_finite() == wanted.is_finite() && (held == 0.0) == (wanted == 0.0);
+            return is_in_range.then(|| bits.to_le_bytes()[..size].to_vec()).ok_or_else(unfit);
         }
         (_, &Datum::Bool(value)) if element == Type::int(1) => return Ok(vec![value.into()]),
         (_, Datum::Bool(_)) => return Err(unfit()),

@@ -1,6 +1,7 @@
 //! The `match` clause. It binds variables in the order in which `check` met them.
 
-use rt_ir::{Attribute, AttributeKind, Dictionary, Op, Traits, Value};
+use rt_dialects::graph::{Binary, Compare, Select};
+use rt_ir::{Attribute, AttributeKind, Dictionary, Expr, Module, Op, Traits, Value};
 
 use super::attempt::{Attempt, Failure, Outcome};
 use super::constants;
@@ -86,7 +87,9 @@ impl<'a> Attempt<'a, '_> {
         if module.results(op).len() != 1 {
             return self.miss(id, "that op has several results".into());
         }
-        if !module.has_traits(op, Traits::CONSTANT) {
+        self.may_broadcast |= broadcasts_by_constant(module, op);
+        if !self.module().has_traits(op, Traits::CONSTANT) {
+            let module = self.module();
             self.builder.location = self.builder.location.fuse(module.location(op));
         }
         self.match_operands(id, form, op)?;
@@ -140,4 +143,21 @@ impl<'a> Attempt<'a, '_> {
             (None, None) => Ok(()),
         }
     }
+}
+
+/// Whether the result of `op` may owe an axis or an extent to a constant operand.
+fn broadcasts_by_constant(module: &Module, op: Op) -> bool {
+    let shape = |&operand: &Value| module.ty(operand).shape();
+    let is_constant = |operand: &&Value| module.constant(**operand).is_some();
+    let (constants, others): (Vec<_>, Vec<_>) = module.operands(op).iter().partition(is_constant);
+    let is_covered = |constant: &[Expr], other: &[Expr]| {
+        let mut pairs = constant.iter().rev().zip(other.iter().rev());
+        constant.len() <= other.len() && pairs.all(|(own, other)| *own == Expr::ONE || own == other)
+    };
+    let may_add = |constant: &[Expr]| {
+        !constant.is_empty()
+            && !others.iter().copied().filter_map(shape).any(|it| is_covered(constant, it))
+    };
+    (module.is::<Binary>(op) || module.is::<Compare>(op) || module.is::<Select>(op))
+        && constants.into_iter().filter_map(shape).any(may_add)
 }

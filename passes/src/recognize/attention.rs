@@ -12,6 +12,9 @@ use super::algebra::{MAX_DEPTH, scaled};
 use crate::known::{have_same_shape, reshaped, uniform};
 use crate::supersede::{integers, supersede, unary};
 
+/// The scale moves onto the queries, which a larger one could overflow. Real ones are near 1 or below.
+const MAX_SCALE: f64 = 256.0;
+
 pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let (MatMul { lhs: mixing, rhs: value }, result) = (module.view(op)?, module.result(op));
     let weights = regrouped(module, mixing).unwrap_or(mixing);
@@ -37,7 +40,7 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let (inner_scale, source) = without_scale(module, key.source);
     key.source = source;
     let scale = scores.scale * query_scale * outer_scale * inner_scale;
-    if !(scale as f32).is_normal() {
+    if !(scale as f32).is_normal() || scale.abs() > MAX_SCALE {
         return None;
     }
     let ty = module.ty(result);
@@ -107,6 +110,7 @@ fn under_nan_guard(module: &Module, value: Value) -> Option<Value> {
     let Select { condition, on_true, on_false: x } = module.producer(value)?;
     (unary(module, UnaryKind::IsNan, condition)? == x
         && uniform(module, on_true)? == 0.0
+        && have_same_shape(module, x, value)
         && readers(module, condition) == 1
         && readers(module, x) == 2)
         .then_some(x)
