@@ -127,6 +127,15 @@ def windows() -> Iterator[Case]:
             yield case(title, IMAGE, None, floats(1, 1, 2, 0.75), **modes)
     yield case("Resize-18 by a scale that is not exact", Input("1 1 H=10"), None, floats(1, 1, 0.7))
     yield case("Resize-18 to sizes", IMAGE, None, None, ints(9, 4), axes=[2, 3], mode="linear")
+    for coordinates in ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"):
+        for rounding in ("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"):
+            modes = {"nearest_mode": rounding, "coordinate_transformation_mode": coordinates}
+            operands = Input("1 1 H=9 W=8"), None, None, ints(1, 1, 1, 16)
+            yield case(f"Resize-18 to sizes {rounding} {coordinates}", *operands, **modes)
+    modes = {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
+    yield case("Resize-18 long", Input("1 1 L=5001"), None, None, ints(1, 1, 10002), **modes)
+    modes = {"nearest_mode": "ceil", "coordinate_transformation_mode": "tf_half_pixel_for_nn"}
+    yield case("Resize-11 keeps channels", IMAGE, floats(), floats(1, 1, 1, 2), **modes)
     same: dict[str, Any] = {"kernel_shape": [3, 2], "strides": [2, 2], "auto_pad": "SAME_LOWER"}
     yield case("MaxPool-12 indices", IMAGE, outputs="y,indices", storage_order=1, **same)
     yield case("LpPool-18", IMAGE, kernel_shape=[2, 3], pads=[1, 0, 0, 1], p=3)
@@ -146,6 +155,7 @@ def windows() -> Iterator[Case]:
         mode="bicubic",
         padding_mode="reflection",
     )
+    yield case("STFT-17 from PyTorch", Input("N=2 T=40"), np.array(4), weight("8"), np.array(8))
     regions = floats(0.5, 0, 5, 4, 1, 1, 2, 2.5).reshape(2, 4)
     yield case("RoiAlign-16 adaptive", IMAGE, regions, ints(1, 0), output_height=2, output_width=2)
 
@@ -212,6 +222,12 @@ def control_flow() -> Iterator[Case]:
     for limit in (0, 3, 10, 99):
         operands = Input("", "i8", limit, limit + 1), np.array(True), Input("N=2")
         yield case(f"Loop-16 of at most {limit}", *operands, outputs="last,totals", body=grow)
+    yield case("Loop-16 ended by its body", None, None, Input("N=2"), outputs="x,totals", body=grow)
+    rows = graph("""g (int64[1] i, bool[1] go) => (bool[1] again, float[?, ?] row) {
+        again = Identity(go)  row = Gather(x2, i) }""")
+    for limit in (3, 11):
+        title, counted = f"Loop-16 of {limit} with vectors", (ints(limit), np.array([True]))
+        yield case(title, *counted, captured=Input("11 N=3"), body=rows)
     add = graph(
         "g (float[2] a, float[2] x) => (float[2] b, float[2] y) { b = Add(a, x) y = Mul(b, x) }"
     )
@@ -254,6 +270,10 @@ def long_axes() -> Iterator[Case]:
         floats(0.2),
         floats(0.5),
     )
+    unlimited = ints(2**63 - 1), floats(0.2), floats(0.9)
+    for count in (0, 300):
+        boxes = Input(f"1 N={count} 4", low=0), Input(f"1 2 N={count}")
+        yield case(f"NonMaxSuppression-11 of {count}", *boxes, *unlimited)
 
 
 def fused() -> Iterator[Case]:
@@ -322,6 +342,14 @@ def fused() -> Iterator[Case]:
         Input("1 2 3 3"),
         num_heads=2,
     )
+    halves, padded = Input("2 3 8", "f2"), np.array([[0, 0, 0], [0, 1, 1]], np.int32)
+    least: dict[str, Any] = {"num_heads": 2, "mask_filter_value": -3e38, "atol": 2e-3}
+    yield case("MultiHeadAttention-ms in f16", halves, halves, halves, None, padded, **least)
+    tables = [weight("4 8", "f2", -300, 300)] * 3 + [weight("8", "f2")] * 2
+    yield case("EmbedLayerNormalization-ms in f16", ids, ids, *tables, outputs="y,n", atol=2e-3)
+    large = Input("N=1 64", "f2", 40, 41), weight("64 2", "f2", 40, 41)
+    yield case("Gemm-13 in range once scaled", *large, alpha=1 / 64, atol=1)
+    yield case("FusedMatMul-ms in range once scaled", *large, alpha=1 / 64, atol=1)
     past = Input("N=2 2 P=4 4")
     yield case(
         "MultiHeadAttention-ms with a past",
@@ -382,6 +410,8 @@ def quantized() -> Iterator[Case]:
     yield case("QLinearSigmoid-ms", *image, *grid(1 / 256, 0), atol=1)
     yield case("QLinearLeakyRelu-ms", *image, *result, alpha=0.2, atol=1)
     yield case("QLinearSoftmax-ms", *image, *grid(1 / 256, 0), opset=13, axis=1, atol=1)
+    yield case("QLinearSoftmax-ms flattens", *image, *grid(1 / 256, 0), opset=11, axis=2, atol=1)
+    yield case("QLinearWhere-ms", Input("4", "?", 0, 2), *image, *other, *result, atol=1)
     yield case("QLinearConcat-ms", *result, *image, *codes("N=2 1 4 4", 0.01, 3), axis=1, atol=1)
     yield case("QLinearGlobalAveragePool-ms", *image, *result, channels_last=1, atol=1)
     yield case(

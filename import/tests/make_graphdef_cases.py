@@ -142,6 +142,7 @@ def layout() -> None:
     each("Pack", lambda op: [raw(op, [floats(3), floats(3)], axis=axis) for axis in AXES])
     each("Pad", lambda op: raw(op, floats(2, 2), pads))
     each("PadV2", lambda op: raw(op, floats(2, 2), pads, 1.5))
+    each("Range", lambda op: [raw(op, 0.0, 1.0, 0.01), floats(3) + raw(op, 0.0, 0.3, 0.1)], "_of")
     each("Range", lambda op: [raw(op, tf.size(floats(5)), 0, -2), raw(op, 0.5, 2.0, 0.4)])
     each("Rank Shape Size", lambda op: raw(op, floats(2, 1, 3)))
     each("Squeeze", lambda op: raw(op, tf.reshape(floats(6), [1, 2, 1, 3])))

@@ -150,6 +150,22 @@ def structure(k: Any, ls: Any) -> tuple[list[Any], list[Any]]:
     return [x, y], [ls.Add()([third, fourth]), ls.Dense(1)(shared(y))]
 
 
+def edges(k: Any, ls: Any) -> tuple[list[Any], list[Any]]:
+    x, y, codes = (
+        k.Input((3,), name="x"),
+        k.Input((3,), name="y"),
+        k.Input((4,), dtype="int32", name="codes"),
+    )
+    a, b = k.Input((3,), name="a"), k.Input((3,), name="b")
+    outputs = [k.Model([b, a], ls.Subtract()([b, a]))({"a": x, "b": y})]
+    if k is keras:
+        narrow = k.ops.cast(codes * 60, "uint8")
+        outputs += [narrow / 256, k.ops.sum(narrow, 1), ls.Dense(9, k.ops.gelu)(x)]
+    else:
+        outputs += [ls.Identity()(codes)]
+    return [x, y, codes], outputs
+
+
 def sequential(k: Any) -> Any:
     ls = k.layers
     layers = [ls.Conv2D(2, 3, use_bias=False), ls.BatchNormalization(), ls.Flatten(), ls.Dense(3)]
@@ -197,7 +213,7 @@ def compress(path: Path) -> None:
 
 def main() -> None:
     tensors: dict[str, np.ndarray] = {}
-    for recipe in (vision, core, sequence, structure):
+    for recipe in (vision, core, sequence, structure, edges):
         name = recipe.__name__
         tensors |= record(functional(keras, recipe), f"{name}.keras")
         tensors |= record(functional(tf_keras, recipe), f"{name}.h5")

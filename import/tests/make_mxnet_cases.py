@@ -63,6 +63,7 @@ def elementwise() -> None:
         case(f"broadcast_{name}", positive, (1, 5))
     for name in "plus minus mul div mod power maximum minimum rminus rdiv".split():
         case(f"_{name}_scalar", positive if name == "power" else (2, 5), scalar=0.7)
+    case("_mod_scalar.zero", np.array([1.5, -2], np.float32), scalar=0)
     whole = np.round(uniform((4, 5)))
     for name in "equal not_equal greater lesser greater_equal lesser_equal".split():
         case(f"broadcast_{name}", whole, whole[:1])

@@ -448,6 +448,26 @@ def detection() -> None:
         case(f"TFLite_Detection_PostProcess.{label}", inputs, bytes(options), outputs)
 
 
+def edges() -> None:
+    """Where a reading that looks as good gives another answer."""
+    case("RANGE.hundredths", [given(0, f32), fixed(1, f32), fixed(0.01, f32)])
+    case("FLOOR_DIV.tenths", [given([1, 6, 0.5], f32), given([0.1, 0.2, 0.1], f32)])
+    case("ATAN2.infinite", [given([np.inf, -np.inf], f32), given([np.inf, -np.inf], f32)])
+    sizes = [replace(ints(2), scale=scale, zero_point=0) for scale in (1.0, 2.0)]
+    case("CONCATENATION.sizes", sizes, "Concatenation")
+    bounds = [fixed([2, 1]), fixed([3, 3]), fixed([1, 1])]
+    masks: dict[str, Any] = {"beginMask": 1, "shrinkAxisMask": 1}
+    case("STRIDED_SLICE.open_and_shrunk", [floats(4, 3), *bounds], "StridedSlice", **masks)
+    x = replace(given(np.arange(256).reshape(256, 1), u8), scale=0.1, zero_point=0)
+    weight = replace(fixed([[5], [15], [25]], u8), scale=0.01, zero_point=0)
+    case(
+        "FULLY_CONNECTED.round_scales",
+        [x, weight, None],
+        "FullyConnected",
+        replace(like(x), scale=0.05),
+    )
+
+
 def refused() -> None:
     """Models that the importer must refuse."""
 
@@ -474,6 +494,7 @@ if __name__ == "__main__":
         family()
     for code_type in i8, u8, i16:
         quantized(code_type)
+    edges()
     save("tflite.safetensors", FILES)
     FILES.clear()
     refused()

@@ -48,6 +48,8 @@ impl Builder<'_> {
         states: &[Value],
         body: &mut LoopBody,
     ) -> Result<Iteration> {
+        // A loop that cannot stop early knows how many outputs to make room for.
+        let starts = limit.and(proceed).is_some_and(|it| self.known_int(it) == Some(1));
         let limit = limit.unwrap_or_else(|| self.value(i64::MAX, DType::I64));
         let limit = self.resolve(limit);
         if let Some(unrolled) = self.unroll(limit, proceed, states, body)? {
@@ -60,10 +62,12 @@ impl Builder<'_> {
         let mut types =
             Vec::from_iter([Type::tensor([], DType::I64.into())].into_iter().chain(carried));
         // The body may rely on a state's extents only if every iteration keeps them.
-        let body = loop {
+        let mut always_proceeds = false;
+        let region = loop {
             let (region, yielded) = self.region(&types, |b, arguments| {
                 let Iteration { proceed, states, outputs } =
                     body(b, arguments[0], &arguments[1 + first_state..])?;
+                always_proceeds = starts && proceed.is_some_and(|it| b.known_int(it) == Some(1));
                 Ok(proceed.into_iter().chain(states).chain(outputs).collect())
             })?;
             let assumed = types.clone();
@@ -75,11 +79,17 @@ impl Builder<'_> {
             }
             self.discard(region);
         };
+        if always_proceeds {
+            self.discard(region);
+            return self.repeat(Some(limit), None, states, &mut |b, index, states| {
+                Ok(Iteration { proceed: None, ..body(b, index, states)? })
+            });
+        }
         let mut states = self.emit_with_regions(Loop {
             limit,
             initial: initial.clone(),
             stops_early: proceed.is_some(),
-            body,
+            body: region,
         })?;
         let outputs = states.split_off(initial.len());
         Ok(Iteration { proceed: None, states: states.split_off(first_state), outputs })

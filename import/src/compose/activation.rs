@@ -46,6 +46,8 @@ pub enum Activation {
 }
 
 impl Activation {
+    pub const SELU: Self = Self::Elu { alpha: 1.6732632423543772, gain: 1.0507009873554805 };
+
     pub fn apply(self, b: &mut Builder, x: Value) -> Value {
         match self {
             Self::Unary(kind) => b.unary(kind, x),

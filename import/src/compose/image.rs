@@ -7,7 +7,7 @@ use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
-use super::resize::{Coordinates, Filter, Resize, Target, within};
+use super::resize::{Coordinates, Filter, Resize, Target, read, within};
 use crate::builder::{Builder, Over};
 use crate::refusal::Result;
 
@@ -107,10 +107,4 @@ fn scaled_positions(
     };
     let outputs = if grid == Coordinates::HalfPixel { b.add(outputs, 0.5) } else { outputs };
     (b.mul(outputs, scale), last)
-}
-
-fn read(b: &mut Builder, x: Value, axis: i64, positions: Value, last: Value) -> Value {
-    let clamped = b.clamp(positions, 0, last);
-    let indices = b.cast(clamped, DType::I64);
-    b.gather(x, axis, indices)
 }

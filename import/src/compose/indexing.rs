@@ -109,3 +109,47 @@ pub fn reverse_sequences(
     let source = b.broadcast_like(source, x);
     Ok(Rows::by_element(b, x, source, time_axis)?.gather(b))
 }
+
+/// A gather in which the first `batch_axes` of `data` and `indices` go together. A negative count
+/// is from the rank of `indices`.
+pub fn gather_in_batches(
+    b: &mut Builder,
+    [data, indices]: [Value; 2],
+    axis: i64,
+    batch_axes: i64,
+) -> Result<Value> {
+    if batch_axes == 0 {
+        return Ok(b.gather(data, axis, indices));
+    }
+    let (axis, index_rank) = (b.axis(data, axis)?, b.rank(indices)?);
+    let batch_axes = if batch_axes < 0 { batch_axes + index_rank } else { batch_axes };
+    if !(0..=axis.min(index_rank)).contains(&batch_axes) {
+        return Err(invalid(format!("its {batch_axes} batch axes must come before axis {axis}")));
+    }
+    // One coordinate for each axis up to `axis`, all shaped like the result's leading axes.
+    let indices = checked(b, indices, data, axis);
+    let indices = b.unsqueeze(indices, &Vec::from_iter(batch_axes..axis));
+    let mut coordinates = Vec::new();
+    for outer in 0..axis {
+        let extent = b.extent(data, outer);
+        let positions = b.iota(extent);
+        coordinates.push(b.along(positions, outer, indices)?);
+    }
+    coordinates.push(indices);
+    Ok(Rows::at(b, data, &coordinates).gather(b))
+}
+
+/// `indices` with a new `axis` of `depth` classes, which holds `on` at each index and else `off`.
+pub fn one_hot(
+    b: &mut Builder,
+    indices: Value,
+    depth: Value,
+    axis: i64,
+    [on, off]: [Value; 2],
+) -> Result<Value> {
+    let indices = b.cast(indices, DType::I64);
+    let (indices, classes) = (b.unsqueeze(indices, &[axis]), b.iota(depth));
+    let classes = if axis == -1 { classes } else { b.along(classes, axis, indices)? };
+    let is_hot = b.equal(indices, classes);
+    Ok(b.select(is_hot, on, off))
+}

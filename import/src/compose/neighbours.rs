@@ -5,9 +5,10 @@ use rt_ir::Value;
 use crate::builder::{Builder, Over, extents};
 use crate::refusal::{Result, invalid};
 
-/// `x / (bias + alpha * energy)^beta`, where the energy is the sum of squares within `radius`.
+/// `x / (bias + alpha * energy)^beta`, where the energy is a sum of squares.
 pub struct ResponseNorm {
-    pub radius: i64,
+    /// How many channels before and after its own count.
+    pub reach: [i64; 2],
     pub bias: f64,
     pub alpha: f64,
     pub beta: f64,
@@ -16,12 +17,13 @@ pub struct ResponseNorm {
 impl ResponseNorm {
     /// The channels are on `axis`, which is not negative.
     pub fn apply(&self, b: &mut Builder, x: Value, axis: i64) -> Result<Value> {
-        if !(0..1 << 31).contains(&self.radius) {
-            return Err(invalid(format!("it has the radius {}", self.radius)));
+        if let Some(radius) = self.reach.iter().find(|radius| !(0..1 << 31).contains(*radius)) {
+            return Err(invalid(format!("it has the radius {radius}")));
         }
+        let [before, after] = self.reach;
         let (squares, channels) = (b.mul(x, x), b.extent(x, axis));
-        let padded = b.pad(squares, axis, extents![self.radius, self.radius], 0);
-        let (offsets, channels) = (b.iota(2 * self.radius + 1), b.iota(channels));
+        let padded = b.pad(squares, axis, extents![before, after], 0);
+        let (offsets, channels) = (b.iota(before + 1 + after), b.iota(channels));
         let offsets = b.trailing_ones(offsets, 1);
         let positions = b.add(offsets, channels);
         let neighbours = b.gather(padded, axis, positions);

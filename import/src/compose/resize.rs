@@ -74,6 +74,14 @@ impl Resize {
             Some(times) => return Ok(b.repeat_each(x, axis, times)),
             None => {}
         }
+        if let (Filter::Nearest(rounding), None) = (self.filter, target.scale)
+            && let Some((numerators, denominator)) = self.exact_positions(b, x, target)
+        {
+            let (nearest, extent) =
+                (rounding.divide(b, numerators, denominator), b.extent(x, axis));
+            let last = b.sub(extent, 1);
+            return Ok(read(b, x, axis, nearest, last));
+        }
         let dtype = if b.dtype(x) == DType::F64 { DType::F64 } else { DType::F32 };
         let extent = b.extent(x, axis);
         let (from, to) = (b.cast(extent, dtype), b.cast(target.extent, dtype));
@@ -116,13 +124,36 @@ impl Resize {
             (Coordinates::Asymmetric | Coordinates::Centers, Filter::Nearest(Rounding::Floor)) => {
                 true
             }
-            (Coordinates::Crop { .. } | Coordinates::Centers, _) => false,
+            (Coordinates::Crop { .. }, _) => false,
             (Coordinates::HalfPixel, Filter::Nearest(Rounding::HalfDown | Rounding::HalfUp)) => {
                 true
             }
             _ => times == 1,
         };
         repeats.then_some(times)
+    }
+
+    /// Each output's position as a fraction of integers. On a long axis, floats pick a neighbour.
+    fn exact_positions(&self, b: &mut Builder, x: Value, target: Target) -> Option<(Value, Value)> {
+        let (from, to) = (b.extent(x, target.axis), b.max(target.extent, 1));
+        let (outputs, halves) = (b.iota(target.extent), b.mul(to, 2));
+        let centers = b.affine(outputs, 2.0, 1.0);
+        let centers = b.mul(centers, from);
+        let (half_pixels, gaps) = (b.sub(centers, to), b.sub(to, 1));
+        Some(match self.coordinates {
+            Coordinates::Asymmetric => (b.mul(outputs, from), to),
+            Coordinates::Centers => (centers, halves),
+            Coordinates::HalfPixel | Coordinates::HalfPixelSymmetric => (half_pixels, halves),
+            Coordinates::PytorchHalfPixel => {
+                let is_lone = b.equal(to, 1);
+                (b.select(is_lone, 0, half_pixels), halves)
+            }
+            Coordinates::AlignCorners => {
+                let last = b.sub(from, 1);
+                (b.mul(outputs, last), b.max(gaps, 1))
+            }
+            Coordinates::Crop { .. } => return None,
+        })
     }
 
     fn source_positions(
@@ -245,6 +276,20 @@ impl Rounding {
         let shifted = b.affine(position, 1.0, shift);
         b.unary(round, shifted)
     }
+
+    /// The rounded quotient of integers. `denominator` is positive.
+    fn divide(self, b: &mut Builder, numerator: Value, denominator: Value) -> Value {
+        let (times, less) = match self {
+            Self::HalfDown => (1.0, 1.0),
+            Self::HalfUp => (1.0, 0.0),
+            Self::Floor => (0.0, 0.0),
+            Self::Ceil => (2.0, 1.0),
+        };
+        let shift = b.affine(denominator, times, -less);
+        let [numerator, denominator] = [numerator, denominator].map(|it| b.mul(it, 2));
+        let shifted = b.add(numerator, shift);
+        b.floor_div(shifted, denominator)
+    }
 }
 
 /// Whether each of `positions` is in `0..=last`.
@@ -253,8 +298,8 @@ pub fn within(b: &mut Builder, positions: Value, last: Value) -> Value {
     b.and(after_first, before_last)
 }
 
-/// Gathers whole-numbered float `positions`; those outside `0..=last` read the nearest edge.
-fn read(b: &mut Builder, x: Value, axis: i64, positions: Value, last: Value) -> Value {
+/// Gathers whole-numbered `positions`; those outside `0..=last` read the nearest edge.
+pub fn read(b: &mut Builder, x: Value, axis: i64, positions: Value, last: Value) -> Value {
     let clamped = b.clamp(positions, 0, last);
     let indices = b.cast(clamped, DType::I64);
     b.gather(x, axis, indices)

@@ -40,7 +40,12 @@ pub fn sample(
         let extent = b.extent(image, axis + 2);
         let extent = b.cast_like(extent, position);
         let last = b.sub(extent, 1);
-        let position = b.trailing_ones(position, spatial);
+        let mut position = b.trailing_ones(position, spatial);
+        if outside == Outside::Edge {
+            // From there on every tap reads the edge, and an infinity would have no weights.
+            let far = b.add(last, 2);
+            position = b.clamp(position, -2, far);
+        }
         let (taps, mut weights) = taps(b, position, filter, spatial - 1 - axis);
         if outside == Outside::Zero {
             let inside = within(b, taps, last);
@@ -79,7 +84,9 @@ fn taps(b: &mut Builder, position: Value, filter: Filter, axes_after: i64) -> (V
     let (offsets, base) =
         (b.trailing_ones(offsets, axes_after), b.unary(UnaryKind::Floor, position));
     let taps = b.add(base, offsets);
-    let distance = b.sub(taps, position);
+    // Far away the taps round to one number, and their weights must still add up to 1.
+    let fraction = b.sub(position, base);
+    let distance = b.sub(offsets, fraction);
     (taps, filter.weight(b, distance))
 }
 

@@ -120,9 +120,12 @@ pub struct Suppression {
 impl Suppression {
     /// The image, the class and the number of each kept box: one row each, best first in a class.
     pub fn apply(&self, b: &mut Builder) -> Result<Value> {
-        let count = b.extent(self.scores, 2);
+        if b.is_empty(self.scores) {
+            return Ok(b.zeros(extents![0, 3], DType::I64));
+        }
+        let (count, always) = (b.extent(self.scores, 2), b.value(1, DType::Bool));
         let (rounds, numbers) = (b.clamp(self.limit, 0, count), b.iota(count));
-        let ran = b.repeat(Some(rounds), None, &[self.eligible], &mut |b, _, states| {
+        let ran = b.repeat(Some(rounds), Some(always), &[self.eligible], &mut |b, _, states| {
             let live = states[0];
             let candidates = b.select(live, self.scores, f64::NEG_INFINITY);
             let top = b.reduce(ReduceKind::Max, candidates, Over::Axes(&[2]), true);
@@ -135,11 +138,9 @@ impl Suppression {
             let (overlaps, is_best) = (self.overlaps(b, best)?, b.equal(numbers, best));
             let dropped = b.or(overlaps, is_best);
             let spared = b.unary(UnaryKind::Not, dropped);
-            Ok(Iteration {
-                proceed: None,
-                states: vec![b.and(live, spared)],
-                outputs: vec![best, found],
-            })
+            let live = b.and(live, spared);
+            let proceed = Some(b.reduce(ReduceKind::Max, live, Over::ALL, false));
+            Ok(Iteration { proceed, states: vec![live], outputs: vec![best, found] })
         })?;
 
         let [best, found] = [0, 1].map(|output| b.transpose(ran.outputs[output], &[1, 2, 0, 3]));

@@ -44,10 +44,12 @@ pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Ref
     support::check_frozen(&nodes)?;
 
     let is_needed = |node| nodes.iter().any(|&needed| std::ptr::eq(needed, node));
-    let placeholders = Vec::from_iter(graph.nodes.iter().filter(|&node| {
-        is_fed(node)
-            || (node.op == "Placeholder" && (options.outputs.is_empty() || is_needed(node)))
-    }));
+    let placeholders = Vec::from_iter(
+        graph
+            .nodes
+            .iter()
+            .filter(|&node| is_fed(node) || (node.op == "Placeholder" && is_needed(node))),
+    );
     let version = graph.versions.as_ref().map_or(0, |versions| versions.producer);
     let input = |node: &&proto::Node| {
         declared_type(node, version).map_err(|refusal| refusal.about("input", &node.name))

@@ -64,6 +64,13 @@ fn the_sinks_are_the_outputs() {
 }
 
 #[test]
+fn a_placeholder_that_nothing_reads_is_no_input() {
+    let left_by_freezing = node("unused = Placeholder()").with("dtype", Attribute::Type(21));
+    let module = import(&graph([node("y = Neg(x)"), left_by_freezing]), &[]);
+    assert_eq!(run(&module.unwrap()), [[-1.0, 2.0]]);
+}
+
+#[test]
 fn choosing_outputs_prunes_before_anything_is_checked() {
     let nodes = ["y = Neg(x, ^train)", "w = VariableV2()", "train = ApplyAdam(w, gone)"];
     let labels = node("labels = Placeholder()").with("dtype", Attribute::Type(7));

@@ -30,6 +30,8 @@ pub enum Argument<'a, T = Masked> {
     Tensor(T),
     /// It has a tensor somewhere inside.
     List(Vec<Self>),
+    /// The same, in the order of its keys, as Keras flattens it.
+    Dictionary(Vec<(&'a str, Self)>),
     Constant(&'a Json),
 }
 
@@ -38,6 +40,7 @@ impl<'a, T: Clone> Argument<'a, T> {
         match self {
             Self::Tensor(tensor) => vec![tensor.clone()],
             Self::List(items) => items.iter().flat_map(Self::tensors).collect(),
+            Self::Dictionary(items) => items.iter().flat_map(|(_, item)| item.tensors()).collect(),
             Self::Constant(_) => Vec::new(),
         }
     }
@@ -47,6 +50,10 @@ impl<'a, T: Clone> Argument<'a, T> {
             Self::Tensor(tensor) => Argument::Tensor(convert(tensor)?),
             Self::List(items) => {
                 Argument::List(items.iter().map(|item| item.map(convert)).collect::<Result<_>>()?)
+            }
+            Self::Dictionary(items) => {
+                let items = items.iter().map(|(key, item)| Ok((*key, item.map(convert)?)));
+                Argument::Dictionary(items.collect::<Result<_>>()?)
             }
             Self::Constant(json) => Argument::Constant(json),
         })
@@ -92,6 +99,12 @@ impl<'a> Call<'a> {
 
     pub fn is_keras_3(&self) -> bool {
         self.saved.version >= 3
+    }
+
+    /// Whether a recurrent or time-distributed layer passes its mask on. Since Keras 3.16, the
+    /// next layer only gets it if its call names it.
+    pub fn passes_sequence_masks(&self) -> bool {
+        (self.saved.version, self.saved.minor_version) < (3, 16)
     }
 
     pub fn keyword(&self, name: &str) -> Option<&Argument<'a>> {

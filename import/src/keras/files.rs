@@ -29,6 +29,7 @@ pub struct Saved {
     pub container: Container,
     /// The major version of the Keras that wrote it. A few layers changed their meaning in 3.
     pub version: u32,
+    pub minor_version: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,12 +55,13 @@ pub fn open(path: &Path, file: Blob) -> Result<Saved> {
         let store = Store::open(&name, archive.member("model.weights.h5")?)?;
         (model, store, Container::Archive, metadata["keras_version"].as_str().map(Into::into))
     };
-    let version = version.and_then(|text| text.split('.').next()?.parse().ok()).unwrap_or(2);
+    let number = |place| version.as_ref()?.split('.').nth(place)?.parse().ok();
+    let (version, minor_version) = (number(0).unwrap_or(2), number(1).unwrap_or(0));
     if version < 2 {
         let message = format!("{name} was written by Keras {version}, which is not supported");
         return Err(Refusal::new(Reason::NotAModel, message).help("save it again with a newer one"));
     }
-    Ok(Saved { model: simplify(model), store, container, version })
+    Ok(Saved { model: simplify(model), store, container, version, minor_version })
 }
 
 pub fn damaged(file: &str, evidence: impl std::fmt::Display) -> Refusal {

@@ -57,6 +57,8 @@ impl<'a> Layer<'a> {
         let class = if class == "Custom>CustomScaleLayer" { "CustomScaleLayer" } else { class };
         let name = entry["name"].as_str().or(config["name"].as_str()).unwrap_or(class);
         let kind = match origin(entry) {
+            // It builds its layer twice, so each level of these would double the work.
+            _ if class == "Bidirectional" && mentions(config, class) => None,
             Origin::Ops => layers::find("keras.ops"),
             Origin::Layers | Origin::Unknown => layers::find(class),
             Origin::Custom => None,
@@ -217,6 +219,17 @@ impl Slots {
             slots.fixed = if version < 3 { in_turn } else { slots.all.clone() };
         }
         slots
+    }
+}
+
+/// Whether a layer of `class` is anywhere in `json`.
+fn mentions(json: &Json, class: &str) -> bool {
+    match json {
+        Json::Array(items) => items.iter().any(|item| mentions(item, class)),
+        Json::Object(fields) => {
+            json["class_name"] == class || fields.values().any(|field| mentions(field, class))
+        }
+        _ => false,
     }
 }
 

@@ -163,6 +163,14 @@ pub fn nested(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     if expected != given {
         return Err(invalid(format!("it takes {expected} inputs, but gets {given}")));
     }
+    // A model that lists its inputs takes a dictionary by their names.
+    if let Some(Argument::Dictionary(items)) = call.argument(0, "inputs")
+        && call.config.0["input_layers"].is_array()
+    {
+        let named =
+            |port: &Port| items.iter().find(|(key, _)| *key == port.layer)?.1.tensors().pop();
+        inputs = network.inputs.iter().map(named).collect::<Option<_>>().unwrap_or(inputs);
+    }
     if given == 1 {
         inputs[0] = call.masked()?;
     }
@@ -207,11 +215,16 @@ fn argument(json: &Json) -> Argument<'_, Port<'_>> {
         }
         _ => match json {
             Json::Array(items) => items.iter().map(argument).collect(),
-            // In the order of their keys, as Keras flattens them.
             Json::Object(fields) => fields.values().map(argument).collect(),
             _ => Vec::new(),
         },
     };
     let is_constant = items.iter().all(|item| matches!(item, Argument::Constant(_)));
-    if is_constant { Argument::Constant(json) } else { Argument::List(items) }
+    match json {
+        _ if is_constant => Argument::Constant(json),
+        Json::Object(fields) => {
+            Argument::Dictionary(fields.keys().map(String::as_str).zip(items).collect())
+        }
+        _ => Argument::List(items),
+    }
 }

@@ -19,6 +19,15 @@ use crate::testing::{check_generated, data, describe, import_bytes, seeded};
 
 /// Imports `file`, an archive, after `edit` has changed its configuration.
 fn import_edited(file: &str, edit: impl FnOnce(&mut Json)) -> Result<Module, Vec<Diagnostic>> {
+    import_as_saved_by("3.16.0", file, edit)
+}
+
+/// Like [`import_edited`], as if another `version` of Keras had written it.
+fn import_as_saved_by(
+    version: &str,
+    file: &str,
+    edit: impl FnOnce(&mut Json),
+) -> Result<Module, Vec<Diagnostic>> {
     let mut archive = ZipArchive::new(Cursor::new(data(file))).unwrap();
     let mut member = |name| {
         let mut bytes = Vec::new();
@@ -29,6 +38,7 @@ fn import_edited(file: &str, edit: impl FnOnce(&mut Json)) -> Result<Module, Vec
     let mut config = serde_json::from_slice(&members[0].1).unwrap();
     edit(&mut config);
     members[0].1 = config.to_string().replace("\"BARE_INFINITY\"", "Infinity").into_bytes();
+    members[1].1 = json!({"keras_version": version}).to_string().into_bytes();
 
     let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
@@ -50,9 +60,51 @@ fn with_layer(changes: &[(&str, Json)]) -> Result<Module, Vec<Diagnostic>> {
     })
 }
 
+/// The first layer of `class` in a functional model.
+fn first_of<'j>(model: &'j mut Json, class: &str) -> Option<&'j mut Json> {
+    let mut layers = model["config"]["layers"].as_array_mut().unwrap().iter_mut();
+    layers.find(|layer| layer["class_name"] == class)
+}
+
+/// The model of core layers, after `edit` has changed a call of a layer of `class`.
+fn with_call(class: &str, edit: impl FnOnce(&mut Json)) -> Result<Module, Vec<Diagnostic>> {
+    import_edited("core.keras", |model| {
+        edit(&mut first_of(model, class).unwrap()["inbound_nodes"][0])
+    })
+}
+
+#[test]
+fn image_layers_are_saved_in_training_mode_and_predict_all_the_same() {
+    let imported = import_edited("vision.keras", |model| {
+        for class in ["Resizing", "CenterCrop", "RandomFlip"] {
+            first_of(model, class).unwrap()["inbound_nodes"][0]["kwargs"]["training"] = json!(true);
+        }
+    });
+    rt_ir::verify(&imported.unwrap()).unwrap();
+}
+
+#[test]
+fn before_keras_3_16_a_recurrent_layer_passes_its_mask_on() {
+    let unname_masks = |model: &mut Json| {
+        for layer in model["config"]["layers"].as_array_mut().unwrap() {
+            if layer["class_name"] == "SimpleRNN" {
+                layer["inbound_nodes"][0]["kwargs"]["mask"] = Json::Null;
+            }
+        }
+    };
+    let [older, newer] = ["3.15.1", "3.16.0"].map(|version| {
+        let module = import_as_saved_by(version, "sequence.keras", unname_masks).unwrap();
+        let ops = module.walk(module.root());
+        ops.into_iter().filter(|&op| module.op_name(op) == "graph.select").count()
+    });
+    assert!(older > newer, "masked steps are selected {older} and {newer} times");
+}
+
 #[test]
 fn refusals_name_the_layer() {
     let custom_function = json!({"module": "builtins", "class_name": "function", "config": "relu"});
+    let wrap = |layer, _| json!({"class_name": "Bidirectional", "config": {"layer": layer}});
+    let wrappers = (0..40).fold(Json::Null, wrap);
     let refusals = [
         with_layer(&[("class_name", json!("Lambda"))]),
         with_layer(&[("module", json!("my_project.layers"))]),
@@ -65,6 +117,10 @@ fn refusals_name_the_layer() {
         with_layer(&[("config/strides", json!([0, 1]))]),
         with_layer(&[("config/use_bias", json!(true))]),
         import_edited("sequential.keras", |model| model["class_name"] = json!("MyModel")),
+        with_layer(&[("config/activation", json!({"class_name": "PReLU", "config": {}}))]),
+        with_layer(&[("class_name", json!("Bidirectional")), ("config/layer", wrappers)]),
+        with_call("Softmax", |call| call["args"] = json!([call["args"][0], call["args"][0]])),
+        with_call("Dropout", |call| call["kwargs"]["training"] = json!(true)),
     ];
     insta::assert_snapshot!(refusals.map(describe).join("\n"));
 }

@@ -9,7 +9,7 @@ use rt_runtime::Blob;
 
 use super::proto;
 use crate::file::Shared;
-use crate::refusal::{Reason, Refusal, Result, invalid};
+use crate::refusal::{Reason, Refusal, Result, invalid, unsupported};
 use crate::side_file;
 
 pub struct Files {
@@ -38,6 +38,9 @@ pub fn decode(path: &Path, file: Blob) -> Result<(proto::Model, proto::Graph, Fi
                     "it has {} bytes, but its contents need at least {length}",
                     file.len()
                 )),
+                None if error.to_string().ends_with("recursion limit reached") => {
+                    unsupported(format!("the subgraphs of {name} are nested too deep"))
+                }
                 None => not_onnx(&error.to_string()),
             }
         })?;

@@ -43,6 +43,11 @@ impl Inputs for Node<'_> {
 }
 
 impl Node<'_> {
+    /// Sizes and other plain integers sometimes carry parameters, which the kernels ignore.
+    pub fn has_codes(&self) -> bool {
+        self.output().quantization.is_some() && self.output().dtype.size() <= 2
+    }
+
     pub fn output(&self) -> &Outcome {
         &self.outputs[0]
     }

@@ -45,7 +45,9 @@ impl Product<'_> {
             let reals = self.reals(b)?;
             return Ok(fused.apply(b, reals));
         }
-        let (sums, factors) = (self.sums(b)?, self.factors(b, output)?);
+        // TFLite's convolutions of unsigned codes multiply the two scales as f32.
+        let in_f32 = b.dtype(self.input.value) == DType::U8;
+        let (sums, factors) = (self.sums(b)?, self.factors(b, output, in_f32)?);
         output.rescale(b, sums, &factors, fused)
     }
 
@@ -85,13 +87,12 @@ impl Product<'_> {
         Ok((self.multiply)(b, x, weight, bias))
     }
 
-    /// What turns a sum into steps of `output`.
-    pub fn factors(&self, b: &Builder, output: &Outcome) -> Result<Vec<f64>> {
+    /// What turns a sum into steps of `output`. `in_f32` rounds the product of the two scales.
+    pub fn factors(&self, b: &Builder, output: &Outcome, in_f32: bool) -> Result<Vec<f64>> {
         let (from, to) = (self.input.scale()?, f64::from(output.scale()?));
-        // TFLite's kernels for unsigned codes multiply the two scales as f32.
-        let factor = |&scale: &f32| match b.dtype(self.input.value) {
-            DType::U8 => f64::from(from * scale) / to,
-            _ => f64::from(from) * f64::from(scale) / to,
+        let factor = |&scale: &f32| match in_f32 {
+            true => f64::from(from * scale) / to,
+            false => f64::from(from) * f64::from(scale) / to,
         };
         Ok(self.weight_scales(b)?.iter().map(factor).collect())
     }

@@ -1,7 +1,5 @@
 //! Arithmetic, comparisons and activations.
 
-use std::f64::consts::PI;
-
 use rt_dialects::graph::{BinaryKind, Bitcast, CompareKind, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
@@ -9,11 +7,11 @@ use rt_runtime::DType;
 use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::compose::activation::Activation;
+use crate::compose::angle::atan2;
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
-const SELU: Activation = Activation::Elu { alpha: 1.6732632423543772, gain: 1.0507009873554805 };
 const UNLIKE_SHAPES: &str = "Shapes that do not broadcast";
 
 pub const OPERATORS: &[Operator] = &[
@@ -74,7 +72,7 @@ pub const OPERATORS: &[Operator] = &[
         .with("incompatible_shape_error")
         .limits(UNLIKE_SHAPES),
     op("AddN", ANY, add_all),
-    op("Atan2", 2, atan2),
+    op("Atan2", 2, |b, node| Ok(atan2(b, node.first()?))),
     op("BiasAdd", 2, bias_add).with("data_format"),
     op("Bitcast", 1, bitcast).with("type").limits("Types of different widths"),
     op("Cast", 1, cast).with("DstT Truncate").limits("`Truncate` to a narrower float"),
@@ -100,7 +98,7 @@ pub const OPERATORS: &[Operator] = &[
     op("Rsqrt", 1, |b, node| of_unary(b, node, UnaryKind::Sqrt, |b, root| b.div(1, root))),
     op("Select", 3, select_rows),
     op("SelectV2", 3, |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))),
-    op("Selu", 1, |b, node| activate(b, node, SELU)),
+    op("Selu", 1, |b, node| activate(b, node, Activation::SELU)),
     op("Softsign", 1, |b, node| activate(b, node, Activation::Softsign)),
     op("Square", 1, |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
     op("SquaredDifference", 2, |b, node| {
@@ -151,25 +149,6 @@ fn zero_where_zero(
 fn add_all(b: &mut Builder, node: &Node) -> Result<Value> {
     let first = node.input(0)?;
     Ok(node.inputs[1..].iter().fold(first, |sum, &x| b.add(sum, x)))
-}
-
-fn atan2(b: &mut Builder, node: &Node) -> Result<Value> {
-    let [y, x] = node.first()?;
-    // Dividing by a zero tells its sign.
-    let [is_below, is_left] = [y, x].map(|coordinate| {
-        let inverse = b.div(1, coordinate);
-        let lesser = b.min(coordinate, inverse);
-        b.less(lesser, 0)
-    });
-    let [height, width] = [y, x].map(|coordinate| b.unary(UnaryKind::Abs, coordinate));
-    let (slope, is_diagonal) = (b.div(height, width), b.equal(height, width));
-    let unit = b.unary(UnaryKind::Sign, height);
-    let slope = b.select(is_diagonal, unit, slope);
-    let acute = b.unary(UnaryKind::Atan, slope);
-    let obtuse = b.sub(PI, acute);
-    let angle = b.select(is_left, obtuse, acute);
-    let mirrored = b.unary(UnaryKind::Neg, angle);
-    Ok(b.select(is_below, mirrored, angle))
 }
 
 fn bias_add(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -1,11 +1,12 @@
 //! Ops that make a tensor from attributes or from a shape.
 
-use rt_dialects::graph::Range;
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{ANY, Operator, multi, op};
 use crate::builder::{Builder, END, extents};
+use crate::compose::indexing;
+use crate::compose::range::range;
 use crate::graphdef::node::Node;
 use crate::graphdef::tensor;
 use crate::node::{Attributes, Inputs};
@@ -26,10 +27,7 @@ pub const OPERATORS: &[Operator] = &[
     op("MatrixBandPart", 3, band).with("Tindex"),
     op("OneHot", 4, one_hot).with("axis"),
     op("OnesLike", 1, |b, node| fill_like(b, node, 1)),
-    op("Range", 3, |b, node| {
-        let [start, limit, step] = node.first()?.map(|bound| b.resolve(bound));
-        Ok(b.emit(Range { start, limit, step }))
-    }),
+    op("Range", 3, |b, node| Ok(range(b, node.first()?))),
     op("Rank", 1, |b, node| {
         let shape = b.shape(node.input(0)?);
         let rank = b.extent(shape, 0);
@@ -96,9 +94,6 @@ fn one_hot(b: &mut Builder, node: &Node) -> Result<Value> {
     if axis < -1 {
         return Err(invalid(format!("its axis is {axis}")));
     }
-    let (indices, depth) = (b.cast(indices, DType::I64), node.sizes(b, 1)?);
-    let (indices, classes) = (b.unsqueeze(indices, &[axis]), b.iota(depth));
-    let classes = if axis == -1 { classes } else { b.along(classes, axis, indices)? };
-    let is_hot = b.equal(indices, classes);
-    Ok(b.select(is_hot, on, off))
+    let depth = node.sizes(b, 1)?;
+    indexing::one_hot(b, indices, depth, axis, [on, off])
 }

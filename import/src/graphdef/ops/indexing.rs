@@ -6,11 +6,11 @@ use rt_runtime::DType;
 
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, extents};
-use crate::compose::indexing::{Rows, checked};
+use crate::compose::indexing::{Rows, gather_in_batches};
 use crate::compose::select::{Unique, true_positions, unravel};
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
-use crate::refusal::{Result, invalid};
+use crate::refusal::Result;
 
 const POLICY: &str = "bad_indices_policy";
 const IGNORING: &str = "Ignoring bad indices";
@@ -72,27 +72,8 @@ fn scatter(
 }
 
 fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
-    let ([data, indices], axis) = (node.first()?, node.known(b, 2, "axis")?);
-    let batch_axes = match node.get_or("batch_dims", 0)? {
-        0 => return Ok(b.gather(data, axis, indices)),
-        count if count < 0 => count + b.rank(indices)?,
-        count => count,
-    };
-    let (axis, index_rank) = (b.axis(data, axis)?, b.rank(indices)?);
-    if !(0..=axis.min(index_rank)).contains(&batch_axes) {
-        return Err(invalid(format!("its {batch_axes} batch axes must come before axis {axis}")));
-    }
-    // One coordinate for each axis up to `axis`, all shaped like the result's leading axes.
-    let indices = checked(b, indices, data, axis);
-    let indices = b.unsqueeze(indices, &Vec::from_iter(batch_axes..axis));
-    let mut coordinates = Vec::new();
-    for outer in 0..axis {
-        let extent = b.extent(data, outer);
-        let positions = b.iota(extent);
-        coordinates.push(b.along(positions, outer, indices)?);
-    }
-    coordinates.push(indices);
-    Ok(Rows::at(b, data, &coordinates).gather(b))
+    let axis = node.known(b, 2, "axis")?;
+    gather_in_batches(b, node.first()?, axis, node.get_or("batch_dims", 0)?)
 }
 
 fn top(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {

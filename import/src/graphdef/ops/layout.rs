@@ -2,16 +2,16 @@
 
 use rt_dialects::graph::{Pad, PadMode, Slice, Squeeze, Tile, Transpose};
 use rt_ir::Value;
-use rt_runtime::DType;
 
 use super::{ANY, Operator, multi, op};
 use crate::builder::{Builder, END, Operand, extents};
 use crate::compose::blocks;
 use crate::compose::indexing::reverse_sequences;
+use crate::compose::split;
 use crate::compose::strided_slice::{Masks, strided_slice};
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
-use crate::refusal::{Result, invalid};
+use crate::refusal::Result;
 
 pub const OPERATORS: &[Operator] = &[
     op("BatchToSpaceND", 3, |b, node| {
@@ -166,43 +166,11 @@ fn subscript(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn split_evenly(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    let (axis, x, count) = (node.known(b, 0, "axis")?, node.input(1)?, node.count("num_split")?);
-    let extent = b.extent(x, axis);
-    let size = b.floor_div(extent, count);
-    Ok(cut(b, x, axis, &vec![size; count as usize]))
+    let axis = node.known(b, 0, "axis")?;
+    Ok(split::evenly(b, node.input(1)?, axis, node.count("num_split")?))
 }
 
-/// One of the sizes may be -1, for all that the others leave.
 fn split(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (x, sizes, axis) = (node.input(0)?, node.sizes(b, 1)?, node.known(b, 2, "axis")?);
-    let count = node.count("num_split")?;
-    if b.known_extent(sizes, 0).is_some_and(|length| length != count) {
-        return Err(invalid(format!("it must have {count} sizes")));
-    }
-    let mut sizes = Vec::from_iter((0..count).map(|index| b.pick(sizes, 0, index)));
-    let extent = b.extent(x, axis);
-    let left = sizes.iter().fold(extent, |left, &size| b.sub(left, size));
-    let rest = b.sub(left, 1);
-    for size in &mut sizes {
-        *size = match b.known_int(*size) {
-            Some(-1) => rest,
-            Some(_) => *size,
-            None => {
-                let is_open = b.equal(*size, -1);
-                b.select(is_open, rest, *size)
-            }
-        };
-    }
-    Ok(cut(b, x, axis, &sizes))
-}
-
-/// Parts of `sizes`, which must add up to the extent of `axis`.
-fn cut(b: &mut Builder, x: Value, axis: i64, sizes: &[Value]) -> Vec<Value> {
-    let mut bounds = vec![b.value(0, DType::I64)];
-    for &size in sizes {
-        let end = b.add(bounds[bounds.len() - 1], size);
-        bounds.push(b.resolve(end));
-    }
-    let x = b.expect_extent(x, axis, bounds[sizes.len()]);
-    bounds.windows(2).map(|pair| b.slice(x, axis, pair[0], pair[1])).collect()
+    Ok(split::by_sizes(b, x, axis, sizes, node.count("num_split")?))
 }

@@ -5,7 +5,8 @@ use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, op};
-use crate::builder::{Builder, Over, extents};
+use crate::builder::{Builder, Over};
+use crate::compose::neighbours::ResponseNorm;
 use crate::compose::normalize::standardize;
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
@@ -52,20 +53,13 @@ fn fused_batch_norm(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn local_response_norm(b: &mut Builder, node: &Node) -> Result<Value> {
-    let (x, radius) = (node.input(0)?, node.get_or("depth_radius", 5)?);
-    if radius < 0 {
-        return Err(invalid(format!("its radius is {radius}")));
-    }
-    let (squares, channels) = (b.mul(x, x), b.extent(x, -1));
-    let padded = b.pad(squares, -1, extents![radius, radius], 0);
-    let (offsets, channels) = (b.iota(2 * radius + 1), b.iota(channels));
-    let offsets = b.trailing_ones(offsets, 1);
-    let neighbours = b.add(offsets, channels);
-    let neighbours = b.gather(padded, -1, neighbours);
-    let energy = b.sum(neighbours, Over::Axes(&[-2]), false);
-    let base = b.affine(energy, node.get_or("alpha", 1.0)?, node.get_or("bias", 1.0)?);
-    let divisor = b.pow(base, node.get_or("beta", 0.5)?);
-    Ok(b.div(x, divisor))
+    let norm = ResponseNorm {
+        reach: [node.get_or("depth_radius", 5)?; 2],
+        bias: node.get_or("bias", 1.0)?,
+        alpha: node.get_or("alpha", 1.0)?,
+        beta: node.get_or("beta", 0.5)?,
+    };
+    norm.apply(b, node.input(0)?, 3)
 }
 
 fn fake_quantize_by_inputs(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -57,7 +57,6 @@ const fn unary(kind: UnaryKind) -> Named {
 }
 
 const SWISH: Named = Named::Shared(Activation::Swish { alpha: 1.0 });
-const SELU: Activation = Activation::Elu { alpha: 1.6732632423543772, gain: 1.0507009873554805 };
 
 /// The activation functions, with their default parameters.
 pub const NAMED: &[(&str, Named)] = &[
@@ -77,7 +76,7 @@ pub const NAMED: &[(&str, Named)] = &[
     ("mish", Named::Shared(Activation::Mish)),
     ("relu", unary(UnaryKind::Relu)),
     ("relu6", Named::Own(|b, x| b.clamp(x, 0, 6))),
-    ("selu", Named::Shared(SELU)),
+    ("selu", Named::Shared(Activation::SELU)),
     ("sigmoid", unary(UnaryKind::Sigmoid)),
     ("silu", SWISH),
     ("soft_shrink", Named::Own(soft_shrink)),
@@ -106,6 +105,12 @@ impl Named {
         };
         let name = json.as_str().or(json["config"].as_str());
         let name = if json.is_null() { Some("linear") } else { name };
+        // Unlike the activation of that name, the function approximates by default.
+        let is_function =
+            json["module"].as_str().is_some_and(|it| it.split('.').any(|it| it == "ops"));
+        if name == Some("gelu") && is_function && call.is_keras_3() {
+            return Ok(Self::Shared(Activation::GeluTanh));
+        }
         let is_custom = json.is_object() && !json["module"].as_str().is_some_and(is_ours);
         let found = name.filter(|_| !is_custom).and_then(|name| Self::find(call, name));
         found.ok_or_else(|| custom(option, name.or(json["class_name"].as_str()).unwrap_or("?")))
@@ -133,6 +138,10 @@ pub fn activate(b: &mut Builder, call: &Call, x: Value) -> Result<Value> {
     let inner = Layer::new(json);
     if inner.kind.is_none() {
         return Err(custom("activation", inner.class));
+    }
+    if !inner.slots().is_empty() {
+        return Err(unsupported(format!("its activation is a {} with weights", inner.class))
+            .help("make that a layer of its own"));
     }
     let outputs = call.inner(&inner, &[x.into()]).run(b)?;
     outputs.first().map(|y| y.value).ok_or_else(|| invalid("its activation has no output"))

@@ -23,6 +23,7 @@ pub const KINDS: &[Kind] = &[
         .with(SIMPLE)
         .weights("scale?use_scale concat_score_weight?score_mode:concat"),
     multi("GroupQueryAttention GroupedQueryAttention MultiHeadAttention", multi_head)
+        .positional(3)
         .with(
             "attention_axes attention_mask flash_attention head_dim key key_dim key_mask key_shape \
              num_heads num_key_value_heads num_query_heads output_shape query query_mask \

@@ -28,7 +28,8 @@ pub const KINDS: &[Kind] = &[
         "RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom",
         |b, call| call.input(b),
     )
-    .with(ANY),
+    .with(ANY)
+    .trains_by_default(),
     layer("Dense", dense)
         .with("activation units use_bias")
         .weights("kernel bias?use_bias")
@@ -90,7 +91,7 @@ fn time_distributed(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     let steps = Masked { value: b.merge_axes(x, 0, 2), mask: mask.map(|m| b.merge_axes(m, 0, 2)) };
     let leading = b.shape_part(x, 0, 2);
     let outputs = call.inner(inner, &[steps]).run(b)?;
-    let mask = mask.filter(|_| !call.is_keras_3());
+    let mask = mask.filter(|_| call.passes_sequence_masks());
     let restore =
         |y: Masked| Masked { value: b.replace_axes(y.value, 0, 1, extents![leading]), mask };
     Ok(outputs.into_iter().map(restore).collect())

@@ -20,6 +20,7 @@ use crate::refusal::{Result, invalid, unsupported};
 pub const KINDS: &[Kind] = &[layer("SlicingOpLambda TFOpLambda keras.ops", translate)
     .with(ANY)
     .untyped()
+    .positional(usize::MAX)
     .limits("Functions that are not listed below")];
 
 pub struct Function {
@@ -109,8 +110,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     function("identity stop_gradient", "", |_, call| first(call)),
     function("divide true_divide truediv", SECOND, |b, call| {
-        let operands = operands(b, call, [(0, FIRST), (1, SECOND)])?;
-        let [lhs, rhs] = operands.map(|x| as_floats(b, x));
+        let [lhs, rhs] = promoted(b, call, [(0, FIRST), (1, SECOND)], true)?;
         Ok(b.div(lhs, rhs))
     }),
     function("expand_dims", "axis", |b, call| {
@@ -142,7 +142,9 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(b.reshape(first(call)?, &[shape.into()]))
     }),
     function("softmax", "axis", |b, call| {
-        Ok(b.softmax(first(call)?, call.setting(1, "axis")?.unwrap_or(-1), false))
+        let default = (origin(call.layer.entry) != Origin::Ops).then_some(-1);
+        let axis = call.setting(1, "axis")?.or(default);
+        Ok(b.softmax(first(call)?, axis.ok_or_else(|| unsupported("it spans all axes"))?, false))
     }),
     function("square", "", |b, call| Ok(b.mul(first(call)?, first(call)?))),
     function("compat.v1.squeeze squeeze", "axis", |b, call| {
@@ -219,6 +221,16 @@ fn required<'a, T: FromJson<'a>>(call: &Call<'a>, position: usize, keywords: &st
 
 /// Two operands in one element type: the wider of theirs. Either may be a constant.
 fn operands(b: &mut Builder, call: &Call, places: [(usize, &str); 2]) -> Result<[Value; 2]> {
+    promoted(b, call, places, false)
+}
+
+/// Like [`operands`]. With `to_floats`, integers are not wide enough.
+fn promoted(
+    b: &mut Builder,
+    call: &Call,
+    places: [(usize, &str); 2],
+    to_floats: bool,
+) -> Result<[Value; 2]> {
     let [Some(lhs), Some(rhs)] = places.map(|(position, names)| call.argument(position, names))
     else {
         return Err(invalid("it lacks an operand"));
@@ -226,8 +238,8 @@ fn operands(b: &mut Builder, call: &Call, places: [(usize, &str); 2]) -> Result<
     let tensors = [lhs, rhs].into_iter().flat_map(Argument::tensors).map(|x| b.dtype(x.value));
     let widest =
         tensors.max_by_key(|&dtype| (dtype.is_float(), dtype != DType::Bool, dtype.size()));
-    let has_fraction =
-        [lhs, rhs].iter().any(|x| matches!(x, Argument::Constant(json) if has_floats(json)));
+    let has_fraction = to_floats
+        || [lhs, rhs].iter().any(|x| matches!(x, Argument::Constant(json) if has_floats(json)));
     let dtype = match widest {
         Some(dtype) if dtype.is_float() || !has_fraction => dtype,
         _ if has_fraction => DType::F32,
@@ -264,6 +276,11 @@ fn reduce(b: &mut Builder, call: &Call, kind: ReduceKind) -> Result<Value> {
         Some("all" | "any") => b.cast(x, DType::Bool),
         Some("mean") => as_floats(b, x),
         Some("sum") if b.dtype(x) == DType::Bool => b.cast(x, DType::I32),
+        Some("sum") if origin(call.layer.entry) == Origin::Ops => match b.dtype(x) {
+            DType::U8 | DType::U16 => b.cast(x, DType::U32),
+            DType::I8 | DType::I16 => b.cast(x, DType::I32),
+            _ => x,
+        },
         _ => x,
     };
     let axes: Option<Vec<i64>> = call.setting(1, "axis")?;

@@ -58,8 +58,11 @@ pub struct Kind {
     /// Its weights in Keras's order. `bias?use_bias` is there if that option is on, `a?mode:b` if it
     /// is that string, and `a!mean` if it is null. `=a` is not trained.
     weights: &'static str,
+    /// How many arguments it reads by position.
+    positional: usize,
     masks: Masks,
     is_typed: bool,
+    trains_by_default: bool,
     translation: Translation,
 }
 
@@ -110,7 +113,17 @@ pub fn lacking(layer: &Layer) -> Option<String> {
 impl Kind {
     const fn new(classes: &'static str, translation: Translation) -> Self {
         let masks = Masks::Dropped;
-        Self { classes, limits: "", options: "", weights: "", masks, is_typed: true, translation }
+        Self {
+            classes,
+            limits: "",
+            options: "",
+            weights: "",
+            positional: 1,
+            masks,
+            is_typed: true,
+            trains_by_default: false,
+            translation,
+        }
     }
 
     const fn with(self, options: &'static str) -> Self {
@@ -119,6 +132,15 @@ impl Kind {
 
     const fn weights(self, weights: &'static str) -> Self {
         Self { weights, ..self }
+    }
+
+    const fn positional(self, positional: usize) -> Self {
+        Self { positional, ..self }
+    }
+
+    /// Says that Keras 3 saves `training=True` for it unasked, and overrules that to predict.
+    const fn trains_by_default(self) -> Self {
+        Self { trains_by_default: true, ..self }
     }
 
     const fn masks(self, masks: Masks) -> Self {
@@ -179,10 +201,20 @@ impl Kind {
     }
 
     fn check_options(&self, call: &Call) -> Result<()> {
-        if call.keyword("training").is_some_and(is_given) {
+        let is_overruled = self.trains_by_default && call.is_keras_3();
+        if call.keyword("training").is_some_and(is_given) && !is_overruled {
             return Err(unsupported("it is called in training mode"));
         }
-        if self.options == ANY { Ok(()) } else { check_known(call, &[self.options, "inputs mask"]) }
+        let positional = call.arguments.iter().filter(|(keyword, _)| keyword.is_empty());
+        if positional.skip(self.positional).any(|(_, argument)| is_given(argument)) {
+            let help = "give a mask by its keyword, and save a model that has operators such as `+` as .keras";
+            return Err(unsupported("it is given further arguments by position").help(help));
+        }
+        if self.options == ANY {
+            Ok(())
+        } else {
+            check_known(call, &[self.options, "inputs mask training"])
+        }
     }
 }
 

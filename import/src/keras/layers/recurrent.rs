@@ -19,13 +19,18 @@ const LIMITS: &str = "`stateful`, `time_major`";
 
 pub const KINDS: &[Kind] = &[
     multi("Bidirectional", bidirectional)
+        .positional(2)
         .with("backward_layer initial_state layer merge_mode sequences"),
-    multi("GRU LSTM SimpleRNN", one_way).with(OPTIONS).weights(WEIGHTS).limits(LIMITS),
+    multi("GRU LSTM SimpleRNN", one_way)
+        .positional(2)
+        .with(OPTIONS)
+        .weights(WEIGHTS)
+        .limits(LIMITS),
     layer("GRUCell LSTMCell SimpleRNNCell", outside_a_layer)
         .with(OPTIONS)
         .weights(WEIGHTS)
         .limits("Use outside RNN"),
-    multi("RNN", one_way).with(OPTIONS).limits(LIMITS),
+    multi("RNN", one_way).positional(2).with(OPTIONS).limits(LIMITS),
     layer("StackedRNNCells", outside_a_layer).with("cells").limits("Use outside RNN"),
 ];
 
@@ -136,8 +141,10 @@ fn run(
     }
 
     let mut outputs = vec![if call.config.flag("return_sequences")? {
-        // Keras 3 does not pass the mask on, unless the next layer's call names it.
-        Masked { value: b.move_axis(steps, 0, 1)?, mask: x.mask.filter(|_| !call.is_keras_3()) }
+        Masked {
+            value: b.move_axis(steps, 0, 1)?,
+            mask: x.mask.filter(|_| call.passes_sequence_masks()),
+        }
     } else {
         b.pick(steps, 0, -1).into()
     }];

@@ -17,6 +17,7 @@ const OTHER_METHODS: &str = "Methods other than nearest, bilinear and bicubic";
 
 pub const KINDS: &[Kind] = &[
     layer("CenterCrop", center_crop)
+        .trains_by_default()
         .with("data_format height width")
         .limits("An image that is smaller than the crop"),
     layer("Cropping1D Cropping2D Cropping3D", crop).with("cropping data_format"),
@@ -33,6 +34,7 @@ pub const KINDS: &[Kind] = &[
     .with("n"),
     layer("Reshape", reshape).with("target_shape"),
     layer("Resizing", resizing)
+        .trains_by_default()
         .with("data_format fill_mode fill_value height interpolation width")
         .limits("Keeping the aspect ratio; antialiasing; other methods, as for UpSampling"),
     layer("UpSampling1D UpSampling2D UpSampling3D", upsample)

@@ -54,7 +54,7 @@ pub const OPERATORS: &[Operator] = &[
     op("_minus_scalar _MinusScalar", |b, node| binary(b, node, Sub)).with(SCALAR),
     op("_mul_scalar _MulScalar", |b, node| binary(b, node, Mul)).with(SCALAR),
     op("_div_scalar _DivScalar", |b, node| binary(b, node, Div)).with(SCALAR),
-    op("_mod_scalar", |b, node| binary(b, node, Mod)).with(SCALAR),
+    op("_mod_scalar", modulo).with(SCALAR),
     op("_power_scalar _PowerScalar", |b, node| binary(b, node, Pow)).with(SCALAR),
     op("_maximum_scalar _MaximumScalar", |b, node| binary(b, node, Max)).with(SCALAR),
     op("_minimum_scalar _MinimumScalar", |b, node| binary(b, node, Min)).with(SCALAR),
@@ -86,6 +86,14 @@ fn second(b: &Builder, node: &Node) -> Result<Operand> {
 
 fn binary(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
     Ok(b.binary(kind, node.input(0)?, second(b, node)?))
+}
+
+/// Modulo zero is zero.
+fn modulo(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (remainder, divisor) = (binary(b, node, Mod)?, second(b, node)?);
+    let divisor = b.value(divisor, b.dtype(remainder));
+    let is_zero = b.equal(divisor, 0);
+    Ok(b.select(is_zero, 0, remainder))
 }
 
 fn reversed(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
@@ -131,13 +139,11 @@ fn activation(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn leaky(b: &mut Builder, node: &Node) -> Result<Value> {
-    const SELU: Activation =
-        Activation::Elu { alpha: 1.673_263_242_354_377, gain: 1.050_700_987_355_48 };
     let (x, slope) = (node.input(0)?, node.get_or("slope", 0.25)?);
     let kinds = [
         ("leaky", Some(Activation::LeakyRelu { slope })),
         ("elu", Some(Activation::Elu { alpha: slope, gain: 1.0 })),
-        ("selu", Some(SELU)),
+        ("selu", Some(Activation::SELU)),
         ("gelu", Some(Activation::Gelu)),
         ("prelu", None),
     ];

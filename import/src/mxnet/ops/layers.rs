@@ -127,7 +127,7 @@ fn response_norm(b: &mut Builder, node: &Node) -> Result<Value> {
         return Err(invalid(format!("its `nsize` is {size}, but must be odd")));
     }
     let norm = ResponseNorm {
-        radius: size / 2,
+        reach: [size / 2; 2],
         bias: node.get_or("knorm", 2.0)?,
         alpha: node.get_or("alpha", 1e-4)? / size as f64,
         beta: node.get_or("beta", 0.75)?,

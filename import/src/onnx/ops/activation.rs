@@ -41,12 +41,12 @@ pub const OPERATORS: &[Operator] = &[
     activation!("ThresholdedRelu", |node| thresholded_relu(node)?).with("alpha"),
     multi("Dropout", 3, dropout).with("ratio seed").limits("training mode with a ratio above 0"),
     op("GeGLU", 2, |b, node| gated(b, node, gelu(node)?)).with("approximate").in_f32(),
-    op("Hardmax", 1, |b, node| over_classes(b, node, hardmax)).with("axis"),
-    op("LogSoftmax", 1, |b, node| over_classes(b, node, |b, x, axis| Ok(b.softmax(x, axis, true))))
+    op("Hardmax", 1, |b, node| classify(b, node, hardmax)).with("axis"),
+    op("LogSoftmax", 1, |b, node| classify(b, node, |b, x, axis| Ok(b.softmax(x, axis, true))))
         .with("axis"),
     op("PRelu", 2, |b, node| Ok(leaky_relu(b, node.input(0)?, node.input(1)?.into()))),
     op("Shrink", 1, shrink).with("bias lambd"),
-    op("Softmax", 1, |b, node| over_classes(b, node, |b, x, axis| Ok(b.softmax(x, axis, false))))
+    op("Softmax", 1, |b, node| classify(b, node, |b, x, axis| Ok(b.softmax(x, axis, false))))
         .with("axis"),
     op("SwiGLU", 2, |b, node| gated(b, node, swish(node)?)).with("alpha").in_f32(),
 ];
@@ -93,15 +93,22 @@ fn shrink(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(b.cast_like(shrunk, input))
 }
 
-/// Before opset 13, the classes are `axis` and all the axes after it together.
-fn over_classes(
-    b: &mut Builder,
-    node: &Node,
-    apply: fn(&mut Builder, Value, i64) -> Result<Value>,
-) -> Result<Value> {
-    let input = node.input(0)?;
+type AlongAxis = fn(&mut Builder, Value, i64) -> Result<Value>;
+
+fn classify(b: &mut Builder, node: &Node, apply: AlongAxis) -> Result<Value> {
     let axis = node.get_or("axis", if node.opset < 13 { 1 } else { -1 })?;
-    if node.opset >= 13 || axis == -1 || b.known_rank(input).is_some_and(|rank| rank - 1 == axis) {
+    over_classes(b, node.input(0)?, axis, node.opset, apply)
+}
+
+/// Before opset 13, the classes are `axis` and all the axes after it together.
+pub fn over_classes(
+    b: &mut Builder,
+    input: Value,
+    axis: i64,
+    opset: i64,
+    apply: AlongAxis,
+) -> Result<Value> {
+    if opset >= 13 || axis == -1 || b.known_rank(input).is_some_and(|rank| rank - 1 == axis) {
         return apply(b, input, axis);
     }
     let rows = b.emit(Flatten { input, axis });

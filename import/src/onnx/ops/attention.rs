@@ -118,9 +118,9 @@ fn attention_bias(b: &mut Builder, node: &Node, query: Value, key: Value) -> Res
     let Some(mask) = node.optional(3) else { return Ok(structural) };
     let mask =
         if b.dtype(mask) == DType::Bool { bias(b, mask, dtype) } else { b.cast(mask, dtype) };
-    // Keys that the mask does not reach are masked.
+    // Since opset 24, keys that the mask does not reach are masked. Before, it broadcasts.
     let covered = b.extent(mask, -1);
-    let mask = if b.provably_equal(covered, keys) {
+    let mask = if node.opset < 24 || b.provably_equal(covered, keys) {
         mask
     } else {
         let missing = b.sub(keys, covered);

@@ -33,12 +33,21 @@ fn repeat(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     }
     let [limit, condition] =
         [0, 1].map(|index| node.optional(index).map(|input| b.only_element(input)));
+    // With neither, only its body can end it.
+    let condition = condition.or_else(|| limit.is_none().then(|| b.value(1, DType::Bool)));
     let ran = b.repeat(limit, condition, &states, &mut |b, index, states| {
-        let arguments = [&[index, b.value(1, DType::Bool)], states].concat();
+        let mut arguments = [&[index, b.value(1, DType::Bool)], states].concat();
+        // ONNX Runtime gives these two the rank that the body declares.
+        for (scalar, declared) in arguments[..2].iter_mut().zip(&body.inputs) {
+            let tensor = declared.ty.as_ref().and_then(|ty| ty.tensor.as_ref());
+            if tensor.and_then(|it| it.shape.as_ref()).is_some_and(|it| it.dims.len() == 1) {
+                *scalar = b.unsqueeze(*scalar, &[0]);
+            }
+        }
         let mut results = node.scope.inline(b, body, &arguments)?;
         let outputs = results.split_off(1 + states.len());
         let verdict = results.remove(0);
-        // A loop that was given no condition ignores its body's.
+        // A loop that was given only a limit ignores its body's condition.
         Ok(Iteration {
             proceed: condition.map(|_| b.only_element(verdict)),
             states: results,

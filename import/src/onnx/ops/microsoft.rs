@@ -3,7 +3,7 @@
 use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 
-use super::linear::gemm;
+use super::linear::{gemm, scalable_product};
 use super::window::conv;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over};
@@ -127,8 +127,10 @@ fn fused_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
             *x = b.move_axis(*x, -1, -2)?;
         }
     }
-    let product = b.matmul(operands[0], operands[1]);
-    Ok(b.affine(product, node.get_or("alpha", 1.0)?, 0.0))
+    let alpha = node.get_or("alpha", 1.0)?;
+    let product = scalable_product(b, operands, alpha);
+    let scaled = b.affine(product, alpha, 0.0);
+    Ok(b.cast_like(scaled, operands[0]))
 }
 
 pub type Normalize = fn(&mut Builder, Value, Over, f64) -> Value;

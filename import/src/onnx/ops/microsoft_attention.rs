@@ -20,6 +20,7 @@ pub const OPERATORS: &[Operator] = &[
     multi("Attention", 6, attention)
         .with("do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale unidirectional")
         .limits("rotary embedding, a shared cache buffer, and masks of rank 4 or with start positions")
+        .in_f32()
         .in_domain(DOMAIN),
     multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_f32().in_domain(DOMAIN),
     multi("GroupQueryAttention", 10, group_query_attention)
@@ -30,6 +31,7 @@ pub const OPERATORS: &[Operator] = &[
     multi("MultiHeadAttention", 8, multi_head_attention)
         .with("mask_filter_value num_heads scale unidirectional")
         .limits("packed inputs, a shared cache buffer, and masks with start positions")
+        .in_f32()
         .in_domain(DOMAIN),
     op("RotaryEmbedding", 4, rotary_embedding)
         .with("interleaved is_packed_batching num_heads rotary_embedding_dim scale")

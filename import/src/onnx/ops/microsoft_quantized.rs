@@ -4,6 +4,7 @@ use rt_dialects::graph::{BinaryKind, ReduceKind, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
 
+use super::activation::over_classes;
 use super::microsoft::DOMAIN;
 use super::quantize::{dequantize, integer_matmul, per_axis, quantize};
 use super::window::average_pool_of;
@@ -43,10 +44,8 @@ pub const OPERATORS: &[Operator] = &[
     op("QLinearMul", 8, |b, node| binary(b, node, BinaryKind::Mul)).in_domain(DOMAIN),
     op("QLinearSigmoid", 5, |b, node| unary(b, node, Activation::Unary(UnaryKind::Sigmoid)))
         .in_domain(DOMAIN),
-    op("QLinearSoftmax", 5, softmax)
-        .with("axis opset")
-        .limits("the softmax of opsets before 13, unless over the last axis")
-        .in_domain(DOMAIN),
+    op("QLinearSoftmax", 5, softmax).with("axis opset").in_domain(DOMAIN),
+    op("QLinearWhere", 9, select).in_domain(DOMAIN),
     op("QuantizeLinear", 3, quantize).with("axis").in_domain(DOMAIN),
 ];
 
@@ -93,11 +92,16 @@ fn pool(
 
 fn softmax(b: &mut Builder, node: &Node) -> Result<Value> {
     let (x, axis) = (reals(b, node, 0)?, node.get_or("axis", -1)?);
-    if node.require::<i64>("opset")? < 13 && b.axis(x, axis)? != b.rank(x)? - 1 {
-        return Err(unsupported("it normalises several axes together"));
-    }
-    let y = b.softmax(x, axis, false);
+    let y = over_classes(b, x, axis, node.require("opset")?, |b, x, axis| {
+        Ok(b.softmax(x, axis, false))
+    })?;
     codes(b, node, y, 3, node.input(0)?)
+}
+
+fn select(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (on_true, on_false) = (reals(b, node, 1)?, reals(b, node, 4)?);
+    let y = b.select(node.input(0)?, on_true, on_false);
+    codes(b, node, y, 7, node.input(1)?)
 }
 
 fn concat(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -134,9 +138,10 @@ fn dynamic_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
 fn matmul_to_float(b: &mut Builder, node: &Node) -> Result<Value> {
     let sums = integer_matmul(b, node, [0, 4, 1, 5])?;
     let (lhs_scale, rhs_scale) = (per_axis(b, node.input(2)?, -1, sums)?, node.input(3)?);
-    let scale = b.mul(lhs_scale, rhs_scale);
+    let scales = [lhs_scale, rhs_scale].map(|scale| b.widen(scale));
+    let scale = b.mul(scales[0], scales[1]);
     let y = to_reals(b, sums, scale, None);
-    let y = b.cast_like(y, scale);
+    let y = b.cast_like(y, rhs_scale);
     Ok(b.add_optional(y, node.optional(6)))
 }
 

@@ -31,7 +31,6 @@ use rt_runtime::DType;
 
 use super::node::Node;
 use crate::builder::Builder;
-use crate::node::Inputs;
 use crate::operator::{self, ANY, Particulars, ToMany, ToOne, Translation, check_input_count};
 use crate::refusal::Result;
 
@@ -116,7 +115,7 @@ impl Operator {
         self
     }
 
-    /// Computes in f32 when the first input is a 16-bit float, and rounds once at the end.
+    /// Computes in f32 when the first float input has 16 bits, and rounds once at the end.
     const fn in_f32(mut self) -> Self {
         self.particulars.in_f32 = true;
         self
@@ -133,7 +132,7 @@ impl Operator {
         let names = node.attributes.iter().map(|&(name, _)| name);
         self.check_attributes(self.name, names.filter(|name| !name.starts_with("__")))?;
 
-        let dtype = node.optional(0).map(|x| b.dtype(x));
+        let dtype = node.inputs.iter().flatten().map(|&x| b.dtype(x)).find(|it| it.is_float());
         let narrow = dtype.filter(|dtype| in_f32 && matches!(dtype, DType::F16 | DType::BF16));
         if narrow.is_some() {
             node.inputs.iter_mut().flatten().for_each(|input| *input = b.widen(*input));

@@ -1,12 +1,13 @@
 //! Normalisations.
 
-use rt_dialects::graph::{BatchNorm, Flatten, ReduceKind, UnaryKind};
+use rt_dialects::graph::{BatchNorm, Flatten, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::reduce::lp_norm;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, Over, extents};
+use crate::compose::neighbours::ResponseNorm;
 use crate::compose::normalize::{Moments, finite_peak, rms, standardize};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
@@ -151,15 +152,12 @@ fn lp_normalize(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn local_response_norm(b: &mut Builder, node: &Node) -> Result<Value> {
-    let (x, size) = (node.input(0)?, node.positive("size")?);
-    let (squares, channels) = (b.mul(x, x), b.extent(x, 1));
-    let padded = b.pad(squares, 1, extents![(size - 1) / 2, size / 2], 0);
-    let (offsets, channels) = (b.iota(size), b.iota(channels));
-    let offsets = b.trailing_ones(offsets, 1);
-    let neighbours = b.add(offsets, channels);
-    let neighbours = b.gather(padded, 1, neighbours);
-    let energy = b.reduce(ReduceKind::Mean, neighbours, Over::Axes(&[1]), false);
-    let base = b.affine(energy, node.get_or("alpha", 1e-4)?, node.get_or("bias", 1.0)?);
-    let divisor = b.pow(base, node.get_or("beta", 0.75)?);
-    Ok(b.div(x, divisor))
+    let size = node.positive("size")?;
+    let norm = ResponseNorm {
+        reach: [(size - 1) / 2, size / 2],
+        bias: node.get_or("bias", 1.0)?,
+        alpha: node.get_or("alpha", 1e-4)? / size as f64,
+        beta: node.get_or("beta", 0.75)?,
+    };
+    norm.apply(b, node.input(0)?, 1)
 }

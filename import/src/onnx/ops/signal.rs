@@ -75,6 +75,8 @@ fn dft(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn stft(b: &mut Builder, node: &Node) -> Result<Value> {
     let (signal, hop, window) = (node.input(0)?, size(b, node.input(1)?), node.optional(2));
+    // PyTorch leaves out the axis of the real and imaginary parts.
+    let signal = if b.known_rank(signal) == Some(2) { b.trailing_ones(signal, 1) } else { signal };
     let samples = b.extent(signal, 1);
     let length = match (node.optional(3), window) {
         (Some(length), _) => size(b, length),

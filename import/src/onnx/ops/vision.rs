@@ -151,7 +151,9 @@ fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
     }
     let [x, regions, images] = node.first()?;
     let modes = [("half_pixel", true), ("output_half_pixel", false)];
-    let is_centered = node.opset >= 16 && node.choice("coordinate_transformation_mode", &modes)?;
+    let has_mode =
+        node.opset >= 16 || node.get::<&str>("coordinate_transformation_mode")?.is_some();
+    let is_centered = has_mode && node.choice("coordinate_transformation_mode", &modes)?;
     let regions =
         b.affine(regions, node.get_or("spatial_scale", 1.0)?, if is_centered { -0.5 } else { 0.0 });
 

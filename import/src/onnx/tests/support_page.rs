@@ -4,19 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::onnx::ops::{self, Operator};
-
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/onnx.md");
-const MARKER: &str =
-    "<!-- The rest is generated: RT_BLESS=1 cargo test -p rt-import support_page -->\n";
+use crate::testing::check_generated;
 
 #[test]
 fn the_support_page_lists_every_operator() {
-    let page = std::fs::read_to_string(PAGE).unwrap();
-    let (written, generated) = page.split_once(MARKER).expect("the page has its marker");
-    if std::env::var_os("RT_BLESS").is_some() {
-        return std::fs::write(PAGE, format!("{written}{MARKER}{}", tables())).unwrap();
-    }
-    assert!(generated == tables(), "docs/onnx.md is out of date; run this test with RT_BLESS=1");
+    check_generated("onnx.md", &tables());
 }
 
 fn tables() -> String {

@@ -128,5 +128,5 @@ fn l2_normalization(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn response_norm(b: &mut Builder, node: &Node) -> Result<Value> {
     let (bias, alpha, beta) = (node.float("bias")?, node.float("alpha")?, node.float("beta")?);
-    ResponseNorm { radius: node.int("radius")?, bias, alpha, beta }.apply(b, node.input(0)?, 3)
+    ResponseNorm { reach: [node.int("radius")?; 2], bias, alpha, beta }.apply(b, node.input(0)?, 3)
 }

@@ -21,14 +21,9 @@ pub const OPERATORS: &[Operator] = &[
     op("SQUARED_DIFFERENCE", squared_difference).exact(),
 ];
 
-/// Sizes and other plain integers sometimes carry parameters, which the kernels ignore.
-fn has_codes(node: &Node) -> bool {
-    node.output().quantization.is_some() && node.output().dtype.size() <= 2
-}
-
 fn sum(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
     let (fused, output) = (Fused::of(node)?, node.output());
-    if !has_codes(node) {
+    if !node.has_codes() {
         let y = b.binary(kind, node.input(0)?, node.input(1)?);
         return Ok(fused.apply(b, y));
     }
@@ -50,7 +45,7 @@ fn sum(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
 
 fn mul(b: &mut Builder, node: &Node) -> Result<Value> {
     let (lhs, rhs, fused) = (node.argument(0)?, node.argument(1)?, Fused::of(node)?);
-    if !has_codes(node) {
+    if !node.has_codes() {
         let y = b.mul(lhs.value, rhs.value);
         return Ok(fused.apply(b, y));
     }
@@ -65,7 +60,7 @@ fn squared_difference(b: &mut Builder, node: &Node) -> Result<Value> {
         let difference = b.sub(lhs, rhs);
         b.mul(difference, difference)
     };
-    if !has_codes(node) {
+    if !node.has_codes() {
         return Ok(square(b, node.first()?));
     }
     let output = node.output();

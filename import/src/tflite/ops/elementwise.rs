@@ -1,13 +1,12 @@
 //! Functions of single elements that need no integer arithmetic of their own.
 
-use std::f64::consts::PI;
-
 use rt_dialects::graph::{BinaryKind, Bitcast, CompareKind, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over};
+use crate::compose::angle::atan2;
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
 use crate::tflite::node::Node;
@@ -31,7 +30,7 @@ pub const OPERATORS: &[Operator] = &[
     op("RSQRT", rsqrt),
     op("SQUARE", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
     op("BITWISE_XOR", |b, node| node.binary(b, BinaryKind::Xor)),
-    op("FLOOR_DIV", |b, node| node.binary(b, BinaryKind::FloorDiv)),
+    op("FLOOR_DIV", floor_div),
     op("FLOOR_MOD", |b, node| node.binary(b, BinaryKind::Mod)),
     op("LOGICAL_AND", |b, node| node.binary(b, BinaryKind::And)),
     op("LOGICAL_OR", |b, node| node.binary(b, BinaryKind::Or)),
@@ -40,7 +39,7 @@ pub const OPERATORS: &[Operator] = &[
     op("POW", |b, node| node.binary(b, BinaryKind::Pow)),
     op("RIGHT_SHIFT", right_shift),
     op("ADD_N", add_n),
-    op("ATAN2", atan2),
+    op("ATAN2", |b, node| Ok(atan2(b, node.first()?))),
     op("DIV", div).with("fused_activation_function"),
     op("EQUAL", |b, node| node.compare(b, CompareKind::Eq)),
     op("NOT_EQUAL", |b, node| node.compare(b, CompareKind::Ne)),
@@ -78,20 +77,12 @@ fn add_n(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(terms[1..].iter().fold(terms[0], |sum, &term| b.add(sum, term)))
 }
 
-fn atan2(b: &mut Builder, node: &Node) -> Result<Value> {
-    let [y, x] = node.first()?;
-    // The reciprocal tells the sign of a zero too.
-    let [is_down, is_left] = [y, x].map(|side| {
-        let reciprocal = b.div(1, side);
-        let least = b.min(side, reciprocal);
-        b.less(least, 0)
-    });
-    let (slope, is_level) = (b.div(y, x), b.equal(y, 0));
-    let slope = b.select(is_level, y, slope);
-    let (angle, half_turn) = (b.unary(UnaryKind::Atan, slope), b.value(PI, b.dtype(x)));
-    let turn = b.select(is_down, -PI, half_turn);
-    let turned = b.add(angle, turn);
-    Ok(b.select(is_left, turned, angle))
+/// LiteRT divides floats in f64, so a quotient that rounds up to a whole number is still below it.
+fn floor_div(b: &mut Builder, node: &Node) -> Result<Value> {
+    let operands: [Value; 2] = node.first()?;
+    let wide = operands.map(|x| if b.dtype(x).is_float() { b.cast(x, DType::F64) } else { x });
+    let quotient = b.floor_div(wide[0], wide[1]);
+    Ok(b.cast_like(quotient, operands[0]))
 }
 
 fn div(b: &mut Builder, node: &Node) -> Result<Value> {

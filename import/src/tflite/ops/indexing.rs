@@ -6,7 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over, extents};
-use crate::compose::indexing::{Rows, checked, reverse_sequences};
+use crate::compose::indexing::{self, Rows, reverse_sequences};
 use crate::compose::select::{Unique, true_positions, unravel};
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
@@ -36,27 +36,7 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
-    let ([x, indices], axis) = (node.first()?, node.int("axis")?);
-    let batch_axes = match node.int("batch_dims")? {
-        0 => return Ok(b.gather(x, axis, indices)),
-        count @ ..0 => count + b.rank(indices)?,
-        count => count,
-    };
-    let (axis, index_rank) = (b.axis(x, axis)?, b.rank(indices)?);
-    if !(0..=axis.min(index_rank)).contains(&batch_axes) {
-        return Err(invalid(format!("it has {batch_axes} batch axes, and gathers axis {axis}")));
-    }
-    // Every axis up to the gathered one gets a coordinate.
-    let picked = checked(b, indices, x, axis);
-    let picked = b.unsqueeze(picked, &Vec::from_iter(batch_axes..axis));
-    let mut coordinates = Vec::new();
-    for outer in 0..axis {
-        let extent = b.extent(x, outer);
-        let positions = b.iota(extent);
-        coordinates.push(b.trailing_ones(positions, axis - 1 - outer + index_rank - batch_axes));
-    }
-    coordinates.push(picked);
-    Ok(Rows::at(b, x, &coordinates).gather(b))
+    indexing::gather_in_batches(b, node.first()?, node.int("axis")?, node.int("batch_dims")?)
 }
 
 fn embedding_lookup(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -119,11 +99,7 @@ fn dynamic_update_slice(b: &mut Builder, node: &Node) -> Result<Value> {
 fn one_hot(b: &mut Builder, node: &Node) -> Result<Value> {
     let ([indices, _, on, off], depth) = (node.first()?, node.sizes(b, 1)?);
     let (axis, [on, off, depth]) = (node.int("axis")?, [on, off, depth].map(|x| b.only_element(x)));
-    let indices = b.cast(indices, DType::I64);
-    let (indices, classes) = (b.unsqueeze(indices, &[axis]), b.iota(depth));
-    let classes = b.along(classes, axis, indices)?;
-    let is_hot = b.equal(indices, classes);
-    Ok(b.select(is_hot, on, off))
+    indexing::one_hot(b, indices, depth, axis, [on, off])
 }
 
 fn matrix_diag(b: &mut Builder, node: &Node) -> Result<Value> {

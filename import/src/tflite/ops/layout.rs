@@ -1,13 +1,14 @@
 //! Operators that move elements, and those that make or read shapes.
 
-use rt_dialects::graph::{Pad, PadMode, Range, Slice, Squeeze, Tile, Transpose};
+use rt_dialects::graph::{Pad, PadMode, Slice, Squeeze, Tile, Transpose};
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, multi, op};
-use crate::builder::{Builder, END, Operand, Over, extents};
+use crate::builder::{Builder, END, Operand, extents};
 use crate::compose::blocks;
 use crate::compose::strided_slice::{self, Masks};
+use crate::compose::{range, split};
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
@@ -97,7 +98,7 @@ fn concatenation(b: &mut Builder, node: &Node) -> Result<Value> {
     let (mut parts, output, fused) = (node.all()?, node.output(), Fused::of(node)?);
     // Unsigned codes may each have a scale of their own.
     for (part, input) in parts.iter_mut().zip(node.inputs.iter().flatten()) {
-        if output.quantization.is_some() && input.quantization != output.quantization {
+        if node.has_codes() && input.quantization != output.quantization {
             let (scale, zero_point) = input.parameters()?.uniform()?;
             let (ratio, codes) = (scale * (1.0 / output.scale()?), b.cast(*part, DType::F32));
             let steps = b.affine(codes, ratio.into(), (-zero_point as f32 * ratio).into());
@@ -106,9 +107,9 @@ fn concatenation(b: &mut Builder, node: &Node) -> Result<Value> {
         }
     }
     let y = b.concat(&parts, node.int("axis")?);
-    match output.quantization {
-        Some(_) if fused != Fused::NONE => output.saturate(b, y, fused),
-        _ => Ok(fused.apply(b, y)),
+    match node.has_codes() && fused != Fused::NONE {
+        true => output.saturate(b, y, fused),
+        false => Ok(fused.apply(b, y)),
     }
 }
 
@@ -119,46 +120,13 @@ fn unpack(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
 }
 
 fn split(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    let (axis, x, count) = (node.axis(b, 0)?, node.input(1)?, node.outputs.len());
-    let extent = b.extent(x, axis);
-    let size = b.floor_div(extent, count as i64);
-    Ok(cut(b, x, axis, &vec![size; count]))
+    let axis = node.axis(b, 0)?;
+    Ok(split::evenly(b, node.input(1)?, axis, node.outputs.len() as i64))
 }
 
 fn split_v(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    let (x, listed, axis) = (node.input(0)?, node.sizes(b, 1)?, node.axis(b, 2)?);
-    let listed = b.expect_extent(listed, 0, node.outputs.len() as i64);
-    // One size may be -1, for what the others leave.
-    let (extent, total) = (b.extent(x, axis), b.sum(listed, Over::ALL, false));
-    let others = b.add(total, 1);
-    let rest = b.sub(extent, others);
-    let sizes = Vec::from_iter((0..node.outputs.len() as i64).map(|index| {
-        let size = b.pick(listed, 0, index);
-        unless_open(b, size, rest)
-    }));
-    Ok(cut(b, x, axis, &sizes))
-}
-
-/// `size`, or `otherwise` if it is negative.
-fn unless_open(b: &mut Builder, size: Value, otherwise: Value) -> Value {
-    match b.known_int(size) {
-        Some(0..) => size,
-        Some(_) => otherwise,
-        None => {
-            let is_open = b.less(size, 0);
-            b.select(is_open, otherwise, size)
-        }
-    }
-}
-
-/// Consecutive parts of `axis`, which `sizes` must fill.
-fn cut(b: &mut Builder, x: Value, axis: i64, sizes: &[Value]) -> Vec<Value> {
-    let mut bounds = vec![b.value(0, DType::I64)];
-    for (index, &size) in sizes.iter().enumerate() {
-        bounds.push(b.add(bounds[index], size));
-    }
-    let x = b.expect_extent(x, axis, bounds[sizes.len()]);
-    bounds.windows(2).map(|pair| b.slice(x, axis, pair[0], pair[1])).collect()
+    let (x, sizes, axis) = (node.input(0)?, node.sizes(b, 1)?, node.axis(b, 2)?);
+    Ok(split::by_sizes(b, x, axis, sizes, node.outputs.len() as i64))
 }
 
 fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -168,7 +136,7 @@ fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
         let (start, size) = (b.pick(starts, 0, axis), b.pick(sizes, 0, axis));
         let extent = b.extent(input, axis);
         let rest = b.sub(extent, start);
-        let size = unless_open(b, size, rest);
+        let size = split::unless_open(b, size, rest);
         ends.push(b.add(start, size).into());
     }
     let ends = b.vector(&ends);
@@ -185,6 +153,12 @@ fn strided_slice(b: &mut Builder, node: &Node) -> Result<Value> {
         new_axis: node.int("new_axis_mask")?,
         shrink: node.int("shrink_axis_mask")?,
     };
+    // Unlike TensorFlow, LiteRT obeys an open beginning on an axis that it shrinks.
+    let is_kept =
+        |index: usize| i64::from(index > 62 || (masks.begin & masks.shrink) >> index & 1 == 0);
+    let kept = b.ints(&Vec::from_iter((0..strides.len()).map(is_kept)));
+    let kept = b.cast_like(kept, begin);
+    let begin = if masks.begin & masks.shrink == 0 { begin } else { b.mul(begin, kept) };
     strided_slice::strided_slice(b, x, [begin, end], &strides, masks)
 }
 
@@ -252,9 +226,6 @@ fn zeros_like(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn range(b: &mut Builder, node: &Node) -> Result<Value> {
-    let [start, limit, step] = node.first()?.map(|x| {
-        let scalar = b.only_element(x);
-        b.resolve(scalar)
-    });
-    Ok(b.emit(Range { start, limit, step }))
+    let bounds = node.first()?.map(|x| b.only_element(x));
+    Ok(range::range(b, bounds))
 }

@@ -56,7 +56,7 @@ fn fully_connected(b: &mut Builder, node: &Node) -> Result<Value> {
         return product.apply(b, output, fused);
     }
     // Unlike the others, this operator's reference kernel rounds once, in floating point.
-    let (sums, factors) = (product.sums(b)?, product.factors(b, output)?);
+    let (sums, factors) = (product.sums(b)?, product.factors(b, output, false)?);
     let (sums, factors) = (b.cast(sums, DType::F64), per_channel(b, &factors));
     let steps = b.mul(sums, factors);
     let steps = round_away(b, steps);

@@ -1,0 +1,25 @@
+//! TensorFlow's ranges.
+
+use rt_dialects::graph::{Range, UnaryKind};
+use rt_ir::Value;
+use rt_runtime::DType;
+
+use crate::builder::Builder;
+
+/// Floats are counted in their own type: as `f32`, 0.01 goes into 1 a hundred times, and as the
+/// `f64` that `graph.range` would make of it, slightly more.
+pub fn range(b: &mut Builder, bounds: [Value; 3]) -> Value {
+    let [start, limit, step] = bounds.map(|bound| b.resolve(bound));
+    if !b.dtype(start).is_float() || b.known_float(step) == Some(0.0) {
+        return b.emit(Range { start, limit, step });
+    }
+    let span = b.sub(limit, start);
+    let steps = b.div(span, step);
+    let steps = b.unary(UnaryKind::Ceil, steps);
+    let count = b.cast(steps, DType::I64);
+    let count = b.resolve(count);
+    let indices = b.iota(count);
+    let indices = b.cast_like(indices, start);
+    let offsets = b.mul(indices, step);
+    b.add(start, offsets)
+}
