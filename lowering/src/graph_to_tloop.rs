@@ -8,6 +8,7 @@ mod bitcast;
 mod contraction;
 mod control;
 mod elementwise;
+mod long_sum;
 mod lowerer;
 mod movement;
 mod normalize;

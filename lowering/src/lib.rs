@@ -17,6 +17,9 @@ pub use gpu::Gpu;
 pub use pipeline::{OPTIMISATIONS, Stage, Step, pipeline, steps};
 pub use target::{ByteDot, Target};
 
+/// No machine addresses more elements, and below this no offset overflows.
+const MAX_ELEMENTS: i64 = 1 << 47;
+
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
     &graph_to_tloop::PASS,

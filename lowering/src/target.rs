@@ -102,7 +102,8 @@ impl Target {
         self.vector_bytes / element_bytes
     }
 
-    /// Records in `module` that later passes are to compile it for this target.
+    /// Records in `module` that later passes are to compile it for the target of this name.
+    /// Changes to the other fields are not recorded.
     pub fn record(&self, module: &mut Module) {
         module.set_attribute(module.root(), TARGET_ATTRIBUTE, Attribute::string(self.name));
     }

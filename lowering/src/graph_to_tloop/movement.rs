@@ -54,7 +54,7 @@ pub fn broadcast(lowerer: &mut Lowerer, op: Broadcast) -> Result<Value> {
             lowerer.check_broadcasts(own, extent);
             extents.push(extent);
         }
-        lowerer.settle(result, &extents)?;
+        lowerer.settle_result(&extents)?;
     }
     lowerer.rearranged(op.input, |index| broadcast_index(shape, result, index))
 }
@@ -64,7 +64,7 @@ pub fn tile(lowerer: &mut Lowerer, op: Tile) -> Result<Value> {
     lowerer.require_sizes(&repeats)?;
     let extents: Vec<_> =
         shape.iter().zip(&repeats).map(|(&extent, &count)| extent * count).collect();
-    lowerer.settle(lowerer.result_shape(), &extents)?;
+    lowerer.settle_result(&extents)?;
     lowerer.result_over(&[&repeats[..], shape].concat(), |body, index, output| {
         let (copy, source) = index.split_at(shape.len());
         let element = body.read(op.input, source);
@@ -118,7 +118,7 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
             lowerer.check_at_least(shape[axis], extents[axis].minimum(1));
         }
     }
-    lowerer.settle(lowerer.result_shape(), &extents)?;
+    lowerer.settle_result(&extents)?;
     let source = |index: &[Expr]| -> Vec<Expr> {
         let along = |axis: usize| match before[axis] == Expr::ZERO && extents[axis] == shape[axis] {
             true => index[axis],

@@ -1,9 +1,9 @@
 //! Normalising by a tensor's own statistics. The centred input is never stored.
 
 use rt_dialects::graph::{BinaryKind, Normalize, UnaryKind};
-use rt_dialects::tloop::ReduceKind;
 use rt_ir::{Expr, Result, Value};
 
+use super::long_sum::Sum;
 use super::lowerer::Lowerer;
 use super::reduction::{divide, interleave};
 use super::scalars::{Number, Scalars};
@@ -15,17 +15,17 @@ pub fn normalize(lowerer: &mut Lowerer, op: Normalize) -> Result<Value> {
     axes.sort_unstable();
     let extents: Vec<_> = axes.iter().map(|&axis| shape[axis]).collect();
     let with_all = |items: &[Expr], item| interleave(items, &axes, &vec![item; axes.len()], true);
-    let mean_of = |body: &mut Body, group: &[Expr], term: &dyn Fn(&mut Body, &[Expr]) -> Number| {
-        let sum = body.fold(ReduceKind::Add, &extents, |body, inner| {
-            term(body, &interleave(group, &axes, inner, true))
-        });
-        divide(body, sum, extents.iter().copied().product())
-    };
+    let (groups, count) = (with_all(shape, Expr::ONE), extents.iter().copied().product());
+    let place = |group: &[Expr], inner: &[Expr]| interleave(group, &axes, inner, true);
 
-    let groups = with_all(shape, Expr::ONE);
     let means = op.center.then(|| {
+        let element = |body: &mut Body, group: &[Expr], inner: &[Expr]| {
+            body.load(op.input, &place(group, inner))
+        };
+        let sum = Sum::new(lowerer, &groups, &extents, dtype, &element);
         lowerer.tensor(&groups, dtype, |body, group| {
-            mean_of(body, group, &|body, index| body.load(op.input, index))
+            let total = sum.at(body, group);
+            divide(body, total, count)
         })
     });
     let centered = |body: &mut Body, index: &[Expr]| {
@@ -35,11 +35,14 @@ pub fn normalize(lowerer: &mut Lowerer, op: Normalize) -> Result<Value> {
             body.binary(BinaryKind::Sub, x, mean)
         })
     };
+    let square = |body: &mut Body, group: &[Expr], inner: &[Expr]| {
+        let x = centered(body, &place(group, inner));
+        body.binary(BinaryKind::Mul, x, x)
+    };
+    let squares = Sum::new(lowerer, &groups, &extents, dtype, &square);
     let factors = lowerer.tensor(&groups, dtype, |body, group| {
-        let variance = mean_of(body, group, &|body, index| {
-            let x = centered(body, index);
-            body.binary(BinaryKind::Mul, x, x)
-        });
+        let total = squares.at(body, group);
+        let variance = divide(body, total, count);
         let (epsilon, one) = (body.float(op.epsilon, dtype), body.float(1.0, dtype));
         let guarded = body.binary(BinaryKind::Add, variance, epsilon);
         let deviation = body.unary(UnaryKind::Sqrt, guarded);

@@ -8,6 +8,7 @@ use rt_ir::{Expr, Result, Value};
 use rt_runtime::DType;
 
 use super::contraction::slide;
+use super::long_sum::Sum;
 use super::lowerer::{Lowerer, replaced};
 use super::scalars::{Number, Scalars};
 use crate::nests::Body;
@@ -17,21 +18,27 @@ pub fn reduce(lowerer: &mut Lowerer, op: graph::Reduce) -> Result<Value> {
     let axes = op.reduced_axes(shape.len()).ok_or_else(|| lowerer.malformed())?;
     let extents: Vec<_> = axes.iter().map(|&axis| shape[axis]).collect();
     let is_mean = op.kind == graph::ReduceKind::Mean;
+    let element = |body: &mut Body, index: &[Expr], inner: &[Expr]| {
+        let element = body.load(op.input, &interleave(index, &axes, inner, op.keep_dims));
+        // A mean of narrow integers must not wrap on the way.
+        let needs_room = is_mean && !element.dtype.is_float() && element.dtype.size() < 8;
+        if needs_room { body.convert(element, DType::I64) } else { element }
+    };
     let kind = match op.kind {
-        graph::ReduceKind::Sum | graph::ReduceKind::Mean => ReduceKind::Add,
+        graph::ReduceKind::Sum | graph::ReduceKind::Mean => {
+            let (result, dtype) = (lowerer.result_shape(), lowerer.dtype(op.input));
+            let sum = Sum::new(lowerer, result, &extents, dtype, &element);
+            return lowerer.result(|body, index| {
+                let total = sum.at(body, index);
+                if is_mean { divide(body, total, extents.iter().copied().product()) } else { total }
+            });
+        }
         graph::ReduceKind::Prod => ReduceKind::Mul,
         graph::ReduceKind::Min => ReduceKind::Min,
         graph::ReduceKind::Max => ReduceKind::Max,
     };
-    lowerer.result(|body, index| {
-        let total = body.fold(kind, &extents, |body, inner| {
-            let element = body.load(op.input, &interleave(index, &axes, inner, op.keep_dims));
-            // A mean of narrow integers must not wrap on the way.
-            let needs_room = is_mean && !element.dtype.is_float() && element.dtype.size() < 8;
-            if needs_room { body.convert(element, DType::I64) } else { element }
-        });
-        if is_mean { divide(body, total, extents.iter().copied().product()) } else { total }
-    })
+    lowerer
+        .result(|body, index| body.fold(kind, &extents, |body, inner| element(body, index, inner)))
 }
 
 /// The index into a reduction's input, from that of its result and `inner` along the reduced `axes`.

@@ -16,7 +16,7 @@ use crate::nests::flat_offset;
 pub fn reshape(lowerer: &mut Lowerer, op: Reshape) -> Result<Value> {
     if !lowerer.has_sizes(lowerer.result_shape()) || !lowerer.are_known(&[op.shape]) {
         let extents = requested_extents(lowerer, &op)?;
-        lowerer.settle(lowerer.result_shape(), &extents)?;
+        lowerer.settle_result(&extents)?;
     }
     keeping_order(lowerer, op)
 }
@@ -36,7 +36,12 @@ fn requested_extents(lowerer: &mut Lowerer, op: &Reshape) -> Result<Vec<Expr>> {
         given.push(lowerer.bind_new(|body| body.position(entry.maximum(-entry) + copied)));
     }
     let total: Expr = input.iter().copied().product();
-    let missing = total.floor_div(given.iter().copied().product::<Expr>().maximum(1));
+    let (others, open) = (
+        given.iter().copied().product::<Expr>(),
+        entries.iter().copied().map(is_missing).sum::<Expr>(),
+    );
+    lowerer.check_zero((open - others.minimum(1)).maximum(0), "at most one -1, and no 0 beside it");
+    let missing = total.floor_div(others.maximum(1));
     Ok(entries
         .iter()
         .zip(given)

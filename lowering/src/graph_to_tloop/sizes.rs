@@ -11,8 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lowerer::Lowerer;
 use super::scalars::{Number, Scalars};
+use crate::MAX_ELEMENTS;
 use crate::handover::whole_symbols;
 use crate::nests::Body;
+
+/// An integer that only a run can tell is clamped to this, so that products of two cannot overflow.
+const MAX_READ: i64 = i32::MAX as i64;
 
 /// What inference found, kept while the module changes.
 #[derive(Default)]
@@ -192,7 +196,7 @@ impl Lowerer<'_> {
                 self.bind_new(|body| {
                     let element = body.load(list, index);
                     let element = body.convert(element, DType::I64);
-                    let limit = body.integer(i64::from(i32::MAX) * sign, DType::I64);
+                    let limit = body.integer(MAX_READ * sign, DType::I64);
                     let zero = body.integer(0, DType::I64);
                     let (low, high) = if sign > 0 { (zero, limit) } else { (limit, zero) };
                     let is_low = body.compare(CompareKind::Lt, element, low);
@@ -219,6 +223,25 @@ impl Lowerer<'_> {
                 _ => self.check_equal(declared, actual),
             }
         }
+        Ok(())
+    }
+
+    /// Settles the shape of the op's result, whose `extents` follow from sizes that it has read.
+    /// Data may ask for any size, and the count of elements must not wrap.
+    pub fn settle_result(&mut self, extents: &[Expr]) -> Result<()> {
+        let declared = self.result_shape();
+        self.settle(declared, extents)?;
+        if declared == extents {
+            return Ok(());
+        }
+        let (mut room, mut excess) = (Expr::from(MAX_ELEMENTS), Expr::ZERO);
+        for (&extent, &actual) in declared.iter().zip(extents) {
+            room = room.floor_div(extent.maximum(1));
+            if extent != actual {
+                excess = excess.maximum(extent - (MAX_READ - 1));
+            }
+        }
+        self.check_zero(excess.maximum(Expr::ONE - room), "a smaller result");
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use rt_dialects::{arith, cf, func, memref, scf};
-use rt_ir::{Attribute, Diagnostic, Module, Name, Op, Result};
+use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Name, Op, Result};
 use rt_runtime::{Blob, Kernel, Manifest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -185,6 +185,13 @@ fn check_calls(
         }
         if callers.contains(&callee) {
             return Err(illegal(module, op, "a function cannot call itself, even through others"));
+        }
+        if callers.len() >= MAX_NESTING {
+            return Err(illegal(
+                module,
+                op,
+                &format!("calls are nested more than {MAX_NESTING} deep"),
+            ));
         }
         check_calls(module, callee, callers, checked)?;
     }

@@ -225,6 +225,11 @@ impl Access {
         self.offset.mentions(each.atom()) || self.through_data.contains(&each.variable)
     }
 
+    /// Whether where it reads or writes also depends on a size that only a run can tell.
+    pub fn mentions_symbols(&self) -> bool {
+        self.offset.leaves().into_iter().any(|leaf| tloop::value_of(leaf).is_none())
+    }
+
     /// How many elements apart two neighbouring iterations of `each` are, if always the same.
     pub fn stride(&self, each: &Loop) -> Option<Expr> {
         each.step_in(self.offset).filter(|_| !self.through_data.contains(&each.variable))

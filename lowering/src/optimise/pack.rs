@@ -79,7 +79,7 @@ pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vecto
     }
     let is_regular = used()
         .all(|each| access.stride(each).is_some_and(|it| it.as_constant().is_some()))
-        && access.offset.leaves().into_iter().all(|leaf| tloop::value_of(leaf).is_some());
+        && !access.mentions_symbols();
     let visited = used().map(|each| each.extent).product::<Expr>().as_constant();
     let limit = (shape.iter().copied().product::<Expr>() * MAX_GROWTH).as_constant();
     let grows = visited.is_none_or(|visited| visited == 0 || Some(visited) > limit);

@@ -1,7 +1,7 @@
 //! What must be true of a function before it is lowered, so that lowering cannot fail halfway.
 
 use rt_dialects::arith;
-use rt_dialects::func::{Func, Return};
+use rt_dialects::func::{Call, Func, Return};
 use rt_dialects::tloop::{
     Bind, Check, Constant, Guard, If, Index, Nest, Read, Reduce, Strips, Where, While, Write, Yield,
 };
@@ -14,10 +14,7 @@ use rustc_hash::FxHashSet;
 use super::storage::element_count;
 use crate::handover::{required_types, whole_symbols};
 use crate::nests::{Access, NestView};
-use crate::unsupported;
-
-/// No machine addresses more elements, and below this no offset overflows.
-const MAX_ELEMENTS: i64 = 1 << 47;
+use crate::{MAX_ELEMENTS, unsupported};
 
 /// One diagnostic for each op of the function `op` that cannot be lowered.
 pub fn check(module: &Module, op: Op) -> Vec<Diagnostic> {
@@ -139,6 +136,10 @@ fn symbols_of(exprs: Vec<&Expr>) -> Vec<Name> {
 fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
     if let Some(view) = NestView::of(module, op) {
         return nest_problem(module, &view);
+    }
+    if module.is::<Call>(op) {
+        let error = unsupported(module, op, "a call cannot be lowered");
+        return Some(error.with_help("run `rt-opt --inline` on the graph first"));
     }
     let is_known = module.is::<Constant>(op)
         || module.is::<Bind>(op)

@@ -72,3 +72,15 @@ fn batch_norm_that_cannot_fold() {
          %y = graph.batch_norm %x, %scale, %wb, %wm, %variance {epsilon = 1.0e-3, axis = 1}",
     );
 }
+
+#[test]
+fn long_sums_are_added_up_in_parts() {
+    check(
+        "%image: 96x97x2, %line: 8209xf16, %open: BxCx3",
+        "%y0 = graph.reduce mean %image {axes = [0, 1]}
+         %y1 = graph.normalize %image {axes = [0, 1], epsilon = 1.0e-5}
+         %y2 = graph.reduce mean %line {axes = [0]} : f16
+         %y3 = graph.reduce sum %open {axes = [0, 1], keep_dims = true}
+         %y4 = graph.normalize %open {axes = [0, 1, 2], epsilon = 1.0e-5}",
+    );
+}

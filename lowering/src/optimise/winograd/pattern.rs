@@ -73,7 +73,7 @@ impl<'v> Convolution<'v> {
         let is_regular = [inputs, outputs, axes[0].tap, axes[1].tap].iter().all(|each| {
             each.extent.as_constant().is_some_and(|extent| extent > 0)
                 && weights.stride(each).is_some_and(|stride| stride.as_constant().is_some())
-        });
+        }) && !weights.mentions_symbols();
         let is_separate = reduction.loops.len() == 3
             && !input.depends_on(&outputs)
             && !conditions

@@ -63,11 +63,8 @@ impl<'v> Kernel<'_, 'v> {
                     self.code.opaque(index.minimum(extent - 1).maximum(0))
                 }
                 false => {
-                    return self.code.load_if_any(
-                        buffer,
-                        point.expr(access.offset),
-                        &point.pending,
-                    );
+                    let offset = self.facts.ranges.simplify(point.expr(access.offset));
+                    return self.code.load_if_any(buffer, offset, &point.pending);
                 }
             });
         }

@@ -58,7 +58,7 @@ impl Kernel<'_, '_> {
         let own_lanes = levels.iter().find_map(|level| level.lanes);
         own_lanes.inspect(|&lanes| self.use_lanes(lanes));
         let mut start = self.code.constant(identity);
-        if own_lanes.is_some() || points.first().is_some_and(|point| self.uses_lanes(op, point)) {
+        if own_lanes.is_some() || points.iter().any(|point| self.uses_lanes(op, point)) {
             start = self.code.splat(start);
         }
 
