@@ -58,6 +58,12 @@ struct Placement {
     is_settled: bool,
 }
 
+impl Placement {
+    fn passes(&self) -> String {
+        self.pipeline.steps_as_text().collect::<Vec<_>>().join(",")
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     /// The toolkit or a plugin puts it there.
@@ -118,13 +124,27 @@ impl Extensions {
         here.map(start).collect()
     }
 
+    /// A warning for each pass that the user placed at a point that the run has not come to.
+    pub fn unreached(&self) -> Vec<Diagnostic> {
+        let warn = |placement: &Placement| {
+            let (passes, point) = (placement.passes(), placement.point?.name());
+            let message = format!("`{passes}` does not run: lowering does not get to `{point}`");
+            Some(Diagnostic::new(Severity::Warning, "pass::skipped", message))
+        };
+        self.0
+            .iter()
+            .filter(|it| it.origin == Origin::Placed && !it.is_settled)
+            .filter_map(warn)
+            .collect()
+    }
+
     /// A warning for each pass that the user placed before `first`, where this input starts.
     fn left_behind(&mut self, first: ExtensionPoint) -> Vec<Diagnostic> {
         let is_asked = |it: &&mut Placement| it.origin != Origin::Default && !it.is_settled;
         let warn = |placement: &mut Placement| {
             let point = placement.point.filter(|&point| point < first)?.name();
             placement.is_settled = true;
-            let passes = placement.pipeline.steps_as_text().collect::<Vec<_>>().join(",");
+            let passes = placement.passes();
             let message = format!("`{passes}` does not run: the input is already past `{point}`");
             let warning = Diagnostic::new(Severity::Warning, "pass::skipped", message);
             Some(warning.with_help("start from the model, or from a dump of an earlier stage"))

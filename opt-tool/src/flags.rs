@@ -149,10 +149,13 @@ fn target(name: &str) -> Result<Target, String> {
 /// `NAME=1x3xHxW`. The name may itself contain `=`, and a scalar has no sizes.
 fn input_shape(text: &str) -> Result<(String, Vec<Expr>), String> {
     let (name, sizes) = text.rsplit_once('=').ok_or("write it as NAME=1x3x224x224")?;
+    let has_number =
+        sizes.split(['x', '×', '[', ']', '(', ')']).any(|it| it.trim().parse::<i64>().is_ok());
+    let is_list = sizes.trim().starts_with(['[', '(']) && !has_number;
     let sizes = sizes.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
     let each: Vec<_> = if sizes.contains(',') {
         sizes.split_terminator(',').collect()
-    } else if sizes.contains(['x', '×']) {
+    } else if sizes.contains(['x', '×']) && !is_list {
         sizes.split(['x', '×']).collect()
     } else {
         sizes.split_whitespace().collect()
@@ -185,6 +188,8 @@ mod tests {
         let read = |text| input_shape(text).map(|(name, shape)| format!("{name} {shape:?}"));
         assert_eq!(read("a/b:0=Nx3x?x-1").unwrap(), "a/b:0 [N, 3, ?, ?]");
         assert_eq!(read("a=b=[1, max_len]").unwrap(), "a=b [1, max_len]");
+        assert_eq!(read("a=[max_len]").unwrap(), "a [max_len]");
+        assert_eq!(read("a=[Nx3]").unwrap(), "a [N, 3]");
         assert_eq!(read("scalar=").unwrap(), "scalar []");
         for typed in ["a=1,3", "a=[1, 3]", "a=(1, 3,)", "a=[ 1 3]", "a=1 x 3", "a=1×3"] {
             assert_eq!(read(typed).unwrap(), "a [1, 3]");

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use rt_dialects::func;
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Result, Source};
+use rt_lowering::Stage;
 use rt_parser::ParseOptions;
 use rt_runtime::Tensor;
 
 use crate::flags::ModelFlags;
-use crate::{Toolkit, weights_file};
+use crate::{Toolkit, arrays, weights_file};
 
 /// A text longer than this is mostly weights, and is not kept once they have been read.
 const MAX_KEPT_TEXT_BYTES: usize = 1 << 20;
@@ -88,7 +89,10 @@ impl Request {
             outputs::choose(module, &flags.outputs)?;
         }
         for (name, shape) in self.shapes(flags) {
-            set_input_shape(module, func::main(module)?.0, &name, &shape)?;
+            match Stage::of(module) {
+                Stage::Graph => set_input_shape(module, func::main(module)?.0, &name, &shape)?,
+                _ => check_lowered_shape(module, &name, &shape)?,
+            }
         }
         Ok(())
     }
@@ -108,4 +112,20 @@ impl Request {
             |(name, _): &&(String, _)| flags.input_shapes.iter().all(|(set, _)| set != name);
         flags.input_shapes.iter().chain(self.input_shapes.iter().filter(is_free)).cloned().collect()
     }
+}
+
+/// Loops have their bounds written in, so the most that a shape can do is to size a random input.
+fn check_lowered_shape(module: &Module, name: &str, shape: &[Expr]) -> Result<()> {
+    let signature = func::signature(module)?;
+    let arguments = module.arguments(module.entry_block(func::main(module)?.1.body));
+    let found = signature.inputs.iter().zip(arguments).find(|(port, _)| port.name == name);
+    let (port, &argument) = found.ok_or_else(|| arrays::unknown(&signature, name))?;
+    let sizes = shape.iter().map(|extent| extent.as_constant().map(|size| size as usize));
+    if sizes.collect::<Option<Vec<_>>>().is_some_and(|sizes| port.allows(&sizes)) {
+        return Ok(());
+    }
+    let message = format!("input `{name}` was lowered as {port}, which cannot be changed");
+    Err(Diagnostic::error("input::fixed", message)
+        .with_label(module.value_location(argument), "this input")
+        .with_help("start from the model, or from its graph"))
 }

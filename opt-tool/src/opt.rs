@@ -40,7 +40,7 @@ struct OptFlags {
     #[arg(short = 'o', value_name = "FILE")]
     output_file: Option<PathBuf>,
     /// Write the weights to a safetensors FILE, which the text then names
-    #[arg(long, value_name = "FILE", conflicts_with = "split_input_file")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["split_input_file", "summary", "explain_shape"])]
     weights_file: Option<PathBuf>,
     /// Instead of the IR, print where each dimension of a value came from. Takes an SSA or node name
     #[arg(long, value_name = "VALUE")]
@@ -76,8 +76,11 @@ struct OptFlags {
 impl OptFlags {
     fn wants_only_report(&self) -> bool {
         let has_file = self.output_file.is_some() || self.weights_file.is_some();
-        let has_question = self.summary || !self.explain_shape.is_empty() || self.emit.is_some();
-        self.report.is_some() && !has_file && !has_question
+        self.report.is_some() && !has_file && !self.has_question()
+    }
+
+    fn has_question(&self) -> bool {
+        self.summary || !self.explain_shape.is_empty() || self.emit.is_some()
     }
 }
 
@@ -114,6 +117,11 @@ pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>
                 }));
             }
             let plan = Plan::new(session, matches)?;
+            if plan.emits_llvm && (flags.has_question() || flags.weights_file.is_some()) {
+                let message =
+                    "--lower-to=llvm prints LLVM IR, which takes the place of any other output";
+                return Err(session.misused(&Diagnostic::error("file::usage", message)));
+            }
             flags.sample.use_for_semantics(session)?;
             let request = open(session, &flags)?;
             let output = session.check(Output::create(flags.output_file.as_deref()))?;

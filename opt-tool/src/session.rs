@@ -191,6 +191,9 @@ impl<'a> Session<'a> {
         if self.request.is_none() || outcome == Err(Stop::Usage) {
             return outcome;
         }
+        if outcome.is_ok() {
+            self.extensions.unreached().into_iter().for_each(|warning| self.report(warning));
+        }
         let watch = &self.flags.watch;
         if watch.dump_pass_pipeline {
             let pipeline = self.pipeline(&self.started.join(","))?;

@@ -36,6 +36,22 @@ fn doubling(arguments: &str, first: &str, op: &str, element: &str) -> String {
     text + &format!("return %v80 : {ty}\n}}")
 }
 
+fn nested_loops(depth: usize) -> String {
+    let open = |level| format!("graph.loop %n ({{ ^bb0(%i{level}: tensor<i64>):\n");
+    let (opened, closed) =
+        (String::from_iter((0..depth).map(open)), "graph.yield })\n".repeat(depth));
+    format!("func.func @main(%n: tensor<i64>) {{\n{opened}{closed}return\n}}")
+}
+
+fn chain_of_calls(length: usize) -> String {
+    let link =
+        |at| format!("func.func private @f{at}() {{ call @f{}() : () -> () return }}\n", at + 1);
+    let links = String::from_iter((0..length).map(link));
+    format!(
+        "{links}func.func private @f{length}() {{ return }}\nfunc.func @main() {{ call @f0() : () -> () return }}"
+    )
+}
+
 const BROADCAST: &str = "func.func @main(%x: tensor<1xf32>) -> tensor<*xf32> {
     %shape = graph.constant dense<1000000> : tensor<2xi64>
     %y = graph.broadcast %x, %shape : tensor<*xf32>
@@ -50,6 +66,9 @@ fn what_is_past_a_limit_is_refused() {
         refusal(OPT, &format!("#a0 = 1\n{}", String::from_iter(aliases)), ""),
         refusal(OPT, &doubling("%v0: tensor<1x1xi64>", "", "gather", "i64"), "--infer-types"),
         refusal(RUN, &doubling("%v0: tensor<1xf32>", "", "concat", "f32"), ""),
+        refusal(OPT, &nested_loops(40), "--infer-types"),
+        refusal(RUN, &chain_of_calls(20_000), "--interpret=vector"),
+        refusal(OPT, &chain_of_calls(20_000), "--lower-to=llvm"),
         refusal(RUN, BROADCAST, "--threads=1"),
         refusal(RUN, BROADCAST, "--interpret=graph"),
         refusal(RUN, BROADCAST, "--interpret=tloop"),
@@ -91,4 +110,50 @@ fn a_long_chain_needs_no_deep_stack() {
     let (status, printed) = capped(OPT, &text, "--infer-types --cse --dce");
     assert_eq!(status, Some(0), "{printed}");
     assert!(printed.contains("return %v20000 : tensor<1xf32>"));
+}
+
+#[test]
+fn folding_does_no_work_that_the_result_does_not_need() {
+    let folded = |body: &str| {
+        let text =
+            format!("func.func @main() -> tensor<*xf32> {{\n{body}\nreturn %y : tensor<*xf32>\n}}");
+        let (status, printed) = capped(OPT, &text, "--infer-types --fold-constants");
+        assert_eq!(status, Some(0), "{printed}");
+        printed
+    };
+    let pool = r#"%x = graph.constant dense<[[[[1.0, 2.0], [3.0, 4.0]]]]> : tensor<1x1x2x2xf32>
+        %y = graph.avg_pool %x {kernel = [1000000, 1000000], padding = "same_upper"} : tensor<*xf32>"#;
+    assert!(folded(pool).contains("dense<2.500000e+00>"));
+    let nothing = "%x = graph.constant dense<> : tensor<0x1000000000000xf32>
+        %y = graph.reduce sum %x {axes = [0, 1]} : tensor<*xf32>";
+    assert!(folded(nothing).contains("dense<0.000000e+00>"));
+    let long = "%x = graph.constant dense<1.0> : tensor<1x1x512x512xf32>
+        %y = graph.conv %x, %x {pads = [255, 255, 255, 255]} : tensor<*xf32>";
+    assert!(folded(long).contains("graph.conv"));
+}
+
+#[test]
+fn nesting_does_not_double_the_time_at_each_level() {
+    let fault = "%{}bad = graph.matmul %x, %x : tensor<*xf32>";
+    let branches = (0..60).fold(fault.replace("{}", "inner"), |inner, level| {
+        let other = fault.replace("{}", &format!("else{level}"));
+        format!("graph.if %c ({{ {inner}\ngraph.yield }}, {{ {other}\ngraph.yield }})")
+    });
+    let text =
+        format!("func.func @main(%c: tensor<i1>, %x: tensor<2x3xf32>) {{ {branches}\nreturn }}");
+    assert!(refusal(OPT, &text, "--infer-types").contains("shape::"));
+
+    let extent = "min(A*".repeat(60) + "A" + &", 9)".repeat(60);
+    let text = format!("func.func private @f(tensor<?xf32, #graph.dims<{extent}>>)");
+    assert_eq!(capped(OPT, &text, "").0, Some(0));
+
+    let aliases =
+        String::from_iter((0..60).map(|n| format!("#l{} = loc(fused[#l{n}, #l{n}])\n", n + 1)));
+    let text = format!(
+        "#l0 = loc(\"node\")\n{aliases}func.func @main(%x: tensor<2x3xf32>) {{
+           %y = graph.matmul %x, %x : tensor<*xf32> loc(#l60)
+           return
+         }}"
+    );
+    assert!(refusal(OPT, &text, "--infer-types").contains("node"));
 }

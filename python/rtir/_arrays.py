@@ -86,15 +86,25 @@ def to_input(name: str, value: ArrayLike, wanted: np.dtype[Any] | None = None) -
     array = np.asarray(value)
     # Python's own numbers have no width, so they take the model's. An array is never converted.
     if wanted is not None and type(value) in (list, tuple, bool, int, float):
-        kinds = {"f": "biuf", "i": "biu", "u": "biu"}.get(wanted.kind, "b")
-        if array.dtype.kind in kinds or array.size == 0:
-            array = np.asarray(value, wanted)
+        array = _converted(name, array, wanted)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     dtype = _our_name(array.dtype)
     # The native module refuses a type that it does not know, whose bytes may be out of reach.
     flat = np.ascontiguousarray(array).reshape(-1) if dtype in _NUMPY_NAMES else np.empty(0)
     return name, dtype, array.shape, flat.view(np.uint8)
+
+
+def _converted(name: str, array: NDArray[Any], wanted: np.dtype[Any]) -> NDArray[Any]:
+    """Floats may round, but never become integers, and integers must fit."""
+    is_float = wanted.kind == "f" or wanted.name == "bfloat16"
+    kinds = "biuf" if is_float else "biu" if wanted.kind in "biu" else ""
+    if array.dtype.kind not in kinds and array.size > 0:
+        return array
+    converted = array.astype(wanted)
+    if not is_float and array.size > 0 and not np.array_equal(converted, array):
+        raise _misuse(f"the input {name!r} has a number that {wanted} cannot hold")
+    return converted
 
 
 def to_inputs(

@@ -41,6 +41,8 @@ def load_library(path: str | PathLike[str], *, threads: int | None = None) -> Mo
 
 
 def checked_threads(threads: int | None) -> int | None:
-    if threads is not None and threads < 1:
-        raise ValueError("threads must be at least 1, or None for one on each core")
+    if threads is not None and not 1 <= threads <= 4096:
+        raise ValueError(
+            "threads must be at least 1 and at most 4096, or None for one on each core"
+        )
     return threads

@@ -56,6 +56,8 @@ class Module:
 
     def text(self, *, weights: bool = True) -> str:
         """The MLIR text. `str(module)` is this without the weights."""
+        if weights and self._assumed:
+            raise ValueError("a text cannot be tied to input_values; pass weights=False to view it")
         return self._ir.text(weights)
 
     def llvm_ir(self) -> str:

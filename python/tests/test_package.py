@@ -213,6 +213,25 @@ def test_a_model_keeps_to_the_values_that_it_was_loaded_for() -> None:
     module.interpret(image)
     with pytest.raises(rtir.Error, match="input_values"):
         module.compile()(image + 1)
+    with pytest.raises(ValueError, match="input_values"):
+        module.text()
+
+
+def test_a_list_must_fit_the_input() -> None:
+    text = "func.func @main(%x: tensor<1x2xui8>) -> tensor<1x2xui8> { return %x : tensor<1x2xui8> }"
+    model = rtir.parse(text).compile()
+    assert model([np.array([255, 0])])[0].tolist() == [[255, 0]]
+    for values in ([np.array([300, 1])], [[-1, 1]]):
+        with pytest.raises(rtir.Error, match="uint8 cannot hold"):
+            model(values)
+
+
+def test_a_module_outlives_its_file(tmp_path: Path) -> None:
+    path = tmp_path / "model.onnx"
+    path.write_bytes(CNN.read_bytes())
+    module = rtir.load(path)
+    path.write_bytes(b"")
+    np.testing.assert_allclose(module.compile()(np.load(IMAGE))[0], np.load(SCORES), atol=1e-6)
 
 
 def test_a_library_that_is_replaced_is_loaded_afresh(tmp_path: Path) -> None:

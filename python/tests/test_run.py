@@ -144,3 +144,15 @@ def test_bash_completes_flags_and_targets(tool: str) -> None:
 
     assert completed("--input-s") == ["--input-shape"]
     assert completed("--target", "neoverse-n") == ["neoverse-n1", "neoverse-n2"]
+
+
+@pytest.mark.parametrize(
+    ("header", "why"),
+    [
+        (b"\x02\x00\xff\xff\xff\xff{", "ends within its header"),
+        (b"\x01\x00\x46\x00{'descr': " + b"[" * 60, "records"),
+    ],
+)
+def test_a_bad_header_is_refused_at_once(tmp_path: Path, header: bytes, why: str) -> None:
+    (tmp_path / "bad.npy").write_bytes(b"\x93NUMPY" + header)
+    assert why in run("rt-run", CNN, "--input", "image=bad.npy", status=1, cwd=tmp_path)

@@ -62,7 +62,8 @@ impl Blob {
         Some(Blob { owner: self.owner.clone(), range: start..start + len })
     }
 
-    /// The same bytes at a multiple of `alignment`, copied only if they lie elsewhere.
+    /// The same bytes at a multiple of `alignment`, copied only if they lie elsewhere. It must
+    /// divide [`Blob::ALIGNMENT`].
     pub fn aligned(&self, alignment: usize) -> Blob {
         if self.as_ptr().addr().is_multiple_of(alignment) {
             return self.clone();

@@ -101,6 +101,7 @@ impl Context {
     }
 
     /// How long the last run spent in each of [`Program::kernels`].
+    #[doc(hidden)]
     pub fn kernel_times(&self) -> Vec<Duration> {
         self.clocks.iter().copied().map(Duration::from_nanos).collect()
     }

@@ -89,7 +89,7 @@ impl fmt::Display for DType {
     }
 }
 
-/// A Rust type that tensors can hold.
+/// A Rust type that tensors can hold. Only rt implements this.
 pub trait Element: bytemuck::Pod + Send + Sync {
     /// The matching element type.
     const DTYPE: DType;

@@ -36,6 +36,7 @@ pub struct Manifest {
 
 /// One timed call.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Kernel {
     /// The function that is called.
     pub function: String,
@@ -86,6 +87,7 @@ impl Program {
     }
 
     /// The calls that [`Context::kernel_times`](crate::Context::kernel_times) measures.
+    #[doc(hidden)]
     pub fn kernels(&self) -> &[Kernel] {
         &self.manifest.kernels
     }

@@ -79,7 +79,7 @@ impl Library {
         }
         let name = name.map_or_else(|| identifier(&stem), str::to_owned);
         // The runtime's own names start with `rt_`.
-        if name != identifier(&name) || name == "rt" {
+        if name != identifier(&name) || format!("{name}_").starts_with("rt_") {
             return Err(misuse(format!("names in C cannot start with `{name}_`"))
                 .with_help("choose another start with --name, of letters, digits and `_`"));
         }

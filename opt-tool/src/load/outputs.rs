@@ -1,8 +1,11 @@
 //! `--output` on text: choosing the results of `@main`, or cutting it short.
 
+use std::collections::HashSet;
+
 use rt_dialects::func::{self, Func};
 use rt_ir::definition::Fields;
 use rt_ir::{Attribute, Diagnostic, Dictionary, Module, Result, Type, Value};
+use rt_lowering::Stage;
 use rt_passes::Pipeline;
 
 /// Something that `@main` could return.
@@ -67,8 +70,10 @@ fn choices(module: &Module, function: &Func, returned: &[Value]) -> Vec<Choice> 
         .iter()
         .copied()
         .chain(module.ops(body).flat_map(|op| module.results(op)));
-    // A buffer may be reused or freed before the function ends, so only tensors can be cut at.
-    let tensors: Vec<_> = values.filter(|&value| module.ty(value).is_tensor()).collect();
+    // Later stages change layouts and reuse buffers, so only a graph can be cut.
+    let is_graph = Stage::of(module) == Stage::Graph;
+    let tensors: Vec<_> =
+        values.filter(|&value| is_graph && module.ty(value).is_tensor()).collect();
     let plain = |name: &str, value| Choice {
         name: name.to_owned(),
         value,
@@ -76,8 +81,14 @@ fn choices(module: &Module, function: &Func, returned: &[Value]) -> Vec<Choice> 
     };
     let by_value =
         tensors.iter().filter_map(|&value| Some(plain(module.written_name(value)?, value)));
-    let by_node = tensors.iter().rev().flat_map(|&value| {
-        module.value_location(value).node_names().into_iter().map(move |name| plain(&name, value))
+    let mut met = HashSet::new();
+    let by_node = tensors.iter().rev().filter_map(|&value| {
+        let nodes = module.value_location(value).node_names();
+        let is_last = nodes.iter().all(|node| !met.contains(node));
+        met.extend(nodes.iter().copied());
+        // What several nodes were merged into is the result of only one, and has that one's name.
+        let [node] = nodes[..] else { return None };
+        is_last.then(|| plain(&node, value))
     });
     results.chain(by_value).chain(by_node).collect()
 }

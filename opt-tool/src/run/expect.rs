@@ -4,7 +4,7 @@ use clap::Args;
 use rt_ir::{Diagnostic, Result};
 use rt_runtime::{Port, Tensor};
 
-use super::files::{ArrayFile, numbered};
+use super::files::{ArrayFile, keys, numbered};
 use super::summary::{Number, numbers};
 use crate::output::to_stderr;
 
@@ -30,8 +30,13 @@ pub fn tolerance(text: &str) -> Result<f64, &'static str> {
 /// Gives each array the position of the output that it names.
 pub fn positions(ports: &[Port], arrays: Vec<(String, Tensor)>) -> Result<Vec<(usize, Tensor)>> {
     let names = || ports.iter().map(|port| port.name.as_str());
+    let keys = keys(ports);
     let place = |(name, array): (String, Tensor)| {
-        let position = names().position(|known| known == name);
+        // An archive from `-o` goes first, in case an output is named as another is numbered.
+        let position = keys
+            .iter()
+            .position(|key| *key == name)
+            .or_else(|| names().position(|known| known == name));
         let position = position.or_else(|| (0..ports.len()).find(|&at| numbered(at) == name));
         position.map(|position| (position, array)).ok_or_else(|| {
             let known: Vec<_> = names().collect();

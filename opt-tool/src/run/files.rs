@@ -94,7 +94,7 @@ pub fn write_outputs(
 
 /// The outputs' own names. A key is a path to whoever unpacks the archive, so if any name could
 /// choose a folder, or is used twice, all are numbered instead.
-fn keys(ports: &[Port]) -> Vec<String> {
+pub fn keys(ports: &[Port]) -> Vec<String> {
     let is_plain = |(position, Port { name, .. }): (usize, &Port)| {
         (1..=200).contains(&name.len())
             && !name.contains(|c: char| c.is_control() || "/\\".contains(c))

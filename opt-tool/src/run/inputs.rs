@@ -40,7 +40,11 @@ pub(super) fn load_for(
             session
                 .check(func::main(&module).and_then(|(main, _)| require_ranks(&module, main)))?;
         }
-        session.check(random(&signature, flags.seed))?
+        let sized = match Stage::of(&module) {
+            Stage::Graph => signature.clone(),
+            _ => session.check(sized(&signature, flags))?,
+        };
+        session.check(random(&sized, flags.seed))?
     } else {
         let inputs = session.check(arrays::in_order(&signature, given, Origin::Files))?;
         if !flags.keep_dynamic {
@@ -53,7 +57,11 @@ pub(super) fn load_for(
     )?;
     if !flags.keep_dynamic && Stage::of(&module) == Stage::Graph {
         let specialised = specialise(&mut module, &signature, &inputs);
-        session.check(specialised)?;
+        let shapes = session.check(specialised)?;
+        // A reproducer loads the input again, and must come to the same module.
+        if let Some(request) = &mut session.request {
+            request.input_shapes.extend(shapes);
+        }
     }
     Ok((module, inputs))
 }
@@ -64,11 +72,7 @@ pub(super) fn for_library(
     flags: &RunFlags,
     given: &Given,
 ) -> Result<Vec<Tensor>> {
-    let mut sized = signature.clone();
-    for (name, shape) in &flags.common.model.input_shapes {
-        let port = sized.inputs.iter_mut().find(|port| port.name == *name);
-        port.ok_or_else(|| arrays::unknown(signature, name))?.shape = Some(extents(shape));
-    }
+    let sized = sized(signature, flags)?;
     let inputs = match given {
         [] => random(&sized, flags.seed)?,
         _ => arrays::in_order(signature, given, Origin::Files)?,
@@ -77,6 +81,16 @@ pub(super) fn for_library(
     let diagnostic = Diagnostic::error("run::input", error.to_string());
     let fix = arrays::fix(signature, &inputs, &error, Origin::Files).filter(|_| !given.is_empty());
     Err(fix.into_iter().fold(diagnostic, Diagnostic::with_help))
+}
+
+/// `signature` with the sizes of `--input-shape`.
+fn sized(signature: &Signature, flags: &RunFlags) -> Result<Signature> {
+    let mut sized = signature.clone();
+    for (name, shape) in &flags.common.model.input_shapes {
+        let port = sized.inputs.iter_mut().find(|port| port.name == *name);
+        port.ok_or_else(|| arrays::unknown(signature, name))?.shape = Some(extents(shape));
+    }
+    Ok(sized)
 }
 
 /// The numbers in `shape`; the other axes may have any size.
@@ -90,14 +104,20 @@ fn dims(tensor: &Tensor) -> Vec<Expr> {
     tensor.shape().iter().map(|&extent| Expr::from(extent as i64)).collect()
 }
 
-fn specialise(module: &mut Module, signature: &Signature, inputs: &[Tensor]) -> Result<()> {
-    let (main, function) = func::main(module)?;
+/// Gives the shapes that it has set.
+fn specialise(
+    module: &mut Module,
+    signature: &Signature,
+    inputs: &[Tensor],
+) -> Result<Vec<(String, Vec<Expr>)>> {
+    let ((main, function), mut shapes) = (func::main(module)?, Vec::new());
     for ((port, input), ty) in signature.inputs.iter().zip(inputs).zip(function.inputs()) {
         if ty.is_tensor() && ty.static_shape().is_none() {
             set_input_shape(module, main, &port.name, &dims(input))?;
+            shapes.push((port.name.clone(), dims(input)));
         }
     }
-    Ok(())
+    Ok(shapes)
 }
 
 /// An array picks the sizes that the model leaves open. Only `--input-shape` overrules the others,

@@ -19,6 +19,7 @@ fn code(dtype: DType) -> String {
 
 /// The array in a `file` of either byte order and either axis order.
 pub fn read(mut file: &[u8]) -> Result<Tensor, String> {
+    check_header(file)?;
     let header = NpyHeader::from_reader(&mut file)
         .map_err(|error| format!("it is not an .npy file ({error})"))?;
     let unknown = || format!("its elements are {}, not plain numbers", header.dtype().descr());
@@ -47,6 +48,20 @@ pub fn read(mut file: &[u8]) -> Result<Tensor, String> {
         }
     });
     Ok(Tensor::new(dtype, shape, data).expect("the size was checked"))
+}
+
+/// npyz allocates whatever length a header claims, and takes exponential time on nested brackets.
+fn check_header(file: &[u8]) -> Result<(), &'static str> {
+    let (length, rest) = match file.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ref rest @ ..]) => (u16::from_le_bytes([a, b]).into(), rest),
+        Some(&[2 | 3, _, a, b, c, d, ref rest @ ..]) => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return Ok(()),
+    };
+    let header = rest.get(..length as usize).ok_or("it ends within its header")?;
+    match header.iter().filter(|byte| b"[({".contains(byte)).count() {
+        0..=8 => Ok(()),
+        _ => Err("its elements are records, not plain numbers"),
+    }
 }
 
 fn reverse_axes(row_major: &mut [u8], column_major: &[u8], shape: &[usize], size: usize) {

@@ -41,7 +41,7 @@ pub fn load(path: &Path) -> Result<Executable> {
 }
 
 fn check_flags(flags: &RunFlags) -> Result<()> {
-    let model = &flags.common.model;
+    let (model, extensions) = (&flags.common.model, &flags.common.extensions);
     let needing_ir = [
         ("--interpret", flags.interpret.is_some()),
         ("--backend", flags.backend != Backend::default()),
@@ -49,6 +49,10 @@ fn check_flags(flags: &RunFlags) -> Result<()> {
         ("--profile", flags.profile),
         ("--target", model.target.is_some()),
         ("--output", !model.outputs.is_empty()),
+        ("--pass-at", !extensions.pass_at.is_empty()),
+        ("--skip-pass", !extensions.skip_pass.is_empty()),
+        ("a pass", !extensions.passes.0.is_empty()),
+        ("--verify-semantics", flags.common.semantics.verify_semantics.is_some()),
     ];
     needing_ir.iter().find(|(_, is_given)| *is_given).map_or(Ok(()), |(flag, _)| {
         let message = format!("{flag} needs the model itself: a library is already compiled");

@@ -26,14 +26,13 @@ pub fn describe(name: &str, tensor: &Tensor) -> String {
     }
     let mut text = format!("{heading}  [{}, ...]\n  {}\n", shown.join(", "), statistics(tensor));
     if tensor.shape().last() == Some(&count) && tensor.dtype() != DType::Bool {
-        let mut ranked: Vec<_> =
-            numbers().enumerate().filter(|(_, number)| !number.value().is_nan()).collect();
-        ranked.sort_by(|(_, a), (_, b)| b.partial_cmp(a).expect("there is no NaN"));
-        let best: Vec<_> = ranked
-            .iter()
-            .take(LARGEST)
-            .map(|(at, number)| format!("[{at}] {}", number.text()))
-            .collect();
+        let mut ranked = Vec::with_capacity(LARGEST + 1);
+        for (at, number) in numbers().enumerate().filter(|(_, number)| !number.value().is_nan()) {
+            ranked.insert(ranked.partition_point(|&(_, other)| other >= number), (at, number));
+            ranked.truncate(LARGEST);
+        }
+        let best: Vec<_> =
+            ranked.iter().map(|(at, number)| format!("[{at}] {}", number.text())).collect();
         if !best.is_empty() {
             text += &format!("  largest: {}\n", best.join(", "));
         }
