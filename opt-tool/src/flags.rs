@@ -149,13 +149,14 @@ fn target(name: &str) -> Result<Target, String> {
 /// `NAME=1x3xHxW`. The name may itself contain `=`, and a scalar has no sizes.
 fn input_shape(text: &str) -> Result<(String, Vec<Expr>), String> {
     let (name, sizes) = text.rsplit_once('=').ok_or("write it as NAME=1x3x224x224")?;
-    let has_number =
-        sizes.split(['x', '×', '[', ']', '(', ')']).any(|it| it.trim().parse::<i64>().is_ok());
-    let is_list = sizes.trim().starts_with(['[', '(']) && !has_number;
+    let has_brackets = sizes.trim().starts_with(['[', '(']);
     let sizes = sizes.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
+    // `[max_len]` is one name, and `[Nx3]` and `[HxW]` are two sizes.
+    let is_short = |size: &str| size.len() == 1 || size == "None" || size.parse::<i64>().is_ok();
+    let is_name = has_brackets && !sizes.split(['x', '×']).map(str::trim).any(is_short);
     let each: Vec<_> = if sizes.contains(',') {
         sizes.split_terminator(',').collect()
-    } else if sizes.contains(['x', '×']) && !is_list {
+    } else if sizes.contains(['x', '×']) && !is_name {
         sizes.split(['x', '×']).collect()
     } else {
         sizes.split_whitespace().collect()
@@ -190,6 +191,7 @@ mod tests {
         assert_eq!(read("a=b=[1, max_len]").unwrap(), "a=b [1, max_len]");
         assert_eq!(read("a=[max_len]").unwrap(), "a [max_len]");
         assert_eq!(read("a=[Nx3]").unwrap(), "a [N, 3]");
+        assert_eq!(read("a=(Hx?)").unwrap(), "a [H, ?]");
         assert_eq!(read("scalar=").unwrap(), "scalar []");
         for typed in ["a=1,3", "a=[1, 3]", "a=(1, 3,)", "a=[ 1 3]", "a=1 x 3", "a=1×3"] {
             assert_eq!(read(typed).unwrap(), "a [1, 3]");

@@ -12,7 +12,7 @@ use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Result, Source};
 use rt_lowering::Stage;
 use rt_parser::ParseOptions;
-use rt_runtime::Tensor;
+use rt_runtime::{Extent, Tensor};
 
 use crate::flags::ModelFlags;
 use crate::{Toolkit, arrays, weights_file};
@@ -32,6 +32,8 @@ pub struct Request {
     pub input_shapes: Vec<(String, Vec<Expr>)>,
     /// What inputs will hold, for an importer to read where a shape depends on it.
     pub input_values: Vec<(String, Tensor)>,
+    /// Whether the caller makes up inputs, whose open sizes `--input-shape` may then choose.
+    pub makes_inputs: bool,
 }
 
 impl Request {
@@ -44,6 +46,7 @@ impl Request {
             range: None,
             input_shapes: Vec::new(),
             input_values: Vec::new(),
+            makes_inputs: false,
         })
     }
 
@@ -91,7 +94,7 @@ impl Request {
         for (name, shape) in self.shapes(flags) {
             match Stage::of(module) {
                 Stage::Graph => set_input_shape(module, func::main(module)?.0, &name, &shape)?,
-                _ => check_lowered_shape(module, &name, &shape)?,
+                _ => check_lowered_shape(module, &name, &shape, self.makes_inputs)?,
             }
         }
         Ok(())
@@ -115,13 +118,21 @@ impl Request {
 }
 
 /// Loops have their bounds written in, so the most that a shape can do is to size a random input.
-fn check_lowered_shape(module: &Module, name: &str, shape: &[Expr]) -> Result<()> {
+fn check_lowered_shape(
+    module: &Module,
+    name: &str,
+    shape: &[Expr],
+    may_narrow: bool,
+) -> Result<()> {
     let signature = func::signature(module)?;
     let arguments = module.arguments(module.entry_block(func::main(module)?.1.body));
     let found = signature.inputs.iter().zip(arguments).find(|(port, _)| port.name == name);
     let (port, &argument) = found.ok_or_else(|| arrays::unknown(&signature, name))?;
     let sizes = shape.iter().map(|extent| extent.as_constant().map(|size| size as usize));
-    if sizes.collect::<Option<Vec<_>>>().is_some_and(|sizes| port.allows(&sizes)) {
+    let is_allowed = sizes.collect::<Option<Vec<_>>>().is_some_and(|sizes| port.allows(&sizes));
+    let is_same =
+        |own: &Vec<Extent>| own.iter().map(Extent::to_string).eq(shape.iter().map(Expr::to_string));
+    if port.shape.as_ref().is_some_and(is_same) || (may_narrow && is_allowed) {
         return Ok(());
     }
     let message = format!("input `{name}` was lowered as {port}, which cannot be changed");

@@ -104,7 +104,7 @@ fn a_wholly_masked_row_attends_to_all_alike() {
 
 #[test]
 fn a_long_sum_keeps_its_digits() {
-    for shape in ["1024, 1024, 4", "1, 1048573, 4"] {
+    for shape in ["1024, 1024, 4", "1048573, 1, 4"] {
         let body = format!(
             "%whole = graph.cast %sizes {{to = f32}} : tensor<4xf32>
              %tenth = graph.constant dense<0.1> : tensor<f32>
@@ -117,8 +117,16 @@ fn a_long_sum_keeps_its_digits() {
              %bound = graph.constant dense<1.0e-4> : tensor<f32>
              %y = graph.compare lt %size, %bound : tensor<*xi1>"
         );
-        let printed = outcome(RUN, &main_of(4, &body, "i1"), GIVEN, &[1, 3, 7, 9]).unwrap();
-        assert!(printed.contains("[true, true, true, true]"), "{printed}");
+        let symbolic = body.replace("%shape = graph.constant", "%fixed = graph.constant").replace(
+            "%image =",
+            "%least = graph.reduce min %sizes {axes = [0]} : tensor<i64>
+             %shape = graph.binary mul %fixed, %least : tensor<3xi64>
+             %image =",
+        );
+        for body in [body, symbolic] {
+            let printed = outcome(RUN, &main_of(4, &body, "i1"), GIVEN, &[1, 3, 7, 9]).unwrap();
+            assert!(printed.contains("[true, true, true, true]"), "{printed}");
+        }
     }
 }
 
@@ -212,6 +220,10 @@ fn a_lowered_module_keeps_its_shapes_and_its_results() {
         }
         assert!(outcome(RUN, &fixed, "--output x", &[]).unwrap_err().contains("file::output"));
         assert!(outcome(RUN, &open, "--input-shape x=8", &[]).unwrap().contains("f32[8]"));
+        assert!(
+            outcome(OPT, &open, "--input-shape x=8", &[]).unwrap_err().contains("input::fixed")
+        );
+        outcome(OPT, &open, "--input-shape x=x_0,", &[]).unwrap();
     }
 }
 

@@ -31,8 +31,8 @@ pub const FOLD_CONSTANTS: PassInfo = PassInfo {
 /// A chain of ops on each weight would otherwise hold several copies of the model.
 const ELEMENTS_BETWEEN_SWEEPS: usize = 1 << 22;
 
-/// The reference semantics take about a second for this many multiplications.
-const MAX_TERMS: usize = 1 << 29;
+/// The reference semantics take seconds for this many multiplications.
+const MAX_TERMS: usize = 1 << 34;
 
 struct FoldConstants {
     max_elements: usize,
@@ -113,7 +113,7 @@ impl FoldConstants {
         }
 
         if count.saturating_mul(terms_per_element(module, op)) > MAX_TERMS {
-            return Err("compiled code works it out far sooner".into());
+            return Err("it would take too long".into());
         }
 
         let feeds_products = || module.uses(result).all(|used| module.is::<graph::MatMul>(used.op));

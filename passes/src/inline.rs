@@ -218,10 +218,11 @@ fn called_from(callee: Location, caller: Location) -> Location {
 }
 
 /// A size that depends on data differs between calls, so copies of `function` must not share a
-/// symbol for it.
+/// symbol for it, unless its type says that they do.
 fn forget_own_symbols(module: &mut Module, function: Op) {
-    let arguments = module.arguments(module.entry_block(module.regions(function)[0]));
-    let extents = arguments.iter().flat_map(|&it| module.ty(it).shape().unwrap_or_default());
+    let Some(declared) = module.view::<Func>(function) else { return };
+    let types = declared.inputs().iter().chain(declared.results());
+    let extents = types.flat_map(|ty| ty.shape().unwrap_or_default());
     let given: Vec<Atom> = extents.flat_map(|extent| extent.leaves()).collect();
     let forget = |&extent: &Expr| match extent.leaves().iter().all(|leaf| given.contains(leaf)) {
         true => extent,

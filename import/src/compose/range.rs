@@ -10,7 +10,7 @@ use crate::builder::Builder;
 /// `f64` that `graph.range` would make of it, slightly more.
 pub fn range(b: &mut Builder, bounds: [Value; 3]) -> Value {
     let [start, limit, step] = bounds.map(|bound| b.resolve(bound));
-    if !b.dtype(start).is_float() || b.known_float(step) == Some(0.0) {
+    if !b.dtype(start).is_float() {
         return b.emit(Range { start, limit, step });
     }
     let span = b.sub(limit, start);
@@ -18,7 +18,11 @@ pub fn range(b: &mut Builder, bounds: [Value; 3]) -> Value {
     let steps = b.unary(UnaryKind::Ceil, steps);
     let count = b.cast(steps, DType::I64);
     let count = b.resolve(count);
-    let indices = b.iota(count);
+    // The indices advance unless the step is 0, which `graph.range` refuses.
+    let (first, advances) = (b.value(0, DType::I64), b.cast(step, DType::Bool));
+    let advance = b.cast(advances, DType::I64);
+    let advance = b.resolve(advance);
+    let indices = b.emit(Range { start: first, limit: count, step: advance });
     let indices = b.cast_like(indices, start);
     let offsets = b.mul(indices, step);
     b.add(start, offsets)

@@ -104,7 +104,12 @@ impl<'a> Call<'a> {
     /// Whether a recurrent or time-distributed layer passes its mask on. Since Keras 3.16, the
     /// next layer only gets it if its call names it.
     pub fn passes_sequence_masks(&self) -> bool {
-        (self.saved.version, self.saved.minor_version) < (3, 16)
+        self.version() < (3, 16)
+    }
+
+    /// The major and minor version of the Keras that wrote the file.
+    pub fn version(&self) -> (u32, u32) {
+        (self.saved.version, self.saved.minor_version)
     }
 
     pub fn keyword(&self, name: &str) -> Option<&Argument<'a>> {

@@ -163,9 +163,10 @@ pub fn nested(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     if expected != given {
         return Err(invalid(format!("it takes {expected} inputs, but gets {given}")));
     }
-    // A model that lists its inputs takes a dictionary by their names.
+    // A model that lists its inputs takes a dictionary by their names, but for in three releases.
     if let Some(Argument::Dictionary(items)) = call.argument(0, "inputs")
         && call.config.0["input_layers"].is_array()
+        && !((3, 4)..=(3, 6)).contains(&call.version())
     {
         let named =
             |port: &Port| items.iter().find(|(key, _)| *key == port.layer)?.1.tensors().pop();

@@ -74,13 +74,14 @@ fn with_call(class: &str, edit: impl FnOnce(&mut Json)) -> Result<Module, Vec<Di
 }
 
 #[test]
-fn image_layers_are_saved_in_training_mode_and_predict_all_the_same() {
-    let imported = import_edited("vision.keras", |model| {
+fn before_keras_3_16_image_layers_are_saved_in_training_mode_unasked() {
+    let train = |model: &mut Json| {
         for class in ["Resizing", "CenterCrop", "RandomFlip"] {
             first_of(model, class).unwrap()["inbound_nodes"][0]["kwargs"]["training"] = json!(true);
         }
-    });
-    rt_ir::verify(&imported.unwrap()).unwrap();
+    };
+    rt_ir::verify(&import_as_saved_by("3.15.1", "vision.keras", train).unwrap()).unwrap();
+    assert!(describe(import_as_saved_by("3.16.0", "vision.keras", train)).contains("training"));
 }
 
 #[test]

@@ -75,10 +75,13 @@ pub fn range(lowerer: &mut Lowerer, op: Range) -> Result<Value> {
     if !lowerer.has_sizes(lowerer.result_shape())
         || !lowerer.are_known(&[op.start, op.limit, op.step])
     {
-        lowerer.check_all(&[], "a step other than zero", |body, _| {
-            let step = load(body, &step);
-            body.convert(step, DType::Bool)
-        });
+        let known_step = lowerer.known_ints(op.step).and_then(|it| it.first()?.as_constant());
+        if known_step.is_none() {
+            lowerer.check_all(&[], "a step other than zero", |body, _| {
+                let step = load(body, &step);
+                body.convert(step, DType::Bool)
+            });
+        }
         let length = lowerer.bind_new(|body| {
             let [start, limit, step] = [&start, &limit, &step].map(|it| load(body, it));
             let [start, limit, step] = [start, limit, step].map(|it| body.convert(it, wide));

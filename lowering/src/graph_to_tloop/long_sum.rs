@@ -12,6 +12,11 @@ use crate::nests::Body;
 /// Up to this many terms, one total is off by at most about 1e-4 of itself.
 const MAX_TERMS_AT_ONCE: i64 = 1 << 13;
 
+/// The terms in a part where their number is symbolic, and what an inner symbolic extent is taken
+/// for. Counting a part's rows at run time would double the time to compile it and to run it.
+const SYMBOLIC_PART: i64 = 1 << 10;
+const TYPICAL_ROW: i64 = 128;
+
 /// Builds a term from the index of its result, and its own among that result's terms.
 pub type Term<'a> = dyn Fn(&mut Body, &[Expr], &[Expr]) -> Number + 'a;
 
@@ -62,11 +67,13 @@ impl<'a> Sum<'a> {
 }
 
 /// The axis along which to cut the terms into parts, and how many of its rows one part has. Both
-/// rounds then have about the square root of the terms. Symbolic extents are only cut between rows.
+/// rounds then have about the square root of the terms.
 fn cut(extents: &[Expr]) -> Option<(usize, i64)> {
     let Some(sizes) = extents.iter().map(|it| it.as_constant()).collect::<Option<Vec<_>>>() else {
-        let mut symbolic = (0..extents.len()).filter(|&axis| extents[axis].as_constant().is_none());
-        return symbolic.nth_back(1).map(|axis| (axis, 1));
+        let axis = extents.iter().position(|extent| extent.as_constant().is_none())?;
+        let row = extents[axis + 1..].iter().map(|it| it.as_constant().unwrap_or(TYPICAL_ROW));
+        let rows = SYMBOLIC_PART / row.fold(1, i64::saturating_mul).max(1);
+        return Some((axis, 1 << rows.max(1).ilog2()));
     };
     let count = |sizes: &[i64]| sizes.iter().copied().fold(1, i64::saturating_mul);
     let part = Some(count(&sizes)).filter(|&terms| terms > MAX_TERMS_AT_ONCE)?.isqrt();

@@ -81,7 +81,7 @@ impl Library {
         // The runtime's own names start with `rt_`.
         if name != identifier(&name) || format!("{name}_").starts_with("rt_") {
             return Err(misuse(format!("names in C cannot start with `{name}_`"))
-                .with_help("choose another start with --name, of letters, digits and `_`"));
+                .with_help("choose another start with --name, of letters, digits and `_`; `rt_` is the runtime's"));
         }
         Ok(Library { path: path.into(), header, linkage, name })
     }

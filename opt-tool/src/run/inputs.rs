@@ -24,6 +24,7 @@ pub(super) fn load_for(
     given: &Given,
 ) -> Outcome<(Module, Vec<Tensor>)> {
     let mut request = session.open(&flags.model)?;
+    request.makes_inputs = true;
     // An importer may need shapes and values to decide what an operator becomes.
     if !flags.keep_dynamic && rt_import::is_model(&flags.model) {
         request.input_shapes =

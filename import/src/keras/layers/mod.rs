@@ -138,7 +138,7 @@ impl Kind {
         Self { positional, ..self }
     }
 
-    /// Says that Keras 3 saves `training=True` for it unasked, and overrules that to predict.
+    /// Says that Keras 3.0 to 3.15 save `training=True` for it unasked, and overrule that to predict.
     const fn trains_by_default(self) -> Self {
         Self { trains_by_default: true, ..self }
     }
@@ -201,7 +201,7 @@ impl Kind {
     }
 
     fn check_options(&self, call: &Call) -> Result<()> {
-        let is_overruled = self.trains_by_default && call.is_keras_3();
+        let is_overruled = self.trains_by_default && ((3, 0)..(3, 16)).contains(&call.version());
         if call.keyword("training").is_some_and(is_given) && !is_overruled {
             return Err(unsupported("it is called in training mode"));
         }

@@ -55,7 +55,7 @@ pub const KINDS: &[Kind] = &[
     .masks(Masks::KeptSinceKeras3),
     layer("UnitNormalization", |b, call| {
         let (x, axes) = input_and_axes(b, call)?;
-        Ok(unit_length(b, x, &axes, 1e-12))
+        Ok(unit_length(b, x, &axes, if call.version() < (3, 6) { 1e-12 } else { 1e-24 }))
     })
     .with("axis")
     .masks(Masks::Kept),
