@@ -1,5 +1,6 @@
 //! The `graph` dialect: a small, orthogonal set of ops on tensors that every importer writes.
 
+mod assert;
 mod attention;
 mod bitcast;
 mod concat;
@@ -27,6 +28,7 @@ mod window;
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
+pub use self::assert::Assert;
 pub use self::attention::Attention;
 pub use self::bitcast::Bitcast;
 pub use self::concat::Concat;
@@ -53,10 +55,13 @@ pub const DIALECT: Dialect = Dialect {
     name: "graph",
     doc: "Machine-learning ops on immutable tensors, in the model's own layout.\n\n\
           An axis may be negative, and then counts from the last. The operands of an op share one \
-          element type unless it says otherwise. An extent may be symbolic, and a rank unknown.",
+          element type unless it says otherwise. An extent may be symbolic, and a rank unknown.\n\n\
+          A 16-bit float may stay in f32 from one op to the next, as `--compute-in-f32` has it. It is \
+          rounded at least by a `graph.cast`, and where it leaves its function or region.",
     ops: &[
         ArgReduce::INFO,
         ArgSort::INFO,
+        Assert::INFO,
         Attention::INFO,
         AvgPool::INFO,
         BatchNorm::INFO,

@@ -29,6 +29,7 @@ pub const DIALECT: Dialect = Dialect {
         Log10::INFO,
         Log1p::INFO,
         Erf::INFO,
+        Erfc::INFO,
         Sin::INFO,
         Asin::INFO,
         Sinh::INFO,
@@ -87,6 +88,8 @@ lanewise_ops! {
     Log1p = "math.log1p" [] => |x| x.floats(|[a]| a.ln_1p());
     /// The error function.
     Erf = "math.erf" [] => |x| x.floats(|[a]| libm::erf(a));
+    /// `1 - erf(x)`, accurate for large `x`.
+    Erfc = "math.erfc" [] => |x| x.floats(|[a]| libm::erfc(a));
     /// The sine.
     Sin = "math.sin" [] => |x| x.floats(|[a]| a.sin());
     /// The inverse sine.

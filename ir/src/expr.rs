@@ -84,6 +84,15 @@ impl Expr {
         }
     }
 
+    /// How many atoms it is written with, nested ones included. An unknown one may have any number.
+    pub fn atom_count(self) -> usize {
+        match self.0 {
+            Repr::Constant(_) => 0,
+            Repr::Polynomial(polynomial) => polynomial.atom_count,
+            Repr::Unknown => usize::MAX,
+        }
+    }
+
     /// The atom that this expression is, if it is just one.
     pub fn as_atom(self) -> Option<Atom> {
         match (self.terms(), self.constant_term()) {

@@ -12,12 +12,14 @@
 //! A fault does not stop a rule, so one run finds every fault, and a broken model can be built.
 
 mod analysis;
+mod assumed;
 mod dim;
 mod explain;
 mod fault;
 mod fixes;
 mod inputs;
 mod layouts;
+mod long_extents;
 mod naming;
 mod provenance;
 mod refine;
@@ -29,10 +31,11 @@ mod trial;
 use std::cell::Cell;
 
 use rt_runtime::Tensor;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::analysis::Analysis;
 pub use self::analysis::Shapes;
+pub use self::assumed::assume_input_shapes;
 pub use self::dim::{Dim, shape_text};
 use self::dim::{Origin, Step};
 #[doc(hidden)]
@@ -42,6 +45,8 @@ pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
 #[doc(hidden)]
 pub use self::inputs::{infer_afresh, require_ranks, set_input_shape};
+use self::long_extents::MAX_PRODUCT_ATOMS;
+pub use self::long_extents::NamedExtent;
 #[doc(hidden)]
 pub use self::naming::model_name;
 pub use self::refine::infer_types;
@@ -65,6 +70,8 @@ pub struct Inference<'m> {
     current: Current,
     faults: Vec<Reported>,
     checks: Vec<Check>,
+    /// The tensors whose followed elements are wrong for some sizes.
+    provisional: FxHashSet<Value>,
     /// The arithmetic behind derived dimensions. Recorded only when someone will read it.
     steps: Option<Vec<Step>>,
 }
@@ -87,6 +94,7 @@ struct Current {
     /// What [`Inference::tensor`] has made so far.
     results: Vec<Facts>,
     wants_elements: bool,
+    is_provisional: bool,
     has_faulted: bool,
     has_entered_regions: bool,
     keeps_declared: Cell<bool>,
@@ -135,7 +143,7 @@ impl<'m> Inference<'m> {
     }
 
     fn new(module: &'m Module, scope: Scope<'m>, current: Current) -> Inference<'m> {
-        Inference { module, scope, current, faults: Vec::new(), checks: Vec::new(), steps: None }
+        Inference { module, scope, current, faults: Vec::new(), checks: Vec::new(), provisional: FxHashSet::default(), steps: None }
     }
 
     /// The module.
@@ -225,10 +233,12 @@ impl<'m> Inference<'m> {
         }
         // A faulty op that is being built claims no extents, which the verifier then accepts.
         let is_vague = self.current.has_faulted && matches!(self.scope, Scope::Op(_));
-        let dims = dims.map(|dims| {
-            let extent = |dim: Dim| if is_vague { Dim::UNKNOWN } else { dim.non_negative() };
-            dims.into_iter().map(extent).collect::<Vec<_>>()
-        });
+        if let Some(dims) = &mut dims {
+            for dim in dims.iter_mut() {
+                *dim = if is_vague { Dim::UNKNOWN } else { dim.non_negative() };
+            }
+            self.name_long_extents(dims);
+        }
         let ty = tensor_type(dims.as_deref(), element);
         self.current.results.push(Facts { ty, dims, elements: None });
         ty
@@ -240,9 +250,28 @@ impl<'m> Inference<'m> {
         let is_wanted = self.current.wants_elements && !self.current.has_faulted;
         let last = self.current.results.last().filter(|_| is_wanted);
         if let Some(shape) = last.and_then(|facts| followed_shape(facts.ty)) {
-            let elements = elements(self, &shape);
+            let mut elements = elements(self, &shape);
+            // A long element is not followed further. A run reads it from its tensor instead.
+            for element in elements.iter_mut().flatten() {
+                if element.expr.atom_count() > MAX_PRODUCT_ATOMS {
+                    element.expr = Expr::UNKNOWN;
+                }
+            }
             self.current.results.last_mut().expect("it was there above").elements = elements;
         }
+    }
+
+    /// Says that the elements which this op [follows](Inference::follow) are right for all sizes
+    /// but a few, as `N / N` is 1 unless `N` is 0. Shapes may rest on them, since a run checks
+    /// shapes. The tensor itself must be computed.
+    pub fn mark_provisional(&mut self) {
+        self.current.is_provisional = true;
+    }
+
+    /// The elements of `value`, like [`Inference::ints`], if they hold for every size.
+    pub fn certain_ints(&mut self, value: Value) -> Option<Vec<Dim>> {
+        let elements = self.ints(value)?;
+        if self.provisional.contains(&value) { None } else { Some(elements) }
     }
 
     /// Records that the op's operands and attributes do not fit. The rule goes on as best it can.
@@ -306,6 +335,16 @@ impl<'m> Inference<'m> {
         Some(followed.unwrap_or_else(|| Dim::elements_of(value, vec![Expr::UNKNOWN; count])))
     }
 
+    /// Marks the results of `op`, whose rule has just run, if it or an operand is provisional.
+    fn pass_on_provisional(&mut self, op: Op) {
+        let mut operands = self.module.operands(op).iter();
+        if self.current.is_provisional || operands.any(|it| self.provisional.contains(it)) {
+            let results = self.module.results(op).zip(&self.current.results);
+            let followed = results.filter(|(_, facts)| facts.elements.is_some());
+            self.provisional.extend(followed.map(|(result, _)| result));
+        }
+    }
+
     /// Runs the rule of the op that defines `value`, for the sake of its elements.
     fn follow_back(&mut self, value: Value) {
         let module = self.module;
@@ -319,6 +358,7 @@ impl<'m> Inference<'m> {
         let inner = Current { wants_elements: true, ..Current::at(module, op) };
         let (outer, fault_count) = (std::mem::replace(&mut self.current, inner), self.faults.len());
         let outcome = rule.infer(self);
+        self.pass_on_provisional(op);
         let results = std::mem::replace(&mut self.current, outer).results;
         self.faults.truncate(fault_count);
         if let (Ok(_), Scope::Op(followed)) = (outcome, &mut self.scope) {

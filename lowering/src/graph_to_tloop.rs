@@ -51,6 +51,7 @@ macro_rules! rules {
 const RULES: &[(&str, Rule)] = rules! {
     ArgReduce => reduction::arg_reduce,
     ArgSort => sequence::arg_sort,
+    Assert => control::assert,
     Attention => attention::attention,
     AvgPool => reduction::avg_pool,
     BatchNorm => elementwise::batch_norm,
@@ -150,6 +151,7 @@ fn lower_op(module: &mut Module, op: Op, sizes: &mut Sizes) -> Result<()> {
     };
     let mut lowerer = Lowerer::new(module, op, sizes);
     lowerer.check_assumptions();
+    lowerer.bind_named_extents()?;
     let values = lower(&mut lowerer)?;
     for (old, &new) in module.results(op).zip(&values) {
         sizes.inherit(old, new);

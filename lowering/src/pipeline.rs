@@ -30,6 +30,7 @@ pub enum Step {
 const TO_GRAPH: &[&str] = &[
     "infer-types",
     "@graph-start",
+    "compute-in-f32",
     "compute-in-integers",
     "fold-constants",
     "fold-bn",

@@ -2,6 +2,7 @@
 
 mod graph;
 
+use rt_dialects::graph::{Cast, Transpose};
 use rt_ir::definition::Folded;
 use rt_ir::{Diagnostic, Module, Op, Result, Traits, Type, Value};
 
@@ -101,13 +102,21 @@ fn fold(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let result = module.result(op);
     let computed =
         || is_foldable(module, op).then(|| fold_scalar(module, op))?.map(Folded::Constant);
-    match module.definition(op)?.fold(module, op).or_else(computed)? {
+    // These two folds hold for any shape. Others compare extents.
+    let reads_extents = module.ty(result).is_tensor()
+        && !module.is::<Cast>(op)
+        && !module.is::<Transpose>(op);
+    let folded = match module.definition(op)?.fold(module, op).or_else(computed)? {
         Folded::Value(value) => {
             (value != result && can_stand_in(module, module.ty(value), result)).then_some(value)
         }
         Folded::Constant(constant) => can_stand_in(module, constant.ty()?, result)
             .then(|| materialize(&mut rewriter.before(op), op, constant)),
+    };
+    if folded.is_some() && reads_extents {
+        rewriter.assume_input_shapes(op);
     }
+    folded
 }
 
 fn move_constant_right(rewriter: &mut Rewriter, op: Op) -> bool {

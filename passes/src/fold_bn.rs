@@ -7,7 +7,7 @@ mod scaling;
 
 use rt_dialects::graph::{BatchNorm, Binary, BinaryKind, Constant, MatMul, Transpose};
 use rt_ir::{Builder, Diagnostic, Module, Op, Result, Value};
-use rt_runtime::Tensor;
+use rt_runtime::{DType, Tensor};
 
 use self::affine::{Affine, Link};
 use self::layer::Layer;
@@ -24,7 +24,8 @@ pub const FOLD_BN: PassInfo = PassInfo {
           with a constant side. Transposes, and additions and multiplications by a constant for \
           each channel, may lie in between. The pass reads the shapes of weights only, so it \
           works before `--infer-types`. It makes new weights, so others that share the old ones \
-          are not affected. `--remarks-filter-missed=fold-bn` says why a batch norm stayed.",
+          are not affected. Weights of 16 bits need `--compute-in-f32` first. \
+          `--remarks-filter-missed=fold-bn` says why a batch norm stayed.",
     options: &[PassOption {
         name: "duplicate",
         default: "false",
@@ -82,6 +83,11 @@ struct Fold {
 impl FoldBn {
     fn plan(&self, module: &Module, norm: &BatchNorm) -> Decision<Fold> {
         let (links, mut layer) = self.trace(module, norm.input)?;
+        if matches!(layer.weight.dtype(), DType::F16 | DType::BF16) {
+            // The scaled weights could underflow, and would no longer cancel against the bias.
+            let reason = "16 bits are too few for folded weights; run `--compute-in-f32` first";
+            return Err(Obstacle { reason: reason.to_owned(), culprit: None });
+        }
         let mut affine = Affine::of(module, &layer)?;
         for link in links.into_iter().rev() {
             affine.follow(link, norm.input)?;

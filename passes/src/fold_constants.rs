@@ -2,7 +2,7 @@
 
 use rt_dialects::{arith, graph};
 use rt_ir::eval::Datum;
-use rt_ir::infer::Inference;
+use rt_ir::infer::{Inference, assume_input_shapes};
 use rt_ir::{
     Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Use, Value,
 };
@@ -92,7 +92,13 @@ impl FoldConstants {
         }
         let constants: Option<Vec<Attribute>> =
             module.operands(op).iter().map(|&operand| module.constant(operand)).collect();
-        let Some(constants) = constants else { return Ok(static_extents(module, op)) };
+        let Some(constants) = constants else {
+            let extents = static_extents(module, op);
+            if extents.is_some() {
+                assume_input_shapes(module, result);
+            }
+            return Ok(extents);
+        };
 
         // The written type may say less than the constant operands do.
         let inferred =
@@ -116,11 +122,8 @@ impl FoldConstants {
             return Err("it would take too long".into());
         }
 
-        let feeds_products = || module.uses(result).all(|used| module.is::<graph::MatMul>(used.op));
-        if count > self.max_elements && module.is::<graph::Transpose>(op) && feeds_products() {
-            return Err(
-                "a matrix product reads it in any order, so a copy would only take room".into()
-            );
+        if count > self.max_elements && is_read_by_products(module, op) {
+            return Err("a matrix product reads the weight as it is stored".into());
         }
 
         if is_quantised_weight(module, op) {
@@ -156,6 +159,18 @@ fn terms_per_element(module: &Module, op: Op) -> usize {
     } else {
         1
     }
+}
+
+/// Whether `op` transposes or widens a weight for matrix products alone. They can do either as
+/// they read it, so the result would only take room.
+fn is_read_by_products(module: &Module, op: Op) -> bool {
+    let widens_halves = module.view::<graph::Cast>(op).is_some_and(|cast| {
+        matches!(module.ty(cast.input).dtype(), Some(DType::F16 | DType::BF16))
+            && cast.to.dtype() == Some(DType::F32)
+    });
+    let is_product = |user| module.is::<graph::MatMul>(user) || is_read_by_products(module, user);
+    (widens_halves || module.is::<graph::Transpose>(op))
+        && module.uses(module.result(op)).all(|used| is_product(used.op))
 }
 
 /// Whether `op` widens bytes that are only rearranged, less a zero point, and then multiplied.
@@ -222,7 +237,7 @@ pub fn fold_scalar(module: &Module, op: Op) -> Option<Attribute> {
 /// The result of `op`, if it is a part of a shape computation that is the same for every input.
 fn static_extents(module: &Module, op: Op) -> Option<Attribute> {
     let result = module.result(op);
-    let (elements, ty) = (Inference::of(module, op).ints(result)?, module.ty(result));
+    let (elements, ty) = (Inference::of(module, op).certain_ints(result)?, module.ty(result));
     let size = ty.dtype()?.size();
     let mut data = Vec::new();
     for element in elements {

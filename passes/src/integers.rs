@@ -5,6 +5,7 @@ mod epilogue;
 mod product;
 mod round_trip;
 
+use rt_ir::infer::assume_input_shapes;
 use rt_ir::{Diagnostic, Module, Op, Result};
 
 use self::product::Product;
@@ -41,6 +42,8 @@ impl Pass for ComputeInIntegers {
             match Product::of(module, op) {
                 None => {}
                 Some(Ok(product)) => {
+                    // The length of the sums, which must not overflow, is an extent of this operand.
+                    assume_input_shapes(module, module.operands(op)[1]);
                     product.rewrite(module);
                     cx.count("products", 1);
                     let remark = Diagnostic::passed(name, "this product is computed in integers");

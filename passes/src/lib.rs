@@ -7,6 +7,7 @@ mod extension;
 mod floats;
 mod fold_bn;
 mod fold_constants;
+mod halves;
 mod infer_types;
 mod inline;
 mod integers;
@@ -33,6 +34,7 @@ pub use dce::DCE;
 pub use extension::ExtensionPoint;
 pub use fold_bn::FOLD_BN;
 pub use fold_constants::FOLD_CONSTANTS;
+pub use halves::{COMPUTE_IN_F32, compute_in_f32};
 pub use infer_types::INFER_TYPES;
 pub use manager::{Observer, PassReport, PassRun};
 pub use pass::{Options, Pass, PassContext, PassInfo, PassOption};
@@ -44,6 +46,7 @@ pub use rewrite::{Driver, Rewriter};
 pub const PASSES: &[&PassInfo] = &[
     &APPLY_PATTERNS,
     &CANONICALIZE,
+    &COMPUTE_IN_F32,
     &CSE,
     &DCE,
     &FOLD_BN,

@@ -1,6 +1,6 @@
 //! `--merge-products`.
 
-use rt_dialects::graph::{Binary, BinaryKind, Constant, MatMul, Slice};
+use rt_dialects::graph::{Binary, BinaryKind, Cast, Constant, MatMul, Slice};
 use rt_ir::{Builder, Module, Op, Result, Value};
 use rt_runtime::{Blob, DType, Tensor};
 
@@ -71,7 +71,9 @@ impl MergeProducts {
         let terms = extents.flatten().fold(batch * columns as f64, |terms, it| terms * it as f64);
         let is_short = (1.0..=self.max_terms as f64).contains(&terms)
             && module.ty(weight).dtype() == Some(DType::F32)
-            && known::is_constant(module, weight);
+            && known::is_constant(module, weight)
+            // A weight that is still cast is one that `--fold-constants` has left narrow.
+            && module.producer::<Cast>(weight).is_none();
 
         let result = module.result(product);
         let biased = module.single_use(result).and_then(|user| {

@@ -17,7 +17,7 @@ use rt_ir::{Diagnostic, Location, Module, Name, Op, Result, Source};
 use self::attempt::{Failure, attempt};
 use self::check::PatternSet;
 use self::datum::Trouble;
-use self::syntax::{Form, OpForm, Pattern};
+use self::syntax::{Form, OpForm, Pattern, TermId};
 use crate::{Driver, Options, Pass, PassContext, PassInfo, PassOption, Rewriter};
 
 /// `--apply-patterns`.
@@ -116,6 +116,19 @@ impl PatternSet {
         pattern.replacement.since(pattern.matched)
     }
 
+    /// Whether `pattern` looks at the shape of a value, and so may not hold for another.
+    fn reads_extents(&self, pattern: &Pattern) -> bool {
+        let is_element = |id: TermId| {
+            matches!(self.terms[id].form, Form::Literal)
+                && !self.text(self.terms[id].span).contains('<')
+        };
+        self.terms.of(pattern).iter().any(|term| match term.form {
+            Form::Call(name, _) => matches!(self.text(name), "shape" | "type"),
+            Form::Typed(_, ty) => !is_element(ty),
+            _ => false,
+        })
+    }
+
     /// The patterns that are about ops like `op`, in the order of the file.
     fn candidates(&self, module: &Module, op: Op) -> Vec<&Pattern> {
         let is_about = |pattern: &&Pattern| {
@@ -166,6 +179,9 @@ impl<'a> Run<'a> {
                 Ok(value) => {
                     let made = rewriter.module().op_count() - first_new;
                     self.work_left = self.work_left.saturating_sub(1 + made);
+                    if set.reads_extents(pattern) {
+                        rewriter.assume_input_shapes(op);
+                    }
                     rewriter.replace(op, &[value]);
                     self.record(pattern, location);
                     return true;

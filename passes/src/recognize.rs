@@ -7,6 +7,7 @@ mod norm;
 mod reduction;
 mod softmax;
 
+use rt_ir::infer::assume_input_shapes;
 use rt_ir::{Diagnostic, Module, Op, Result, Value};
 use rt_runtime::DType;
 
@@ -53,6 +54,7 @@ impl Pass for RecognizeLayers {
             };
             let found = layers.iter().find_map(|&(name, it)| Some((name, it(module, op)?)));
             if let Some((name, result)) = found {
+                assume_input_shapes(module, result);
                 cx.count(name, 1);
                 let remark =
                     Diagnostic::passed(RECOGNIZE_LAYERS.name, format!("recognised {name}"));

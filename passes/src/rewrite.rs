@@ -1,5 +1,6 @@
 //! The worklist driver, which applies a rewrite until nothing changes.
 
+use rt_ir::infer::assume_input_shapes;
 use rt_ir::{Builder, Module, Op, Value};
 
 use crate::dce::is_dead;
@@ -89,6 +90,13 @@ impl Rewriter<'_> {
     /// Creates ops just before `op`, with its location.
     pub fn before(&mut self, op: Op) -> Builder<'_> {
         Builder::before(self.module, op)
+    }
+
+    /// Records that a rewrite of `op` is right only for the present shapes of the function's inputs.
+    pub fn assume_input_shapes(&mut self, op: Op) {
+        for operand in self.module.operands(op).to_vec() {
+            assume_input_shapes(self.module, operand);
+        }
     }
 
     /// Replaces the results of `op` with `values`, and erases it.

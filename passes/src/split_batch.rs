@@ -4,6 +4,7 @@ mod separable;
 
 use rt_dialects::func::Func;
 use rt_dialects::graph::{Constant, Conv, Gather, Loop, Squeeze, Unsqueeze, Yield};
+use rt_ir::infer::assume_input_shapes;
 use rt_ir::{Builder, Expr, Module, Op, Place, Result, Traits, Type, Value};
 use rt_runtime::{DType, Tensor};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,6 +92,7 @@ fn split(module: &mut Module, layers: &[Op], batch: usize) {
     let (result, location) = (module.result(last), module.location(last));
     let (ty, next) = (module.ty(result), module.place_after(last));
     let users: Vec<_> = module.uses(result).collect();
+    assume_input_shapes(module, result);
     let (body, block) = module.create_body(&[Type::tensor([], DType::I64.into())]);
 
     // What stands for each batched value in one iteration.

@@ -100,13 +100,16 @@ casts! {
     /// The float nearest to an unsigned integer.
     UIToFP = "arith.uitofp" [] SizedInteger -> Float, Relation::Any
         => |x| x.bits(|[a]| nearest_float(x.to, a.into()));
-    /// Rounds a float towards zero, to a signed integer. Out of range, the result is unspecified.
-    FPToSI = "arith.fptosi" [] Float -> SizedInteger, Relation::Any
-        => |x| x.unsigned(|[a]| x.from.float(a) as i64 as u64);
-    /// Rounds a float towards zero, to an unsigned integer. Out of range, the result is
-    /// unspecified.
+    /// Rounds a float towards zero, to a signed integer. Out of range it saturates, and NaN gives
+    /// 0, where upstream leaves both undefined.
+    FPToSI = "arith.fptosi" [] Float -> SizedInteger, Relation::Any => |x| x.unsigned(|[a]| {
+        let greatest = i64::MAX >> (64 - x.to.width());
+        (x.from.float(a) as i64).clamp(-greatest - 1, greatest) as u64
+    });
+    /// Rounds a float towards zero, to an unsigned integer. Out of range it saturates, and NaN
+    /// gives 0, where upstream leaves both undefined.
     FPToUI = "arith.fptoui" [] Float -> SizedInteger, Relation::Any
-        => |x| x.unsigned(|[a]| x.from.float(a) as i128 as u64);
+        => |x| x.unsigned(|[a]| (x.from.float(a) as u64).min(u64::MAX >> (64 - x.to.width())));
     /// Converts between `index` and a signed integer.
     IndexCast = "arith.index_cast" [] Integer -> Integer, Relation::OneIsIndex
         => |x| x.signed(|[a]| a);

@@ -2,7 +2,7 @@
 
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::infer::{Dim, Inference};
+use rt_ir::infer::{Dim, Inference, Relation};
 use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
 use rt_runtime::DType;
 
@@ -28,8 +28,8 @@ define_op! {
         attributes {
             /// The function: `neg`, `abs`, `sign`, `relu`, `floor`, `ceil` or `round` on numbers;
             /// `not` on integers and bools; and on floats `exp`, `expm1`, `log`, `log1p`, `sqrt`,
-            /// `sigmoid`, `erf`, `gelu`, `gelu_tanh`, `softplus`, `is_nan`, `is_inf`, or a trigonometric or hyperbolic
-            /// function or its inverse.
+            /// `sigmoid`, `erf`, `erfc`, `gelu`, `gelu_tanh`, `softplus`, `is_nan`, `is_inf`, or a
+            /// trigonometric or hyperbolic function or its inverse.
             kind: UnaryKind,
         }
     }
@@ -107,6 +107,10 @@ impl Definition for Binary {
             let apply = |(a, b): (Dim, Dim)| {
                 let exact = kind.on_symbolic(a, b, dtype);
                 let y = held_by(dtype, exact);
+                if kind.divides() && may_be_zero(b.expr()) {
+                    cx.mark_provisional();
+                }
+                require_no_wrap(cx, dtype, y);
                 let are_sizes = [a, b].iter().all(|it| it.is_never_negative());
                 let may_wrap = !y.is_known()
                     && (exact.is_known() || ![a, b].iter().all(|it| is_modest(dtype, it.expr())));
@@ -233,8 +237,13 @@ impl Definition for Select {
 
 define_op! {
     /// Converts each element to another type. Floats round to the nearest float, or towards zero
-    /// to an integer; one that no such integer is near gives an unspecified value. Integers wrap.
-    /// Anything but zero is true.
+    /// to an integer. Integers wrap. Anything but zero is true.
+    ///
+    /// A float that is too large for `i32` or `i64` saturates, and NaN gives 0. It reaches a
+    /// narrower integer by way of `i32`, and `u32` by way of `i64`. So does a negative one `u64`.
+    ///
+    /// With the attribute `rt.implicit`, a cast to a 16-bit float only gives a value its type, and
+    /// need not round. Importers mark the casts so that the model itself does not ask for.
     pub struct Cast = "graph.cast" [PURE] {
         operands {
             /// What to convert.
@@ -245,6 +254,11 @@ define_op! {
             to: Type,
         }
     }
+}
+
+impl Cast {
+    /// The unit attribute which says that a cast to a 16-bit float need not round.
+    pub const IMPLICIT: &str = "rt.implicit";
 }
 
 impl Definition for Cast {
@@ -260,7 +274,11 @@ impl Definition for Cast {
                 _ if held_by(dtype, x.expr()).is_known() => x,
                 _ => Dim::UNKNOWN,
             };
-            Some(cx.ints(self.input)?.into_iter().map(convert).collect())
+            let elements: Vec<Dim> = cx.ints(self.input)?.into_iter().map(convert).collect();
+            for element in &elements {
+                require_no_wrap(cx, dtype, element.expr());
+            }
+            Some(elements)
         });
         Ok(vec![ty])
     }
@@ -295,11 +313,25 @@ pub(super) fn followed(cx: &mut Inference, value: Value, shape: &[usize]) -> Opt
     Some(pick(&elements, &broadcast_offsets(&cx.ty(value).static_shape()?, shape)))
 }
 
-/// Whether `value` is like the arithmetic of shapes, which is taken not to wrap 32 bits or more,
-/// and unlike that of a hash. An unknown value may be either, and has the benefit of the doubt.
+/// Whether the symbolic `divisor` is 0 for some sizes, where a simplified quotient is then wrong.
+fn may_be_zero(divisor: Expr) -> bool {
+    !divisor.terms().is_empty() && !(divisor - 1).is_never_negative()
+}
+
+/// Has a run check that the symbolic `value` fits an element of type `dtype`, if that has 32 bits.
+fn require_no_wrap(cx: &mut Inference, dtype: DType, value: Expr) {
+    if dtype.size() == 4 && !value.terms().is_empty() {
+        let greatest = if dtype.is_signed() { i32::MAX.into() } else { i64::from(u32::MAX) };
+        cx.require(greatest.into(), Relation::AtLeast, value);
+    }
+}
+
+/// Whether `value` is like the arithmetic of shapes, which is followed in 32 bits or more, and
+/// unlike that of a hash. An unknown value may be either, and has the benefit of the doubt.
 fn is_modest(dtype: DType, value: Expr) -> bool {
+    const MAX_FACTOR: u64 = 1 << 24;
     let numbers = value.terms().iter().map(|term| term.coefficient).chain([value.constant_term()]);
-    dtype.size() >= 4 && numbers.map(i64::unsigned_abs).all(|it| it >> (8 * dtype.size() - 8) == 0)
+    dtype.size() >= 4 && numbers.map(i64::unsigned_abs).all(|number| number < MAX_FACTOR)
 }
 
 /// `value`, unless an element of type `dtype` might wrap it.

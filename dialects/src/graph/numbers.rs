@@ -90,7 +90,11 @@ impl Output {
             DType::F32 => self.collect(values.map(|value| value as f32)),
             DType::F64 => self.collect(values),
             DType::Bool => self.collect(values.map(|value| u8::from(value != 0.0))),
-            _ => self.wrapped(values.map(|value| value as i128)),
+            DType::U64 => self.collect(values.map(|value| {
+                if value < 0.0 { (value as i64).cast_unsigned() } else { value as u64 }
+            })),
+            DType::I64 | DType::U32 => self.wrapped(values.map(|value| (value as i64).into())),
+            _ => self.wrapped(values.map(|value| (value as i32).into())),
         }
     }
 

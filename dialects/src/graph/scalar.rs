@@ -77,6 +77,8 @@ define_enum! {
         IsNan = "is_nan",
         /// Whether a float is infinite.
         IsInf = "is_inf",
+        /// `1 - erf(x)`, accurate for large `x`.
+        Erfc = "erfc",
     }
 }
 
@@ -170,6 +172,7 @@ impl UnaryKind {
             Sigmoid => 1.0 / (1.0 + (-x).exp()),
             Tanh => x.tanh(),
             Erf => libm::erf(x),
+            Erfc => libm::erfc(x),
             Gelu => x * (0.5 + 0.5 * libm::erf(x * FRAC_1_SQRT_2)),
             GeluTanh => {
                 let [linear, cubic] = Self::GELU_TANH_TERMS;
@@ -307,6 +310,12 @@ impl BinaryKind {
             (Max, _) | (Or, DType::Bool) => a.maximum(b),
             _ => Expr::UNKNOWN,
         }
+    }
+
+    /// Whether the second operand is a divisor.
+    pub(super) fn divides(self) -> bool {
+        use BinaryKind::*;
+        matches!(self, Div | FloorDiv | Rem | Mod)
     }
 
     /// Whether the result is never negative if neither operand is.

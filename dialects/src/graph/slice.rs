@@ -1,14 +1,15 @@
 //! Cutting a part out of a tensor.
 
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::infer::{Dim, Fault, Inference};
+use rt_ir::infer::{Dim, Fault, Inference, Relation};
 use rt_ir::{Definition, Expr, Result, Type, Value, define_op};
 
 use super::numbers::{Number, offsets, pick, run, strides};
 use super::rules::{self, Elements, bad_attribute, fail};
 use super::window::exprs;
 
-/// Exporters write "to the end" as a huge number. No symbolic extent is taken to reach this one.
+/// Exporters write "to the end" as a huge number. A bound or a step from this one up is taken to
+/// reach past a symbolic extent, which a run checks.
 const ENDLESS: i64 = i32::MAX as i64;
 
 /// Bounds and steps are clamped to this, which changes no result and keeps sums from overflowing.
@@ -95,6 +96,13 @@ impl Slice {
             let (whole, start, end, step) =
                 (dims[axis], starts[index], ends[index], self.step(index));
             let extent = SliceAxis::new(whole.expr(), start, end, step).extent;
+            if whole.as_constant().is_none() {
+                let numbers = [start.as_constant(), end.as_constant(), Some(step)];
+                let distances = numbers.into_iter().flatten().map(i64::saturating_abs);
+                for distance in distances.filter(|it| (ENDLESS..FARTHEST).contains(it)) {
+                    cx.require((distance - 1).into(), Relation::AtLeast, whole.expr());
+                }
+            }
             let how = || {
                 let is_endless =
                     end.as_constant().is_some_and(|end| end.unsigned_abs() >= ENDLESS as u64);
@@ -120,6 +128,11 @@ impl Slice {
 
 impl SliceAxis {
     fn new(whole: Expr, start: Dim, end: Dim, step: i64) -> SliceAxis {
+        // A step past the whole axis takes the first position alone, and could overflow an offset.
+        if step.abs() >= ENDLESS.max(whole.as_constant().unwrap_or(0)) {
+            let unit = SliceAxis::new(whole, start, end, step.signum());
+            return SliceAxis { extent: unit.extent.minimum(1), ..unit };
+        }
         let (first, stop) = (from_start(start, whole), from_start(end, whole));
         let first = if start.is_never_negative() { first } else { first.maximum(0) };
         if step < 0 {

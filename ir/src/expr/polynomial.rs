@@ -22,7 +22,7 @@ pub struct Term {
 pub(super) struct Polynomial {
     pub terms: Vec<Term>,
     pub constant: i64,
-    atom_count: usize,
+    pub atom_count: usize,
 }
 
 impl Polynomial {
@@ -69,11 +69,7 @@ impl Polynomial {
 }
 
 fn atom_count(atom: &Atom) -> usize {
-    let inside = |expr: Expr| match expr.0 {
-        Repr::Polynomial(polynomial) => polynomial.atom_count,
-        _ => 0,
-    };
-    1 + atom.operands().map_or(0, |(a, b)| inside(a) + inside(b))
+    1 + atom.operands().map_or(0, |(a, b)| a.atom_count() + b.atom_count())
 }
 
 /// `a + b * factor`.

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dim::Origin;
 use super::fault::Reported;
-use super::{Check, Current, Dim, Facts, Fault, Inference, Scope, naming, tensor_type};
+use super::{Check, Current, Dim, Facts, Fault, Inference, NamedExtent, Scope, naming, tensor_type};
 use crate::expr::Atom;
 use crate::{Expr, Module, Name, Op, Region, Type, Value};
 
@@ -49,6 +49,7 @@ pub(super) struct Analysis {
     pub defined: FxHashMap<Name, usize>,
     /// The symbol that was made for an axis, since the body of a loop is visited several times.
     made: FxHashMap<(Value, usize), Name>,
+    pub named_extents: Vec<NamedExtent>,
     /// The faults of each branch that may never run.
     pub excused: FxHashMap<Region, Vec<Reported>>,
     /// Whether the op being visited is inside such a branch.
@@ -82,6 +83,7 @@ impl<'m> Shapes<'m> {
             depth: 0,
             defined: FxHashMap::default(),
             made: FxHashMap::default(),
+            named_extents: Vec::new(),
             excused: FxHashMap::default(),
             is_trying: false,
             taken: None,
@@ -103,7 +105,16 @@ impl<'m> Shapes<'m> {
     /// The elements of `value`, if it is a small tensor of integers or bools. Those that only a
     /// run can tell are [`Expr::UNKNOWN`].
     pub fn ints(&self, value: Value) -> Option<Vec<Expr>> {
-        Some(self.cx.followed_ints(value)?.into_iter().map(Dim::expr).collect())
+        let elements = self.cx.followed_ints(value)?;
+        if self.cx.provisional.contains(&value) {
+            return Some(vec![Expr::UNKNOWN; elements.len()]);
+        }
+        Some(elements.into_iter().map(Dim::expr).collect())
+    }
+
+    /// The symbols that stand for long extents, in program order.
+    pub fn named_extents(&self) -> &[NamedExtent] {
+        &self.analysis().named_extents
     }
 
     /// What a run must test for the inferred types to be right, in program order. It must also
@@ -181,6 +192,7 @@ impl Inference<'_> {
         let outer = std::mem::replace(&mut self.current, inner);
 
         let types = self.run_rule(op);
+        self.pass_on_provisional(op);
         let mut made = std::mem::take(&mut self.current.results).into_iter();
         for (result, ty) in module.results(op).zip(types).filter(|(_, ty)| ty.is_tensor()) {
             let facts = made.next().filter(|facts| facts.ty == ty);

@@ -1,7 +1,7 @@
 //! The shapes of a function's inputs: overriding them, and asking for those that are missing.
 
 use super::analysis::Settings;
-use super::{Shapes, naming, provenance, refine};
+use super::{Shapes, assumed, naming, provenance, refine};
 use crate::{Attribute, AttributeKind, Diagnostic, Expr, Module, Op, Result, Type, Value};
 
 /// The argument attribute that holds an input's own type, while another overrides it.
@@ -44,8 +44,9 @@ pub fn set_input_shape(
         return Err(Diagnostic::error("input::fixed", message)
             .with_label(module.value_location(input), "only a tensor's shape can be set"));
     }
+    assumed::respect(module, function, position, shape)?;
     if declared_type(module, input).is_none() {
-        record_declared(module, function, position, Some(old));
+        set_port_type(module, function, position, DECLARED, Some(old));
     }
     module.set_type(input, new);
     infer_afresh(module, function);
@@ -106,7 +107,12 @@ pub(super) fn inputs(module: &Module, function: Op) -> Vec<Value> {
 /// The type that the model gives the input `value`, if another has replaced it.
 pub(super) fn declared_type(module: &Module, value: Value) -> Option<Type> {
     let (function, position) = naming::as_input(module, value)?;
-    match naming::port(module, function, "arg_attrs", position).get(DECLARED)?.kind() {
+    port_type(module, function, position, DECLARED)
+}
+
+/// The type in the attribute `key` of input number `position` of `function`.
+pub(super) fn port_type(module: &Module, function: Op, position: usize, key: &str) -> Option<Type> {
+    match naming::port(module, function, "arg_attrs", position).get(key)?.kind() {
         AttributeKind::Type(ty) => Some(*ty),
         _ => None,
     }
@@ -121,18 +127,19 @@ pub(super) fn override_note(module: &Module, value: Value) -> &'static str {
 pub(super) fn forget_declared(module: &mut Module, function: Op) {
     for (position, input) in inputs(module, function).into_iter().enumerate() {
         if declared_type(module, input).is_some() {
-            record_declared(module, function, position, None);
+            set_port_type(module, function, position, DECLARED, None);
         }
     }
 }
 
-fn record_declared(module: &mut Module, function: Op, position: usize, ty: Option<Type>) {
+/// Sets or removes what [`port_type`] reads.
+pub(super) fn set_port_type(module: &mut Module, function: Op, position: usize, key: &str, ty: Option<Type>) {
     let entry = |index| {
         let attributes = naming::port(module, function, "arg_attrs", index);
         Attribute::new(AttributeKind::Dictionary(match ty {
             _ if index != position => attributes,
-            Some(ty) => attributes.with(DECLARED, Attribute::new(AttributeKind::Type(ty))),
-            None => attributes.without(DECLARED),
+            Some(ty) => attributes.with(key, Attribute::new(AttributeKind::Type(ty))),
+            None => attributes.without(key),
         }))
     };
     let entries = (0..inputs(module, function).len()).map(entry).collect();

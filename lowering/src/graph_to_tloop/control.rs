@@ -1,4 +1,4 @@
-//! Branches and loops.
+//! Branches, loops and assertions.
 
 use rt_dialects::graph::{self, BinaryKind, CompareKind, If, Loop, UnaryKind};
 use rt_dialects::tloop::{self, Check};
@@ -58,6 +58,15 @@ fn inline_branch(module: &mut Module, op: Op, branch: &If, holds: bool, fault: O
     let values = module.operands(ops.pop().expect("a branch ends in a yield")).to_vec();
     ops.into_iter().for_each(|inner| module.insert(inner, Place::Before(op)));
     module.replace(op, &values);
+}
+
+pub fn assert(lowerer: &mut Lowerer, op: graph::Assert) -> Result<Vec<Value>> {
+    let known = lowerer.known_ints(op.condition);
+    if !known.is_some_and(|elements| elements.iter().all(|&element| element == Expr::ONE)) {
+        let shape = lowerer.shape(op.condition);
+        lowerer.assert_all(shape, &op.message, |body, index| body.load(op.condition, index));
+    }
+    Ok(Vec::new())
 }
 
 pub fn branch(lowerer: &mut Lowerer, op: If) -> Result<Vec<Value>> {

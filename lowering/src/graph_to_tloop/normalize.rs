@@ -2,7 +2,9 @@
 
 use rt_dialects::graph::{BinaryKind, Normalize, UnaryKind};
 use rt_ir::{Expr, Result, Value};
+use rt_runtime::DType;
 
+use super::contraction::within;
 use super::long_sum::Sum;
 use super::lowerer::Lowerer;
 use super::reduction::{divide, interleave};
@@ -18,14 +20,23 @@ pub fn normalize(lowerer: &mut Lowerer, op: Normalize) -> Result<Value> {
     let (groups, count) = (with_all(shape, Expr::ONE), extents.iter().copied().product());
     let place = |group: &[Expr], inner: &[Expr]| interleave(group, &axes, inner, true);
 
+    // A mean is summed as its distance from one of the elements. A plain sum of equal elements
+    // would be off in its last digit, and normalising magnifies that.
     let means = op.center.then(|| {
-        let element = |body: &mut Body, group: &[Expr], inner: &[Expr]| {
-            body.load(op.input, &place(group, inner))
+        let pivots = lowerer.tensor(&groups, dtype, |body, group| {
+            pivot(body, &extents, dtype, |body, inner| body.load(op.input, &place(group, inner)))
+        });
+        let distance = |body: &mut Body, group: &[Expr], inner: &[Expr]| {
+            let x = body.load(op.input, &place(group, inner));
+            let pivot = body.load(pivots, group);
+            body.binary(BinaryKind::Sub, x, pivot)
         };
-        let sum = Sum::new(lowerer, &groups, &extents, dtype, &element);
+        let sum = Sum::new(lowerer, &groups, &extents, dtype, &distance);
         lowerer.tensor(&groups, dtype, |body, group| {
             let total = sum.at(body, group);
-            divide(body, total, count)
+            let offset = divide(body, total, count);
+            let pivot = body.load(pivots, group);
+            body.binary(BinaryKind::Add, pivot, offset)
         })
     });
     let centered = |body: &mut Body, index: &[Expr]| {
@@ -52,4 +63,26 @@ pub fn normalize(lowerer: &mut Lowerer, op: Normalize) -> Result<Value> {
         let (x, factor) = (centered(body, index), body.load(factors, &with_all(index, Expr::ZERO)));
         body.binary(BinaryKind::Mul, x, factor)
     })
+}
+
+/// The median of the first, the middle and the last `element` over `extents`, or 0 if there are
+/// none. One outlier cannot be the median, and so cannot take the other elements' digits.
+fn pivot(
+    body: &mut Body,
+    extents: &[Expr],
+    dtype: DType,
+    element: impl Fn(&mut Body, &[Expr]) -> Number,
+) -> Number {
+    let first = vec![Expr::ZERO; extents.len()];
+    let middle = extents.iter().map(|extent| extent.floor_div(2)).collect();
+    let last = extents.iter().map(|&extent| extent - 1).collect();
+    let zero = body.float(0.0, dtype);
+    let [a, b, c] = [first, middle, last].map(|index| {
+        let read = |body: &mut Body| vec![element(body, &index).value];
+        Number { value: body.guard(&within(&index, extents), &[zero.value], read)[0], dtype }
+    });
+    let lesser = body.binary(BinaryKind::Min, a, b);
+    let greater = body.binary(BinaryKind::Max, a, b);
+    let capped = body.binary(BinaryKind::Min, greater, c);
+    body.binary(BinaryKind::Max, lesser, capped)
 }

@@ -4,7 +4,7 @@ use rt_dialects::func::Func;
 use rt_dialects::graph::{CompareKind, UnaryKind};
 use rt_dialects::tloop::{Bind, Bound, Check, Constant, ReduceKind};
 use rt_ir::expr::Atom;
-use rt_ir::infer::{self, Relation, Shapes};
+use rt_ir::infer::{self, NamedExtent, Relation, Shapes};
 use rt_ir::{Diagnostic, Expr, Module, Name, Op, Result, Value};
 use rt_runtime::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,12 +18,16 @@ use crate::nests::Body;
 /// An integer that only a run can tell is clamped to this, so that products of two cannot overflow.
 const MAX_READ: i64 = i32::MAX as i64;
 
+/// A longer integer is read from its tensor, so that the indices that are made of it stay short.
+const MAX_INT_ATOMS: usize = 32;
+
 /// What inference found, kept while the module changes.
 #[derive(Default)]
 pub struct Sizes {
     /// The elements of small integer tensors.
     ints: FxHashMap<Value, Vec<Expr>>,
     assumptions: FxHashMap<Op, Vec<infer::Check>>,
+    named_extents: FxHashMap<Op, Vec<NamedExtent>>,
     pub scope: Scope,
     /// How many symbols lowering has made.
     made: usize,
@@ -50,11 +54,19 @@ impl Sizes {
                 if !shapes.is_sound() || module.ty(result) != shapes.ty(result) {
                     return Err(not_inferred(module, result));
                 }
-                sizes.ints.extend(shapes.ints(result).map(|ints| (result, ints)));
+                if let Some(mut ints) = shapes.ints(result) {
+                    for int in ints.iter_mut().filter(|int| int.atom_count() > MAX_INT_ATOMS) {
+                        *int = Expr::UNKNOWN;
+                    }
+                    sizes.ints.insert(result, ints);
+                }
             }
         }
         for &check in shapes.checks() {
             sizes.assumptions.entry(check.op).or_default().push(check);
+        }
+        for &named in shapes.named_extents() {
+            sizes.named_extents.entry(named.op).or_default().push(named);
         }
         Ok(sizes)
     }
@@ -98,6 +110,18 @@ fn not_inferred(module: &Module, value: Value) -> Diagnostic {
 }
 
 impl Lowerer<'_> {
+    /// Gives a value to each symbol that stands for a long extent of the op's results.
+    pub fn bind_named_extents(&mut self) -> Result<()> {
+        for named in self.sizes.named_extents.remove(&self.op).unwrap_or_default() {
+            let is_bound = self.sizes.has_value(Expr::symbol(named.symbol));
+            if !is_bound && self.sizes.has_value(named.definition) {
+                self.require_sizes(&[named.definition])?;
+                self.bind(named.symbol, |body| body.position(named.definition));
+            }
+        }
+        Ok(())
+    }
+
     /// Emits the checks on which the op's inferred types rest.
     pub fn check_assumptions(&mut self) {
         for check in self.sizes.assumptions.remove(&self.op).unwrap_or_default() {
@@ -121,7 +145,14 @@ impl Lowerer<'_> {
     }
 
     pub fn check_broadcasts(&mut self, left: Expr, right: Expr) {
-        self.check_zero((left - 1) * (left - right), &format!("{left} to be 1 or {right}"));
+        let product = (left - 1) * (left - right);
+        let distance = |a: Expr, b: Expr| (a - b).maximum(b - a);
+        // The product of two long sums outgrows an expression.
+        let index = match product.is_known() {
+            true => product,
+            false => distance(left, Expr::ONE).minimum(distance(left, right)),
+        };
+        self.check_zero(index, &format!("{left} to be 1 or {right}"));
     }
 
     pub fn check_zero(&mut self, index: Expr, need: &str) {
@@ -139,10 +170,19 @@ impl Lowerer<'_> {
         need: &str,
         holds: impl FnOnce(&mut Body, &[Expr]) -> Number,
     ) {
+        self.assert_all(extents, &self.failure(need), holds);
+    }
+
+    /// Like [`Lowerer::check_all`], with the whole `message`.
+    pub fn assert_all(
+        &mut self,
+        extents: &[Expr],
+        message: &str,
+        holds: impl FnOnce(&mut Body, &[Expr]) -> Number,
+    ) {
         let all =
             self.tensor(&[], DType::Bool, |body, _| body.fold(ReduceKind::Min, extents, holds));
-        let check = Check::new(Some(all), &[], &self.failure(need));
-        self.build_typed(check, &[]);
+        self.build_typed(Check::new(Some(all), &[], message), &[]);
     }
 
     fn failure(&self, need: &str) -> String {

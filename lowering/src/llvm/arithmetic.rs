@@ -9,7 +9,7 @@ use rt_dialects::arith::{self, FastMath, Overflow};
 use rt_ir::definition::AttributeField;
 use rt_ir::{Op, Result, Type};
 
-use super::emitter::{Emitter, Ty, Val, element, int, int_width, lanes, shaped_like};
+use super::emitter::{Emitter, Ty, Val, element, float, int, int_width, lanes, shaped_like};
 use super::function::Lowering;
 
 impl<'c> Lowering<'_, 'c> {
@@ -207,10 +207,25 @@ impl<'c> Emitter<'c> {
             "truncf" => self.narrow(value, to),
             "sitofp" => self.narrow(self.cast(SIToFP, value, computed), to),
             "uitofp" => self.narrow(self.cast(UIToFP, value, computed), to),
-            "fptosi" => self.freeze(self.cast(FPToSI, self.widen(value), to)),
-            "fptoui" => self.freeze(self.cast(FPToUI, self.widen(value), to)),
+            "fptosi" => self.float_to_integer(self.widen(value), to, true),
+            "fptoui" => self.float_to_integer(self.widen(value), to, false),
             _ => return None,
         })
+    }
+
+    /// Saturates, and gives 0 for NaN. LLVM's own saturating casts go lane by lane on most of x86.
+    fn float_to_integer(&self, x: Val<'c>, to: Ty<'c>, is_signed: bool) -> Val<'c> {
+        let magnitude_bits = int_width(to) - u32::from(is_signed);
+        let end = 1_i128 << magnitude_bits;
+        let least = if is_signed { -end } else { 0 };
+        let bound = |value: i128| float(x.get_type(), value as f64);
+        let is_low = self.compare_floats(FloatPredicate::OLT, x, bound(least));
+        let is_high = self.compare_floats(FloatPredicate::OGE, x, bound(end));
+        let is_nan = self.compare_floats(FloatPredicate::UNO, x, x);
+        let converted = self.cast(if is_signed { FPToSI } else { FPToUI }, x, to);
+        let converted = self.select(is_low, int(to, least as i64), converted);
+        let converted = self.select(is_high, int(to, (end - 1) as i64), converted);
+        self.select(is_nan, int(to, 0), converted)
     }
 }
 

@@ -41,7 +41,7 @@ impl<'c> Lowering<'_, 'c> {
             | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" => {
                 self.intrinsic(&format!("llvm.{name}"), operands)
             }
-            "cbrt" | "expm1" | "log1p" | "erf" | "asinh" | "acosh" | "atanh" => {
+            "cbrt" | "expm1" | "log1p" | "erf" | "erfc" | "asinh" | "acosh" | "atanh" => {
                 let (symbol, ty) =
                     (format!("{name}{}", if is_f32 { "f" } else { "" }), element(x.get_type()));
                 let function = (self.module.get_function(&symbol)).unwrap_or_else(|| {

@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Body, NestView, Output, nest};
 
+/// Tiling substitutes into an index once more, so this leaves room below the limit of an [`Expr`].
+const MAX_INDEX_ATOMS: usize = 256;
+
 /// What stands for each of the original's values in the copy. Schedules are not copied.
 #[derive(Default)]
 pub struct Copier {
@@ -145,6 +148,19 @@ impl Copier {
             let value = tloop::value_of(atom)?;
             let copy = || self.values.get(&value).copied().map(tloop::variable);
             self.indices.get(&value).copied().or_else(copy)
+        })
+    }
+
+    /// Whether the indices of `original` stay short in the copy. Each fusion substitutes into
+    /// them, so along a chain they could outgrow an expression.
+    pub fn keeps_indices_short(&self, original: &NestView) -> bool {
+        let longest = self.indices.values().map(|index| index.atom_count()).max().unwrap_or(0);
+        let offsets = original.accesses().map(|access| access.offset);
+        let conditions = original.bounds.iter().map(|bound| bound.index);
+        offsets.chain(conditions).chain(original.index_data.iter().copied()).all(|expr| {
+            // The estimate spares nearly all the substitutions.
+            expr.atom_count().saturating_mul(longest) <= MAX_INDEX_ATOMS
+                || self.expr(expr).atom_count() <= MAX_INDEX_ATOMS
         })
     }
 

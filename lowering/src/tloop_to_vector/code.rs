@@ -12,7 +12,7 @@ mod transpose;
 use rt_dialects::{arith, vector};
 use rt_ir::definition::Fields;
 use rt_ir::{
-    Attribute, Block, Builder, Dictionary, Location, Module, Name, OpKind, OpState, Type, TypeKind,
+    Attribute, Block, Builder, Diagnostic, Dictionary, Location, Module, Name, OpKind, OpState, Result, Type, TypeKind,
     Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
@@ -37,6 +37,8 @@ pub struct Code<'m> {
     scopes: Vec<Scope>,
     /// Nothing is hoisted out of this scope.
     floor: usize,
+    /// Where an index was asked for whose expression is unknown. The code must then be refused.
+    unknown_index: Option<Location>,
 }
 
 struct Scope {
@@ -51,7 +53,15 @@ impl<'m> Code<'m> {
     /// Emits at the end of `block`.
     pub fn new(module: &'m mut Module, block: Block, location: Location) -> Code<'m> {
         let scopes = vec![Scope { block, emitted: FxHashMap::default() }];
-        Code { module, location, lanes: 1, symbols: FxHashMap::default(), scopes, floor: 0 }
+        Code { module, location, lanes: 1, symbols: FxHashMap::default(), scopes, floor: 0, unknown_index: None }
+    }
+
+    /// Checks that every index so far had a value. It must be called before the code is kept.
+    pub fn finish(&self) -> Result<()> {
+        let Some(location) = self.unknown_index else { return Ok(()) };
+        let why = "an index or a size overflows, or its expression is too long";
+        Err(Diagnostic::error("lower::unsupported", "this op cannot be compiled")
+            .with_label(location, why))
     }
 
     /// A builder for ops that must stay where they are.

@@ -30,6 +30,7 @@ pub fn lower(module: &mut Module, op: Op, outliner: &mut Outliner) -> Result<()>
     lowering.add_arguments(block, &tensors);
     let values = lowering.lower_block(entry, &[])?;
     lowering.code.here().build_typed(Return { values }, &[]);
+    lowering.code.finish()?;
 
     Builder::before(module, op).build_typed(over_memrefs(&function, body), &[]);
     module.erase(op);

@@ -33,9 +33,9 @@ fn describe_all(tensors: &[Type], attributes: &[Dictionary]) -> Vec<Dictionary> 
 
 fn describe(tensor: Type, attributes: Dictionary) -> Dictionary {
     let dtype = tensor.dtype().expect("legality was checked");
-    // The declared type only serves shape diagnostics, and upstream cannot read its symbols.
-    let attributes =
-        attributes.without("rt.declared").with("rt.dtype", Attribute::string(dtype.name()));
+    // These types only serve `--input-shape`, and upstream cannot read their symbols.
+    let attributes = attributes.without("rt.declared").without("rt.assumed");
+    let attributes = attributes.with("rt.dtype", Attribute::string(dtype.name()));
     if tensor.static_shape().is_some() {
         return attributes;
     }

@@ -25,7 +25,7 @@ mod results;
 mod segments;
 
 use rt_dialects::tloop::{Bound, Nest, Schedule};
-use rt_ir::{Expr, Op, Value};
+use rt_ir::{Expr, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use self::facts::{Condition, Facts};
@@ -34,7 +34,7 @@ use crate::nests::{Access, NestView};
 
 /// Emits the loops of `view` into `code`. `buffers` holds the flat memref for each tensor that it
 /// reads and each output that it writes.
-pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
+pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -> Result<()> {
     let schedule = code.module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
     let schedule = &schedule.unwrap_or_else(|| Schedule::serial(view.loops.len()));
     let ahead = |read: &Access| (read.op, prefetch::offsets(code.module, view, schedule, read));
@@ -43,6 +43,7 @@ pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) {
     let mut kernel =
         Kernel { code, view, schedule, buffers, facts, absorbed: Vec::new(), prefetches };
     if kernel.is_on_gpu() { kernel.emit_grid(schedule) } else { kernel.emit_nest(schedule) }
+    kernel.code.finish()
 }
 
 struct Kernel<'m, 'v> {

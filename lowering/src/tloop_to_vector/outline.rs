@@ -78,8 +78,7 @@ impl Outliner {
             Some(&name) => name,
             None => self.define(code, user, &work, &arguments, |_, code, parameters| {
                 let buffers = positions.iter().map(|&(tensor, at)| (tensor, parameters[at]));
-                kernel::emit(code, view, buffers.collect());
-                Ok(())
+                kernel::emit(code, view, buffers.collect())
             })?,
         };
         self.kernels.insert(fingerprint, name);

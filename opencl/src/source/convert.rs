@@ -25,7 +25,6 @@ pub fn apply(helpers: &mut Helpers, name: &str, operand: &Code, to: Ty) -> Optio
                 if is_signed { integer.reinterpret(integer.ty.signed()) } else { integer };
             narrow(helpers, &integer.convert(computed), to)
         }
-        // Out of range the op's result is unspecified; saturating makes all devices agree on it.
         "fptosi" | "fptoui" => {
             let integer = if name == "fptosi" { to.signed() } else { to.unsigned() };
             let function = format!("convert_{integer}_sat");

@@ -9,7 +9,7 @@ use super::helpers::Helpers;
 /// The functions that `math` and OpenCL call the same.
 const FUNCTIONS: &[&str] = &[
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "ceil", "copysign", "cos",
-    "cosh", "erf", "exp", "exp2", "expm1", "floor", "fma", "log", "log10", "log1p", "log2",
+    "cosh", "erf", "erfc", "exp", "exp2", "expm1", "floor", "fma", "log", "log10", "log1p", "log2",
     "round", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
 ];
 

@@ -46,6 +46,7 @@ fn join_reshapes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
         .and(ty.static_shape())?;
     let extents: Vec<i64> = shape.iter().map(|&extent| extent as i64).collect();
 
+    rewriter.assume_input_shapes(op);
     let mut builder = rewriter.before(op);
     let value = builder
         .module
@@ -113,15 +114,25 @@ fn drop_whole_slice(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let ty = module.ty(slice.input);
     let keeps_all =
         ty == module.ty(module.result(op)) && ty.shape()?.iter().all(|extent| extent.is_known());
-    (keeps_all && slice.steps.iter().all(|&step| step == 1)).then_some(slice.input)
+    if !keeps_all || slice.steps.iter().any(|&step| step != 1) {
+        return None;
+    }
+    rewriter.assume_input_shapes(op);
+    Some(slice.input)
 }
 
 fn drop_empty_pad(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let module = rewriter.module();
     let pad: Pad = module.view(op)?;
-    let amounts = Inference::of(module, op).ints(pad.pads)?;
-    let adds_nothing = amounts.iter().all(|amount| amount.as_constant() == Some(0));
-    stand_in(module, pad.input, op).filter(|_| adds_nothing)
+    let amounts = Inference::of(module, op).certain_ints(pad.pads)?;
+    if amounts.iter().any(|amount| amount.as_constant() != Some(0)) {
+        return None;
+    }
+    let input = stand_in(module, pad.input, op)?;
+    if module.constant(pad.pads).is_none() {
+        rewriter.assume_input_shapes(op);
+    }
+    Some(input)
 }
 
 fn drop_decided_select(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
@@ -129,8 +140,12 @@ fn drop_decided_select(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let Select { condition, on_true, on_false } = module.view(op)?;
     let kept = if uniform(module, condition)? == 0.0 { on_false } else { on_true };
     // An unknown extent may be one that the other operands broadcast.
-    let is_known = module.ty(module.result(op)).shape()?.iter().all(|extent| extent.is_known());
-    stand_in(module, kept, op).filter(|_| is_known)
+    if !module.ty(module.result(op)).shape()?.iter().all(|extent| extent.is_known()) {
+        return None;
+    }
+    let kept = stand_in(module, kept, op)?;
+    rewriter.assume_input_shapes(op);
+    Some(kept)
 }
 
 fn stand_in(module: &Module, value: Value, op: Op) -> Option<Value> {

@@ -1,8 +1,7 @@
-//! Scaling a weight by a factor for each output channel, in any float type.
+//! Scaling a weight by a factor for each output channel.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use half::{bf16, f16};
 use rt_runtime::{Blob, DType, Tensor};
 
 use crate::floats::Float;
@@ -45,8 +44,6 @@ impl Channels {
                     (index / self.runs_per_group, index % self.channels_per_group);
                 let factor = factors[group * self.channels_per_group + within];
                 is_finite &= match weight.dtype() {
-                    DType::F16 => scale_run::<f16>(to, from, factor),
-                    DType::BF16 => scale_run::<bf16>(to, from, factor),
                     DType::F32 => scale_run::<f32>(to, from, factor),
                     DType::F64 => scale_run::<f64>(to, from, factor),
                     _ => false,

@@ -180,6 +180,12 @@ fn alternatives(expected: &[String]) -> String {
 }
 
 impl Terms {
+    /// All the terms of `pattern`.
+    pub fn of(&self, pattern: &Pattern) -> &[Term] {
+        let first = self.0.partition_point(|term| term.span.start < pattern.name.start);
+        &self.0[first..=pattern.replacement.0]
+    }
+
     pub fn add(&mut self, form: Form, span: Span) -> Result<TermId> {
         let depth = 1 + form.parts().into_iter().map(|part| self[part].depth).max().unwrap_or(0);
         if depth > MAX_DEPTH {

@@ -28,8 +28,9 @@ pub fn convert(body: &mut Body, x: Number, to: DType) -> Number {
         (true, true, Ordering::Equal) => return through(body, x, DType::F32, to),
         // Runtimes wrap a float that is too large for a narrow integer, and models rely on that.
         (true, false, _) if to.size() < 4 => return through(body, x, DType::I32, to),
-        (true, false, _) if to.is_signed() => apply_as::<arith::FPToSI>,
-        (true, false, _) => apply_as::<arith::FPToUI>,
+        (true, false, _) if to == DType::U32 => return through(body, x, DType::I64, to),
+        (true, false, _) if to == DType::U64 => return float_to_u64(body, x),
+        (true, false, _) => apply_as::<arith::FPToSI>,
         (false, true, _) if from.is_signed() => apply_as::<arith::SIToFP>,
         (false, true, _) => apply_as::<arith::UIToFP>,
         (false, false, Ordering::Greater) if from.is_signed() => apply_as::<arith::ExtSI>,
@@ -38,6 +39,14 @@ pub fn convert(body: &mut Body, x: Number, to: DType) -> Number {
         (false, false, Ordering::Equal) => return Number { dtype: to, ..x },
     };
     cast(body, &[x], to)
+}
+
+fn float_to_u64(body: &mut Body, x: Number) -> Number {
+    let zero = body.float(0.0, x.dtype);
+    let is_negative = body.compare(CompareKind::Lt, x, zero);
+    let wrapped = through(body, x, DType::I64, DType::U64);
+    let saturated = apply_as::<arith::FPToUI>(body, &[x], DType::U64);
+    body.select(is_negative, wrapped, saturated)
 }
 
 fn through(body: &mut Body, x: Number, middle: DType, to: DType) -> Number {

@@ -24,6 +24,7 @@ pub fn unary(body: &mut Body, kind: UnaryKind, x: Number) -> Number {
         Sqrt => apply::<math::Sqrt>,
         Tanh => apply::<math::Tanh>,
         Erf => apply::<math::Erf>,
+        Erfc => apply::<math::Erfc>,
         Sin => apply::<math::Sin>,
         Cos => apply::<math::Cos>,
         Tan => apply::<math::Tan>,

@@ -63,7 +63,11 @@ impl Inlining {
         require(body_size(&producer) + body_size(consumer) <= MAX_BODY_OPS, TOO_LARGE)?;
         let point = point_writing(module, &producer, &read.indices);
         let point = point.ok_or("the first does not write one element at each point")?;
-        let point = point.into_iter().map(|index| consumer.ranges.simplify(index)).collect();
+        let point: Vec<_> =
+            point.into_iter().map(|index| consumer.ranges.simplify(index)).collect();
+        let mut copier = Copier::default();
+        copier.map_indices(producer.variables(), &point);
+        require(copier.keeps_indices_short(&producer), TOO_LARGE)?;
 
         let is_same_element = |other: &&Access| {
             (other.tensor, &other.indices) == (read.tensor, &read.indices)

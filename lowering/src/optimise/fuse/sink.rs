@@ -41,7 +41,20 @@ pub fn producer_to_join(
     let producer = sole_producer(module, read.tensor, consumer)?;
     let size = body_size(&producer) + body_size(consumer) * producer.writes.len();
     require(size <= MAX_BODY_OPS, TOO_LARGE)?;
+    for write in &producer.writes {
+        require(copier_at(consumer, read, &write.indices).keeps_indices_short(consumer), TOO_LARGE)?;
+    }
     Ok(producer)
+}
+
+/// A copier for the point of `consumer` at which `read` takes the element at `indices`.
+fn copier_at(consumer: &NestView, read: &Access, indices: &[Expr]) -> Copier {
+    let mut copier = Copier::default();
+    for each in &consumer.loops {
+        let axis = read.indices.iter().position(|&index| index == each.index());
+        copier.map_indices([each.variable], &[indices[axis.expect("each loop is an axis")]]);
+    }
+    copier
 }
 
 fn join(module: &mut Module, producer: &NestView, consumer: &NestView, read: &Access) {
@@ -66,12 +79,8 @@ struct Epilogue<'a> {
 
 impl Hooks for Epilogue<'_> {
     fn write(&mut self, body: &mut Body, value: Value, _output: Value, indices: &[Expr]) {
-        let mut copier = Copier::default();
+        let mut copier = copier_at(self.consumer, self.read, indices);
         copier.map_values(&self.consumer.output_arguments, self.outputs);
-        for each in &self.consumer.loops {
-            let axis = self.read.indices.iter().position(|&index| index == each.index());
-            copier.map_indices([each.variable], &[indices[axis.expect("each loop is an axis")]]);
-        }
         copier.copy(body, self.consumer.block, &mut Forward { tensor: self.read.tensor, value });
     }
 }

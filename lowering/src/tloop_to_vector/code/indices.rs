@@ -23,6 +23,9 @@ impl Code<'_> {
     /// Terms are added from the outermost loop inwards and the constant last, so that the points of
     /// a tile share one sum, and differ by what an address can hold.
     pub fn index(&mut self, expr: Expr) -> Value {
+        if !expr.is_known() {
+            self.unknown_index.get_or_insert(self.location);
+        }
         let mut terms: Vec<_> = expr.terms().iter().map(|term| self.term(term)).collect();
         terms.sort_by_key(|&term| (self.depth(term), self.is_vector(term)));
         if expr.constant_term() != 0 || terms.is_empty() {

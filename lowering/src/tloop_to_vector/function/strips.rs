@@ -36,7 +36,7 @@ impl Lowering<'_, '_> {
                 // The body updates the result in place, so what it gives back is that buffer again.
                 inner.lower_block(block, &[parameters[tensors.len()]])?;
                 inner.code.close_parallel(tasks);
-                Ok(())
+                inner.code.finish()
             },
         )?;
         work.call(&mut self.code, name, arguments);
