@@ -41,7 +41,10 @@ impl Builder<'_> {
     }
 
     pub fn known_extent(&self, value: Value, axis: i64) -> Option<i64> {
-        self.module.ty(value).shape()?[self.axis(value, axis).ok()? as usize].as_constant()
+        let extent = self.module.ty(value).shape()?[self.axis(value, axis).ok()? as usize];
+        let extent = extent.as_constant()?;
+        self.rely_on(value);
+        Some(extent)
     }
 
     /// The extent of `axis`, which gives the node `what` it cannot do without.
@@ -51,13 +54,24 @@ impl Builder<'_> {
 
     /// Whether `value` certainly has no elements.
     pub fn is_empty(&self, value: Value) -> bool {
-        self.module.ty(value).shape().is_some_and(|shape| shape.contains(&Expr::ZERO))
+        let is_empty = self.module.ty(value).shape().is_some_and(|it| it.contains(&Expr::ZERO));
+        if is_empty {
+            self.rely_on(value);
+        }
+        is_empty
     }
 
     /// Whether two small integer tensors are the same in every run.
     pub fn provably_equal(&mut self, first: Value, second: Value) -> bool {
-        first == second
-            || self.followed(first).is_some_and(|elements| Some(elements) == self.followed(second))
+        if first == second {
+            return true;
+        }
+        let are_equal = self.followed(first).is_some_and(|it| Some(it) == self.followed(second));
+        if are_equal {
+            self.rely_on(first);
+            self.rely_on(second);
+        }
+        are_equal
     }
 
     /// `value` in a form that inference can follow, for use as a size: itself if it already is,
@@ -128,7 +142,16 @@ impl Builder<'_> {
             }
             pending.pop();
         }
-        self.known[&value].clone()
+        let tensor = self.known[&value].clone()?;
+        self.rely_on(value);
+        Some(tensor)
+    }
+
+    /// Notes that what is built from now on may be right only for what is known of `value` now.
+    fn rely_on(&self, value: Value) {
+        if !self.independent.contains(&value) {
+            self.assumes_shapes.set(true);
+        }
     }
 
     fn known_as(&mut self, value: Value, dtype: DType) -> Option<Tensor> {

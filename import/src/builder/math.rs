@@ -4,7 +4,7 @@ use rt_dialects::graph::{
     ArgKind, ArgReduce, ArgSort, Binary, BinaryKind, Cast, Compare, CompareKind, Cumulative,
     CumulativeKind, MatMul, Reduce, ReduceKind, Select, Softmax, Unary, UnaryKind,
 };
-use rt_ir::{Type, Value};
+use rt_ir::{Attribute, AttributeKind, Type, Value};
 use rt_runtime::DType;
 
 use super::Builder;
@@ -112,7 +112,18 @@ impl Builder<'_> {
         addend.map_or(x, |addend| self.add(x, addend))
     }
 
+    /// A cast that the translation needs. To a 16-bit float, it need not round.
     pub fn cast(&mut self, input: Value, to: DType) -> Value {
+        let result = self.explicit_cast(input, to);
+        if result != input && matches!(to, DType::F16 | DType::BF16) {
+            let op = self.module.defining_op(result).expect("it was just built");
+            self.module.set_attribute(op, Cast::IMPLICIT, Attribute::new(AttributeKind::Unit));
+        }
+        result
+    }
+
+    /// A cast that the model asks for, and which therefore rounds.
+    pub fn explicit_cast(&mut self, input: Value, to: DType) -> Value {
         if self.dtype(input) == to {
             return input;
         }
@@ -123,7 +134,7 @@ impl Builder<'_> {
         self.cast(input, self.dtype(like))
     }
 
-    /// `x` as f32 if it is a 16-bit float, in which a chain of ops would lose too much.
+    /// `x` as f32 if it is a 16-bit float.
     pub fn widen(&mut self, x: Value) -> Value {
         match self.dtype(x) {
             DType::F16 | DType::BF16 => self.cast(x, DType::F32),

@@ -3,17 +3,21 @@
 //! Building never fails on shapes. An op whose operands do not fit is created all the same, and
 //! `--infer-types` explains it later, with the whole model at hand.
 
+mod checks;
 mod control;
 mod fold;
 mod known;
 mod layout;
 mod math;
 
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
 
+use half::{bf16, f16};
 use rt_dialects::func::{Func, Return};
-use rt_dialects::graph::Constant;
+use rt_dialects::graph::{Assert, Constant, Yield};
 use rt_ir::definition::Fields;
+use rt_ir::infer::assume_input_shapes;
 use rt_ir::{
     Attribute, AttributeKind, Block, Definition, Dictionary, Expr, Location, Module, Region, Type,
     Value,
@@ -43,6 +47,10 @@ pub struct Builder<'a> {
     node_count: usize,
     /// What evaluation has found; `None` for a value that only a run can tell.
     known: HashMap<Value, Option<Tensor>>,
+    /// The values that only constants lead to.
+    independent: HashSet<Value>,
+    /// Whether a translation has relied on an extent that follows from the inputs' shapes.
+    assumes_shapes: Cell<bool>,
 }
 
 /// The model's node that is being built.
@@ -77,6 +85,8 @@ impl<'a> Builder<'a> {
             node: CurrentNode::default(),
             node_count: 0,
             known: HashMap::new(),
+            independent: HashSet::new(),
+            assumes_shapes: Cell::new(false),
         }
     }
 
@@ -156,7 +166,12 @@ impl<'a> Builder<'a> {
 
     /// Adds a graph op, and gives its result.
     pub fn emit<T: Definition + Fields>(&mut self, op: T) -> Value {
-        rt_ir::Builder::at_end(&mut self.module, self.block, self.node.location).value(op)
+        let op = rt_ir::Builder::at_end(&mut self.module, self.block, self.node.location).build(op);
+        let result = self.module.result(op);
+        if self.module.operands(op).iter().all(|operand| self.independent.contains(operand)) {
+            self.independent.insert(result);
+        }
+        result
     }
 
     pub fn constant(&mut self, tensor: Tensor) -> Value {
@@ -190,8 +205,17 @@ impl<'a> Builder<'a> {
 
     fn float_scalar(&mut self, number: f64, dtype: DType) -> Value {
         match dtype {
-            DType::F16 => self.scalar(dtype, &half::f16::from_f64(number).to_le_bytes()),
-            DType::BF16 => self.scalar(dtype, &half::bf16::from_f64(number).to_le_bytes()),
+            DType::F16 if f16::from_f64(number).to_f64() == number => {
+                self.scalar(dtype, &f16::from_f64(number).to_le_bytes())
+            }
+            DType::BF16 if bf16::from_f64(number).to_f64() == number => {
+                self.scalar(dtype, &bf16::from_f64(number).to_le_bytes())
+            }
+            // Sixteen bits would round it, and an epsilon perhaps to zero.
+            DType::F16 | DType::BF16 => {
+                let wide = self.float_scalar(number, DType::F32);
+                self.cast(wide, dtype)
+            }
             DType::F32 => self.scalar(dtype, &(number as f32).to_le_bytes()),
             DType::F64 => self.scalar(dtype, &number.to_le_bytes()),
             _ => self.int_scalar(number as i64, dtype),
@@ -204,7 +228,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(self) -> Module {
-        let Self { mut module, region, block, input_attributes, outputs, .. } = self;
+        let Self { mut module, region, block, input_attributes, outputs, assumes_shapes, .. } = self;
         let (res_attrs, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let types = |values: &[Value]| values.iter().map(|&value| module.ty(value)).collect();
         let ty = Type::function(types(module.arguments(block)), types(&values));
@@ -213,11 +237,17 @@ impl<'a> Builder<'a> {
         let main = Func { arg_attrs: input_attributes, res_attrs, ..Func::new("main", ty, region) };
         let body = builder.module.body();
         builder.inside(body).build_typed(main, &[]);
+        if assumes_shapes.get()
+            && let Some(&input) = module.arguments(block).first()
+        {
+            assume_input_shapes(&mut module, input);
+        }
 
         // Translations build outputs that nobody asked for, and constants that became attributes.
         for op in module.walk(module.root()).into_iter().rev() {
             let is_unused = module.results(op).all(|result| !module.is_used(result));
-            if is_unused && module.results(op).len() > 0 {
+            let asserts = || module.walk(op).into_iter().any(|inner| module.is::<Assert>(inner));
+            if is_unused && !asserts() && module.op_name(op).starts_with("graph.") && !module.is::<Yield>(op) {
                 module.erase(op);
             }
         }

@@ -20,3 +20,4 @@ pub mod sample;
 pub mod select;
 pub mod split;
 pub mod strided_slice;
+pub mod window;

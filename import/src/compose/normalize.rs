@@ -1,6 +1,6 @@
 //! Normalisations whose statistics come from the input itself.
 
-use rt_dialects::graph::{ReduceKind, UnaryKind};
+use rt_dialects::graph::{Normalize, ReduceKind, UnaryKind};
 use rt_ir::Value;
 
 use crate::builder::{Builder, Over};
@@ -16,7 +16,10 @@ pub struct Moments {
 impl Moments {
     pub fn of(b: &mut Builder, x: Value, over: Over) -> Self {
         let mean = b.reduce(ReduceKind::Mean, x, over, true);
-        let centered = b.sub(x, mean);
+        // The mean of equal elements may be off in its last digit, which would pass for a deviation.
+        let roughly_centered = b.sub(x, mean);
+        let error = b.reduce(ReduceKind::Mean, roughly_centered, over, true);
+        let centered = b.sub(roughly_centered, error);
         Self { mean, variance: mean_square(b, centered, over), centered }
     }
 
@@ -27,6 +30,9 @@ impl Moments {
 
 /// `(x - mean) / sqrt(variance + epsilon)`
 pub fn standardize(b: &mut Builder, x: Value, over: Over, epsilon: f64) -> Value {
+    if let Some(axes) = listed_axes(b, x, over) {
+        return b.emit(Normalize { input: x, axes, epsilon, center: true });
+    }
     let moments = Moments::of(b, x, over);
     let factor = moments.inverse_deviation(b, epsilon);
     b.mul(moments.centered, factor)
@@ -46,6 +52,18 @@ pub fn finite_peak(b: &mut Builder, x: Value, over: Over) -> Value {
     let magnitude = b.unary(UnaryKind::Abs, peak);
     let is_finite = b.less(magnitude, f64::INFINITY);
     b.select(is_finite, peak, 0)
+}
+
+/// The axes of `x` that `over` means, if they can be listed and there are any.
+fn listed_axes(b: &Builder, x: Value, over: Over) -> Option<Vec<i64>> {
+    let axes = match over {
+        Over::Axes(axes) => axes.to_vec(),
+        Over::AllBut(kept) => {
+            let kept: Vec<i64> = kept.iter().map(|&it| b.axis(x, it).ok()).collect::<Option<_>>()?;
+            (0..b.known_rank(x)?).filter(|axis| !kept.contains(axis)).collect()
+        }
+    };
+    if axes.is_empty() { None } else { Some(axes) }
 }
 
 fn mean_square(b: &mut Builder, x: Value, over: Over) -> Value {

@@ -10,6 +10,10 @@ use crate::builder::Builder;
 /// `f64` that `graph.range` would make of it, slightly more.
 pub fn range(b: &mut Builder, bounds: [Value; 3]) -> Value {
     let [start, limit, step] = bounds.map(|bound| b.resolve(bound));
+    let (rises, is_below) = (b.less(0, step), b.at_most(start, limit));
+    let is_above = b.at_most(limit, start);
+    let is_in_order = b.select(rises, is_below, is_above);
+    b.require(is_in_order, "its step to lead from its start towards its limit");
     if !b.dtype(start).is_float() {
         return b.emit(Range { start, limit, step });
     }

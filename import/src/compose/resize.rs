@@ -102,7 +102,11 @@ impl Resize {
             }
             Filter::Linear | Filter::Cubic(_) => {
                 let (taps, weights) = self.taps(b, source, last, scale);
-                let (values, weights) = (read(b, x, axis, taps, last), b.along(weights, axis, x)?);
+                let (mut values, weights) =
+                    (read(b, x, axis, taps, last), b.along(weights, axis, x)?);
+                if self.antialias || self.exclude_outside {
+                    values = without_weightless(b, values, weights);
+                }
                 let weighted = b.mul(values, weights);
                 b.sum(weighted, Over::Axes(&[axis]), false)
             }
@@ -290,6 +294,13 @@ impl Rounding {
         let shifted = b.add(numerator, shift);
         b.floor_div(shifted, denominator)
     }
+}
+
+/// `values`, with zeros for the taps that are not part of a filter. Their weight of 0 would not hide
+/// an infinity or a NaN.
+pub fn without_weightless(b: &mut Builder, values: Value, weights: Value) -> Value {
+    let is_weightless = b.equal(weights, 0);
+    b.select(is_weightless, 0, values)
 }
 
 /// Whether each of `positions` is in `0..=last`.

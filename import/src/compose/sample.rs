@@ -35,6 +35,7 @@ pub fn sample(
     let spatial = positions.len() as i64;
     let mut coordinates = vec![b.trailing_ones(batch, spatial)];
     let mut weight = b.value(1, b.dtype(image));
+    let mut is_inside = b.value(1, DType::Bool);
     // Each spatial axis gets a trailing axis of its own that counts its taps.
     for (axis, &position) in (0..).zip(positions) {
         let extent = b.extent(image, axis + 2);
@@ -46,10 +47,10 @@ pub fn sample(
             let far = b.add(last, 2);
             position = b.clamp(position, -2, far);
         }
-        let (taps, mut weights) = taps(b, position, filter, spatial - 1 - axis);
+        let (taps, weights) = taps(b, position, filter, spatial - 1 - axis);
         if outside == Outside::Zero {
             let inside = within(b, taps, last);
-            weights = b.select(inside, weights, 0);
+            is_inside = b.and(is_inside, inside);
         }
         let weights = b.cast_like(weights, image);
         weight = b.mul(weight, weights);
@@ -66,7 +67,12 @@ pub fn sample(
     let pixels = b.move_axis(image, 1, -1)?;
     let (values, weight) =
         (Rows::at(b, pixels, &coordinates).gather(b), b.trailing_ones(weight, 1));
-    let weighted = b.mul(values, weight);
+    let mut weighted = b.mul(values, weight);
+    if outside == Outside::Zero {
+        // A tap outside has read the edge, and a weight of 0 would not hide a NaN there.
+        let is_inside = b.trailing_ones(is_inside, 1);
+        weighted = b.select(is_inside, weighted, 0);
+    }
     Ok(b.sum(weighted, Over::Axes(&Vec::from_iter(-1 - spatial..-1)), false))
 }
 

@@ -20,6 +20,8 @@ pub struct Masks {
     pub new_axis: i64,
     /// It is one index, and removes its axis.
     pub shrink: i64,
+    /// Whether every end counts from its start, once that has been wrapped, clamped or opened.
+    pub has_offsets: bool,
 }
 
 /// `x[begin[0]:end[0]:strides[0], ...]`
@@ -62,7 +64,14 @@ pub fn strided_slice(
             } else if !(is_open_start && is_open_end && step == 1) {
                 let (first, last) = if step > 0 { (0, END) } else { (-1, i64::MIN) };
                 let start = if is_open_start { first.into() } else { begin[index] };
-                let stop = if is_open_end { last.into() } else { end[index] };
+                let stop = if is_open_end {
+                    last.into()
+                } else if masks.has_offsets {
+                    let first = first_position(b, x, axis, start, step);
+                    b.add(first, end[index]).into()
+                } else {
+                    end[index]
+                };
                 starts.push(start);
                 ends.push(if step > 0 { stop } else { backward_stop(b, x, axis, start, stop) });
                 axes.push(axis);
@@ -95,6 +104,18 @@ fn entries(b: &mut Builder, vector: Value, count: usize, name: &str) -> Result<V
     }
     let vector = b.cast(vector, DType::I64);
     Ok((0..count as i64).map(|index| b.pick(vector, 0, index).into()).collect())
+}
+
+/// Where along `axis` of `x` a walk from `start` begins, counted from its first element.
+fn first_position(b: &mut Builder, x: Value, axis: i64, start: Operand, step: i64) -> Value {
+    let (start, extent) = (b.value(start, DType::I64), b.extent(x, axis));
+    let (is_from_end, wrapped) = (b.less(start, 0), b.add(start, extent));
+    let position = b.select(is_from_end, wrapped, start);
+    if step > 0 {
+        return b.clamp(position, 0, extent);
+    }
+    let last = b.sub(extent, 1);
+    b.clamp(position, -1, last)
 }
 
 /// Walking backward from before the first element, NumPy takes nothing, but `graph.slice` would

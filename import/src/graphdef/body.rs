@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::checks::is_check;
 use super::proto::{Attribute, Node};
 use crate::order::{Step, order};
 use crate::refusal::{Reason, Refusal, Result, invalid};
@@ -33,6 +34,10 @@ pub fn data_inputs(node: &Node) -> impl Iterator<Item = Port<'_>> {
     node.inputs.iter().filter(|input| !input.starts_with('^')).map(|input| Port::parse(input))
 }
 
+pub fn control_inputs(node: &Node) -> impl Iterator<Item = &str> {
+    node.inputs.iter().filter_map(|input| input.strip_prefix('^'))
+}
+
 /// The op of `node`. Those that pass references on do the same as those that pass values.
 pub fn op_name(node: &Node) -> &str {
     node.op.strip_prefix("Ref").unwrap_or(&node.op)
@@ -43,11 +48,15 @@ pub struct Body<'a> {
     indices: HashMap<&'a str, usize>,
     /// The `Enter` nodes of each loop, by its frame's name.
     entries: HashMap<&'a [u8], Vec<&'a Node>>,
+    /// The nodes that may stop a run.
+    pub(super) checks: HashSet<&'a str>,
 }
 
 impl<'a> Body<'a> {
-    pub fn new(nodes: &'a [Node]) -> Result<Self> {
-        let mut body = Self { nodes, indices: HashMap::new(), entries: HashMap::new() };
+    pub fn new(nodes: &'a [Node], checking_functions: &HashSet<&str>) -> Result<Self> {
+        let checks = nodes.iter().filter(|node| is_check(node, checking_functions));
+        let checks = checks.map(|node| node.name.as_str()).collect();
+        let mut body = Self { nodes, indices: HashMap::new(), entries: HashMap::new(), checks };
         for (index, node) in nodes.iter().enumerate() {
             if body.indices.insert(&node.name, index).is_some() {
                 let message = format!("two nodes are called `{}`", node.name);
@@ -83,10 +92,10 @@ impl<'a> Body<'a> {
         self.entries.get(frame_name(enter)?).map(Vec::as_slice)
     }
 
-    /// The control inputs that decide whether `node` runs: those that mark a branch. The others
-    /// only order side effects and assertions, which change no result.
+    /// The control inputs that decide whether `node` runs: those that mark a branch.
     pub fn pivots(&self, node: &'a Node) -> impl Iterator<Item = &'a str> {
-        let controls = node.inputs.iter().filter_map(|input| input.strip_prefix('^'));
+        // A guard's predicate is part of the condition, so its branch need not be decided.
+        let controls = control_inputs(node).filter(move |_| self.guard(node).is_none());
         controls.filter(|name| self.node(name).is_some_and(|node| self.is_pivot(node)))
     }
 
@@ -94,11 +103,25 @@ impl<'a> Body<'a> {
         node.op == "Identity" && self.source(node, "Switch").is_some()
     }
 
+    /// The values that the translation of `node` takes. An `Assert` needs only its condition, and
+    /// then the predicate of its [guard](Body::guard). The rest is what it would print.
+    pub fn inputs(&self, node: &'a Node) -> Vec<Port<'a>> {
+        match self.guard(node) {
+            Some(guard) => vec![guard.condition, guard.predicate],
+            None if node.op == "Assert" => data_inputs(node).take(1).collect(),
+            None => data_inputs(node).collect(),
+        }
+    }
+
     /// The nodes that `node` waits for. A loop's exits stand for the whole loop.
     pub fn reads(&self, node: &'a Node) -> Vec<&'a str> {
         match self.entries(node).filter(|_| op_name(node) == "Exit") {
             Some(entries) => entries.iter().flat_map(|enter| self.reads(enter)).collect(),
-            None => data_inputs(node).map(|port| port.node).chain(self.pivots(node)).collect(),
+            None => {
+                let sources = self.inputs(node).into_iter().map(|port| port.node);
+                let checks = self.checks_behind(control_inputs(node));
+                sources.chain(self.pivots(node)).chain(checks).collect()
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The importer of frozen TensorFlow graphs.
 
 mod body;
+mod checks;
 mod files;
 mod frame;
 mod node;
@@ -30,7 +31,8 @@ const LAST_WITHOUT_SCALAR_INPUTS: i32 = 21;
 /// Translates the graph in `file`, which was read from `path`.
 pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Refusal>> {
     let graph = files::decode(path, &file)?;
-    let (model, body) = (Model::new(&graph, &file), Body::new(&graph.nodes)?);
+    let model = Model::new(&graph, &file);
+    let body = Body::new(&graph.nodes, &model.checking_functions)?;
     let options = b.options();
     let targets = targets(&body, &options.outputs)?;
 

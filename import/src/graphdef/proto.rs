@@ -115,6 +115,8 @@ pub struct Tensor {
     pub doubles: Vec<f64>,
     #[prost(int32, repeated, tag = "7")]
     pub ints: Vec<i32>,
+    #[prost(bytes = "bytes", repeated, tag = "8")]
+    pub strings: Vec<Bytes>,
     #[prost(int64, repeated, tag = "10")]
     pub int64s: Vec<i64>,
     #[prost(bool, repeated, tag = "11")]
@@ -142,6 +144,9 @@ pub struct Function {
     pub nodes: Vec<Node>,
     #[prost(message, repeated, tag = "4")]
     pub returns: Vec<Return>,
+    /// The nodes that must run for their effects.
+    #[prost(message, repeated, tag = "6")]
+    pub control_returns: Vec<Return>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -7,6 +7,7 @@ use rt_ir::Value;
 use rt_runtime::Blob;
 
 use super::body::{Body, Port, data_inputs, op_name};
+use super::checks::checking_functions;
 use super::node::Node;
 use super::{frame, ops, proto};
 use crate::builder::Builder;
@@ -23,6 +24,9 @@ pub const FLOW_OPS: &[&str] = &["Enter", "Exit", "LoopCond", "Merge", "NextItera
 pub struct Model<'a> {
     pub file: &'a Blob,
     functions: HashMap<&'a str, &'a proto::Function>,
+    /// The functions that may stop a run.
+    pub checking_functions: HashSet<&'a str>,
+    pub list_writes: RefCell<ops::Writes>,
     /// The nodes of each op that has no translation, to be reported together.
     pub missing: RefCell<BTreeMap<String, Vec<String>>>,
 }
@@ -31,7 +35,14 @@ impl<'a> Model<'a> {
     pub fn new(graph: &'a proto::Graph, file: &'a Blob) -> Self {
         let functions = graph.library.iter().flat_map(|library| &library.functions);
         let functions = functions.map(|function| (function.signature.name.as_str(), function));
-        Self { file, functions: functions.collect(), missing: RefCell::default() }
+        let functions = functions.collect();
+        Self {
+            file,
+            checking_functions: checking_functions(&functions),
+            functions,
+            list_writes: RefCell::default(),
+            missing: RefCell::default(),
+        }
     }
 }
 
@@ -102,9 +113,13 @@ impl<'a> Scope<'a> {
 
     /// Builds what `targets` need, and gives their values.
     pub fn compute(&mut self, b: &mut Builder, targets: &[Port]) -> Result<Vec<Value>> {
-        let nodes = self.body.needed(targets, |name| self.values.contains_key(name))?;
-        self.run(b, &nodes).map_err(|mut refusals| refusals.swap_remove(0))?;
+        self.build_needed(b, targets)?;
         targets.iter().map(|&port| self.value(port)).collect()
+    }
+
+    fn build_needed(&mut self, b: &mut Builder, targets: &[Port]) -> Result<()> {
+        let nodes = self.body.needed(targets, |name| self.values.contains_key(name))?;
+        self.run(b, &nodes).map_err(|mut refusals| refusals.swap_remove(0))
     }
 
     /// Inlines `function` for the node `caller`.
@@ -116,7 +131,7 @@ impl<'a> Scope<'a> {
         arguments: &[Value],
     ) -> Result<Vec<Value>> {
         let absent = || invalid(format!("it calls `{function}`, which the file does not hold"));
-        let proto::Function { signature, nodes, returns } =
+        let proto::Function { signature, nodes, returns, control_returns } =
             self.model.functions.get(function).ok_or_else(absent)?;
         let (expected, given) = (signature.inputs.len(), arguments.len());
         if expected != given {
@@ -128,11 +143,14 @@ impl<'a> Scope<'a> {
             entry.map(|entry| Port::parse(&entry.source)).ok_or_else(lacking)
         };
         let targets: Vec<Port> = signature.outputs.iter().map(source).collect::<Result<_>>()?;
-        let body = Body::new(nodes)?;
+        let body = Body::new(nodes, &self.model.checking_functions)?;
         let mut scope = self.nested(&body, Some(caller))?;
         for (parameter, &argument) in signature.inputs.iter().zip(arguments) {
             scope.define(&parameter.name, vec![Some(argument)]);
         }
+        let effects = control_returns.iter().map(|entry| entry.source.as_str());
+        let checks = Vec::from_iter(body.checks_behind(effects).into_iter().map(Port::parse));
+        scope.build_needed(b, &checks)?;
         scope.compute(b, &targets)
     }
 
@@ -174,7 +192,7 @@ impl<'a> Scope<'a> {
     fn is_skipped(&self, node: &'a proto::Node) -> bool {
         let is_cut_off = |node: &'a proto::Node| {
             let pivots = self.body.pivots(node).map(Port::parse);
-            data_inputs(node).chain(pivots).any(|port| self.is_untaken(port))
+            self.body.inputs(node).into_iter().chain(pivots).any(|port| self.is_untaken(port))
         };
         match op_name(node) {
             "Merge" => data_inputs(node).all(|port| self.is_untaken(port)),
@@ -195,7 +213,7 @@ impl<'a> Scope<'a> {
             exits.into_iter().for_each(|(exit, value)| self.define(exit, vec![Some(value)]));
             return Ok(());
         }
-        let taken = data_inputs(proto).enumerate().filter(|&(_, port)| !self.is_untaken(port));
+        let taken = self.body.inputs(proto).into_iter().enumerate().filter(|&(_, port)| !self.is_untaken(port));
         let (positions, ports): (Vec<_>, Vec<_>) = taken.unzip();
         let inputs = ports.into_iter().map(|port| self.value(port)).collect::<Result<_>>()?;
         let node = Node { name, proto, inputs, scope: self };

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::config::{self, Config, FromJson};
 use super::files::Saved;
 use super::layer::Layer;
+use super::layers::float_type;
 use crate::builder::Builder;
 use crate::refusal::{Result, invalid, unsupported};
 
@@ -85,8 +86,9 @@ impl<'a> Call<'a> {
     }
 
     /// Builds the call, under its layer's name.
-    pub fn run(self, b: &mut Builder) -> Result<Vec<Masked>> {
+    pub fn run(mut self, b: &mut Builder) -> Result<Vec<Masked>> {
         let Layer { class, name, kind, .. } = *self.layer;
+        self.follow_unmasking(b)?;
         let mut outputs = Vec::new();
         b.node(name, |b| {
             outputs =
@@ -95,6 +97,29 @@ impl<'a> Call<'a> {
         })
         .map_err(|refusal| refusal.about(&format!("{class} layer"), name))?;
         Ok(outputs)
+    }
+
+    /// Since Keras 3.8, `MultiHeadAttention` takes the masks off the very tensors that it is given,
+    /// so a layer that runs after it finds none on them.
+    fn follow_unmasking(&mut self, b: &Builder) -> Result<()> {
+        let mut unmasked = self.saved.unmasked.borrow_mut();
+        let mut strip = |&x: &Masked| Ok(if unmasked.contains(&x.value) { x.value.into() } else { x });
+        for (_, argument) in &mut self.arguments {
+            *argument = argument.map(&mut strip)?;
+        }
+        if self.layer.class != "MultiHeadAttention" || self.version() < (3, 8) {
+            return Ok(());
+        }
+        // A tensor of another type is cast first, and only that copy loses its mask.
+        let own_type = float_type(self.config)?.unwrap_or(DType::F32);
+        for (position, keyword) in ["query", "value", "key"].into_iter().enumerate() {
+            for x in self.argument(position, keyword).map_or(Vec::new(), Argument::tensors) {
+                if x.mask.is_some() && b.dtype(x.value) == own_type {
+                    unmasked.insert(x.value);
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn is_keras_3(&self) -> bool {
@@ -177,7 +202,7 @@ impl<'a> Call<'a> {
 /// A number or a nested list of numbers, as a tensor of `dtype`.
 pub fn literal(b: &mut Builder, json: &Json, dtype: DType) -> Result<Value> {
     let uneven = || invalid("it has a constant that is not an array of numbers");
-    let (mut shape, mut level) = (Vec::new(), vec![json]);
+    let (mut shape, mut level) = (Vec::new(), vec![config::elements(json)]);
     while let Some(Json::Array(first)) = level.first() {
         let rows = level.iter().map(|row| row.as_array().filter(|row| row.len() == first.len()));
         shape.push(first.len());
@@ -193,8 +218,11 @@ pub fn literal(b: &mut Builder, json: &Json, dtype: DType) -> Result<Value> {
         }
     };
     let constant = b.constant(tensor);
-    let cast = b.cast(constant, dtype);
-    Ok(b.fold(cast))
+    // A number for 16-bit floats keeps the digits of an f32.
+    let is_half = matches!(dtype, DType::F16 | DType::BF16);
+    let cast = b.cast(constant, if is_half { DType::F32 } else { dtype });
+    let folded = b.fold(cast);
+    Ok(b.cast(folded, dtype))
 }
 
 /// The element type that Keras calls `name`.

@@ -1,6 +1,6 @@
 //! Typed access to the JSON in which Keras describes a layer.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::refusal::{Result, invalid, list, unsupported};
 
@@ -54,7 +54,7 @@ impl<'a> Config<'a> {
 /// `json`, which is the option or the argument `name`.
 pub fn read<'a, T: FromJson<'a>>(name: &str, json: &'a Json) -> Result<Option<T>> {
     let wrong = || invalid(format!("its `{name}` must be {}", T::DESCRIPTION));
-    (!json.is_null()).then(|| T::read(json).ok_or_else(wrong)).transpose()
+    (!json.is_null()).then(|| T::read(elements(json)).ok_or_else(wrong)).transpose()
 }
 
 pub trait FromJson<'a>: Sized {
@@ -85,7 +85,21 @@ from_json! {
     };
 }
 
-/// `json` with plain lists for the tuples and arrays that Keras wraps.
+/// What [`simplify`] makes the class of an array that keeps its element type.
+const TYPED_ARRAY: &str = "__typed_array__";
+
+/// The name of the element type of `json`, if it is an array that was given to a call.
+pub fn element_type(json: &Json) -> Option<&str> {
+    if json["class_name"] == TYPED_ARRAY { json["dtype"].as_str() } else { None }
+}
+
+/// `json`, or its plain lists if it is such an array.
+pub fn elements(json: &Json) -> &Json {
+    if json["class_name"] == TYPED_ARRAY { &json["value"] } else { json }
+}
+
+/// `json` with plain lists for the tuples and arrays that Keras wraps. An array that is an argument
+/// of a call keeps its element type, which decides the result's.
 pub fn simplify(json: Json) -> Json {
     match json {
         Json::Array(items) => items.into_iter().map(simplify).collect(),
@@ -98,9 +112,28 @@ pub fn simplify(json: Json) -> Json {
             };
             match wrapped {
                 Some(contents) => simplify(contents),
-                None => fields.into_iter().map(|(key, value)| (key, simplify(value))).collect(),
+                None => fields.into_iter().map(simplify_field).collect(),
             }
         }
         other => other,
     }
+}
+
+fn simplify_field((key, value): (String, Json)) -> (String, Json) {
+    let value = match (key.as_str(), value) {
+        ("args", Json::Array(items)) => items.into_iter().map(simplify_argument).collect(),
+        ("kwargs", Json::Object(fields)) => {
+            fields.into_iter().map(|(key, value)| (key, simplify_argument(value))).collect()
+        }
+        (_, value) => simplify(value),
+    };
+    (key, value)
+}
+
+fn simplify_argument(json: Json) -> Json {
+    if !matches!(json["class_name"].as_str(), Some("__numpy__" | "__tensor__")) {
+        return simplify(json);
+    }
+    let dtype = json["config"]["dtype"].clone();
+    json!({ "class_name": TYPED_ARRAY, "dtype": dtype, "value": simplify(json) })
 }

@@ -1,8 +1,11 @@
 //! Opens the two containers that Keras writes: a zip archive, and one HDF5 file.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
+use rt_ir::Value;
 use rt_runtime::Blob;
 use serde_json::Value as Json;
 use zip::ZipArchive;
@@ -30,6 +33,8 @@ pub struct Saved {
     /// The major version of the Keras that wrote it. A few layers changed their meaning in 3.
     pub version: u32,
     pub minor_version: u32,
+    /// The tensors whose masks a layer has taken off so far, for their later readers too.
+    pub unmasked: RefCell<HashSet<Value>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +66,7 @@ pub fn open(path: &Path, file: Blob) -> Result<Saved> {
         let message = format!("{name} was written by Keras {version}, which is not supported");
         return Err(Refusal::new(Reason::NotAModel, message).help("save it again with a newer one"));
     }
-    Ok(Saved { model: simplify(model), store, container, version, minor_version })
+    Ok(Saved { model: simplify(model), store, container, version, minor_version, unmasked: RefCell::default() })
 }
 
 pub fn damaged(file: &str, evidence: impl std::fmt::Display) -> Refusal {

@@ -60,7 +60,9 @@ impl<'a> Layer<'a> {
             // It builds its layer twice, so each level of these would double the work.
             _ if class == "Bidirectional" && mentions(config, class) => None,
             Origin::Ops => layers::find("keras.ops"),
-            Origin::Layers | Origin::Unknown => layers::find(class),
+            Origin::Layers => layers::find(class),
+            Origin::Unknown if layers::is_impostor(class, Config(config)) => None,
+            Origin::Unknown => layers::find(class),
             Origin::Custom => None,
         };
         let wrapped = |place: &str, key: &str| (place.to_owned(), Self::new(&config[key]));

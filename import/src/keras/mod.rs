@@ -8,6 +8,8 @@ mod files;
 mod layer;
 mod layers;
 mod network;
+mod promotion;
+mod schedule;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -107,6 +109,9 @@ fn check_supported(nodes: &[&Node]) -> Result<()> {
         Some(String::from(match origin(layer.entry) {
             _ if class == "Lambda" => "it is Python code, which is never run",
             Origin::Custom => "a custom layer, whose code is not in the file",
+            Origin::Unknown if layers::is_impostor(class, layer.config) => {
+                "a custom layer: it lacks options that Keras saves for its own of that name"
+            }
             Origin::Unknown if layer.kind.is_none() => {
                 "if it is a custom layer, its code is not in the file"
             }

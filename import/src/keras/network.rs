@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::call::{Argument, Arguments, Call, Masked};
 use super::files::Saved;
 use super::layer::Layer;
+use super::schedule::in_running_order;
 use crate::builder::Builder;
 use crate::order::{Step, order};
 use crate::refusal::{Refusal, Result, invalid};
@@ -107,10 +108,16 @@ impl<'a> Network<'a> {
             reads: reads.iter().map(String::as_str).collect(),
             writes: vec![writes],
         });
-        let targets = keys(targets);
+        let wanted = keys(targets);
         let ordered =
-            order(&Vec::from_iter(steps), &Vec::from_iter(targets.iter().map(String::as_str)))?;
-        Ok(ordered.into_iter().map(|index| &self.nodes[index]).collect())
+            order(&Vec::from_iter(steps), &Vec::from_iter(wanted.iter().map(String::as_str)))?;
+        let nodes = Vec::from_iter(ordered.into_iter().map(|index| &self.nodes[index]));
+        // Only attention makes the order matter. Otherwise that of the file reads better.
+        let mut layers = nodes.iter().flat_map(|node| node.layer.descendants());
+        if layers.any(|layer| layer.class == "MultiHeadAttention") {
+            return Ok(in_running_order(&nodes, targets));
+        }
+        Ok(nodes)
     }
 }
 

@@ -78,6 +78,7 @@ impl Product<'_> {
             (Some(bias), _) if b.dtype(bias).is_float() => {
                 return Err(unsupported("it has integer activations and a float bias"));
             }
+            (_, DType::I16) if b.dtype(self.weight.value) == DType::I16 => DType::I64,
             (Some(bias), DType::I16) => b.dtype(bias),
             (None, DType::I16) => DType::I64,
             _ => DType::I32,

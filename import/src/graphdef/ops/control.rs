@@ -1,14 +1,11 @@
-//! Calls, branches and loops, and the lists that loops fill.
-//!
-//! A list of tensors is one tensor with an extra first axis. The extents that it does not know
-//! before an item is written are 1, and grow by broadcasting.
+//! Calls, branches and loops, and the ops that pass a value on, perhaps after checking it.
 
-use rt_dialects::graph::ScatterKind;
+use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{ANY, Operator, multi, op};
-use crate::builder::{Builder, END, Operand, extents};
+use crate::builder::Builder;
 use crate::graphdef::frame::repeat_while;
 use crate::graphdef::node::Node;
 use crate::graphdef::proto;
@@ -18,15 +15,15 @@ use crate::refusal::{Result, invalid, unsupported};
 const CALL: &str = "Tout config config_proto executor_type f";
 const IF: &str = "Tout else_branch output_shapes then_branch";
 const WHILE: &str = "body cond output_shapes parallel_iterations";
-const LIST: &str = "element_dtype shape_type";
 
 const fn identity(name: &'static str) -> Operator {
     op(name, 1, |_, node| node.input(0))
 }
 
 pub const OPERATORS: &[Operator] = &[
-    identity("CheckNumerics").with("message"),
-    identity("EnsureShape").with("shape"),
+    multi("Assert", ANY, assert).with("summarize"),
+    op("CheckNumerics", 1, check_numerics).with("message"),
+    op("EnsureShape", 1, ensure_shape).with("shape"),
     identity("Identity"),
     identity("PlaceholderWithDefault").with("dtype shape"),
     identity("PreventGradient").with("message"),
@@ -39,47 +36,6 @@ pub const OPERATORS: &[Operator] = &[
     multi("StatefulPartitionedCall", ANY, call).with(CALL),
     multi("StatelessWhile", ANY, repeat).with(WHILE),
     multi("While", ANY, repeat).with(WHILE),
-    op("TensorListFromTensor", 2, |_, node| node.input(0)).with(LIST),
-    op("TensorListGetItem", 3, |b, node| Ok(b.gather(node.input(0)?, 0, node.input(1)?)))
-        .with(LIST),
-    op("TensorListLength", 1, |b, node| Ok(length(b, node.input(0)?))),
-    op("TensorListReserve", 2, |b, node| {
-        let (shape, count) = (node.sizes(b, 0)?, node.sizes(b, 1)?);
-        let shape = if b.rank(shape)? == 0 { b.ints(&[]) } else { filled_in(b, shape)? };
-        Ok(b.zeros(extents![count, shape], item_type(node, "element_dtype")?))
-    })
-    .with(LIST),
-    op("TensorListSetItem", 3, |b, node| {
-        if node.flag("resize_if_index_out_of_bounds")? {
-            return Err(unsupported("its list can grow"));
-        }
-        let [list, index, item] = node.first()?;
-        write_one(b, list, index, item)
-    })
-    .with("element_dtype resize_if_index_out_of_bounds")
-    .limits("Lists that grow"),
-    op("TensorListStack", 2, |_, node| node.input(0)).with("element_dtype num_elements"),
-    // An array's items travel in its flow, the last input, and its handle means nothing.
-    multi("TensorArrayV3", 1, new_array)
-        .with(
-            "clear_after_read dtype dynamic_size element_shape identical_element_shapes \
-             tensor_array_name",
-        )
-        .gives("handle flow")
-        .limits("Arrays that grow"),
-    op("TensorArrayGatherV3", 3, |b, node| Ok(b.gather(node.input(2)?, 0, node.input(1)?)))
-        .with("dtype element_shape"),
-    op("TensorArrayReadV3", 3, |b, node| Ok(b.gather(node.input(2)?, 0, node.input(1)?)))
-        .with("dtype"),
-    op("TensorArrayScatterV3", 4, |b, node| {
-        let [_, indices, items, list] = node.first()?;
-        write(b, list, indices, items)
-    }),
-    op("TensorArraySizeV3", 2, |b, node| Ok(length(b, node.input(1)?))),
-    op("TensorArrayWriteV3", 4, |b, node| {
-        let [_, index, item, list] = node.first()?;
-        write_one(b, list, index, item)
-    }),
 ];
 
 fn call(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
@@ -105,47 +61,46 @@ fn repeat(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     })
 }
 
-fn item_type(node: &Node, name: &str) -> Result<DType> {
-    node.dtype(name)?.ok_or_else(|| invalid(format!("it lacks the attribute `{name}`")))
-}
-
-/// `shape` with 1 for each -1.
-fn filled_in(b: &mut Builder, shape: Value) -> Result<Value> {
-    let mut extents = Vec::new();
-    for axis in 0..b.static_extent(shape, 0, "the rank of its items")?.min(64) {
-        let extent = b.pick(shape, 0, axis);
-        extents.push(match b.known_int(extent) {
-            Some(known) => Operand::Int(if known < 0 { 1 } else { known }),
-            None => b.max(extent, 1).into(),
-        });
+/// The node has its condition, or what a `Switch` would make it from: see [`Body::inputs`].
+///
+/// [`Body::inputs`]: crate::graphdef::body::Body::inputs
+fn assert(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let mut holds = node.input(0)?;
+    if let Some(guard) = node.scope.body.guard(node.proto) {
+        let predicate = node.input(1)?;
+        let is_skipped =
+            if guard.runs_if { b.unary(UnaryKind::Not, predicate) } else { predicate };
+        holds = b.or(holds, is_skipped);
     }
-    Ok(b.vector(&extents))
-}
-
-fn new_array(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    if node.flag("dynamic_size")? {
-        return Err(unsupported("its array can grow"));
+    match node.scope.body.assertion_text(node.proto) {
+        Some(text) => b.require(holds, &format!("its condition to hold: {text}")),
+        None => b.require(holds, "its condition to hold"),
     }
-    let dims = node.get::<&proto::Shape>("element_shape")?.into_iter().flat_map(|s| &s.dims);
-    let shape = b.ints(&Vec::from_iter(dims.map(|dim| if dim.size < 0 { 1 } else { dim.size })));
-    let count = node.sizes(b, 0)?;
-    Ok(vec![count, b.zeros(extents![count, shape], item_type(node, "dtype")?)])
+    Ok(Vec::new())
 }
 
-fn length(b: &mut Builder, list: Value) -> Value {
-    let length = b.extent(list, 0);
-    b.cast(length, DType::I32)
+fn check_numerics(b: &mut Builder, node: &Node) -> Result<Value> {
+    let x = node.input(0)?;
+    let magnitude = b.unary(UnaryKind::Abs, x);
+    let is_finite = b.less(magnitude, f64::INFINITY);
+    let message = node.get_or("message", "")?;
+    b.require(is_finite, &format!("its input to hold no infinity and no NaN: {message}"));
+    Ok(x)
 }
 
-fn write_one(b: &mut Builder, list: Value, index: Value, item: Value) -> Result<Value> {
-    let (indices, items) = (b.unsqueeze(index, &[0]), b.unsqueeze(item, &[0]));
-    write(b, list, indices, items)
-}
-
-fn write(b: &mut Builder, list: Value, indices: Value, items: Value) -> Result<Value> {
-    let missing_axes = b.rank(items)? - b.rank(list)?;
-    let list = b.trailing_ones(list, missing_axes);
-    let (count, item) = (b.extent(list, 0), b.shape_part(items, 1, END));
-    let list = b.broadcast(list, extents![count, item]);
-    Ok(b.scatter(ScatterKind::Replace, list, indices, items))
+fn ensure_shape(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, shape) = (node.input(0)?, node.require::<&proto::Shape>("shape")?);
+    if shape.unknown_rank {
+        return Ok(x);
+    }
+    let (rank, wanted) = (b.rank(x)?, shape.dims.len() as i64);
+    if rank != wanted {
+        return Err(invalid(format!("its input has rank {rank}, but must have rank {wanted}")));
+    }
+    for (axis, dim) in (0..).zip(&shape.dims).filter(|(_, dim)| dim.size >= 0) {
+        let extent = b.extent(x, axis);
+        let fits = b.equal(extent, dim.size);
+        b.require(fits, &format!("axis {axis} of its input to have {} elements", dim.size));
+    }
+    Ok(x)
 }

@@ -48,19 +48,19 @@ pub const OPERATORS: &[Operator] = &[
     op("BitwiseAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
     op("BitwiseOr", 2, |b, node| node.binary(b, BinaryKind::Or)),
     op("BitwiseXor", 2, |b, node| node.binary(b, BinaryKind::Xor)),
-    op("Div", 2, |b, node| node.binary(b, BinaryKind::Div)),
-    op("FloorDiv", 2, |b, node| node.binary(b, BinaryKind::FloorDiv)),
-    op("FloorMod", 2, |b, node| node.binary(b, BinaryKind::Mod)),
+    op("Div", 2, |b, node| divide(b, node, BinaryKind::Div)),
+    op("FloorDiv", 2, |b, node| divide(b, node, BinaryKind::FloorDiv)),
+    op("FloorMod", 2, |b, node| divide(b, node, BinaryKind::Mod)),
     op("LogicalAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
     op("LogicalOr", 2, |b, node| node.binary(b, BinaryKind::Or)),
     op("Maximum", 2, |b, node| node.binary(b, BinaryKind::Max)),
     op("Minimum", 2, |b, node| node.binary(b, BinaryKind::Min)),
-    op("Mod", 2, |b, node| node.binary(b, BinaryKind::Rem)),
+    op("Mod", 2, |b, node| divide(b, node, BinaryKind::Rem)),
     op("Mul", 2, |b, node| node.binary(b, BinaryKind::Mul)),
-    op("Pow", 2, |b, node| node.binary(b, BinaryKind::Pow)),
-    op("RealDiv", 2, |b, node| node.binary(b, BinaryKind::Div)),
+    op("Pow", 2, pow),
+    op("RealDiv", 2, |b, node| divide(b, node, BinaryKind::Div)),
     op("Sub", 2, |b, node| node.binary(b, BinaryKind::Sub)),
-    op("TruncateMod", 2, |b, node| node.binary(b, BinaryKind::Rem)),
+    op("TruncateMod", 2, |b, node| divide(b, node, BinaryKind::Rem)),
     op("Equal", 2, |b, node| node.compare(b, CompareKind::Eq))
         .with("incompatible_shape_error")
         .limits(UNLIKE_SHAPES),
@@ -80,7 +80,7 @@ pub const OPERATORS: &[Operator] = &[
     op("ClipByValue", 3, clip),
     op("DivNoNan", 2, |b, node| zero_where_zero(b, node, 1, |b, x, y| b.div(x, y))),
     op("Elu", 1, |b, node| activate(b, node, Activation::Elu { alpha: 1.0, gain: 1.0 })),
-    op("Erfc", 1, |b, node| of_unary(b, node, UnaryKind::Erf, |b, erf| b.sub(1, erf))),
+    op("Erfc", 1, |b, node| node.unary(b, UnaryKind::Erfc)),
     op("Floor", 1, |b, node| round(b, node, UnaryKind::Floor)),
     op("Inv", 1, |b, node| Ok(b.div(1, node.input(0)?))),
     op("IsFinite", 1, |b, node| of_unary(b, node, UnaryKind::Abs, |b, x| b.less(x, f64::INFINITY))),
@@ -129,6 +129,21 @@ fn of_unary(
     Ok(then(b, inner))
 }
 
+/// A division, in which an integer divisor must not be zero.
+fn divide(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    if !b.dtype(node.input(1)?).is_float() {
+        b.not_zero(node.input(1)?);
+    }
+    node.binary(b, kind)
+}
+
+fn pow(b: &mut Builder, node: &Node) -> Result<Value> {
+    if !b.dtype(node.input(1)?).is_float() {
+        b.not_negative(node.input(1)?, "integer exponent");
+    }
+    node.binary(b, BinaryKind::Pow)
+}
+
 fn round(b: &mut Builder, node: &Node, kind: UnaryKind) -> Result<Value> {
     let x = node.input(0)?;
     Ok(if b.dtype(x).is_float() { b.unary(kind, x) } else { x })
@@ -174,7 +189,7 @@ fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
     if node.flag("Truncate")? && loses_digits {
         return Err(unsupported(format!("it truncates {from} to {to}")));
     }
-    Ok(b.cast(x, to))
+    Ok(b.explicit_cast(x, to))
 }
 
 /// Where the bounds cross, the lower one wins.
@@ -199,7 +214,7 @@ fn select_rows(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn truncating_divide(b: &mut Builder, node: &Node) -> Result<Value> {
-    let quotient = b.div(node.input(0)?, node.input(1)?);
+    let quotient = divide(b, node, BinaryKind::Div)?;
     if !b.dtype(quotient).is_float() {
         return Ok(quotient);
     }

@@ -63,6 +63,7 @@ fn resize_image(b: &mut Builder, node: &Node, method: Method) -> Result<Value> {
 fn crop_and_resize(b: &mut Builder, node: &Node) -> Result<Value> {
     node.choice("method", &[("bilinear", ())])?;
     let ([image, boxes], owners, size) = (node.first()?, node.sizes(b, 2)?, node.sizes(b, 3)?);
+    let owners = b.not_negative(owners, "image numbers");
     let (mut positions, mut inside) = (Vec::new(), b.value(1, DType::Bool));
     for axis in 0..2 {
         let (extent, count) = (b.extent(image, axis + 1), b.pick(size, 0, axis));

@@ -24,7 +24,10 @@ macro_rules! scatter {
 }
 
 pub const OPERATORS: &[Operator] = &[
-    op("Gather", 2, |b, node| Ok(b.gather(node.input(0)?, 0, node.input(1)?)))
+    op("Gather", 2, |b, node| {
+        let indices = b.not_negative(node.input(1)?, "indices");
+        Ok(b.gather(node.input(0)?, 0, indices))
+    })
         .with("validate_indices"),
     op("GatherNd", 2, |b, node| Ok(rows(b, node, node.first()?)?.gather(b)))
         .with(POLICY)
@@ -58,6 +61,7 @@ pub const OPERATORS: &[Operator] = &[
 
 fn rows(b: &mut Builder, node: &Node, [data, indices]: [Value; 2]) -> Result<Rows> {
     node.choice(POLICY, &[("", ()), ("DEFAULT", ()), ("ERROR", ())])?;
+    let indices = b.not_negative(indices, "indices");
     Rows::by_tuple(b, data, indices, 0)
 }
 
@@ -73,7 +77,8 @@ fn scatter(
 
 fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
     let axis = node.known(b, 2, "axis")?;
-    gather_in_batches(b, node.first()?, axis, node.get_or("batch_dims", 0)?)
+    let operands = [node.input(0)?, b.not_negative(node.input(1)?, "indices")];
+    gather_in_batches(b, operands, axis, node.get_or("batch_dims", 0)?)
 }
 
 fn top(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {

@@ -1,14 +1,15 @@
 //! Ops that move elements without changing them.
 
-use rt_dialects::graph::{Pad, PadMode, Slice, Squeeze, Tile, Transpose};
+use rt_dialects::graph::{Pad, PadMode, Squeeze, Tile, Transpose};
 use rt_ir::Value;
 
 use super::{ANY, Operator, multi, op};
-use crate::builder::{Builder, END, Operand, extents};
+use crate::builder::{Builder, extents};
 use crate::compose::blocks;
 use crate::compose::indexing::reverse_sequences;
 use crate::compose::split;
 use crate::compose::strided_slice::{Masks, strided_slice};
+use crate::compose::window::window;
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::Result;
@@ -21,7 +22,7 @@ pub const OPERATORS: &[Operator] = &[
     }),
     op("BroadcastTo", 2, |b, node| {
         let shape = node.sizes(b, 1)?;
-        Ok(b.broadcast(node.input(0)?, extents![shape]))
+        Ok(b.broadcast_to(node.input(0)?, shape))
     }),
     op("Concat", ANY, |b, node| concat(b, node, 0)),
     op("ConcatV2", ANY, |b, node| concat(b, node, node.inputs.len().saturating_sub(1))),
@@ -49,7 +50,8 @@ pub const OPERATORS: &[Operator] = &[
     }),
     op("ReverseSequence", 2, |b, node| {
         let (time, batch) = (node.require("seq_dim")?, node.get_or("batch_dim", 0)?);
-        reverse_sequences(b, node.input(0)?, node.input(1)?, time, batch)
+        let lengths = b.not_negative(node.input(1)?, "lengths");
+        reverse_sequences(b, node.input(0)?, lengths, time, batch)
     })
     .with("batch_dim seq_dim"),
     op("ReverseV2", 2, |b, node| {
@@ -112,7 +114,18 @@ fn by_blocks(
 
 fn pad(b: &mut Builder, node: &Node, mode: PadMode) -> Result<Value> {
     let (input, table) = (node.input(0)?, node.sizes(b, 1)?);
+    let table = b.not_negative(table, "paddings");
     let [before, after] = [0, 1].map(|side| b.pick(table, 1, side));
+    if mode != PadMode::Constant {
+        let (shape, widest) = (b.shape(input), b.max(before, after));
+        let fits = match mode {
+            PadMode::Reflect => b.less(widest, shape),
+            _ => b.at_most(widest, shape),
+        };
+        let is_unpadded = b.equal(widest, 0);
+        let holds = b.or(fits, is_unpadded);
+        b.require(holds, "its paddings to be no wider than what it mirrors");
+    }
     let pads = b.concat(&[before, after], 0);
     let pads = if b.is_constant(table) { b.fold(pads) } else { b.resolve(pads) };
     Ok(b.emit(Pad { input, pads, value: node.inputs.get(2).copied(), axes: Vec::new(), mode }))
@@ -131,25 +144,10 @@ fn roll(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(x)
 }
 
-/// A size of -1 takes all that is left.
 fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
     let (input, starts, sizes) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
-    let mut ends = Vec::new();
-    for axis in 0..b.static_extent(sizes, 0, "its number of sizes")?.min(64) {
-        let (start, size) = (b.pick(starts, 0, axis), b.pick(sizes, 0, axis));
-        let end = b.add(start, size);
-        ends.push(match b.known_int(size) {
-            Some(-1) => Operand::Int(END),
-            Some(_) => end.into(),
-            None => {
-                let (is_open, extent) = (b.equal(size, -1), b.extent(input, axis));
-                b.select(is_open, extent, end).into()
-            }
-        });
-    }
-    let ends = b.vector(&ends);
-    let ends = b.resolve(ends);
-    Ok(b.emit(Slice { input, starts, ends, axes: Vec::new(), steps: Vec::new() }))
+    let rank = b.static_extent(sizes, 0, "its number of sizes")?.min(64);
+    Ok(window(b, input, starts, sizes, rank))
 }
 
 fn subscript(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -160,6 +158,7 @@ fn subscript(b: &mut Builder, node: &Node) -> Result<Value> {
         ellipsis: node.get_or("ellipsis_mask", 0)?,
         new_axis: node.get_or("new_axis_mask", 0)?,
         shrink: node.get_or("shrink_axis_mask", 0)?,
+        has_offsets: false,
     };
     let strides = b.known_ints(strides, "strides")?;
     strided_slice(b, x, [begin, end], &strides, masks)

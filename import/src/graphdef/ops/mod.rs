@@ -7,6 +7,7 @@ mod image;
 mod indexing;
 mod layout;
 mod linear;
+mod lists;
 mod normalize;
 mod reduce;
 mod window;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 
 use rt_ir::Value;
 
+pub use self::lists::Writes;
 use super::node::Node;
 use crate::builder::Builder;
 use crate::operator::{self, ANY, Particulars, ToMany, ToOne, Translation, check_input_count};
@@ -29,6 +31,7 @@ const FAMILIES: &[&[Operator]] = &[
     indexing::OPERATORS,
     layout::OPERATORS,
     linear::OPERATORS,
+    lists::OPERATORS,
     normalize::OPERATORS,
     reduce::OPERATORS,
     window::OPERATORS,

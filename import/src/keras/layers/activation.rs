@@ -106,8 +106,8 @@ impl Named {
         let name = json.as_str().or(json["config"].as_str());
         let name = if json.is_null() { Some("linear") } else { name };
         // Unlike the activation of that name, the function approximates by default.
-        let is_function =
-            json["module"].as_str().is_some_and(|it| it.split('.').any(|it| it == "ops"));
+        let module = json["module"].as_str().unwrap_or_default();
+        let is_function = module.starts_with("keras.") && module.split('.').any(|it| it == "ops");
         if name == Some("gelu") && is_function && call.is_keras_3() {
             return Ok(Self::Shared(Activation::GeluTanh));
         }

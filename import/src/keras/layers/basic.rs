@@ -13,7 +13,7 @@ use crate::keras::network;
 use crate::refusal::{Result, invalid};
 
 const fn unchanged(classes: &'static str, masks: Masks) -> Kind {
-    layer(classes, |_, call| Ok(call.masked()?.value)).with(ANY).masks(masks)
+    layer(classes, |_, call| Ok(call.masked()?.value)).masks(masks)
 }
 
 pub const KINDS: &[Kind] = &[
@@ -21,9 +21,11 @@ pub const KINDS: &[Kind] = &[
         "ActivityRegularization AlphaDropout Dropout GaussianDropout GaussianNoise \
          SpatialDropout1D SpatialDropout2D SpatialDropout3D",
         Masks::Kept,
-    ),
+    )
+    .with("data_format l1 l2 noise_shape rate stddev"),
     unchanged("Identity", Masks::KeptSinceKeras3),
-    unchanged("InputLayer StochasticDepth", Masks::Dropped),
+    unchanged("InputLayer", Masks::Dropped).with(ANY),
+    unchanged("StochasticDepth", Masks::Dropped).with("drop_path_rate"),
     layer(
         "RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom",
         |b, call| call.input(b),
@@ -72,6 +74,7 @@ fn einsum_dense(b: &mut Builder, call: &Call) -> Result<Value> {
 fn embedding(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     let (tokens, table) = (call.masked()?.value, call.weight(b, "embeddings")?);
     let indices = if b.dtype(tokens).is_float() { b.cast(tokens, DType::I32) } else { tokens };
+    let indices = b.not_negative(indices, "tokens");
     let mask = call.config.flag("mask_zero")?.then(|| b.compare(CompareKind::Ne, tokens, 0));
     Ok(vec![Masked { value: b.gather(table, 0, indices), mask }])
 }

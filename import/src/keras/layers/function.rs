@@ -8,13 +8,15 @@ use rt_runtime::DType;
 use serde_json::Value as Json;
 
 use super::activation::Named;
+use super::operands::{Numbers, Places, arguments, converted, in_one_type, operand_type, operands};
 use super::{ANY, Kind, layer};
 use crate::builder::{Builder, Over};
 use crate::compose::activation::Activation;
 use crate::compose::strided_slice::{Masks, strided_slice};
-use crate::keras::call::{self, Argument, Call, literal};
+use crate::keras::call::{self, Argument, Call};
 use crate::keras::config::{FromJson, read};
 use crate::keras::layer::{Layer, Origin, origin, snake_case};
+use crate::keras::promotion::float_type;
 use crate::refusal::{Result, invalid, unsupported};
 
 pub const KINDS: &[Kind] = &[layer("SlicingOpLambda TFOpLambda keras.ops", translate)
@@ -42,18 +44,40 @@ const fn function(
 /// The keywords under which the first and the second operand may be given.
 const FIRST: &str = "a condition features input input_tensor logits t tensor values x x1 xs";
 const SECOND: &str = "b x2 y";
+const OPERANDS: Places = [(0, FIRST), (1, SECOND)];
 
-macro_rules! unary {
+macro_rules! of_floats {
     ($names:literal, $kind:ident) => {
-        function($names, "", |b, call| Ok(b.unary(UnaryKind::$kind, first(call)?)))
+        function($names, "", |b, call| {
+            let x = floats(b, call)?;
+            Ok(b.unary(UnaryKind::$kind, x))
+        })
+    };
+}
+
+macro_rules! logical {
+    ($names:literal, $kind:ident) => {
+        function($names, SECOND, |b, call| {
+            let [lhs, rhs] = converted(b, arguments(call, OPERANDS)?, DType::Bool)?;
+            Ok(b.binary(BinaryKind::$kind, lhs, rhs))
+        })
+    };
+}
+
+macro_rules! comparison {
+    ($names:literal, $kind:ident) => {
+        function($names, SECOND, |b, call| {
+            let [lhs, rhs] = operands(b, call, OPERANDS, Numbers::AreTensors)?;
+            Ok(b.compare(CompareKind::$kind, lhs, rhs))
+        })
     };
 }
 
 macro_rules! binary {
-    ($names:literal, $method:ident, $kind:expr) => {
+    ($names:literal, $kind:ident) => {
         function($names, SECOND, |b, call| {
-            let [lhs, rhs] = operands(b, call, [(0, FIRST), (1, SECOND)])?;
-            Ok(b.$method($kind, lhs, rhs))
+            let [lhs, rhs] = operands(b, call, OPERANDS, Numbers::Adapt)?;
+            Ok(b.binary(BinaryKind::$kind, lhs, rhs))
         })
     };
 }
@@ -65,29 +89,41 @@ macro_rules! reduction {
 }
 
 pub const FUNCTIONS: &[Function] = &[
-    unary!("abs absolute", Abs),
-    unary!("cos", Cos),
-    unary!("exp", Exp),
-    unary!("floor", Floor),
-    unary!("log", Log),
-    unary!("logical_not", Not),
-    unary!("negative", Neg),
-    unary!("sin", Sin),
-    unary!("sqrt", Sqrt),
-    binary!("add", binary, BinaryKind::Add),
-    binary!("logical_and", binary, BinaryKind::And),
-    binary!("logical_or", binary, BinaryKind::Or),
-    binary!("maximum", binary, BinaryKind::Max),
-    binary!("minimum", binary, BinaryKind::Min),
-    binary!("multiply", binary, BinaryKind::Mul),
-    binary!("pow power", binary, BinaryKind::Pow),
-    binary!("subtract", binary, BinaryKind::Sub),
-    binary!("eq equal", compare, CompareKind::Eq),
-    binary!("greater", compare, CompareKind::Gt),
-    binary!("greater_equal", compare, CompareKind::Ge),
-    binary!("less", compare, CompareKind::Lt),
-    binary!("less_equal", compare, CompareKind::Le),
-    binary!("ne not_equal", compare, CompareKind::Ne),
+    function("abs absolute", "", |b, call| {
+        let x = first(call)?;
+        Ok(if b.dtype(x) == DType::Bool { x } else { b.unary(UnaryKind::Abs, x) })
+    }),
+    of_floats!("cos", Cos),
+    of_floats!("exp", Exp),
+    of_floats!("floor", Floor),
+    of_floats!("log", Log),
+    function("logical_not", "", |b, call| {
+        let x = b.cast(first(call)?, DType::Bool);
+        Ok(b.unary(UnaryKind::Not, x))
+    }),
+    function("negative", "", |b, call| Ok(b.unary(UnaryKind::Neg, first(call)?))),
+    of_floats!("sin", Sin),
+    of_floats!("sqrt", Sqrt),
+    binary!("add", Add),
+    logical!("logical_and", And),
+    logical!("logical_or", Or),
+    binary!("maximum", Max),
+    binary!("minimum", Min),
+    binary!("multiply", Mul),
+    function("pow power", SECOND, |b, call| {
+        let [base, exponent] = operands(b, call, OPERANDS, Numbers::Adapt)?;
+        if !b.dtype(exponent).is_float() {
+            b.not_negative(exponent, "integer exponent");
+        }
+        Ok(b.pow(base, exponent))
+    }),
+    binary!("subtract", Sub),
+    comparison!("eq equal", Eq),
+    comparison!("greater", Gt),
+    comparison!("greater_equal", Ge),
+    comparison!("less", Lt),
+    comparison!("less_equal", Le),
+    comparison!("ne not_equal", Ne),
     reduction!("max reduce_max", Max),
     reduction!("mean reduce_mean", Mean),
     reduction!("min reduce_min", Min),
@@ -96,21 +132,29 @@ pub const FUNCTIONS: &[Function] = &[
     reduction!("any reduce_any", Max),
     function("broadcast_to", "shape", |b, call| {
         let shape = b.ints(&required::<Vec<i64>>(call, 1, "shape")?);
-        Ok(b.broadcast(first(call)?, &[shape.into()]))
+        Ok(b.broadcast_to(first(call)?, shape))
     }),
     function("cast", "", |b, call| {
-        Ok(b.cast(first(call)?, call::dtype(required(call, 1, "dtype")?)?))
+        Ok(b.explicit_cast(first(call)?, call::dtype(required(call, 1, "dtype")?)?))
     }),
     function("clip clip_by_value", "clip_value_max clip_value_min x_max x_min", |b, call| {
         let low: f64 = required(call, 1, "x_min clip_value_min")?;
-        Ok(b.clamp(first(call)?, low, required::<f64>(call, 2, "x_max clip_value_max")?))
+        let x = counted(b, call)?;
+        Ok(b.clamp(x, low, required::<f64>(call, 2, "x_max clip_value_max")?))
     }),
     function("concat concatenate", "axis", |b, call| {
-        Ok(b.concat(&list(call)?, call.setting(1, "axis")?.unwrap_or(0)))
+        let parts = in_one_type(b, &list(call)?);
+        Ok(b.concat(&parts, call.setting(1, "axis")?.unwrap_or(0)))
     }),
     function("identity stop_gradient", "", |_, call| first(call)),
     function("divide true_divide truediv", SECOND, |b, call| {
-        let [lhs, rhs] = promoted(b, call, [(0, FIRST), (1, SECOND)], true)?;
+        let arguments = arguments(call, OPERANDS)?;
+        let dtype = match operand_type(b, call, arguments, Numbers::Adapt)? {
+            // TensorFlow's own division keeps every digit of these.
+            DType::I32 | DType::U32 if !call.is_keras_3() => DType::F64,
+            dtype => float_type(dtype),
+        };
+        let [lhs, rhs] = converted(b, arguments, dtype)?;
         Ok(b.div(lhs, rhs))
     }),
     function("expand_dims", "axis", |b, call| {
@@ -119,11 +163,16 @@ pub const FUNCTIONS: &[Function] = &[
     function("gelu", "approximate", |b, call| {
         let is_approximate = call.setting(1, "approximate")?.unwrap_or(false);
         let gelu = if is_approximate { Activation::GeluTanh } else { Activation::Gelu };
-        Ok(gelu.apply(b, first(call)?))
+        let x = floats(b, call)?;
+        Ok(gelu.apply(b, x))
     }),
     function("get_item getitem", "key slice_spec", subscript),
     function("matmul", "b transpose_a transpose_b x2", |b, call| {
-        let mut factors = operands(b, call, [(0, FIRST), (1, SECOND)])?;
+        let mut factors = operands(b, call, OPERANDS, Numbers::AreTensors)?;
+        let is_byte_matrix = |&x: &Value| b.dtype(x) == DType::I8 && b.known_rank(x) != Some(1);
+        if call.is_keras_3() && factors.iter().all(is_byte_matrix) {
+            factors = factors.map(|x| b.cast(x, DType::I32));
+        }
         for (position, keyword) in [(0, "transpose_a"), (1, "transpose_b")] {
             if call.setting(2 + position, keyword)? == Some(true) {
                 factors[position] = b.move_axis(factors[position], -1, -2)?;
@@ -134,8 +183,9 @@ pub const FUNCTIONS: &[Function] = &[
     function("ones_like", "", |b, call| fill_like(b, call, 1)),
     function("zeros_like", "", |b, call| fill_like(b, call, 0)),
     function("hard_sigmoid hard_silu relu relu6 selu sigmoid silu softplus tanh", "", |b, call| {
-        let named = Named::find(call, &name(call.layer).unwrap_or_default());
-        Ok(named.ok_or_else(|| invalid("it is no activation"))?.apply(b, first(call)?))
+        let name = name(call.layer).unwrap_or_default();
+        let x = if name.starts_with("relu") { first(call)? } else { floats(b, call)? };
+        Ok(Named::find(call, &name).ok_or_else(|| invalid("it is no activation"))?.apply(b, x))
     }),
     function("reshape", "newshape shape", |b, call| {
         let shape = b.ints(&required::<Vec<i64>>(call, 1, "newshape shape")?);
@@ -144,9 +194,10 @@ pub const FUNCTIONS: &[Function] = &[
     function("softmax", "axis", |b, call| {
         let default = (origin(call.layer.entry) != Origin::Ops).then_some(-1);
         let axis = call.setting(1, "axis")?.or(default);
-        Ok(b.softmax(first(call)?, axis.ok_or_else(|| unsupported("it spans all axes"))?, false))
+        let x = floats(b, call)?;
+        Ok(b.softmax(x, axis.ok_or_else(|| unsupported("it spans all axes"))?, false))
     }),
-    function("square", "", |b, call| Ok(b.mul(first(call)?, first(call)?))),
+    function("square", "", |b, call| counted(b, call).map(|x| b.mul(x, x))),
     function("compat.v1.squeeze squeeze", "axis", |b, call| {
         Ok(b.emit(Squeeze {
             input: first(call)?,
@@ -154,14 +205,15 @@ pub const FUNCTIONS: &[Function] = &[
         }))
     }),
     function("stack", "axis", |b, call| {
-        Ok(b.stack(&list(call)?, call.setting(1, "axis")?.unwrap_or(0)))
+        let parts = in_one_type(b, &list(call)?);
+        Ok(b.stack(&parts, call.setting(1, "axis")?.unwrap_or(0)))
     }),
     function("compat.v1.transpose transpose", "axes perm", |b, call| {
         let perm = call.setting(1, "axes perm")?.unwrap_or_default();
         Ok(b.emit(Transpose { input: first(call)?, perm }))
     }),
     function("where", "x2 y", |b, call| {
-        let [on_true, on_false] = operands(b, call, [(1, "x x1"), (2, "y x2")])?;
+        let [on_true, on_false] = operands(b, call, [(1, "x x1"), (2, "y x2")], Numbers::Adapt)?;
         let condition = b.cast(first(call)?, DType::Bool);
         Ok(b.select(condition, on_true, on_false))
     }),
@@ -219,46 +271,16 @@ fn required<'a, T: FromJson<'a>>(call: &Call<'a>, position: usize, keywords: &st
     call.setting(position, keywords)?.ok_or_else(lacking)
 }
 
-/// Two operands in one element type: the wider of theirs. Either may be a constant.
-fn operands(b: &mut Builder, call: &Call, places: [(usize, &str); 2]) -> Result<[Value; 2]> {
-    promoted(b, call, places, false)
+/// The first operand, as the floats that a function of floats takes it for.
+fn floats(b: &mut Builder, call: &Call) -> Result<Value> {
+    let x = first(call)?;
+    Ok(b.cast(x, float_type(b.dtype(x))))
 }
 
-/// Like [`operands`]. With `to_floats`, integers are not wide enough.
-fn promoted(
-    b: &mut Builder,
-    call: &Call,
-    places: [(usize, &str); 2],
-    to_floats: bool,
-) -> Result<[Value; 2]> {
-    let [Some(lhs), Some(rhs)] = places.map(|(position, names)| call.argument(position, names))
-    else {
-        return Err(invalid("it lacks an operand"));
-    };
-    let tensors = [lhs, rhs].into_iter().flat_map(Argument::tensors).map(|x| b.dtype(x.value));
-    let widest =
-        tensors.max_by_key(|&dtype| (dtype.is_float(), dtype != DType::Bool, dtype.size()));
-    let has_fraction = to_floats
-        || [lhs, rhs].iter().any(|x| matches!(x, Argument::Constant(json) if has_floats(json)));
-    let dtype = match widest {
-        Some(dtype) if dtype.is_float() || !has_fraction => dtype,
-        _ if has_fraction => DType::F32,
-        _ => DType::I32,
-    };
-    let mut value = |operand: &Argument| match (operand, &operand.tensors()[..]) {
-        (Argument::Constant(json), _) => literal(b, json, dtype),
-        (_, [x]) => Ok(b.cast(x.value, dtype)),
-        _ => Err(unsupported("an operand is a list of tensors")),
-    };
-    Ok([value(lhs)?, value(rhs)?])
-}
-
-fn has_floats(json: &Json) -> bool {
-    json.as_array().map_or(json.is_f64(), |items| items.iter().any(has_floats))
-}
-
-fn as_floats(b: &mut Builder, x: Value) -> Value {
-    if b.dtype(x).is_float() { x } else { b.cast(x, DType::F32) }
+/// The first operand, with bools as integers.
+fn counted(b: &mut Builder, call: &Call) -> Result<Value> {
+    let x = first(call)?;
+    Ok(if b.dtype(x) == DType::Bool { b.cast(x, DType::I32) } else { x })
 }
 
 fn fill_like(b: &mut Builder, call: &Call, number: i64) -> Result<Value> {
@@ -274,7 +296,7 @@ fn reduce(b: &mut Builder, call: &Call, kind: ReduceKind) -> Result<Value> {
     let x = first(call)?;
     let x = match name(call.layer).as_deref() {
         Some("all" | "any") => b.cast(x, DType::Bool),
-        Some("mean") => as_floats(b, x),
+        Some("mean") if !b.dtype(x).is_float() => b.cast(x, DType::F32),
         Some("sum") if b.dtype(x) == DType::Bool => b.cast(x, DType::I32),
         Some("sum") if origin(call.layer.entry) == Origin::Ops => match b.dtype(x) {
             DType::U8 | DType::U16 => b.cast(x, DType::U32),

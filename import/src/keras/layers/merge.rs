@@ -4,9 +4,11 @@ use rt_dialects::graph::BinaryKind;
 use rt_ir::Value;
 
 use super::normalize::unit_length;
+use super::operands::in_one_type;
 use super::{Kind, layer, multi};
 use crate::builder::{Builder, Operand, extents};
 use crate::keras::call::{Argument, Call, Masked, literal};
+use crate::keras::promotion::float_type;
 use crate::refusal::{Result, invalid, unsupported};
 
 const MASKS: &str = "Masks, in Keras 3";
@@ -16,7 +18,8 @@ pub const KINDS: &[Kind] = &[
     multi("Average", |b, call| {
         let total = combine(b, call, BinaryKind::Add)?;
         let count = inputs(b, call)?.len() as i64;
-        Ok(vec![Masked { value: b.div(total.value, count), ..total }])
+        let sum = b.cast(total.value, float_type(b.dtype(total.value)));
+        Ok(vec![Masked { value: b.div(sum, count), ..total }])
     })
     .limits(MASKS),
     multi("Concatenate", concatenate).with("axis"),
@@ -67,6 +70,7 @@ fn combine(b: &mut Builder, call: &Call, kind: BinaryKind) -> Result<Masked> {
         let missing = if rank == 0 { 0 } else { highest - rank };
         aligned.push(b.unsqueeze(x.value, &Vec::from_iter(1..=missing)));
     }
+    let aligned = in_one_type(b, &aligned);
     let value = aligned[1..].iter().fold(aligned[0], |all, &x| b.binary(kind, all, x));
     Ok(Masked { value, mask: merged_mask(b, call, &inputs) })
 }
@@ -83,7 +87,8 @@ fn merged_mask(b: &mut Builder, call: &Call, inputs: &[Masked]) -> Option<Value>
 
 fn concatenate(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     let (inputs, axis) = (inputs(b, call)?, call.config.get_or("axis", -1)?);
-    let value = b.concat(&Vec::from_iter(inputs.iter().map(|x| x.value)), axis);
+    let parts = in_one_type(b, &Vec::from_iter(inputs.iter().map(|x| x.value)));
+    let value = b.concat(&parts, axis);
     if inputs.iter().all(|x| x.mask.is_none()) {
         return Ok(vec![value.into()]);
     }

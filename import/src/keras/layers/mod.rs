@@ -6,8 +6,10 @@ mod basic;
 mod function;
 mod merge;
 mod normalize;
+mod operands;
 mod recurrent;
 mod reshape;
+mod signature;
 mod window;
 
 use std::collections::HashMap;
@@ -17,6 +19,7 @@ use rt_ir::Value;
 use rt_runtime::DType;
 use serde_json::Value as Json;
 
+pub use self::signature::is_impostor;
 #[cfg(test)]
 pub use self::{activation::NAMED as ACTIVATIONS, function::FUNCTIONS};
 use super::call::{self, Argument, Call, Masked};
@@ -175,7 +178,8 @@ impl Kind {
 
     pub fn translate(&self, b: &mut Builder, mut call: Call) -> Result<Vec<Masked>> {
         self.check_options(&call)?;
-        // A layer of 16-bit floats computes in f32, and rounds once at the end.
+        // A layer of 16-bit floats computes in f32.
+        let given = call.masked().ok();
         let declared = if self.is_typed { float_type(call.config)? } else { None };
         if let Some(declared) = declared {
             call.dtype = if declared == DType::F64 { DType::F64 } else { DType::F32 };
@@ -197,7 +201,14 @@ impl Kind {
                 vec![Masked { value: translate(b, &call)?, mask }]
             }
         };
-        Ok(outputs.into_iter().map(|y| cast_floats(b, y, declared.as_slice())).collect())
+        // A layer that does nothing gives back the very tensor, and so shares its mask's fate.
+        let taken = call.masked().ok().map(|x| x.value);
+        let given = given.filter(|x| Some(b.dtype(x.value)) == declared);
+        let restore = |y: Masked| match given {
+            Some(given) if Some(y.value) == taken => Masked { value: given.value, ..y },
+            _ => cast_floats(b, y, declared.as_slice()),
+        };
+        Ok(outputs.into_iter().map(restore).collect())
     }
 
     fn check_options(&self, call: &Call) -> Result<()> {
@@ -243,7 +254,7 @@ fn is_on(option: &Json) -> bool {
 }
 
 /// The type of float that a layer's `dtype` has it compute in: a name, or a policy with a name.
-fn float_type(config: Config) -> Result<Option<DType>> {
+pub fn float_type(config: Config) -> Result<Option<DType>> {
     let policy = &config.0["dtype"];
     if policy.is_null() {
         return Ok(None);

@@ -131,7 +131,10 @@ fn by_statistics(b: &mut Builder, call: &Call) -> Result<Value> {
     let mut statistic = |name: &str| {
         let weight = call.optional_weight(b, name)?;
         let value = weight.map_or_else(|| literal(b, &call.config.0[name], call.dtype), Ok)?;
-        if b.rank(value)? == axes.len() as i64 { spread(b, value, x, &axes) } else { Ok(value) }
+        // Its own axes are the last of those that the layer keeps.
+        let skipped = axes.len().checked_sub(b.rank(value)? as usize);
+        let skipped = skipped.ok_or_else(|| invalid(format!("its {name} has too many axes")))?;
+        spread(b, value, x, &axes[skipped..])
     };
     let (mean, variance) = (statistic("mean")?, statistic("variance")?);
     let deviation = b.unary(UnaryKind::Sqrt, variance);

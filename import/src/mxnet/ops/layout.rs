@@ -154,7 +154,14 @@ fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn slice_axis(b: &mut Builder, node: &Node) -> Result<Value> {
     let (begin, end) = (node.require::<i64>("begin")?, node.get_or("end", END)?);
-    Ok(b.slice(node.input(0)?, node.require("axis")?, begin, end))
+    let (x, axis) = (node.input(0)?, node.require("axis")?);
+    let farthest = if end == END { begin.abs() } else { begin.abs().max(end.abs()) };
+    if farthest > 0 {
+        let extent = b.extent(x, axis);
+        let is_inside = b.at_most(farthest, extent);
+        b.require(is_inside, "its `begin` and `end` to lie within their axis");
+    }
+    Ok(b.slice(x, axis, begin, end))
 }
 
 /// `size` elements of `axis` from `start` on, which must all exist.

@@ -6,7 +6,7 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over};
-use crate::compose::resize::{Coordinates, Filter, Resize, Target};
+use crate::compose::resize::{Coordinates, Filter, Resize, Target, read};
 use crate::mxnet::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
@@ -57,7 +57,7 @@ fn up_sampling(b: &mut Builder, node: &Node) -> Result<Value> {
 fn bilinear_resize(b: &mut Builder, node: &Node) -> Result<Value> {
     let is_like = node.choice("mode", &[("size", false), ("like", true)])?;
     let is_aligned = node.get_or("align_corners", true)?;
-    let coordinates = if is_aligned { Coordinates::AlignCorners } else { Coordinates::HalfPixel };
+    let coordinates = if is_aligned { Coordinates::AlignCorners } else { Coordinates::PytorchHalfPixel };
     let resize =
         Resize { filter: Filter::Linear, coordinates, antialias: false, exclude_outside: false };
     let mut y = node.input(0)?;
@@ -78,7 +78,6 @@ fn bilinear_resize(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(y)
 }
 
-/// Bins overlap where they do not divide the input, so each axis is a product with their weights.
 fn adaptive_pooling(b: &mut Builder, node: &Node) -> Result<Value> {
     let mut y = node.input(0)?;
     let counts = match node.ints("output_size")?[..] {
@@ -86,23 +85,37 @@ fn adaptive_pooling(b: &mut Builder, node: &Node) -> Result<Value> {
             return Ok(b.reduce(ReduceKind::Mean, y, Over::SPATIAL, true));
         }
         [both] => [both, both],
-        [rows, columns] => [columns, rows],
+        [rows, columns] => [rows, columns],
         _ => return Err(invalid("its `output_size` has over two numbers")),
     };
-    for count in counts {
-        let extent = b.extent(y, 3);
-        let (pixels, bins) = (b.iota(extent), b.iota(count));
-        // In units of which a pixel has `count` and a bin has `extent`.
-        let pixels = b.trailing_ones(pixels, 1);
-        let (pixel_start, bin_start) = (b.mul(pixels, count), b.mul(bins, extent));
-        let (pixel_end, bin_end) = (b.add(pixel_start, count), b.add(bin_start, extent));
-        let (is_early, is_late) = (b.less(pixel_start, bin_end), b.less(bin_start, pixel_end));
-        let touches = b.and(is_early, is_late);
-        let touches = b.cast_like(touches, y);
-        let sizes = b.sum(touches, Over::Axes(&[0]), true);
-        let weights = b.div(touches, sizes);
-        let pooled = b.matmul(y, weights);
-        y = b.transpose(pooled, &[0, 1, 3, 2]);
+    for (axis, count) in (2..).zip(counts) {
+        y = mean_of_bins(b, y, axis, count)?;
     }
     Ok(y)
+}
+
+/// The means of `count` bins along `axis`. They overlap where they do not divide it.
+fn mean_of_bins(b: &mut Builder, x: Value, axis: i64, count: i64) -> Result<Value> {
+    let ceil_div = |b: &mut Builder, total: Value| {
+        let raised = b.add(total, count - 1);
+        b.floor_div(raised, count)
+    };
+    let (extent, bins) = (b.extent(x, axis), b.iota(count));
+    let scaled_starts = b.mul(bins, extent);
+    let scaled_ends = b.add(scaled_starts, extent);
+    let (starts, ends) = (b.floor_div(scaled_starts, count), ceil_div(b, scaled_ends));
+
+    // Every bin is read as if it were the longest. Pixels are offset by bin.
+    let width = ceil_div(b, extent);
+    let longest = b.add(width, 1);
+    let offsets = b.iota(longest);
+    let offsets = b.trailing_ones(offsets, 1);
+    let pixels = b.add(offsets, starts);
+    let (is_inside, last) = (b.less(pixels, ends), b.sub(extent, 1));
+    let (values, is_inside) = (read(b, x, axis, pixels, last), b.along(is_inside, axis, x)?);
+    let values = b.select(is_inside, values, 0);
+    let (sums, sizes) = (b.sum(values, Over::Axes(&[axis]), false), b.sub(ends, starts));
+    let sizes = b.cast_like(sizes, x);
+    let sizes = b.along(sizes, axis, x)?;
+    Ok(b.div(sums, sizes))
 }

@@ -4,7 +4,7 @@ use rt_dialects::graph::{AvgPool, Conv, ConvTranspose, MaxPool, Padding, ReduceK
 use rt_ir::Value;
 
 use super::{Operator, op};
-use crate::builder::{Builder, Over};
+use crate::builder::{Builder, Operand, Over, extents};
 use crate::mxnet::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
@@ -110,6 +110,9 @@ fn pooling(b: &mut Builder, node: &Node) -> Result<Value> {
     if ceil_mode {
         check_last_windows(b, input, &window)?;
     }
+    if node.operator == "Pooling_v1" {
+        return Ok(pooling_v1(b, input, kind, window, ceil_mode));
+    }
     let Window { kernel, strides, dilations, margins } = window;
     let (pads, padding) = (margins.repeat(2), Padding::Explicit);
     let (count_padding, gain) = match kind {
@@ -125,6 +128,33 @@ fn pooling(b: &mut Builder, node: &Node) -> Result<Value> {
         AvgPool { input, kernel, strides, dilations, pads, padding, ceil_mode, count_padding };
     let means = b.emit(pool);
     Ok(b.affine(means, gain, 0.0))
+}
+
+/// The padding is zeros, which take part in a maximum. A mean divides by the whole window, even
+/// where that overhangs the padding.
+fn pooling_v1(
+    b: &mut Builder,
+    mut input: Value,
+    kind: ReduceKind,
+    window: Window,
+    ceil_mode: bool,
+) -> Value {
+    let Window { kernel, strides, dilations, margins } = window;
+    let is_max = kind == ReduceKind::Max;
+    for (axis, (&margin, &stride)) in (2..).zip(margins.iter().zip(&strides)) {
+        let overhang = if ceil_mode && !is_max { stride - 1 } else { 0 };
+        input = b.pad(input, axis, extents![margin, margin + overhang], 0);
+    }
+    let (pads, padding) = (Vec::new(), Padding::Explicit);
+    if is_max {
+        return b.emit(MaxPool { input, kernel, strides, dilations, pads, padding, ceil_mode });
+    }
+    let taps = kernel.iter().map(|&taps| taps as f64).product();
+    let (ceil_mode, count_padding) = (false, true);
+    let pool =
+        AvgPool { input, kernel, strides, dilations, pads, padding, ceil_mode, count_padding };
+    let means = b.emit(pool);
+    if kind == ReduceKind::Sum { b.mul(means, Operand::Float(taps)) } else { means }
 }
 
 /// Rounding up, MXNet keeps a last window that holds none of the input. Its result depends on how

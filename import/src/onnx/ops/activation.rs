@@ -17,7 +17,6 @@ macro_rules! activation {
             let $node = node;
             Ok($activation.apply(b, node.input(0)?))
         })
-        .in_f32()
     };
 }
 
@@ -40,7 +39,7 @@ pub const OPERATORS: &[Operator] = &[
     activation!("Swish", |node| swish(node)?).with("alpha"),
     activation!("ThresholdedRelu", |node| thresholded_relu(node)?).with("alpha"),
     multi("Dropout", 3, dropout).with("ratio seed").limits("training mode with a ratio above 0"),
-    op("GeGLU", 2, |b, node| gated(b, node, gelu(node)?)).with("approximate").in_f32(),
+    op("GeGLU", 2, |b, node| gated(b, node, gelu(node)?)).with("approximate"),
     op("Hardmax", 1, |b, node| classify(b, node, hardmax)).with("axis"),
     op("LogSoftmax", 1, |b, node| classify(b, node, |b, x, axis| Ok(b.softmax(x, axis, true))))
         .with("axis"),
@@ -48,7 +47,7 @@ pub const OPERATORS: &[Operator] = &[
     op("Shrink", 1, shrink).with("bias lambd"),
     op("Softmax", 1, |b, node| classify(b, node, |b, x, axis| Ok(b.softmax(x, axis, false))))
         .with("axis"),
-    op("SwiGLU", 2, |b, node| gated(b, node, swish(node)?)).with("alpha").in_f32(),
+    op("SwiGLU", 2, |b, node| gated(b, node, swish(node)?)).with("alpha"),
 ];
 
 fn gelu(node: &Node) -> Result<Activation> {

@@ -1,11 +1,11 @@
 //! Attention and its position embedding.
 
-use rt_dialects::graph::{ReduceKind, UnaryKind};
+use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, multi, op};
-use crate::builder::{Builder, Iteration, Over, extents};
+use crate::builder::{Builder, Iteration, extents};
 use crate::compose::activation::Activation;
 use crate::compose::attention::{
     bias, lag, merge_heads, mix, rotate, scale_or_default, scores, share_heads, split_heads,
@@ -41,7 +41,7 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         (key, value) = (b.concat(&[past_key, key], 2), b.concat(&[node.input(5)?, value], 2));
     }
 
-    // Each side takes half of the scale, which keeps 16-bit products in range.
+    // As in the standard's function body, each side takes half of the scale.
     let scale = scale_or_default(b, query, node.get("scale")?);
     let scale = b.unary(UnaryKind::Sqrt, scale);
     let scale = b.cast_like(scale, query);
@@ -54,7 +54,7 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let bias = attention_bias(b, node, query, key)?;
     let biased = b.add_optional(capped, bias);
     let precise = b.cast(biased, node.dtype("softmax_precision")?.unwrap_or(b.dtype(biased)));
-    let weights = softmax_in_own_precision(b, precise);
+    let weights = b.softmax(precise, -1, false);
     let weights = b.cast_like(weights, query);
 
     let values = b.cast_like(value, query);
@@ -67,25 +67,6 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         .and_then(|mode| stages.get(mode));
     let shown = shown.ok_or_else(|| invalid("its `qk_matmul_output_mode` must be 0 to 3"))?;
     Ok(vec![if is_merged { merge_heads(b, mixed) } else { mixed }, key, value, *shown])
-}
-
-/// The standard says which type this softmax is computed in. For f16 that takes the steps of
-/// `Softmax`'s function body, since the graph's own op works in f32 and rounds once.
-fn softmax_in_own_precision(b: &mut Builder, scores: Value) -> Value {
-    if b.dtype(scores) != DType::F16 {
-        return b.softmax(scores, -1, false);
-    }
-    let peak = b.reduce(ReduceKind::Max, scores, Over::Axes(&[-1]), true);
-    let shifted = b.sub(scores, peak);
-    let powers = b.unary(UnaryKind::Exp, shifted);
-    let powers = b.widen(powers);
-    let total = b.sum(powers, Over::Axes(&[-1]), true);
-    // Over 65,504 keys can sum to more than an f16 holds.
-    let rounded = b.cast(total, DType::F16);
-    let (overflows, rounded) = (b.unary(UnaryKind::IsInf, rounded), b.widen(rounded));
-    let total = b.select(overflows, total, rounded);
-    let weights = b.div(powers, total);
-    b.cast(weights, DType::F16)
 }
 
 /// The sum of all the node's masks, as something to add to the scores.

@@ -14,6 +14,9 @@ use crate::refusal::{Result, unsupported};
 /// These apply only to 8-bit floats, which are refused.
 const FLOAT8_OPTIONS: &str = "saturate round_mode";
 
+/// An `f32` holds every integer up to this.
+const EXACT_IN_F32: f64 = 16_777_216.0;
+
 pub const OPERATORS: &[Operator] = &[
     op("Abs", 1, |b, node| node.unary(b, UnaryKind::Abs)).always(),
     op("Acos", 1, |b, node| node.unary(b, UnaryKind::Acos)).always(),
@@ -63,12 +66,12 @@ pub const OPERATORS: &[Operator] = &[
     op("BitCast", 1, bit_cast).with("to").limits("casts to bool"),
     op("BitShift", 2, bit_shift).with("direction"),
     op("Cast", 1, cast).with("to saturate round_mode"),
-    op("CastLike", 2, |b, node| Ok(b.cast_like(node.input(0)?, node.input(1)?)))
+    op("CastLike", 2, |b, node| Ok(b.explicit_cast(node.input(0)?, b.dtype(node.input(1)?))))
         .with(FLOAT8_OPTIONS),
     op("Clip", 3, clip).with("min max"),
     op("IsInf", 1, is_inf).with("detect_negative detect_positive"),
     op("Max", ANY, |b, node| combine(b, node, BinaryKind::Max)),
-    op("Mean", ANY, mean).in_f32(),
+    op("Mean", ANY, mean),
     op("Min", ANY, |b, node| combine(b, node, BinaryKind::Min)),
     op("Mod", 2, modulo).with("fmod"),
     op("Pow", 2, pow),
@@ -95,14 +98,22 @@ fn bit_shift(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
-    Ok(b.cast(node.input(0)?, tensor::dtype(node.require("to")?)?))
+    Ok(b.explicit_cast(node.input(0)?, tensor::dtype(node.require("to")?)?))
 }
 
 fn clip(b: &mut Builder, node: &Node) -> Result<Value> {
     let mut x = node.input(0)?;
-    let bounds = [("min", 1, BinaryKind::Max, f32::MIN), ("max", 2, BinaryKind::Min, f32::MAX)];
-    for (name, index, kind, widest) in bounds {
-        let default = (node.opset < 11).then_some(f64::from(widest));
+    // A bound that is left out is the largest finite number, so infinities are still clipped.
+    let largest = match b.dtype(x) {
+        DType::F16 => Some(half::f16::MAX.to_f64()),
+        DType::BF16 => Some(half::bf16::MAX.to_f64()),
+        DType::F64 if node.opset >= 11 => Some(f64::MAX),
+        DType::F32 | DType::F64 => Some(f32::MAX.into()),
+        _ => None,
+    };
+    let bounds = [("min", 1, BinaryKind::Max, -1.0), ("max", 2, BinaryKind::Min, 1.0)];
+    for (name, index, kind, sign) in bounds {
+        let default = largest.map(|largest| sign * largest);
         if let Some(bound) = node.optional(index) {
             let bound = b.only_element(bound);
             x = b.binary(kind, x, bound);
@@ -142,11 +153,24 @@ fn pow(b: &mut Builder, node: &Node) -> Result<Value> {
     let [base, exponent] = node.first()?;
     let common = match (b.dtype(base), b.dtype(exponent)) {
         (same, other) if same == other => same,
+        (_, DType::F64) => DType::F64,
         (DType::F16 | DType::BF16 | DType::F32, _) => DType::F32,
         (first, second) if first.is_float() || second.is_float() => DType::F64,
         _ => DType::I64,
     };
-    let (wide_base, exponent) = (b.cast(base, common), b.cast(exponent, common));
-    let power = b.pow(wide_base, exponent);
+    // An exporter's `x ** 2` should stay a square, whatever the type of its 2.
+    let is_small = |number: f64| f64::from(number as f32) == number && number.abs() < EXACT_IN_F32;
+    let is_exact = b.known_float(exponent).is_some_and(is_small);
+    let common = if is_exact && b.dtype(base) == DType::F32 { DType::F32 } else { common };
+    let (wide_base, wide_exponent) = (b.cast(base, common), b.cast(exponent, common));
+    let mut power = b.pow(wide_base, wide_exponent);
+    if common.is_float() && !b.dtype(exponent).is_float() && !is_exact {
+        // As a float, a large odd exponent becomes even, and the power loses its sign.
+        let (parity, rounded_parity) = (b.and(exponent, 1), b.modulo(wide_exponent, 2));
+        let (is_odd, seems_even) = (b.equal(parity, 1), b.equal(rounded_parity, 0));
+        let (is_lost, is_negative) = (b.and(is_odd, seems_even), b.less(wide_base, 0));
+        let (is_flipped, negated) = (b.and(is_lost, is_negative), b.unary(UnaryKind::Neg, power));
+        power = b.select(is_flipped, negated, power);
+    }
     Ok(b.cast_like(power, base))
 }

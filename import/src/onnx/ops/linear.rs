@@ -28,7 +28,7 @@ pub fn gemm(b: &mut Builder, node: &Node) -> Result<Value> {
     };
     let rhs = matrix(b, rhs, node.flag("transB")?);
     let (alpha, beta) = (node.get_or("alpha", 1.0)?, node.get_or("beta", 1.0)?);
-    let product = scalable_product(b, [lhs, rhs], alpha);
+    let product = b.matmul(lhs, rhs);
     // As in BLAS, a bias that is scaled by zero is not read.
     let mut terms = vec![(product, alpha)];
     terms.extend(node.optional(2).filter(|_| beta != 0.0).map(|bias| (bias, beta)));
@@ -42,12 +42,6 @@ pub fn gemm(b: &mut Builder, node: &Node) -> Result<Value> {
         sum = Some(sum.map_or(term, |sum| b.add(sum, term)));
     }
     Ok(b.cast_like(sum.unwrap_or(product), lhs))
-}
-
-/// A product of 16-bit floats may only be in their range once it is scaled by `alpha`.
-pub fn scalable_product(b: &mut Builder, factors: [Value; 2], alpha: f64) -> Value {
-    let [lhs, rhs] = factors.map(|x| if alpha == 1.0 { x } else { b.widen(x) });
-    b.matmul(lhs, rhs)
 }
 
 fn matrix(b: &mut Builder, input: Value, transposed: bool) -> Value {

@@ -13,9 +13,8 @@ use crate::refusal::Result;
 
 pub const OPERATORS: &[Operator] = &[
     op("NegativeLogLikelihoodLoss", 3, |b, node| loss(b, node, node.input(0)?))
-        .with("ignore_index reduction")
-        .in_f32(),
-    multi("SoftmaxCrossEntropyLoss", 3, cross_entropy).with("ignore_index reduction").in_f32(),
+        .with("ignore_index reduction"),
+    multi("SoftmaxCrossEntropyLoss", 3, cross_entropy).with("ignore_index reduction"),
 ];
 
 #[derive(Clone, Copy)]

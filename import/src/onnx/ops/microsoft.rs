@@ -3,7 +3,7 @@
 use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 
-use super::linear::{gemm, scalable_product};
+use super::linear::gemm;
 use super::window::conv;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over};
@@ -19,9 +19,9 @@ const STATISTICS: &str = "the mean and deviation outputs";
 
 pub const OPERATORS: &[Operator] = &[
     op("BiasAdd", 3, bias_add).in_domain(DOMAIN),
-    op("BiasGelu", 2, |b, node| biased(b, node, Activation::Gelu)).in_f32().in_domain(DOMAIN),
-    op("BiasSplitGelu", 2, bias_split_gelu).in_f32().in_domain(DOMAIN),
-    op("FastGelu", 2, |b, node| biased(b, node, Activation::GeluTanh)).in_f32().in_domain(DOMAIN),
+    op("BiasGelu", 2, |b, node| biased(b, node, Activation::Gelu)).in_domain(DOMAIN),
+    op("BiasSplitGelu", 2, bias_split_gelu).in_domain(DOMAIN),
+    op("FastGelu", 2, |b, node| biased(b, node, Activation::GeluTanh)).in_domain(DOMAIN),
     op("FusedConv", 4, fused_conv)
         .with("activation activation_params auto_pad dilations group kernel_shape pads strides")
         .in_domain(DOMAIN),
@@ -33,26 +33,23 @@ pub const OPERATORS: &[Operator] = &[
     op("FusedMatMul", 2, fused_matmul)
         .with("alpha transA transB transBatchA transBatchB")
         .in_domain(DOMAIN),
-    op("Gelu", 1, |b, node| biased(b, node, Activation::Gelu)).in_f32().in_domain(DOMAIN),
+    op("Gelu", 1, |b, node| biased(b, node, Activation::Gelu)).in_domain(DOMAIN),
     op("QuickGelu", 1, |b, node| {
         biased(b, node, Activation::Swish { alpha: node.get_or("alpha", 1.702)? })
     })
     .with("alpha")
-    .in_f32()
     .in_domain(DOMAIN),
     multi("SkipLayerNormalization", 5, |b, node| {
         skip_norm(b, node, standardize, node.optional(3), node.optional(4))
     })
     .with("epsilon")
     .limits(STATISTICS)
-    .in_f32()
     .in_domain(DOMAIN),
     multi("SkipSimplifiedLayerNormalization", 4, |b, node| {
         skip_norm(b, node, rms, None, node.optional(3))
     })
     .with("epsilon")
     .limits(STATISTICS)
-    .in_f32()
     .in_domain(DOMAIN),
 ];
 
@@ -128,9 +125,8 @@ fn fused_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
         }
     }
     let alpha = node.get_or("alpha", 1.0)?;
-    let product = scalable_product(b, operands, alpha);
-    let scaled = b.affine(product, alpha, 0.0);
-    Ok(b.cast_like(scaled, operands[0]))
+    let product = b.matmul(operands[0], operands[1]);
+    Ok(b.affine(product, alpha, 0.0))
 }
 
 pub type Normalize = fn(&mut Builder, Value, Over, f64) -> Value;

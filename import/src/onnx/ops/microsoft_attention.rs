@@ -22,7 +22,7 @@ pub const OPERATORS: &[Operator] = &[
         .limits("rotary embedding, a shared cache buffer, and masks of rank 4 or with start positions")
         .in_f32()
         .in_domain(DOMAIN),
-    multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_f32().in_domain(DOMAIN),
+    multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_domain(DOMAIN),
     multi("GroupQueryAttention", 10, group_query_attention)
         .with("do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap")
         .limits("smooth softmax, an attention bias, and a quantised cache")
@@ -90,11 +90,12 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         let projected = b.add_optional(projected, bias);
         split_heads(b, projected, heads)
     });
+    let new_keys = b.extent(key, 2);
     if let Some(past) = node.optional(4) {
         let (past_key, past_value) = (b.pick(past, 0, 0), b.pick(past, 0, 1));
         (key, value) = (b.concat(&[past_key, key], 2), b.concat(&[past_value, value], 2));
     }
-    let y = attend(b, node, [query, key, value], node.optional(3))?;
+    let y = attend(b, node, [query, key, value], new_keys, node.optional(3))?;
     Ok(vec![y, b.stack(&[key, value], 0)])
 }
 
@@ -116,18 +117,21 @@ fn multi_head_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
             *part = split_heads(b, biased, heads);
         }
     }
+    let new_keys = b.extent(parts[1], 2);
     if let Some(past_key) = node.optional(6) {
         parts[1] = b.concat(&[past_key, parts[1]], 2);
         parts[2] = b.concat(&[node.input(7)?, parts[2]], 2);
     }
-    Ok(vec![attend(b, node, parts, node.optional(4))?, parts[1], parts[2]])
+    Ok(vec![attend(b, node, parts, new_keys, node.optional(4))?, parts[1], parts[2]])
 }
 
+/// The last `new_keys` of the keys are not from the past.
 /// `mask` is each sequence's number of keys, or is above zero for each key that counts.
 fn attend(
     b: &mut Builder,
     node: &Node,
     [query, key, value]: [Value; 3],
+    new_keys: Value,
     mask: Option<Value>,
 ) -> Result<Value> {
     let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
@@ -135,7 +139,9 @@ fn attend(
     let scaled = b.mul(query, scale);
     let scores = scores(b, scaled, key);
     let (queries, keys) = (b.extent(query, 2), b.extent(key, 2));
-    let mut scores = b.add_optional(scores, node.optional(5));
+    let scores = b.add_optional(scores, node.optional(5));
+    let zero = b.value(0, b.dtype(scores));
+    let mut penalty = None;
     if let Some(mask) = mask {
         let mask = b.cast(mask, DType::I64);
         let allowed = match b.rank(mask)? {
@@ -151,16 +157,19 @@ fn attend(
             }
             rank => return Err(unsupported(format!("its mask has rank {rank}"))),
         };
-        let zero = b.value(0, b.dtype(scores));
-        let penalty = b.select(allowed, zero, node.get_or("mask_filter_value", -10000.0)?);
-        scores = b.add(scores, penalty);
+        penalty = Some(b.select(allowed, zero, node.get_or("mask_filter_value", -10000.0)?));
     }
     if node.flag("unidirectional")? {
-        let past = b.sub(keys, queries);
+        let past = b.sub(keys, new_keys);
         let lag = lag(b, query, key, past);
-        let is_future = b.less(lag, 0);
-        scores = b.select(is_future, f64::NEG_INFINITY, scores);
+        // ONNX Runtime hides nothing from the last query, even where there are keys after it.
+        let (rows, last) = (b.positions(lag, 0)?, b.sub(queries, 1));
+        let (is_future, is_limited) = (b.less(lag, 0), b.less(rows, last));
+        let is_hidden = b.and(is_future, is_limited);
+        // Its penalty is finite, so a query whose own keys have that penalty too sees all alike.
+        penalty = Some(b.select(is_hidden, f64::from(f32::MIN), penalty.unwrap_or(zero)));
     }
+    let scores = b.add_optional(scores, penalty);
     let weights = b.softmax(scores, -1, false);
     let mixed = mix(b, weights, value);
     Ok(merge_heads(b, mixed))
@@ -189,14 +198,18 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let start = b.max(start, 0);
 
     if node.flag("do_rotary")? {
-        let (first, steps) = (b.trailing_ones(start, 1), b.iota(length));
-        let positions = node.optional(9).unwrap_or_else(|| b.add(first, steps));
-        let [cos, sin] = [node.input(7)?, node.input(8)?].map(|table| {
-            let table = b.gather(table, 0, positions);
-            b.unsqueeze(table, &[1])
-        });
+        let positions = rotary_positions(b, node.optional(9), start, length, total);
+        let tables = [node.input(7)?, node.input(8)?];
         let interleaved = node.flag("rotary_interleaved")?;
-        [query, key] = [query, key].map(|x| rotate(b, x, cos, sin, interleaved));
+        [query, key] = [query, key].map(|x| {
+            let count = b.extent(x, 2);
+            let own = if b.provably_equal(count, length) { positions } else { b.slice(positions, 1, 0, count) };
+            let [cos, sin] = tables.map(|table| {
+                let table = b.gather(table, 0, own);
+                b.unsqueeze(table, &[1])
+            });
+            rotate(b, x, cos, sin, interleaved)
+        });
     }
     let start = b.trailing_ones(start, 3);
     let key = extend_cache(b, node.optional(3), key, start, total)?;
@@ -218,7 +231,28 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     Ok(vec![merge_heads(b, mixed), key, value])
 }
 
+/// The position of each of `length` new tokens, by batch: the `given` ones, or those from each
+/// sequence's `start`. A first prompt counts up from the very first position that is given.
+fn rotary_positions(
+    b: &mut Builder,
+    given: Option<Value>,
+    start: Value,
+    length: Value,
+    total: Value,
+) -> Value {
+    let steps = b.iota(length);
+    let Some(given) = given else {
+        let first = b.trailing_ones(start, 1);
+        return b.add(first, steps);
+    };
+    let row = b.slice(given, 0, 0, 1);
+    let first = b.slice(row, 1, 0, 1);
+    let (counted, is_prompt) = (b.add(first, steps), b.equal(length, total));
+    b.select(is_prompt, counted, given)
+}
+
 /// `past` up to each sequence's `start`, then `new`, then zeros, in at least `total` positions.
+/// A layer that shares another's cache has nothing `new`, and keeps all of `past`.
 fn extend_cache(
     b: &mut Builder,
     past: Option<Value>,
@@ -232,6 +266,8 @@ fn extend_cache(
     let joined = b.concat(&[past, new], 2);
     let joined = b.pad(joined, 2, extents![0, 1], 0);
 
+    let is_shared = b.equal(length, 0);
+    let start = b.select(is_shared, stored, start);
     let positions = b.iota(capacity);
     let positions = b.trailing_ones(positions, 1);
     let (is_old, offset) = (b.less(positions, start), b.sub(positions, start));

@@ -115,7 +115,8 @@ impl Operator {
         self
     }
 
-    /// Computes in f32 when the first float input has 16 bits, and rounds once at the end.
+    /// Gives the translation f32 in place of 16-bit floats. It is for one that mixes them with f32
+    /// values of its own, or carries them round a loop, which would round them.
     const fn in_f32(mut self) -> Self {
         self.particulars.in_f32 = true;
         self

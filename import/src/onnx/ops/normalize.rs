@@ -18,11 +18,11 @@ pub const OPERATORS: &[Operator] = &[
         .with("epsilon momentum spatial training_mode")
         .limits("the training outputs of opsets before 14"),
     op("GroupNormalization", 3, group_norm).with("epsilon num_groups stash_type"),
-    op("InstanceNormalization", 3, instance_norm).with("epsilon").in_f32(),
-    op("LRN", 1, local_response_norm).with("alpha beta bias size").in_f32(),
+    op("InstanceNormalization", 3, instance_norm).with("epsilon"),
+    op("LRN", 1, local_response_norm).with("alpha beta bias size"),
     multi("LayerNormalization", 3, layer_norm).with("axis epsilon stash_type"),
-    op("LpNormalization", 1, lp_normalize).with("axis p").in_f32(),
-    op("MeanVarianceNormalization", 1, mean_variance_norm).with("axes epsilon").in_f32(),
+    op("LpNormalization", 1, lp_normalize).with("axis p"),
+    op("MeanVarianceNormalization", 1, mean_variance_norm).with("axes epsilon"),
     op("RMSNormalization", 2, rms_norm).with("axis epsilon stash_type"),
     // ONNX Runtime writes its own name for the same thing in the standard domain.
     op("SimplifiedLayerNormalization", 2, rms_norm).with("axis epsilon stash_type"),
@@ -108,7 +108,7 @@ fn layer_norm(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (wide, axes) = (stashed(b, node, x)?, trailing_axes(b, node, x)?);
     let moments = Moments::of(b, wide, Over::Axes(&axes));
     let factor = moments.inverse_deviation(b, epsilon(node)?);
-    let normal = b.mul(moments.centered, factor);
+    let normal = standardize(b, wide, Over::Axes(&axes), epsilon(node)?);
     let normal = b.cast_like(normal, x);
     let scaled = b.mul(normal, scale);
     let stash = node.dtype("stash_type")?.unwrap_or(DType::F32);

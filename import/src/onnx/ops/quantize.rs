@@ -60,8 +60,13 @@ pub fn quantize(b: &mut Builder, node: &Node) -> Result<Value> {
     }
     let natural = Some(b.dtype(scale)).filter(|dtype| dtype.is_float()).unwrap_or(DType::F32);
     let precision = node.dtype("precision")?.unwrap_or(natural);
-    let (x, scale) = (b.cast(node.input(0)?, precision), b.cast(scale, precision));
+    // The division's precision is part of the operator, so its operands and result are rounded.
+    let [x, scale] = [node.input(0)?, scale].map(|operand| {
+        let rounded = b.explicit_cast(operand, precision);
+        b.widen(rounded)
+    });
     let scaled = b.div(x, scale);
+    let scaled = b.explicit_cast(scaled, precision);
     to_codes(b, scaled, zero_point, dtype)
 }
 

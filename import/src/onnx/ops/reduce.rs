@@ -23,15 +23,15 @@ pub const OPERATORS: &[Operator] = &[
     op("ArgMax", 1, |b, node| arg_reduce(b, node, ArgKind::Max)).with(ARG_ATTRIBUTES),
     op("ArgMin", 1, |b, node| arg_reduce(b, node, ArgKind::Min)).with(ARG_ATTRIBUTES),
     reduction!("ReduceL1", |b, x, over, keep| lp_norm(b, x, 1, over, keep)),
-    reduction!("ReduceL2", |b, x, over, keep| lp_norm(b, x, 2, over, keep)).in_f32(),
-    reduction!("ReduceLogSum", log_sum).in_f32(),
-    reduction!("ReduceLogSumExp", log_sum_exp).in_f32(),
+    reduction!("ReduceL2", |b, x, over, keep| lp_norm(b, x, 2, over, keep)),
+    reduction!("ReduceLogSum", log_sum),
+    reduction!("ReduceLogSumExp", log_sum_exp),
     reduction!("ReduceMax", |b, x, over, keep| b.reduce(ReduceKind::Max, x, over, keep)),
     reduction!("ReduceMean", |b, x, over, keep| b.reduce(ReduceKind::Mean, x, over, keep)),
     reduction!("ReduceMin", |b, x, over, keep| b.reduce(ReduceKind::Min, x, over, keep)),
     reduction!("ReduceProd", |b, x, over, keep| b.reduce(ReduceKind::Prod, x, over, keep)),
     reduction!("ReduceSum", |b, x, over, keep| b.sum(x, over, keep)),
-    reduction!("ReduceSumSquare", sum_square).in_f32(),
+    reduction!("ReduceSumSquare", sum_square),
 ];
 
 fn arg_reduce(b: &mut Builder, node: &Node, kind: ArgKind) -> Result<Value> {
@@ -56,9 +56,13 @@ fn sum_square(b: &mut Builder, x: Value, over: Over, keep_dims: bool) -> Value {
 }
 
 pub fn lp_norm(b: &mut Builder, x: Value, p: i64, over: Over, keep_dims: bool) -> Value {
-    let powers = magnitude_power(b, x, p);
-    let sum = b.sum(powers, over, keep_dims);
-    root(b, sum, p)
+    let norm = |b: &mut Builder, x| {
+        let powers = magnitude_power(b, x, p);
+        let sum = b.sum(powers, over, keep_dims);
+        root(b, sum, p)
+    };
+    // A root of integers may fit their type though the sum under it does not.
+    if p == 1 { norm(b, x) } else { as_float(b, x, norm) }
 }
 
 pub fn magnitude_power(b: &mut Builder, x: Value, p: i64) -> Value {
@@ -72,14 +76,16 @@ pub fn magnitude_power(b: &mut Builder, x: Value, p: i64) -> Value {
 pub fn root(b: &mut Builder, x: Value, p: i64) -> Value {
     match p {
         1 => x,
-        2 => as_float(b, x, |b, x| b.unary(UnaryKind::Sqrt, x)),
-        _ => as_float(b, x, |b, x| b.pow(x, 1.0 / p as f64)),
+        2 => b.unary(UnaryKind::Sqrt, x),
+        _ => b.pow(x, 1.0 / p as f64),
     }
 }
 
 fn log_sum(b: &mut Builder, x: Value, over: Over, keep_dims: bool) -> Value {
-    let sum = b.sum(x, over, keep_dims);
-    as_float(b, sum, |b, sum| b.unary(UnaryKind::Log, sum))
+    as_float(b, x, |b, x| {
+        let sum = b.sum(x, over, keep_dims);
+        b.unary(UnaryKind::Log, sum)
+    })
 }
 
 fn log_sum_exp(b: &mut Builder, x: Value, over: Over, keep_dims: bool) -> Value {

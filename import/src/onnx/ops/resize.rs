@@ -14,7 +14,7 @@ use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 
 pub const OPERATORS: &[Operator] = &[
-    op("AffineGrid", 2, affine_grid).with("align_corners").in_f32(),
+    op("AffineGrid", 2, affine_grid).with("align_corners"),
     op("GridSample", 2, grid_sample).with("align_corners mode padding_mode").in_f32(),
     op("Resize", 4, resize).with(
         "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside \
@@ -223,7 +223,11 @@ fn grid_sample(b: &mut Builder, node: &Node) -> Result<Value> {
         positions.push(b.affine(position, 1.0, shift));
     }
     let batch = b.positions(positions[0], 0)?;
-    let sampled = sample(b, x, batch, &positions, filter, outside)?;
+    // Integers are mixed as floats, and cast at the end.
+    let is_mixed = !b.dtype(x).is_float() && filter != nearest;
+    let image = if is_mixed { b.cast(x, DType::F64) } else { x };
+    let sampled = sample(b, image, batch, &positions, filter, outside)?;
+    let sampled = b.cast_like(sampled, x);
     b.move_axis(sampled, -1, 1)
 }
 

@@ -15,12 +15,10 @@ use crate::refusal::Result;
 pub const OPERATORS: &[Operator] = &[
     op("Compress", 2, compress).with("axis"),
     op("CumProd", 2, |b, node| cumulative(b, node, CumulativeKind::Prod, 1))
-        .with("exclusive reverse")
-        .in_f32(),
+        .with("exclusive reverse"),
     op("CumSum", 2, |b, node| cumulative(b, node, CumulativeKind::Sum, 0))
-        .with("exclusive reverse")
-        .in_f32(),
-    op("LogCumSumExp", 1, log_cum_sum_exp).with("axis").in_f32(),
+        .with("exclusive reverse"),
+    op("LogCumSumExp", 1, log_cum_sum_exp).with("axis"),
     op("NonMaxSuppression", 5, non_max_suppression).with("center_point_box"),
     op("NonZero", 1, non_zero),
     // Sorted results are also right when any order will do.

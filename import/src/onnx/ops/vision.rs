@@ -159,6 +159,7 @@ fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
 
     // Positions and weights broadcast to region by row by column by row sample by column sample.
     let (mut positions, mut weight) = (Vec::new(), b.value(1, b.dtype(x)));
+    let mut is_sample = b.value(1, DType::Bool);
     for (axis, name) in [(0, "output_height"), (1, "output_width")] {
         let (bins, regions) = (node.get_or(name, 1_i64)?, b.unsqueeze(regions, &[1, 2, 3, 4]));
         let (start, end) = (b.pick(regions, -1, 1 - axis), b.pick(regions, -1, 3 - axis));
@@ -189,10 +190,8 @@ fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
         let extent = b.cast_like(extent, x);
         let conditions =
             [b.less(step, samples), b.at_most(-1, position), b.at_most(position, extent)];
-        let share = conditions
-            .into_iter()
-            .fold(b.div(1, divisor), |share, holds| b.select(holds, share, 0));
-        weight = b.mul(weight, share);
+        is_sample = conditions.into_iter().fold(is_sample, |all, holds| b.and(all, holds));
+        weight = b.div(weight, divisor);
         positions.push(position);
     }
     let images = checked(b, images, x, 0);
@@ -201,7 +200,9 @@ fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
         sample(b, x, images, &positions, Filter::Linear, Outside::Edge)?,
         b.trailing_ones(weight, 1),
     );
-    let weighted = b.mul(sampled, weight);
+    // Every region is read as densely as the largest, and a weight of 0 would not hide a NaN.
+    let (weighted, is_sample) = (b.mul(sampled, weight), b.trailing_ones(is_sample, 1));
+    let weighted = b.select(is_sample, weighted, 0);
     let pooled = b.sum(weighted, Over::Axes(&[3, 4]), false);
     Ok(b.transpose(pooled, &[0, 3, 1, 2]))
 }

@@ -18,16 +18,15 @@ pub const CONV_ATTRIBUTES: &str = "auto_pad dilations group kernel_shape pads st
 pub const OPERATORS: &[Operator] = &[
     op("AveragePool", 1, |b, node| average_pool_of(b, node, node.input(0)?))
         .with("auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"),
-    multi("CausalConvWithState", 4, causal_conv).with("activation dilation").in_f32(),
+    multi("CausalConvWithState", 4, causal_conv).with("activation dilation"),
     op("Conv", 3, |b, node| conv(b, node, node.first()?, node.optional(2))).with(CONV_ATTRIBUTES),
     op("ConvTranspose", 3, conv_transpose)
         .with("auto_pad dilations group kernel_shape output_padding output_shape pads strides"),
     op("GlobalAveragePool", 1, |b, node| global_pool(b, node, ReduceKind::Mean)),
-    op("GlobalLpPool", 1, global_lp_pool).with("p").in_f32(),
+    op("GlobalLpPool", 1, global_lp_pool).with("p"),
     op("GlobalMaxPool", 1, |b, node| global_pool(b, node, ReduceKind::Max)),
     op("LpPool", 1, lp_pool)
-        .with("auto_pad ceil_mode dilations kernel_shape p pads strides")
-        .in_f32(),
+        .with("auto_pad ceil_mode dilations kernel_shape p pads strides"),
     multi("MaxPool", 1, max_pool)
         .with("auto_pad ceil_mode dilations kernel_shape pads storage_order strides"),
 ];

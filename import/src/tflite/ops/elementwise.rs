@@ -31,12 +31,12 @@ pub const OPERATORS: &[Operator] = &[
     op("SQUARE", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
     op("BITWISE_XOR", |b, node| node.binary(b, BinaryKind::Xor)),
     op("FLOOR_DIV", floor_div),
-    op("FLOOR_MOD", |b, node| node.binary(b, BinaryKind::Mod)),
+    op("FLOOR_MOD", |b, node| divide(b, node, BinaryKind::Mod)),
     op("LOGICAL_AND", |b, node| node.binary(b, BinaryKind::And)),
     op("LOGICAL_OR", |b, node| node.binary(b, BinaryKind::Or)),
     op("MAXIMUM", |b, node| node.binary(b, BinaryKind::Max)).exact(),
     op("MINIMUM", |b, node| node.binary(b, BinaryKind::Min)).exact(),
-    op("POW", |b, node| node.binary(b, BinaryKind::Pow)),
+    op("POW", pow),
     op("RIGHT_SHIFT", right_shift),
     op("ADD_N", add_n),
     op("ATAN2", |b, node| Ok(atan2(b, node.first()?))),
@@ -51,7 +51,7 @@ pub const OPERATORS: &[Operator] = &[
     op("SELECT_V2", |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))).exact(),
     op("BITCAST", bitcast).exact().limits("types of different widths"),
     op("BUCKETIZE", bucketize).with("boundaries"),
-    op("CAST", |b, node| Ok(b.cast(node.input(0)?, node.output().dtype)))
+    op("CAST", cast)
         .with("in_data_type out_data_type")
         .exact(),
     // The weight was made dense when it was read.
@@ -79,14 +79,44 @@ fn add_n(b: &mut Builder, node: &Node) -> Result<Value> {
 
 /// LiteRT divides floats in f64, so a quotient that rounds up to a whole number is still below it.
 fn floor_div(b: &mut Builder, node: &Node) -> Result<Value> {
-    let operands: [Value; 2] = node.first()?;
+    let operands = [node.input(0)?, b.not_zero(node.input(1)?)];
     let wide = operands.map(|x| if b.dtype(x).is_float() { b.cast(x, DType::F64) } else { x });
     let quotient = b.floor_div(wide[0], wide[1]);
     Ok(b.cast_like(quotient, operands[0]))
 }
 
+/// A division, in which an integer divisor must not be zero.
+fn divide(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
+    if !b.dtype(node.input(1)?).is_float() || node.has_codes() {
+        b.not_zero(node.input(1)?);
+    }
+    node.binary(b, kind)
+}
+
+fn pow(b: &mut Builder, node: &Node) -> Result<Value> {
+    if !b.dtype(node.input(1)?).is_float() {
+        b.not_negative(node.input(1)?, "integer exponent");
+    }
+    node.binary(b, BinaryKind::Pow)
+}
+
+/// A float saturates at the limits of an integer type, and NaN gives the greatest.
+fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
+    let (x, to) = (node.input(0)?, node.output().dtype);
+    if !b.dtype(x).is_float() || to.is_float() || to == DType::Bool {
+        return Ok(b.explicit_cast(x, to));
+    }
+    let x = b.widen(x);
+    let magnitude_bits = 8 * to.size() as u32 - u32::from(to.is_signed());
+    let end = 2_f64.powi(magnitude_bits as i32);
+    let raised = b.max(x, if to.is_signed() { -end } else { 0.0 });
+    let (integers, is_in_range) = (b.cast(raised, to), b.less(x, end));
+    let greatest = (u64::MAX >> (64 - magnitude_bits)).cast_signed();
+    Ok(b.select(is_in_range, integers, greatest))
+}
+
 fn div(b: &mut Builder, node: &Node) -> Result<Value> {
-    let quotient = node.binary(b, BinaryKind::Div)?;
+    let quotient = divide(b, node, BinaryKind::Div)?;
     Ok(Fused::of(node)?.apply(b, quotient))
 }
 
@@ -140,7 +170,11 @@ fn fake_quant(b: &mut Builder, node: &Node) -> Result<Value> {
 fn quantize(b: &mut Builder, node: &Node) -> Result<Value> {
     let x = node.argument(0)?;
     match x.quantization {
-        Some(_) => x.requantized(b, node.output(), Fused::NONE),
+        Some(_) => {
+            let ratio = f64::from(x.scale()?) / f64::from(node.output().scale()?);
+            let centered = x.centered(b, DType::I32)?;
+            node.output().rescale(b, centered, &[ratio], Fused::NONE)
+        }
         None => node.output().encode(b, x.value),
     }
 }

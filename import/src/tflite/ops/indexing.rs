@@ -15,8 +15,7 @@ use crate::tflite::product::hybrid_weight;
 
 pub const OPERATORS: &[Operator] = &[
     op("GATHER", gather).with("axis batch_dims").moves(),
-    op("GATHER_ND", |b, node| Ok(Rows::by_tuple(b, node.input(0)?, node.input(1)?, 0)?.gather(b)))
-        .moves(),
+    op("GATHER_ND", gather_nd).moves(),
     op("EMBEDDING_LOOKUP", embedding_lookup).exact(),
     op("SCATTER_ND", scatter_nd),
     op("SPARSE_TO_DENSE", sparse_to_dense).with("validate_indices").exact(),
@@ -36,11 +35,17 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
-    indexing::gather_in_batches(b, node.first()?, node.int("axis")?, node.int("batch_dims")?)
+    let operands = [node.input(0)?, b.not_negative(node.input(1)?, "indices")];
+    indexing::gather_in_batches(b, operands, node.int("axis")?, node.int("batch_dims")?)
+}
+
+fn gather_nd(b: &mut Builder, node: &Node) -> Result<Value> {
+    let indices = b.not_negative(node.input(1)?, "indices");
+    Ok(Rows::by_tuple(b, node.input(0)?, indices, 0)?.gather(b))
 }
 
 fn embedding_lookup(b: &mut Builder, node: &Node) -> Result<Value> {
-    let (indices, table) = (node.input(0)?, node.argument(1)?);
+    let (indices, table) = (b.not_negative(node.input(0)?, "indices"), node.argument(1)?);
     if table.quantization.is_none() || !node.output().dtype.is_float() {
         return Ok(b.gather(table.value, 0, indices));
     }
@@ -59,6 +64,7 @@ fn embedding_lookup(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn scatter_nd(b: &mut Builder, node: &Node) -> Result<Value> {
     let ([indices, updates], shape) = (node.first()?, node.sizes(b, 2)?);
+    let indices = b.not_negative(indices, "indices");
     let blank = b.zeros(extents![shape], b.dtype(updates));
     let kind = if b.dtype(updates) == DType::Bool { ScatterKind::Max } else { ScatterKind::Add };
     let filled = Rows::by_tuple(b, blank, indices, 0)?.scatter(b, kind, updates);
@@ -67,6 +73,7 @@ fn scatter_nd(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn sparse_to_dense(b: &mut Builder, node: &Node) -> Result<Value> {
     let ([indices, _, values, default], shape) = (node.first()?, node.sizes(b, 1)?);
+    let indices = b.not_negative(indices, "indices");
     let indices = if b.rank(indices)? < 2 { b.reshape(indices, extents![-1, 1]) } else { indices };
     let (default, count) = (b.only_element(default), b.extent(indices, 0));
     let (blank, values) =
@@ -122,11 +129,13 @@ fn with_diagonal(b: &mut Builder, matrices: Value, diagonal: Value) -> Value {
 
 fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
     let [x, lengths] = node.first()?;
+    let lengths = b.not_negative(lengths, "lengths");
     reverse_sequences(b, x, lengths, node.int("seq_dim")?, node.int("batch_dim")?)
 }
 
 fn segment_sum(b: &mut Builder, node: &Node) -> Result<Value> {
     let (x, ids) = (node.input(0)?, node.sizes(b, 1)?);
+    let ids = b.not_negative(ids, "segments");
     let last = b.reduce(ReduceKind::Max, ids, Over::ALL, false);
     let last = b.max(last, -1);
     let count = b.add(last, 1);

@@ -1,6 +1,6 @@
 //! Operators that move elements, and those that make or read shapes.
 
-use rt_dialects::graph::{Pad, PadMode, Slice, Squeeze, Tile, Transpose};
+use rt_dialects::graph::{Pad, PadMode, Squeeze, Tile, Transpose};
 use rt_ir::Value;
 use rt_runtime::DType;
 
@@ -8,6 +8,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Operand, extents};
 use crate::compose::blocks;
 use crate::compose::strided_slice::{self, Masks};
+use crate::compose::window::window;
 use crate::compose::{range, split};
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
@@ -86,7 +87,7 @@ fn reverse(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn broadcast_to(b: &mut Builder, node: &Node) -> Result<Value> {
     let shape = node.sizes(b, 1)?;
-    Ok(b.broadcast(node.input(0)?, extents![shape]))
+    Ok(b.broadcast_to(node.input(0)?, shape))
 }
 
 fn tile(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -131,27 +132,18 @@ fn split_v(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
 
 fn slice(b: &mut Builder, node: &Node) -> Result<Value> {
     let (input, starts, sizes) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
-    let mut ends = Vec::new();
-    for axis in 0..b.rank(input)? {
-        let (start, size) = (b.pick(starts, 0, axis), b.pick(sizes, 0, axis));
-        let extent = b.extent(input, axis);
-        let rest = b.sub(extent, start);
-        let size = split::unless_open(b, size, rest);
-        ends.push(b.add(start, size).into());
-    }
-    let ends = b.vector(&ends);
-    Ok(b.emit(Slice { input, starts, ends, axes: Vec::new(), steps: Vec::new() }))
+    Ok(window(b, input, starts, sizes, b.rank(input)?))
 }
 
 fn strided_slice(b: &mut Builder, node: &Node) -> Result<Value> {
     let ([x, begin, end], strides) = (node.first()?, node.known(b, 3, "strides")?);
-    let end = if node.flag("offset")? { b.add(begin, end) } else { end };
     let masks = Masks {
         begin: node.int("begin_mask")?,
         end: node.int("end_mask")?,
         ellipsis: node.int("ellipsis_mask")?,
         new_axis: node.int("new_axis_mask")?,
         shrink: node.int("shrink_axis_mask")?,
+        has_offsets: node.flag("offset")?,
     };
     // Unlike TensorFlow, LiteRT obeys an open beginning on an axis that it shrinks.
     let is_kept =
@@ -168,6 +160,7 @@ fn mirror_pad(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn pad(b: &mut Builder, node: &Node, mode: PadMode) -> Result<Value> {
     let (input, pairs) = (node.input(0)?, node.sizes(b, 1)?);
+    let pairs = b.not_negative(pairs, "paddings");
     let sides = [0, 1].map(|side| b.pick(pairs, 1, side));
     let pads = b.concat(&sides, 0);
     let pads = b.resolve(pads);
