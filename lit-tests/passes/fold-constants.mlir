@@ -41,7 +41,7 @@ func.func @limit() -> (tensor<9xi8>, tensor<9xi8>) {
 
 // CHECK-LABEL: @large_transposed_weight
 // CHECK: %turned = graph.transpose
-// REMARK: `graph.transpose` of constants stays: a matrix product reads it
+// REMARK: `graph.transpose` of constants stays: a matrix product reads the weight as it is stored
 func.func @large_transposed_weight(%x: tensor<1x3xi32>) -> tensor<1x3xi32> {
   %w = graph.constant dense<[[1, 2, 3], [4, 5, 6], [7, 8, 9]]> : tensor<3x3xi32>
   %turned = graph.transpose %w : tensor<3x3xi32>

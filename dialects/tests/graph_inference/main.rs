@@ -2,14 +2,14 @@
 
 mod random_graph;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rt_ir::eval::{Datum, Frame};
 use rt_ir::expr::Atom;
 use rt_ir::infer::Shapes;
-use rt_ir::{Expr, Module};
+use rt_ir::{Expr, Name, Module};
 use rt_runtime::{DType, Tensor};
 
 use self::random_graph::{SYMBOLS, grow_random_graph};
@@ -43,13 +43,22 @@ fn symbolic_shapes_are_those_that_the_interpreter_produces() {
     assert!(compared.borrow().len() >= 28, "only {compared:?} were compared");
 }
 
+fn evaluate_with(symbols: &HashMap<Name, i64>, expr: Expr) -> Option<i64> {
+    expr.evaluate(&mut |atom| match atom {
+        Atom::Symbol(name) => symbols.get(&name).copied(),
+        _ => None,
+    })
+}
+
 /// Runs every op whose operands could be computed, and holds it to what was inferred.
 fn compare(module: &Module, shapes: &Shapes, sizes: Sizes, compared: &mut BTreeSet<&str>) {
-    let size_of = |atom| match atom {
-        Atom::Symbol(name) => Some(sizes[SYMBOLS.iter().position(|it| **it == *name)?]),
-        _ => None,
-    };
-    let evaluate = |expr: Expr| expr.evaluate(&mut { size_of });
+    let mut symbols: HashMap<Name, i64> = SYMBOLS.into_iter().map(Name::new).zip(sizes).collect();
+    for named in shapes.named_extents() {
+        if let Some(size) = evaluate_with(&symbols, named.definition) {
+            symbols.insert(named.symbol, size);
+        }
+    }
+    let evaluate = |expr: Expr| evaluate_with(&symbols, expr);
     let extents = |value| {
         shapes.ty(value).shape()?.iter().map(|&it| evaluate(it)).collect::<Option<Vec<_>>>()
     };

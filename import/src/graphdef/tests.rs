@@ -58,7 +58,7 @@ fn run(module: &Module) -> Vec<Vec<f32>> {
 
 #[test]
 fn the_sinks_are_the_outputs() {
-    let nodes = ["a = Neg(x:0)", "b = IdentityN(a, x, ^check)", "c = Abs(x)", "check = Assert(a)"];
+    let nodes = ["a = Neg(x:0)", "b = IdentityN(a, x, ^first)", "c = Abs(x)", "first = NoOp(^a)"];
     let module = import(&graph(nodes.map(node).into_iter().chain([node("init = NoOp()")])), &[]);
     assert_eq!(run(&module.unwrap()), [[-1.0, 2.0], [1.0, -2.0], [1.0, 2.0]]);
 }
@@ -110,6 +110,7 @@ fn refusals_name_what_is_wrong() {
         },
         nodes: vec![node("again = f()")],
         returns: vec![proto::Return { output: "out".into(), source: "again:out:0".into() }],
+        control_returns: Vec::new(),
     };
     let library = Some(proto::Library { functions: vec![endless] });
     let refusals = [

@@ -17,6 +17,10 @@ pub struct NestView {
     pub writes: Vec<Access>,
     /// The conditions of every `tloop.where`.
     pub bounds: Vec<Bound>,
+    /// Whether a reduction runs only where data ask for it. Cost models take that to be rare.
+    pub has_skipped_reduction: bool,
+    /// The indices of the loops along which data may decide to skip a reduction.
+    skipping: Vec<Value>,
     /// The indices that are used as data.
     pub index_data: Vec<Expr>,
     /// How many ops compute on scalars.
@@ -91,6 +95,8 @@ impl NestView {
             reads: Vec::new(),
             writes: Vec::new(),
             bounds: Vec::new(),
+            has_skipped_reduction: false,
+            skipping: Vec::new(),
             index_data: Vec::new(),
             arithmetic: 0,
             ranges: Ranges::default(),
@@ -148,6 +154,12 @@ impl NestView {
         !leaves.filter_map(tloop::value_of).all(is_loop)
     }
 
+    /// Whether data decide, for each iteration of `each`, to skip a reduction. Only a tile that
+    /// lies within one iteration can branch over it.
+    pub fn skips_along(&self, each: &Loop) -> bool {
+        self.skipping.contains(&each.variable)
+    }
+
     fn declare(&mut self, variables: &[Value], extents: &[Expr]) -> Vec<Loop> {
         let declare = |(&variable, &extent): (&Value, &Expr)| {
             self.ranges.insert(variable.index() as u32, Expr::ZERO, extent - 1);
@@ -183,7 +195,16 @@ impl NestView {
                 self.reductions.push(Reduction { op, loops });
                 self.scan(module, module.entry_block(reduce.body), &all);
             } else if let Some(&region) = module.regions(op).first() {
-                self.scan(module, module.entry_block(region), inner_loops);
+                let (guarded, reductions) = (module.entry_block(region), self.reductions.len());
+                self.scan(module, guarded, inner_loops);
+                if self.reductions.len() > reductions {
+                    let bounds = tloop::bounds_of(module, guarded);
+                    let tested: Vec<_> = bounds.iter().map(|bound| bound.index).collect();
+                    let leaves = tested.iter().flat_map(|index| index.leaves());
+                    let mut values = leaves.filter_map(tloop::value_of);
+                    self.has_skipped_reduction |= values.any(|it| module.defining_op(it).is_some());
+                    self.skipping.extend(loops_behind_data(module, &tested));
+                }
             } else if !module.operands(op).is_empty() && module.results(op).len() > 0 {
                 self.arithmetic += 1;
             }

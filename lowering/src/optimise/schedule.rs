@@ -106,7 +106,10 @@ impl<'a> Planner<'a> {
         if self.module.parent_op(self.view.op).is_some_and(|op| self.module.is::<Strips>(op)) {
             nest.task.fill(0);
         }
-        prefetch::choose(self, &tile, &mut nest);
+        // A sum that seldom runs does not repay the time that longer code takes to compile.
+        if !self.view.has_skipped_reduction {
+            prefetch::choose(self, &tile, &mut nest);
+        }
         algorithm::choose(self, &mut nest);
         nest.blocks = blocks::choose(self, &tile, &nest);
 
@@ -143,7 +146,8 @@ impl<'a> Planner<'a> {
         let steps =
             |&last: &i64| reduction.loops[last as usize].size() / schedule.tile[last as usize];
         let is_long = schedule.order.last().map(steps) >= Some(MIN_UNROLLED_STEPS);
-        if is_long && tile.row_loop.is_some() && self.operands(tile).is_some() {
+        let is_product = tile.row_loop.is_some() && self.operands(tile).is_some();
+        if is_long && is_product && !self.view.has_skipped_reduction {
             schedule.unroll = 2;
         }
         schedule

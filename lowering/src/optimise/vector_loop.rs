@@ -66,7 +66,7 @@ pub fn choose(
             + Loop::points(&view.loops) * if is_parallel { share } else { HORIZONTAL_REDUCTION }
     };
 
-    let parallel = view.loops.iter().enumerate().rev();
+    let parallel = view.loops.iter().enumerate().rev().filter(|(_, each)| !view.skips_along(each));
     let parallel =
         parallel.map(|(position, each)| (VectorLoop::Parallel(position), cost(each, true)));
     let reducing = view.reductions.iter().enumerate().flat_map(|(reduction, it)| {

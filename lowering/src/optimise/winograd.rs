@@ -1,4 +1,4 @@
-//! `--winograd`.
+//! Winograd's method for 3x3 convolutions, which trades multiplications for additions.
 //!
 //! ```text
 //! patches[a, b, tile, input]  = Bᵀ (the n x n patch of a tile) B          at run time
@@ -6,22 +6,30 @@
 //! products[a, b, tile, output] = sum over inputs of patches * filters     n² matrix products
 //! m x m results of a tile      = Aᵀ products A, then the nest's own end   where n = m + 2
 //! ```
+//!
+//! The method is only as accurate as the direct sum on some data, so each tile is judged as it
+//! runs: see [`accuracy`]. A tile that fails gets its m² direct sums, which overwrite the first m²
+//! of its products, and the last nest passes those on unchanged.
 
+mod accuracy;
 mod layout;
 mod pattern;
 mod tiles;
 mod transforms;
+mod weights;
 
 use rt_dialects::arith;
 use rt_dialects::tloop::{self, Bound, Constant, Count, Nest, ReduceKind, Schedule, Strips};
-use rt_ir::{Builder, Expr, FloatKind, Module, Op, Result, Type, Value};
+use rt_ir::{Builder, Diagnostic, Expr, FloatKind, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 pub use self::pattern::Convolution;
+use self::accuracy::ChannelFactors;
 use self::tiles::Tiles;
 use self::transforms::Transforms;
+use self::weights::Weights;
 use super::strips::STRIP;
-use crate::nests::{Copier, NestView, Output, Verbatim, compute, nest, nests_in};
+use crate::nests::{Body, Copier, NestView, Output, Verbatim, compute, nest, nests_in};
 use crate::unsupported;
 
 pub const PASS: PassInfo = PassInfo {
@@ -29,8 +37,10 @@ pub const PASS: PassInfo = PassInfo {
     doc: "Computes each 3x3 convolution whose schedule asks for it by Winograd's method.\n\n\
           With `winograd = 4`, a tile of 4x4 results takes 36 multiplications for each pair of \
           channels instead of 144; with `winograd = 2`, 2x2 results take 16 instead of 36. The \
-          weights grow by the same 36/9 or 16/9. Results round differently, and an infinite input \
-          can turn its whole tile into NaN. With `strip`, the three steps become a `tloop.strips`.",
+          weights grow by the same 36/9 or 16/9. A tile whose input would make the method \
+          inaccurate, such as one with an infinity, an outlier or a window of zeros, is detected as it \
+          runs and summed directly. A convolution with sparse or infinite weights is left as it is. \
+          With `strip`, the steps become a `tloop.strips`.",
     options: &[],
     create: |_| Ok(Box::new(Winograd)),
 };
@@ -38,14 +48,30 @@ pub const PASS: PassInfo = PassInfo {
 struct Winograd;
 
 impl Pass for Winograd {
-    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         for op in nests_in(module, root) {
             let schedule = module.view::<Nest>(op).and_then(|nest| nest.schedule);
             let Some(Schedule { winograd: Some(tile), strip, .. }) = schedule else { continue };
             let is_in_strips = module.parent_op(op).is_some_and(|it| module.is::<Strips>(it));
             let why = "`winograd` needs a 3x3 convolution of stride 1 with constant f32 weights";
             let refusal = unsupported(module, op, why);
-            let sums = (!is_in_strips).then(|| layout::channels_last(module, op)).flatten();
+            let view = NestView::of(module, op).expect("it is a nest");
+            let convolution = Convolution::recognise(module, &view);
+            let Some(convolution) = convolution.filter(|_| !is_in_strips) else {
+                return Err(refusal);
+            };
+            let weights = Weights::of(module, &convolution)?;
+            let factors = match ChannelFactors::of(&weights) {
+                Ok(factors) => factors,
+                Err(reason) => {
+                    let message = format!("the convolution is summed directly: {reason}");
+                    let remark = Diagnostic::missed(PASS.name, message);
+                    cx.emit(remark.with_label(module.location(op), "not by Winograd's method"));
+                    continue;
+                }
+            };
+
+            let sums = layout::channels_last(module, op);
             let Some(view) = sums.and_then(|op| NestView::of(module, op)) else {
                 return Err(refusal);
             };
@@ -53,7 +79,7 @@ impl Pass for Winograd {
             let strip = strip.filter(|_| view.output_arguments.len() == 1);
             let tiles = Tiles::new(&convolution, tile, strip);
             Rewrite { view: &view, convolution, transforms: Transforms::new(tile), tiles }
-                .apply(module)?;
+                .apply(module, weights, &factors);
         }
         module.drop_unused_weights();
         Ok(())
@@ -67,45 +93,63 @@ struct Rewrite<'v> {
     tiles: Tiles,
 }
 
+/// The tensors that are computed from the weights when compiling.
+#[derive(Clone, Copy)]
+struct Constants {
+    filters: Value,
+    factors: Value,
+}
+
 impl Rewrite<'_> {
-    fn apply(&self, module: &mut Module) -> Result<()> {
-        let (op, weights) = (self.view.op, self.convolution.weights.tensor);
-        let filters = self.transforms.filters(module, &self.convolution)?;
-        let value = module.tensor_attribute("winograd", &filters);
+    fn apply(&self, module: &mut Module, weights: Weights, factors: &ChannelFactors) {
+        let op = self.view.op;
+        let filters = module.tensor_attribute("winograd", &self.transforms.filters(weights));
+        let factors = module.tensor_attribute("winograd_factors", &factors.to_tensor());
         let outputs = self.view.outputs(module);
         let mut builder = Builder::before(module, op);
-        let filters = builder.value(Constant { value });
+        let constants = Constants {
+            filters: builder.value(Constant { value: filters }),
+            factors: builder.value(Constant { value: factors }),
+        };
         let new = match self.tiles.strips() {
-            None => self.steps(&mut builder, filters, &outputs),
+            None => self.steps(&mut builder, constants, &outputs),
             Some(count) => {
                 let Output { ty, init } = outputs[0];
                 let (body, block) = builder.module.create_body(&[ty]);
                 let so_far = Output { ty, init: Some(builder.module.arguments(block)[0]) };
                 let mut inner = builder.inside(block);
-                let last = self.steps(&mut inner, filters, &[so_far]);
+                let last = self.steps(&mut inner, constants, &[so_far]);
                 inner.build_typed(tloop::Yield { values: vec![inner.module.result(last)] }, &[]);
                 let strips = Strips { init, count: Count(count), symbol: STRIP.into(), body };
                 builder.build_typed(strips, &[ty])
             }
         };
         module.replace(op, &module.results(new).collect::<Vec<_>>());
-        if let Some(unused) = module.defining_op(weights).filter(|_| !module.is_used(weights)) {
-            module.erase(unused);
-        }
-        Ok(())
     }
 
-    /// Builds the three nests, and gives the last.
-    fn steps(&self, builder: &mut Builder, filters: Value, outputs: &[Output]) -> Op {
-        let patches = self.transform_patches(builder);
-        let products = self.multiply(builder, patches, filters);
+    /// Builds the nests, and gives the last.
+    fn steps(&self, builder: &mut Builder, constants: Constants, outputs: &[Output]) -> Op {
+        let (patches, margins) = self.transform_patches(builder, constants.factors);
+        let is_accurate = accuracy::judge_tiles(builder, margins);
+        let products = self.multiply(builder, patches, constants.filters);
+        let mended = self.sum_directly(builder, products, is_accurate);
+
         let module = &mut *builder.module;
         let stem = module.results(self.view.op).find_map(|it| module.value_name(it));
-        for (value, name) in [(filters, "filters"), (patches, "patches"), (products, "products")] {
+        let names = [
+            (constants.filters, "filters"),
+            (constants.factors, "factors"),
+            (patches, "patches"),
+            (margins, "margins"),
+            (is_accurate, "is_accurate"),
+            (products, "products"),
+            (mended, "mended"),
+        ];
+        for (value, name) in names {
             let name = stem.map_or(name.to_owned(), |stem| format!("{stem}_{name}"));
             module.set_value_name(value, Some(name.as_str().into()));
         }
-        self.transform_results(builder, products, outputs)
+        self.transform_results(builder, mended, is_accurate, outputs)
     }
 
     /// The type that holds `channels` for each place in each tile's patch.
@@ -121,13 +165,18 @@ impl Rewrite<'_> {
         [place.into(), self.tiles.number(tile), channel]
     }
 
+    /// The element of the products that holds the direct sum for the result at `offset` in `tile`.
+    fn direct_index(&self, offset: [Expr; 2], tile: &[Expr], channel: Expr) -> [Expr; 3] {
+        [offset[0] * self.tiles.side + offset[1], self.tiles.number(tile), channel]
+    }
+
     /// Maps the convolution's loops to `offset` within `tile`. Gives the conditions under which
     /// that is among the results, or at most `margin` past them.
     fn place(
         &self,
         copier: &mut Copier,
         tile: &[Expr],
-        offset: [i64; 2],
+        offset: [Expr; 2],
         margin: i64,
     ) -> Vec<Bound> {
         let Convolution { images, axes, .. } = &self.convolution;
@@ -139,37 +188,50 @@ impl Rewrite<'_> {
             copier.map_indices([axis.position.variable], &[index]);
             // Only the last tile can hang over, and only by what it lacks.
             let whole = extent.as_constant().map_or(1, |it| (it - 1) % self.tiles.side + 1);
-            if offset >= whole + margin {
+            let furthest = offset.as_constant().unwrap_or(self.tiles.side - 1);
+            if furthest >= whole + margin {
                 bounds.push(Bound { index, extent: extent + margin });
             }
         }
         bounds
     }
 
-    fn transform_patches(&self, builder: &mut Builder) -> Value {
+    /// Gives the transformed patches, and the margin of each: see [`accuracy`].
+    fn transform_patches(&self, builder: &mut Builder, factors: Value) -> (Value, Value) {
         let Convolution { input, inputs, axes, block, .. } = self.convolution;
         let extents = [self.tiles.extents(), vec![inputs.extent]].concat();
-        let output = self.transformed_type(inputs.extent).into();
-        let op = nest(builder, &extents, &[output], |body, index, outputs| {
+        let float = Type::float(FloatKind::F32);
+        let tile_count = self.tiles.extents().into_iter().product();
+        let margins = Type::tensor([tile_count, inputs.extent], float);
+        let outputs = [self.transformed_type(inputs.extent).into(), margins.into()];
+        let op = nest(builder, &extents, &outputs, |body, index, outputs| {
             let (&channel, tile) = index.split_last().expect("there is a loop over channels");
             let mut copier = Copier::default();
             copier.map_indices([inputs.variable], &[channel]);
             copier.map_indices(axes.map(|axis| axis.tap.variable), &[Expr::ZERO; 2]);
-            let zero = body.value(arith::Constant::float(0.0, Type::float(FloatKind::F32)));
+            let zero = body.value(arith::Constant::float(0.0, float));
+            let mut sizes = accuracy::PatchSizes::new(self.tiles.side);
             self.transforms.patch(
                 body,
                 |body, offset| {
-                    let mut bounds = self.place(&mut copier, tile, offset, 2);
+                    let mut bounds = self.place(&mut copier, tile, offset.map(Expr::from), 2);
                     bounds.extend(copier.bounds(body.module, block));
                     let source: Vec<_> = input.indices.iter().map(|&it| copier.expr(it)).collect();
-                    body.guard(&bounds, &[zero], |body| vec![body.read(input.tensor, &source)])[0]
+                    let read = |body: &mut Body| vec![body.read(input.tensor, &source)];
+                    let element = body.guard(&bounds, &[zero], read)[0];
+                    sizes.add(body, offset, element);
+                    element
                 },
                 |body, place, value| {
                     body.write(value, outputs[0], &self.transformed_index(place, tile, channel));
                 },
             );
+            let exists = |offset: [i64; 2]| self.place(&mut copier, tile, offset.map(Expr::from), 0);
+            let margin = sizes.margin(body, factors, channel, exists);
+            body.write(margin, outputs[1], &[self.tiles.number(tile), channel]);
         });
-        builder.module.result(op)
+        let results: Vec<_> = builder.module.results(op).collect();
+        (results[0], results[1])
     }
 
     fn multiply(&self, builder: &mut Builder, patches: Value, filters: Value) -> Value {
@@ -182,8 +244,47 @@ impl Rewrite<'_> {
         })
     }
 
+    /// `products`, with the direct sums of each tile that is not accurate in its first places.
+    fn sum_directly(&self, builder: &mut Builder, products: Value, is_accurate: Value) -> Value {
+        let Convolution { inputs, outputs: channels, axes, block, .. } = self.convolution;
+        let side = Expr::from(self.tiles.side);
+        let extents = [self.tiles.extents(), vec![side, side, channels.extent]].concat();
+        let output = Output { ty: builder.module.ty(products), init: Some(products) };
+        let op = nest(builder, &extents, &[output], |body, index, outputs| {
+            let Some((tile, &[row, column, channel])) = index.split_last_chunk() else {
+                unreachable!("there are loops over a tile's rows, columns and channels")
+            };
+            let mut copier = Copier::default();
+            copier.map_indices([channels.variable], &[channel]);
+            let exists = self.place(&mut copier, tile, [row, column], 0);
+
+            let verdict = body.read(is_accurate, &[self.tiles.number(tile)]);
+            let verdict = body.value_typed(arith::ExtUI::new(verdict), Type::int(32));
+            let verdict = body.value_typed(arith::IndexCast::new(verdict), Type::index());
+            let is_false = Bound { index: tloop::variable(verdict), extent: Expr::ONE };
+            body.guard(&[is_false], &[], |body| {
+                let loops = [axes[0].tap, axes[1].tap, inputs];
+                let sum = body.reduce(ReduceKind::Add, &loops.map(|it| it.extent), |body, index| {
+                    copier.map_indices(loops.map(|it| it.variable), index);
+                    let bounds = [exists, copier.bounds(body.module, block)].concat();
+                    body.require(&bounds);
+                    copier.copy(body, block, &mut Verbatim)[0]
+                });
+                body.write(sum, outputs[0], &self.direct_index([row, column], tile, channel));
+                Vec::new()
+            });
+        });
+        builder.module.result(op)
+    }
+
     /// The nest again, but over tiles, and with the transform in the reduction's place.
-    fn transform_results(&self, builder: &mut Builder, products: Value, outputs: &[Output]) -> Op {
+    fn transform_results(
+        &self,
+        builder: &mut Builder,
+        products: Value,
+        is_accurate: Value,
+        outputs: &[Output],
+    ) -> Op {
         let Convolution { outputs: channels, reduction, .. } = self.convolution;
         let extents = [self.tiles.extents(), vec![channels.extent]].concat();
         let epilogue: Vec<_> =
@@ -194,10 +295,14 @@ impl Rewrite<'_> {
             let mut copier = Copier::default();
             copier.map_values(&self.view.output_arguments, outputs);
             copier.map_indices([channels.variable], &[channel]);
+            let is_accurate = body.read(is_accurate, &[self.tiles.number(tile)]);
             self.transforms.results(
                 body,
                 |body, place| body.read(products, &self.transformed_index(place, tile, channel)),
-                |body, offset, value| {
+                |body, offset, transformed| {
+                    let offset = offset.map(Expr::from);
+                    let direct = body.read(products, &self.direct_index(offset, tile, channel));
+                    let value = body.value(arith::Select::new(is_accurate, transformed, direct));
                     let bounds = self.place(&mut copier, tile, offset, 0);
                     copier.map_values(&[sum], &[value]);
                     body.guard(&bounds, &[], |body| {

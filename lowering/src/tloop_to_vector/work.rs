@@ -55,6 +55,9 @@ impl Work {
 
 /// Each operand of a reduction counts as one operation, so a multiply-add counts as two.
 fn operation_count(view: &NestView) -> f64 {
+    if view.has_skipped_reduction {
+        return 0.0;
+    }
     let operands = view.reads.iter().filter(|read| !read.inner_loops.is_empty());
     let reduced: f64 = operands.map(|read| view.trips(read)).sum();
     if reduced > 0.0 { reduced } else { Loop::points(&view.loops) * view.arithmetic as f64 }

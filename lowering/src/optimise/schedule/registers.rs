@@ -64,7 +64,8 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         return RegisterTile { row_loop: None, rows: 1, vectors };
     }
 
-    let row_loops = (0..view.loops.len()).rev().filter(|&it| Some(&view.loops[it]) != vector);
+    let can_be_rows = |each: &Loop| Some(each) != vector && !view.skips_along(each);
+    let row_loops = (0..view.loops.len()).rev().filter(|&it| can_be_rows(&view.loops[it]));
     let shapes = row_loops.map(Some).chain([None]).flat_map(|row_loop| {
         let most_rows = row_loop.map_or(1, |position| {
             view.loops[position]

@@ -4,12 +4,11 @@
 //! multiply, and interpolate. Each pair shares half of its arithmetic.
 
 use rt_dialects::arith::{self, FastMath};
-use rt_dialects::tloop::Constant;
-use rt_ir::{Expr, FloatKind, Module, Result, Type, Value};
+use rt_ir::{FloatKind, Type, Value};
 use rt_runtime::{Blob, DType, Tensor};
 
-use super::Convolution;
-use crate::nests::{Body, Loop};
+use super::weights::Weights;
+use crate::nests::Body;
 
 pub struct Transforms {
     /// The side of a tile of results.
@@ -51,19 +50,9 @@ impl Transforms {
     }
 
     /// `G filter Gᵀ` for each filter, by input channel, place in the patch and output channel.
-    pub fn filters(&self, module: &Module, convolution: &Convolution) -> Result<Tensor> {
-        let Convolution { weights, inputs, outputs, axes, .. } = *convolution;
-        let source = module
-            .tensor(module.producer::<Constant>(weights.tensor).expect("it is constant").value)?;
-        // A mapped file may hold it at any address, and each thread would then copy it.
-        let (source, origin) =
-            (source.data().aligned(size_of::<f32>()), weights.offset.constant_term());
-        let stride =
-            |each: Loop| weights.stride(&each).and_then(Expr::as_constant).expect("it is regular");
-        let [input_step, output_step, row_step, column_step] =
-            [inputs, outputs, axes[0].tap, axes[1].tap].map(stride);
-        let (side, input_count, output_count) =
-            (self.side(), inputs.size() as usize, outputs.size() as usize);
+    pub fn filters(&self, weights: Weights) -> Tensor {
+        let Weights { input_count, output_count, .. } = weights;
+        let side = self.side();
         let matrix: Vec<_> = (0..side).map(|row| self.filter_row(row)).collect();
 
         // Each step handles all output channels of one input channel, as a line of floats.
@@ -76,18 +65,16 @@ impl Transforms {
         let line = side * side * output_count;
         let data =
             Blob::of_rows_later(input_count, line * size_of::<f32>(), move |first, bytes| {
-                let source: &[f32] = bytemuck::cast_slice(&source);
+                let filter = weights.filters();
                 let filters: &mut [f32] = bytemuck::cast_slice_mut(bytes);
                 let mut half = [(); 3].map(|()| vec![0.0; output_count]);
                 let mut taps = [(); 3].map(|()| half.clone());
-                for (input, filters) in (first as i64..).zip(filters.chunks_mut(line)) {
+                for (input, filters) in (first..).zip(filters.chunks_mut(line)) {
                     // A filter's taps are neighbours, so each is fetched once.
                     for output in 0..output_count {
-                        let start = origin + input * input_step + output as i64 * output_step;
-                        for (column, taps) in (0..).zip(&mut taps) {
-                            for (row, taps) in (0..).zip(taps) {
-                                taps[output] = source
-                                    [(start + row * row_step + column * column_step) as usize];
+                        for (row, values) in filter(input, output).into_iter().enumerate() {
+                            for (column, value) in values.into_iter().enumerate() {
+                                taps[column][row][output] = value;
                             }
                         }
                     }
@@ -102,8 +89,8 @@ impl Transforms {
                     }
                 }
             });
-        Ok(Tensor::new(DType::F32, vec![input_count, side * side, output_count], data)
-            .expect("the data fill the shape"))
+        Tensor::new(DType::F32, vec![input_count, side * side, output_count], data)
+            .expect("the data fill the shape")
     }
 
     fn on_both_sides(

@@ -18,6 +18,14 @@ pub struct OpenLoop {
     body: Region,
 }
 
+/// A branch whose body is being emitted.
+#[must_use]
+pub struct OpenIf {
+    condition: Value,
+    body: Region,
+    outer_floor: usize,
+}
+
 impl Code<'_> {
     pub fn open_for(&mut self, first: Expr, end: Expr, initial: &[Value]) -> OpenLoop {
         let range = [first, end, Expr::ONE].map(|bound| self.index(bound));
@@ -57,6 +65,23 @@ impl Code<'_> {
         self.floor = 0;
         let [lower, upper, step] = open.range;
         self.here().build_typed(scf::Parallel::new(lower, upper, step, open.body), &[]);
+    }
+
+    /// Opens a body that runs if `condition` holds. Nothing is hoisted out of it, since it is
+    /// there to save work.
+    pub fn open_if(&mut self, condition: Value) -> OpenIf {
+        let (body, _) = self.open_scope(&[]);
+        let outer_floor = std::mem::replace(&mut self.floor, self.scopes.len() - 1);
+        OpenIf { condition, body, outer_floor }
+    }
+
+    pub fn close_if(&mut self, open: OpenIf) {
+        self.here().build_typed(scf::Yield { values: Vec::new() }, &[]);
+        self.scopes.pop();
+        self.floor = open.outer_floor;
+        let else_region = self.module.create_region();
+        let branch = scf::If { condition: open.condition, then_region: open.body, else_region };
+        self.here().build_typed(branch, &[]);
     }
 
     /// What `then` gives if `condition` holds, and `otherwise` if not.

@@ -4,6 +4,7 @@ use rt_dialects::tloop::{self, Guard, Index, Read, Reduce, Where, Write, Yield};
 use rt_ir::{Block, Op, Value};
 
 use super::Kernel;
+use super::facts::Condition;
 use super::point::Point;
 
 impl Kernel<'_, '_> {
@@ -91,6 +92,13 @@ impl Kernel<'_, '_> {
         let conditions = super::conditions(&tloop::bounds_of(module, block));
         let yielded = module.operands(module.last_op(block).expect("it yields")).to_vec();
         let results = module.results(op);
+        let has_reduction = module.walk(op).into_iter().any(|inner| module.is::<Reduce>(inner));
+        if has_reduction
+            && results.len() == 0
+            && let Some(shared) = self.shared_conditions(&conditions, points)
+        {
+            return self.emit_branch(block, shared, points);
+        }
         for point in points {
             let mut inside = point.under(&conditions, &self.facts);
             self.emit_block(block, inside.as_mut_slice(), &mut |_, _, _| {});
@@ -103,6 +111,36 @@ impl Kernel<'_, '_> {
                 }
                 point.set_data(result, value);
             }
+        }
+    }
+
+    /// `conditions` at `points`, if they are the same at all of those and in all lanes.
+    fn shared_conditions(
+        &self,
+        conditions: &[Condition],
+        points: &[Point],
+    ) -> Option<Vec<Condition>> {
+        let at = |point: &Point| -> Vec<Condition> {
+            conditions.iter().map(|&it| self.facts.ranges.simplify(point.expr(it))).collect()
+        };
+        let (first, others) = points.split_first()?;
+        let shared = at(first);
+        if shared.iter().any(|&it| self.code.varies(it)) || others.iter().any(|it| at(it) != shared)
+        {
+            return None;
+        }
+        Some(shared)
+    }
+
+    /// Emits `block` behind a branch. Masks would cost as much as running its reductions.
+    fn emit_branch(&mut self, block: Block, conditions: Vec<Condition>, points: &[Point]) {
+        let test = self.code.all_hold(&conditions);
+        let branch = test.map(|test| self.code.open_if(test));
+        self.assuming(conditions, |kernel| {
+            kernel.emit_block(block, &mut points.to_vec(), &mut |_, _, _| {});
+        });
+        if let Some(branch) = branch {
+            self.code.close_if(branch);
         }
     }
 }

@@ -36,6 +36,9 @@ pub fn choose(planner: &Planner, nest: &mut Schedule) {
         tiles.push(Tile { row_loop: None, rows: 1, vectors });
         // Among equals, the innermost loop comes first and wins.
         for &position in nest.order.iter().rev().filter(|&&it| Some(it) != nest.vector) {
+            if planner.view.skips_along(&planner.view.loops[position as usize]) {
+                continue;
+            }
             let row_loop = Some(position as usize);
             tiles.extend((2..=MAX_ROWS).map(|rows| Tile { row_loop, rows, vectors }));
         }
