@@ -17,22 +17,28 @@ impl AsRef<[u8]> for Shared {
     }
 }
 
-/// Maps the file at `path`, unless its first bytes show that it is no model.
+/// Reads the file at `path`, unless its first bytes show that it is no model.
 pub fn open(path: &Path) -> Result<Blob> {
-    let blob = map(path)?;
-    match impostor(&blob).filter(|_| Format::of(path, &blob) != Format::Keras) {
-        Some(found) => Err(found.refusal(path)),
-        None => Ok(blob),
+    let check = |bytes: &[u8]| match impostor(bytes) {
+        Some(found) if Format::of(path, bytes) != Format::Keras => Err(found.refusal(path)),
+        _ => Ok(()),
+    };
+    // A checkpoint may take minutes to read, or more memory than there is.
+    if let Some(head) = format::head(path) {
+        check(&head)?;
     }
+    let blob = read(path)?;
+    check(&blob)?;
+    Ok(blob)
 }
 
-/// Maps the file at `path`, whatever it holds.
-pub fn map(path: &Path) -> Result<Blob> {
+/// Reads the file at `path`, whatever it holds.
+pub fn read(path: &Path) -> Result<Blob> {
     let name = path.display();
     if path.is_dir() {
         return Err(Refusal::new(Reason::Unreadable, format!("{name} is a folder, not a file")));
     }
-    Blob::map(path).map_err(|error| {
+    Blob::read(path).map_err(|error| {
         let message = match error.kind() {
             ErrorKind::NotFound => format!("{name} does not exist"),
             _ => format!("cannot read {name}: {error}"),

@@ -88,8 +88,8 @@ pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
-/// A pipe is left alone, since what is read from it would be gone.
-fn head(path: &Path) -> Option<Vec<u8>> {
+/// The first bytes of a file. A pipe is left alone, since what is read from it would be gone.
+pub fn head(path: &Path) -> Option<Vec<u8>> {
     let (file, mut head) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
     file.take(HEAD as u64).read_to_end(&mut head).ok().map(|_| head)
 }

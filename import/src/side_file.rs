@@ -49,7 +49,7 @@ pub fn open(model: &Path, location: &str) -> Result<Blob> {
         return Err(unreadable(std::io::Error::other("it is not a plain file")));
     }
 
-    let blob = Blob::map(&resolved).map_err(unreadable)?;
+    let blob = Blob::read(&resolved).map_err(unreadable)?;
     // Weights are arbitrary bytes, so only the longest signature is trusted here.
     match file::impostor(&blob) {
         Some(pointer @ Impostor::LfsPointer) => Err(pointer.refusal(&stated)),

@@ -19,12 +19,15 @@ mod machine;
 mod masks;
 mod math;
 mod memory;
+#[expect(unsafe_code, reason = "sets handlers of LLVM's and of C++'s")]
+mod out_of_memory;
 mod parallel;
 mod plan;
 mod transcendental;
 mod types;
 mod vector;
 
+use std::borrow::Borrow;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -40,6 +43,7 @@ use rt_runtime::{Context, Manifest, Program, RunError, Tensor};
 use self::emitter::Emitter;
 use self::jit::Jit;
 use self::machine::Machine;
+pub use self::out_of_memory::on_out_of_memory;
 use self::plan::Plan;
 use crate::Target;
 
@@ -78,8 +82,14 @@ pub struct Options<'a> {
 }
 
 /// Compiles `@main` of a module at the vector stage, on all cores, for the module's [`Target`].
-pub fn compile(module: &Module, options: Options) -> Result<Executable, Vec<Diagnostic>> {
-    legality::check(module)?;
+///
+/// The weights are moved into place. A module that is given by value is dropped first, so that
+/// there are never two copies of them.
+pub fn compile(
+    module: impl Borrow<Module>,
+    options: Options,
+) -> Result<Executable, Vec<Diagnostic>> {
+    legality::check(module.borrow())?;
     Executable::new(module, options).map_err(|error| vec![error])
 }
 
@@ -134,21 +144,23 @@ pub struct Executable {
 
 impl Executable {
     #[expect(unsafe_code, reason = "vouches for the generated code")]
-    fn new(module: &Module, options: Options) -> Result<Executable> {
-        let target = Target::of(module)?;
+    fn new(module: impl Borrow<Module>, options: Options) -> Result<Executable> {
+        let target = Target::of(module.borrow())?;
         machine::check_host_runs(&target)?;
-        let plan = Plan::new(module, options.profile)?;
+        let plan = Plan::new(module.borrow(), options.profile)?;
         let manifest = plan.manifest(|failure| failure.message().to_owned())?;
         let jit =
             Jit::new(&generate_objects(&target, &plan, None, options)?).map_err(link_error)?;
         let address = jit.address(entry::SYMBOL).map_err(link_error)?;
+        let failures = plan.failures;
+        drop(module);
         // SAFETY: `entry::define` gave the symbol this type and the module's signature, and the
         // plan numbered all that the code refers to. That the vector stage stays within its
         // memrefs is that stage's contract, which its interpreter checks.
         let program = unsafe {
             Program::new(std::mem::transmute::<*const (), Entry>(address), manifest, Box::new(jit))
         };
-        Ok(Executable { program, failures: plan.failures })
+        Ok(Executable { program, failures })
     }
 
     /// The code and its weights.
@@ -228,7 +240,9 @@ fn generate_objects(
         Ok(())
     };
     thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        // If a thread cannot be started, the others take its units.
+        let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let helpers: Vec<_> = (1..threads).map_while(start).collect();
         let join = |helper: thread::ScopedJoinHandle<_>| {
             helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };

@@ -16,7 +16,7 @@ use crate::flags::CommonFlags;
 use crate::output::{Output, is_same_file};
 use crate::progress::Progress;
 use crate::session::{Outcome, Session};
-use crate::{Toolkit, arguments};
+use crate::{Toolkit, arguments, scratch};
 
 /// Compiles a model to a library with a C header. The library needs only libc, libm and pthreads.
 #[derive(Parser, Debug)]
@@ -106,6 +106,7 @@ fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) 
     let objects = objects.map_err(|errors| session.refuse(errors))?;
     let linked = session.timed("Linking", |_| {
         let _progress = Progress::start("linking");
+        scratch::remove_on_signals()?;
         pending.link(&objects)
     });
     session.check(linked)

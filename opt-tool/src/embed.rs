@@ -12,7 +12,7 @@ use rt_lowering::llvm::{self, Executable};
 use rt_lowering::{Stage, Target};
 use rt_parser::{ParseOptions, PrintOptions};
 use rt_passes::{Observer, PassReport, PassRun, Pipeline};
-use rt_runtime::{Blob, Context, RunError, Signature, Tensor};
+use rt_runtime::{Context, OutOfMemory, RunError, Signature, Tensor};
 
 use crate::Toolkit;
 use crate::arrays::{self, Origin};
@@ -41,6 +41,12 @@ fn refusal(errors: impl IntoIterator<Item = Diagnostic>, source: Option<&Arc<Sou
 impl From<Diagnostic> for Refusal {
     fn from(error: Diagnostic) -> Refusal {
         refusal([error], None)
+    }
+}
+
+impl From<OutOfMemory> for Refusal {
+    fn from(error: OutOfMemory) -> Refusal {
+        crate::memory::diagnostic(error).into()
     }
 }
 
@@ -78,12 +84,6 @@ impl Ir {
         let mut ir =
             Ir::verified(read.map_err(|errors| refusal(errors, request.source().as_ref()))?)?;
         request.adapt(&mut ir.module, &flags).map_err(|error| ir.refuse([error]))?;
-        // A module outlives the call, and the file that its weights are mapped from may be saved again.
-        let mapped = Vec::from_iter(ir.module.weights().map(|(name, blob)| (name, blob.clone())));
-        for (name, blob) in mapped {
-            ir.module
-                .set_weight(name, Blob::filled(blob.len(), |bytes| bytes.copy_from_slice(&blob)));
-        }
         Ok(ir)
     }
 

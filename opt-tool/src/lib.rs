@@ -22,6 +22,8 @@ mod extensions;
 mod flags;
 mod instruments;
 mod load;
+#[expect(unsafe_code, reason = "is an allocator, and exits without allocating")]
+mod memory;
 mod opt;
 mod output;
 mod progress;
@@ -29,6 +31,7 @@ mod reduce;
 mod report;
 mod reproducer;
 mod run;
+mod scratch;
 mod semantics;
 mod session;
 mod tools;
@@ -38,6 +41,7 @@ use rt_ir::Registry;
 use rt_passes::{ExtensionPoint, PassInfo};
 
 pub use compile::compile_main;
+pub use memory::Allocator;
 pub use opt::opt_main;
 pub use reduce::reduce_main;
 pub use run::run_main;

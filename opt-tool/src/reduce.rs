@@ -82,6 +82,7 @@ fn run(session: &mut Session, flags: &ReduceFlags) -> Outcome {
     let module = session.load(request)?;
     let before = Size::of(&module);
 
+    session.check(crate::scratch::remove_on_signals())?;
     let test = session.check(Test::new(&flags.test, flags.failure.clone(), flags.timeout))?;
     let mut options = flags.common.print.options(false);
     options.debug_info = true;

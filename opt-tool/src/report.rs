@@ -64,14 +64,19 @@ impl DiagnosticFlags {
 
     /// Writes `diagnostic`, whose spans point into `source`, to standard error.
     pub fn show(&self, diagnostic: &Diagnostic, source: Option<&Source>) {
-        to_stderr(&match self.diagnostics_format {
+        to_stderr(&self.render(diagnostic, source));
+    }
+
+    /// The text that [`Self::show`] writes.
+    pub fn render(&self, diagnostic: &Diagnostic, source: Option<&Source>) -> String {
+        match self.diagnostics_format {
             // A blank line sets off the diagnostics that quote the model.
             Format::Human if diagnostic.labels().is_empty() => {
                 diagnostic.render(source, wants_colour())
             }
             Format::Human => diagnostic.render(source, wants_colour()) + "\n",
             Format::Json => ascii(&to_json(diagnostic, source).to_string()) + "\n",
-        });
+        }
     }
 }
 

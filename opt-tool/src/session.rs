@@ -16,7 +16,7 @@ use crate::instruments::Instruments;
 use crate::load::Request;
 use crate::output::{is_same_file, to_stderr};
 use crate::progress::Progress;
-use crate::{Toolkit, crash, reproducer};
+use crate::{Toolkit, crash, memory, reproducer};
 
 /// Why a tool stops. The user has been told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Session<'a> {
     pub held: Option<Vec<Diagnostic>>,
     /// How the module was loaded, so that a reproducer can load it again.
     pub request: Option<Request>,
+    /// The size of its weights.
+    pub weight_bytes: usize,
     /// The text of each pass, or nested pipeline, that has been started on it.
     pub started: Vec<String>,
     /// Present while passes run.
@@ -55,6 +57,7 @@ impl<'a> Session<'a> {
         flags: &'a CommonFlags,
         tool: impl FnOnce(&mut Session<'a>) -> Outcome,
     ) -> ExitCode {
+        memory::exit_when_exhausted(|error| flags.diagnostics.render(error, None));
         let instruments = Instruments::new(flags);
         let mut session = Session {
             toolkit,
@@ -63,6 +66,7 @@ impl<'a> Session<'a> {
             held: None,
             progress: None,
             request: None,
+            weight_bytes: 0,
             started: Vec::new(),
             extensions: Extensions::default(),
             instruments,
@@ -102,6 +106,7 @@ impl<'a> Session<'a> {
         drop(progress);
         let mut module = module.map_err(|errors| self.refuse(errors))?;
         self.source = module.source().cloned();
+        self.weight_bytes = module.weights().map(|(_, weight)| weight.len()).sum();
         self.request = Some(request.clone().lightened());
 
         let verified = self.timed("Verifier", |_| rt_ir::verify(&module));

@@ -76,7 +76,7 @@ pub fn read(module: &mut Module, text_path: &Path) -> Result<()> {
     if !path.is_file() {
         return Err(refuse("is missing".into()));
     }
-    let bytes = Blob::map(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
+    let bytes = Blob::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
     let (header_length, metadata) = SafeTensors::read_metadata(&bytes)
         .map_err(|error| refuse(format!("is damaged: {error}")))?;
     let stored = metadata.metadata().as_ref().and_then(|entries| entries.get(FINGERPRINT));

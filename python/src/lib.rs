@@ -10,7 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rt_ir::Expr;
 use rt_lowering::Stage;
-use rt_runtime::{Extent, Signature};
+use rt_runtime::{Extent, OutOfMemory, Signature};
 use rt_tools::embed::{self, LoadOptions, Refusal};
 
 use self::arrays::{Input, Output};
@@ -32,7 +32,7 @@ fn raised(refusal: impl Into<Refusal>) -> PyErr {
 
 /// Runs `work` while other Python threads run.
 fn unlocked<T: Send>(py: Python, work: impl FnOnce() -> Result<T, Refusal> + Send) -> PyResult<T> {
-    py.detach(work).map_err(raised)
+    py.detach(|| OutOfMemory::catch(work)?).map_err(raised)
 }
 
 /// One axis of a shape. `None` stands for one of any size.

@@ -47,6 +47,13 @@ struct rt_host {
 RT_INTERNAL bool rt_cpu_has(const char *feature);
 RT_INTERNAL uint64_t rt_nanoseconds(void);
 
+/* cores.c */
+
+/* The cores that this process may run on, or its control group's quota if that is less. */
+RT_INTERNAL size_t rt_usable_cores(void);
+/* That quota, or SIZE_MAX, from the file that lists the process's `groups` and their `mounts`. */
+RT_INTERNAL size_t rt_cpu_quota(const char *groups, const char *mounts);
+
 /* block.c: aligned memory. The header lies just before the bytes. */
 
 typedef struct rt_block {

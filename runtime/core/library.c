@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,11 +56,6 @@ static void release_weights(void) {
     pthread_mutex_unlock(&shared_weights.lock);
 }
 
-static size_t usable_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 /* One allocation holds the instance and its arrays, whose elements are all aligned alike. */
 static rt_instance *allocate_instance(const rt_description *description) {
     const rt_model *model = &description->model;
@@ -93,7 +87,7 @@ rt_status rt_instance_new(const rt_description *description, size_t threads, rt_
     if (status != RT_OK) return status;
     rt_instance *instance = allocate_instance(description);
     if (!instance) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a context");
-    if (threads == 0) threads = usable_cores();
+    if (threads == 0) threads = rt_usable_cores();
     int cause = rt_context_new(threads, &instance->context);
     if (cause) {
         free(instance);

@@ -28,8 +28,9 @@
 typedef struct rt_share {
     /* The tasks not yet taken: the first in the low half, one past the last in the high half. */
     _Alignas(RT_APART) _Atomic uint64_t tasks;
-    /* Written while no task is unfinished, and read only by a thread that holds one. */
+    /* These two are written while no task is unfinished, and read by a thread that holds one. */
     const rt_loop *loop;
+    uint64_t float_mode;
     atomic_bool is_asleep;
     sem_t alarm;
     pthread_t worker;
@@ -48,6 +49,31 @@ struct rt_pool {
 };
 
 static uint64_t pack_tasks(uint64_t first, uint64_t limit) { return first | limit << 32; }
+
+/* The thread's rounding mode, and whether it flushes subnormal numbers to zero. A worker takes on
+ * the caller's, or a result would depend on which thread ran its task. */
+static uint64_t float_mode(void) {
+#if defined(__x86_64__)
+    const unsigned exception_flags = 0x3f;
+    return __builtin_ia32_stmxcsr() & ~exception_flags;
+#elif defined(__aarch64__)
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+#else
+    return 0;
+#endif
+}
+
+static void set_float_mode(uint64_t mode) {
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#else
+    (void)mode;
+#endif
+}
 
 static bool take_task(rt_share *share, bool from_front, uint64_t *task) {
     uint64_t tasks = atomic_load_explicit(&share->tasks, memory_order_relaxed);
@@ -69,7 +95,9 @@ static void do_tasks(rt_pool *pool, size_t thread) {
         size_t owner = thread + distance;
         rt_share *share = &pool->shares[owner < pool->threads ? owner : owner - pool->threads];
         while (take_task(share, distance == 0, &task)) {
-            finished++;
+            if (finished++ == 0 && share->float_mode != float_mode()) {
+                set_float_mode(share->float_mode);
+            }
             if (atomic_load_explicit(&pool->failure, memory_order_relaxed)) continue;
             uint32_t code = share->loop->body(share->loop, thread, task);
             if (code) atomic_store_explicit(&pool->failure, code, memory_order_relaxed);
@@ -147,10 +175,12 @@ uint32_t rt_pool_run(rt_pool *pool, const rt_loop *loop) {
     }
     atomic_store_explicit(&pool->failure, 0, memory_order_relaxed);
     atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
+    uint64_t mode = float_mode();
     for (uint64_t thread = threads, limit = count; thread-- > 0;) {
         uint64_t first = (count * thread + threads - 1) / threads;
         rt_share *share = &pool->shares[thread];
         share->loop = loop;
+        share->float_mode = mode;
         atomic_store_explicit(&share->tasks, pack_tasks(first, limit), memory_order_release);
         limit = first;
     }

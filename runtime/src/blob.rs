@@ -1,18 +1,29 @@
 //! Shared, immutable bytes.
 
+#[expect(unsafe_code, reason = "maps and unmaps the memory that holds a file")]
+mod file;
 mod making;
 
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use crate::OutOfMemory;
 use crate::memory::{self, Block};
 
-/// Immutable bytes that are cheap to clone: a buffer of our own, or part of a mapped file.
+/// Immutable bytes that are cheap to clone.
 #[derive(Clone)]
 pub struct Blob {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Owner,
     range: Range<usize>,
+}
+
+#[derive(Clone)]
+enum Owner {
+    /// It lives as long as any slice of it does.
+    Buffer(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    /// Each slice has an owner of its own, so that the rest can be freed.
+    File(Arc<file::Part>),
 }
 
 impl Blob {
@@ -22,20 +33,20 @@ impl Blob {
     /// Shares the bytes of `owner`, which may have any alignment.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Blob {
         let range = 0..owner.as_ref().len();
-        Blob { owner: Arc::new(owner), range }
+        Blob { owner: Owner::Buffer(Arc::new(owner)), range }
     }
 
     /// The first `len` bytes of `owner`, without an allocation.
     pub(crate) fn shared(owner: Arc<dyn AsRef<[u8]> + Send + Sync>, len: usize) -> Blob {
-        Blob { owner, range: 0..len }
+        Blob { owner: Owner::Buffer(owner), range: 0..len }
     }
 
     /// `len` aligned bytes, which are zero when `fill` gets them.
     ///
     /// # Panics
-    /// If the system has not that much memory.
+    /// With [`OutOfMemory`], if the system has not that much memory.
     pub fn filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Blob {
-        Blob::try_filled(len, fill).unwrap_or_else(|| panic!("out of memory for {len} bytes"))
+        Blob::try_filled(len, fill).unwrap_or_else(|| OutOfMemory { bytes: len }.unwind())
     }
 
     /// Like [`Blob::filled`], but gives `None` if the system has not that much memory.
@@ -59,7 +70,10 @@ impl Blob {
     pub fn slice(&self, range: Range<usize>) -> Option<Blob> {
         let len = self.get(range.clone())?.len();
         let start = self.range.start + range.start;
-        Some(Blob { owner: self.owner.clone(), range: start..start + len })
+        Some(match &self.owner {
+            Owner::Buffer(_) => Blob { owner: self.owner.clone(), range: start..start + len },
+            Owner::File(part) => part.slice(start..start + len).into_blob(),
+        })
     }
 
     /// The same bytes at a multiple of `alignment`, copied only if they lie elsewhere. It must
@@ -76,7 +90,11 @@ impl Deref for Blob {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.range.clone()]
+        let bytes = match &self.owner {
+            Owner::Buffer(buffer) => (**buffer).as_ref(),
+            Owner::File(part) => part.bytes(),
+        };
+        &bytes[self.range.clone()]
     }
 }
 

@@ -14,9 +14,9 @@ mod dtype;
 mod error;
 pub mod library;
 mod loans;
-mod mapped;
 #[expect(unsafe_code, reason = "owns memory from the C core")]
 mod memory;
+mod out_of_memory;
 #[expect(unsafe_code, reason = "holds the addresses that compiled code reads")]
 mod program;
 mod signature;
@@ -28,6 +28,9 @@ pub use context::Context;
 pub use core::cpu_has;
 pub use dtype::{DType, Element};
 pub use error::RunError;
+#[doc(hidden)]
+pub use memory::Block;
+pub use out_of_memory::OutOfMemory;
 pub use program::{Kernel, Manifest, Program};
 pub use signature::{Extent, Port, Signature};
 pub use tensor::Tensor;

@@ -11,6 +11,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod copy;
 #[expect(unsafe_code, reason = "loads machine code, and reads the constants beside it")]
 mod load;
 mod source;

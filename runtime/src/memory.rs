@@ -10,8 +10,9 @@ pub(crate) const ALIGNMENT: usize = 64;
 /// The size of a transparent huge page on x86-64, and on AArch64 with 4 KiB pages.
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
-/// Owned bytes that start as zeros, at a multiple of [`ALIGNMENT`].
-pub(crate) struct Block(NonNull<core::Block>);
+/// Owned bytes that start as zeros, at the start of a cache line.
+#[derive(Debug)]
+pub struct Block(NonNull<core::Block>);
 
 // SAFETY: a block owns its bytes, as a `Box<[u8]>` does.
 unsafe impl Send for Block {}
@@ -20,7 +21,7 @@ unsafe impl Sync for Block {}
 
 impl Block {
     /// Returns `None` when the system has no memory to give.
-    pub(crate) fn zeroed(len: usize) -> Option<Block> {
+    pub fn zeroed(len: usize) -> Option<Block> {
         NonNull::new(core::rt_block_new(len)).map(Block)
     }
 

@@ -95,24 +95,26 @@ impl Program {
 
 /// Aligns every weight, and moves those too small for huge pages of their own into one block.
 fn gather(weights: &mut [Blob]) {
-    let is_small = |weight: &Blob| weight.len() < HUGE_PAGE;
-    let padded = |weight: &Blob| weight.len().next_multiple_of(Blob::ALIGNMENT);
-    let total = weights.iter().filter(|weight| is_small(weight)).map(padded).sum();
+    let padded = |len: usize| len.next_multiple_of(Blob::ALIGNMENT);
+    let small: Vec<(usize, usize)> =
+        weights.iter().map(Blob::len).enumerate().filter(|&(_, len)| len < HUGE_PAGE).collect();
+    let total = small.iter().map(|&(_, len)| padded(len)).sum();
     let together = Blob::filled(total, |bytes| {
         let mut start = 0;
-        for weight in weights.iter().filter(|weight| is_small(weight)) {
-            bytes[start..][..weight.len()].copy_from_slice(weight);
-            start += padded(weight);
+        for &(number, len) in &small {
+            // Each is freed as soon as it has been copied.
+            let weight = std::mem::replace(&mut weights[number], Blob::new([]));
+            bytes[start..][..len].copy_from_slice(&weight);
+            start += padded(len);
         }
     });
     let mut start = 0;
+    for (number, len) in small {
+        weights[number] = together.slice(start..start + len).expect("it was copied there");
+        start += padded(len);
+    }
     for weight in weights {
-        if is_small(weight) {
-            *weight = together.slice(start..start + weight.len()).expect("it was copied there");
-            start += padded(weight);
-        } else {
-            *weight = weight.aligned(Blob::ALIGNMENT);
-        }
+        *weight = weight.aligned(Blob::ALIGNMENT);
     }
 }
 

@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "stands in for compiled code, and for the C library's allocator")]
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -227,6 +227,73 @@ fn sleeping_workers_wake_and_start_on_their_own_share() {
         });
     });
     assert!(hosts.lock().unwrap().is_sorted_by(|earlier, later| earlier < later));
+}
+
+/// Sets whether this thread flushes subnormal results to zero.
+fn flush_to_zero(is_on: bool) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: only the flush-to-zero bit differs from the default, and the caller restores it.
+    unsafe {
+        let mode: u32 = 0x1f80 | u32::from(is_on) << 15;
+        std::arch::asm!("ldmxcsr [{}]", in(reg) &mode);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("msr fpcr, {}", in(reg) u64::from(is_on) << 24);
+    }
+}
+
+#[test]
+fn workers_flush_to_zero_when_the_caller_does() {
+    let mut context = context(3);
+    for is_on in [true, false, true] {
+        let (all_started, flushed) = (Barrier::new(3), AtomicU32::new(0));
+        flush_to_zero(is_on);
+        run(&mut context, |code| {
+            code.parallel(3, &|_, _| {
+                all_started.wait();
+                let subnormal = std::hint::black_box(f32::MIN_POSITIVE) * 0.25;
+                flushed.fetch_add(u32::from(subnormal.to_bits() == 0), Relaxed);
+                0
+            });
+        });
+        flush_to_zero(false);
+        assert_eq!(flushed.into_inner(), if is_on { 3 } else { 0 });
+    }
+}
+
+/// The quota of a process in `groups`, where the control groups' folder holds `files`.
+fn cpu_quota(groups: &str, files: &[(&str, &str)]) -> Option<usize> {
+    unsafe extern "C" {
+        fn rt_cpu_quota(groups: *const c_char, mounts: *const c_char) -> usize;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files.iter().chain(&[("groups", groups)]) {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    let [groups, mounts] = [folder.path().join("groups"), folder.path().into()]
+        .map(|path| CString::new(path.to_str().unwrap()).unwrap());
+    // SAFETY: both strings outlive the call.
+    let quota = unsafe { rt_cpu_quota(groups.as_ptr(), mounts.as_ptr()) };
+    if quota == usize::MAX { None } else { Some(quota) }
+}
+
+#[test]
+fn the_cpu_quota_is_the_least_of_a_group_and_its_ancestors() {
+    assert_eq!(cpu_quota("0::/\n", &[("cpu.max", "max 100000\n")]), None);
+    assert_eq!(cpu_quota("0::/\n", &[("cpu.max", "250000 100000\n")]), Some(2));
+    assert_eq!(cpu_quota("0::/\n", &[("cpu.max", "10000 100000\n")]), Some(1));
+    let nested = [("pod/cpu.max", "300000 100000\n"), ("pod/job/cpu.max", "800000 100000\n")];
+    assert_eq!(cpu_quota("0::/pod/job\n", &nested), Some(3));
+
+    let groups = "5:memory:/docker/a\n4:cpu,cpuacct:/docker/a\n";
+    let period = ("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    let quota = |text| ("cpu,cpuacct/cpu.cfs_quota_us", text);
+    assert_eq!(cpu_quota(groups, &[period, quota("400000\n")]), Some(4));
+    assert_eq!(cpu_quota(groups, &[period, quota("-1\n")]), None);
 }
 
 #[test]

@@ -100,12 +100,10 @@ impl Definition for Strips {
         let ty = module.ty(so_far);
         let shape = lanes::extents(frame, ty.shape().unwrap_or_default())?;
         let dtype = ty.dtype().expect("a nest's output holds numbers");
-        let mut bytes = Vec::new();
         let size = lanes::point_count(frame, &[&shape[..], &[dtype.size()]].concat())?;
-        bytes.try_reserve_exact(size).map_err(|_| frame.error(format!("no memory for a {ty}")))?;
-        bytes.resize(size, 0);
-        let mut result =
-            Datum::Tensor(Tensor::new(dtype, shape, Blob::new(bytes)).expect("it was sized"));
+        let zeros = Blob::try_filled(size, |_| ());
+        let zeros = zeros.ok_or_else(|| frame.error(format!("no memory for a {ty}")))?;
+        let mut result = Datum::Tensor(Tensor::new(dtype, shape, zeros).expect("it was sized"));
         if let Some(init) = self.init {
             result = frame.get(init).clone();
         }

@@ -14,16 +14,16 @@ use crate::{file, side_file};
 pub fn read(path: &Path) -> Result<(Symbol, Result<HashMap<String, Tensor>>)> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if let Some(stem) = without_suffix(&name, ".params") {
-        let weights = params::decode(path, &file::map(path)?)?;
+        let weights = params::decode(path, &file::read(path)?)?;
         let wanted = format!("{}-symbol.json", without_epoch(stem));
         let in_any_case = || neighbours(path).find(|name| name.eq_ignore_ascii_case(&wanted));
         let is_there = path.with_file_name(&wanted).exists();
         let graph = path.with_file_name(in_any_case().filter(|_| !is_there).unwrap_or(wanted));
-        let bytes = file::map(&graph)
+        let bytes = file::read(&graph)
             .map_err(|refusal| refusal.help(format!("{name} holds only weights, and needs it")))?;
         return Ok((Symbol::decode(&graph, &bytes)?, Ok(weights)));
     }
-    let symbol = Symbol::decode(path, &file::map(path)?)?;
+    let symbol = Symbol::decode(path, &file::read(path)?)?;
     let stem = without_suffix(&name, ".json").unwrap_or(&name);
     let prefix = without_suffix(stem, "-symbol").unwrap_or(stem);
     let found = checkpoints(path, prefix);

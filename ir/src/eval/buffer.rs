@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use rt_runtime::{Blob, DType, Tensor};
+use rt_runtime::{Blob, Block, DType, Tensor};
 use smallvec::SmallVec;
 
 /// What fresh memory holds. It is NaN as any float, so reading it shows in the result.
@@ -21,7 +21,7 @@ pub struct Buffer {
 
 #[derive(Debug)]
 enum Storage {
-    Writable(Vec<u8>),
+    Writable(Block),
     ReadOnly(Blob),
     Freed,
 }
@@ -30,9 +30,8 @@ impl Buffer {
     /// Fresh memory, or `None` if there is not enough.
     pub fn allocate(shape: &[usize], element_size: usize) -> Option<Buffer> {
         let len = byte_count(shape, element_size)?;
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(len).ok()?;
-        bytes.resize(len, UNINITIALISED);
+        let mut bytes = Block::zeroed(len)?;
+        bytes.as_mut().fill(UNINITIALISED);
         Some(Buffer::over(Storage::Writable(bytes), shape))
     }
 
@@ -75,7 +74,7 @@ impl Buffer {
     ) -> Result<T, &'static str> {
         let storage = self.storage.borrow();
         let bytes: &[u8] = match &*storage {
-            Storage::Writable(bytes) => bytes,
+            Storage::Writable(bytes) => bytes.as_ref(),
             Storage::ReadOnly(blob) => blob,
             Storage::Freed => return Err(FREED),
         };
@@ -91,7 +90,7 @@ impl Buffer {
     ) -> Result<(), &'static str> {
         match &mut *self.storage.borrow_mut() {
             Storage::Writable(bytes) => {
-                bytes[self.offset..].get_mut(range).map(writer).ok_or(OUTSIDE)
+                bytes.as_mut()[self.offset..].get_mut(range).map(writer).ok_or(OUTSIDE)
             }
             Storage::ReadOnly(_) => Err(READ_ONLY),
             Storage::Freed => Err(FREED),

@@ -12,6 +12,7 @@ use rt_runtime::library::Source;
 
 use super::toolchain::Toolchain;
 use crate::output::{Output, cannot_write, is_same_file};
+use crate::scratch::Scratch;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Linkage {
@@ -134,8 +135,7 @@ impl Pending {
         };
         let no_scratch =
             |error| cannot_write(&format!("to `{}`", std::env::temp_dir().display()), &error);
-        let folder =
-            tempfile::Builder::new().prefix("rt-compile-").tempdir().map_err(no_scratch)?;
+        let folder = Scratch::new("rt-compile-").map_err(no_scratch)?;
         let kernels = write_parts(folder.path(), &source, files).map_err(no_scratch)?;
         let built = self.toolchain.build(folder.path(), self.library.linkage, &kernels)?;
 

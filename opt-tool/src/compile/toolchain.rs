@@ -50,6 +50,8 @@ impl Toolchain {
         let compile = |flags: &[&str]| {
             let mut command = self.compiler();
             command.current_dir(folder).args(["-std=c11", "-O2", "-fPIC", "-pthread"]);
+            // The compiler's own temporary files then go with the folder.
+            command.env("TMPDIR", ".");
             command.arg(Source::MAIN).args(flags);
             command
         };

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use regex_lite::Regex;
 use rt_ir::{Diagnostic, Result};
-use tempfile::TempDir;
+
+use crate::scratch::Scratch;
 
 /// What tells one failure from another: a diagnostic's code, or the place of a panic.
 static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,7 +26,7 @@ const QUOTED_LINES: usize = 5;
 pub struct Test {
     command: String,
     /// Holds the candidate, and whatever a test leaves in its temporary folder.
-    folder: TempDir,
+    folder: Scratch,
     pattern: Option<Regex>,
     limit: Option<Duration>,
     /// How the first run ended.
@@ -41,7 +42,7 @@ enum Ending {
 
 impl Test {
     pub fn new(command: &str, pattern: Option<Regex>, limit: Option<Duration>) -> Result<Test> {
-        let folder = tempfile::Builder::new().prefix("rt-reduce-").tempdir().map_err(cannot_run)?;
+        let folder = Scratch::new("rt-reduce-").map_err(cannot_run)?;
         let path = folder.path().join("candidate.mlir");
         let path = path.to_string_lossy();
         let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));

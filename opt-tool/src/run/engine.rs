@@ -79,7 +79,7 @@ impl Engine {
         let mut options = llvm::Options::default();
         options.profile = flags.profile;
         let executable = session.timed("LLVM", |_| {
-            Progress::generating_code(options, |options| llvm::compile(&module, options))
+            Progress::generating_code(options, |options| llvm::compile(module, options))
         });
         let executable = executable.map_err(|errors| session.refuse(errors))?;
         session.check(Engine::compiled(executable, flags))

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 
 use super::Blob;
+use crate::OutOfMemory;
 
 /// Less than this does not repay a thread.
 const MIN_BYTES_PER_THREAD: usize = 256 << 10;
@@ -16,22 +17,7 @@ impl Blob {
     /// the number of each run's first.
     #[doc(hidden)]
     pub fn of_rows(count: usize, row_bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Blob {
-        static CORES: LazyLock<usize> =
-            LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
-        Blob::filled(count * row_bytes, |bytes| {
-            let threads = match bytes.len() / MIN_BYTES_PER_THREAD {
-                0 | 1 => return fill(0, bytes),
-                most => most.min(*CORES),
-            };
-            let (share, fill) = (count.div_ceil(threads), &fill);
-            let (own, others) = bytes.split_at_mut(share * row_bytes);
-            thread::scope(|scope| {
-                for (number, run) in (1..).zip(others.chunks_mut(share * row_bytes)) {
-                    scope.spawn(move || fill(number * share, run));
-                }
-                fill(0, own);
-            });
-        })
+        Blob::filled(count * row_bytes, |bytes| _ = in_parallel(bytes, row_bytes, fill))
     }
 
     /// Like [`Blob::of_rows`], but returns at once. The first to read the bytes waits for them.
@@ -45,18 +31,55 @@ impl Blob {
         if len < MIN_BYTES_PER_THREAD {
             return make();
         }
+        let make = move || OutOfMemory::catch(make);
         let promised = Arc::new(Promised(LazyLock::new(Box::new(make))));
         Queue::push(Arc::downgrade(&promised));
         Blob::shared(promised, len)
     }
 }
 
-/// Bytes that are made by the queue's thread, or by a reader that gets to them first.
-struct Promised(LazyLock<Blob, Box<dyn FnOnce() -> Blob + Send>>);
+/// Gives `fill` runs of the rows in `bytes` on several threads, with the number of each run's first.
+pub(super) fn in_parallel<T: Send>(
+    bytes: &mut [u8],
+    row_bytes: usize,
+    fill: impl Fn(usize, &mut [u8]) -> T + Sync,
+) -> Vec<T> {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    let threads = (bytes.len() / MIN_BYTES_PER_THREAD).min(*CORES);
+    if threads < 2 {
+        return vec![fill(0, bytes)];
+    }
+    let share = (bytes.len() / row_bytes).div_ceil(threads);
+    let runs = Mutex::new(bytes.chunks_mut(share * row_bytes).enumerate());
+    let next_run = || runs.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work = || -> Vec<T> {
+        std::iter::from_fn(next_run).map(|(number, run)| fill(number * share, run)).collect()
+    };
+    thread::scope(|scope| {
+        // If a thread cannot be started, the others take its run.
+        let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let helpers: Vec<_> = (1..threads).map_while(start).collect();
+        let mut results = work();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}
+
+type Made = Result<Blob, OutOfMemory>;
+
+/// Bytes that are made by the queue's thread, or by a reader that gets to them first. A lack of
+/// memory is raised in each reader.
+struct Promised(LazyLock<Made, Box<dyn FnOnce() -> Made + Send>>);
 
 impl AsRef<[u8]> for Promised {
     fn as_ref(&self) -> &[u8] {
-        &self.0
+        match &*self.0 {
+            Ok(bytes) => bytes,
+            Err(error) => error.unwind(),
+        }
     }
 }
 
@@ -106,6 +129,15 @@ mod tests {
         for count in [0, 1, 7] {
             let expected = Vec::from_iter((0..count * ROW).map(|at| (at / ROW) as u8));
             assert!(*Blob::of_rows(count, ROW, number_rows) == expected);
+        }
+    }
+
+    #[test]
+    fn a_lack_of_memory_reaches_whoever_reads_the_bytes() {
+        let impossible = Blob::of_rows_later(1 << 40, 1 << 20, number_rows);
+        let copy = Blob::of_rows_later(7, ROW, move |_, run| run[0] = impossible[0]);
+        for _ in 0..2 {
+            assert_eq!(OutOfMemory::catch(|| copy[0]), Err(OutOfMemory { bytes: 1 << 60 }));
         }
     }
 

@@ -1,15 +1,13 @@
 //! Loading a shared library as a [`Program`]. The structs are those of `core/library.h`.
 
-use std::ffi::{CStr, OsString, c_char};
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::MetadataExt;
+use std::ffi::{CStr, c_char};
 use std::path::Path;
 use std::{env, fmt, slice};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use super::DESCRIPTION_SYMBOL;
+use super::copy::PrivateCopy;
 use crate::abi::{self, Entry};
 use crate::{Blob, DType, Extent, Manifest, Port, Program, Signature, cpu_has};
 
@@ -32,7 +30,8 @@ impl fmt::Display for LoadError {
 
 impl std::error::Error for LoadError {}
 
-/// The model in a shared library that `rt-compile` wrote. This needs no LLVM.
+/// The model in a shared library that `rt-compile` wrote. This needs no LLVM, and the program does
+/// not depend on the file once it has been loaded.
 ///
 /// # Safety
 /// A library is machine code, and loading one may run any of it. It must be one that you trust.
@@ -40,16 +39,15 @@ pub unsafe fn load(path: &Path) -> Result<Program, LoadError> {
     let refuse = |why: &dyn fmt::Display| {
         LoadError::File(format!("cannot load `{}`: {why}", path.display()))
     };
-    let file = File::open(path).map_err(|error| refuse(&error))?;
-    let metadata = file.metadata().map_err(|error| refuse(&error))?;
-    let architecture = architecture_of(file, metadata.len()).map_err(|why| refuse(&why))?;
+    let contents = Blob::read(path).map_err(|error| refuse(&error))?;
+    let architecture = architecture_of(&contents).map_err(|why| refuse(&why))?;
     if architecture != env::consts::ARCH {
         let here = env::consts::ARCH;
         let message = format!("code for {architecture} cannot run here: this CPU is {here}");
         return Err(LoadError::Cpu(message));
     }
-    let path = std::path::absolute(path).map_err(|error| refuse(&error))?;
-    let spelling = spelt_for(metadata.ino(), &path);
+    let copy = PrivateCopy::of(contents).map_err(|error| refuse(&error))?;
+    let spelling = copy.fresh_path();
     // SAFETY: the caller trusts the library.
     let library = unsafe { Library::open(Some(&spelling), RTLD_NOW | RTLD_LOCAL) };
     let library = library.map_err(|error| {
@@ -70,26 +68,25 @@ pub unsafe fn load(path: &Path) -> Result<Program, LoadError> {
     // SAFETY: this version has this layout, and it lasts while the library is loaded.
     let description = unsafe { &*description };
     description.check_cpu()?;
-    let manifest = description.manifest().map_err(|why| refuse(&why))?;
+    let manifest = description.manifest(&copy).map_err(|why| refuse(&why))?;
     // SAFETY: the compiler made the entry and its description together.
     Ok(unsafe { Program::new(description.entry, manifest, Box::new(library)) })
 }
 
 /// Reads the ELF header. The system's loader calls a foreign library missing, and crashes on one
 /// that is cut short.
-fn architecture_of(mut file: File, length: u64) -> Result<&'static str, &'static str> {
+fn architecture_of(bytes: &[u8]) -> Result<&'static str, &'static str> {
     const LITTLE_ENDIAN_ELF_64: &[u8] = b"\x7fELF\x02\x01";
-    let mut header = [0; 64];
-    if file.read_exact(&mut header).is_err() || !header.starts_with(LITTLE_ENDIAN_ELF_64) {
+    let Some(header) = bytes.get(..64).filter(|it| it.starts_with(LITTLE_ENDIAN_ELF_64)) else {
         return Err("it is not a 64-bit shared library");
-    }
+    };
     let field = |offset: usize, size: usize| {
         header[offset..][..size].iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     };
     // Linkers put the table of sections last.
     let (machine, table, entry_size, entries) =
         (field(18, 2), field(40, 8), field(58, 2), field(60, 2));
-    if table.saturating_add(entry_size * entries) > length {
+    if table.saturating_add(entry_size * entries) > bytes.len() as u64 {
         return Err("it is cut short");
     }
     match machine {
@@ -97,15 +94,6 @@ fn architecture_of(mut file: File, length: u64) -> Result<&'static str, &'static
         183 => Ok("aarch64"),
         _ => Err("rt-compile did not write it"),
     }
-}
-
-/// The absolute `path`, spelt in a way of this `inode`'s own. For a spelling that it has loaded,
-/// the system's loader gives the old library even if another file has taken its place.
-fn spelt_for(inode: u64, path: &Path) -> OsString {
-    let bit = |position| if inode >> position & 1 == 1 { "/." } else { "//." };
-    let mut spelling = OsString::from_iter((0..u64::BITS).map(bit).map(OsString::from));
-    spelling.push(path);
-    spelling
 }
 
 #[repr(C)]
@@ -152,16 +140,21 @@ impl Description {
         )))
     }
 
-    /// The weights are copied, which puts them on huge pages.
-    fn manifest(&self) -> Result<Manifest, &'static str> {
+    /// The weights are moved out of `copy`, which puts them on huge pages.
+    fn manifest(&self, copy: &PrivateCopy) -> Result<Manifest, &'static str> {
         let ports = |ports: &Array<RawPort>| -> Result<Vec<_>, _> {
             ports.items().iter().map(|port| port.read().ok_or("it is damaged")).collect()
         };
         let data = Array(self.weight_bytes, self.weight_data);
+        let data_offset = PrivateCopy::offset_of(self.weight_data.addr());
         let weight = |&[offset, length]: &[usize; 2]| {
             let source = data.items().get(offset..).and_then(|rest| rest.get(..length));
             let source = source.ok_or("it is damaged")?;
-            Blob::try_filled(length, |bytes| bytes.copy_from_slice(source)).ok_or("out of memory")
+            let moved = Blob::try_filled(length, |bytes| bytes.copy_from_slice(source));
+            if let Some(data_offset) = data_offset {
+                copy.discard(data_offset + offset as u64, length);
+            }
+            moved.ok_or("out of memory")
         };
         Ok(Manifest {
             signature: Signature { inputs: ports(&self.inputs)?, outputs: ports(&self.outputs)? },

@@ -17,6 +17,7 @@ const CORE: &[(&str, &str)] = core_files!(
     "block.c",
     "check.c",
     "context.c",
+    "cores.c",
     "heap.c",
     "library.c",
     "pool.c",
