@@ -19,7 +19,7 @@ use rt_ir::definition::Fields;
 pub use self::body::{Body, Output, compute, nest};
 pub use self::conditions::{Bound, Guard, Where, bounds_of};
 pub use self::control::{If, While};
-pub use self::elements::{Index, Read, Write, scalar_type};
+pub use self::elements::{Index, Read, Write, may_repeat, scalar_type};
 pub use self::indexing::{value_of, variable};
 pub use self::nest::Nest;
 pub use self::reduce::{Reduce, ReduceKind, Yield};

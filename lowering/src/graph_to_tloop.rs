@@ -14,6 +14,7 @@ mod movement;
 mod normalize;
 mod reduction;
 mod reshape;
+mod replace;
 mod scalars;
 mod sequence;
 mod sizes;

@@ -1,5 +1,6 @@
 //! From graph through tloop and vector to LLVM.
 
+mod checks;
 mod gpu;
 mod graph_to_tloop;
 mod handover;
@@ -13,6 +14,7 @@ mod tloop_to_vector;
 use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
 
+pub use checks::{check_accesses, has_accesses};
 pub use gpu::Gpu;
 pub use pipeline::{OPTIMISATIONS, Stage, Step, pipeline, steps};
 pub use target::{ByteDot, Target};
@@ -36,6 +38,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::pack::PASS,
     &optimise::strips::PASS,
     &tloop_to_vector::PASS,
+    &checks::PASS,
 ];
 
 /// The error for an op that a lowering must leave behind.

@@ -100,6 +100,7 @@ fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) 
     let mut module = load(session, flags)?;
     let pending = session.check(library.prepare(&module, flags.cc.as_deref()))?;
     session.lower(&mut module, Stage::Vector)?;
+    session.check_accesses(&mut module)?;
     let objects = session.timed("LLVM", |_| {
         Progress::generating_code(Default::default(), |options| pending.compile(&module, options))
     });
@@ -122,6 +123,7 @@ fn write_text(session: &mut Session, flags: &CompileFlags, print: Printer) -> Ou
     session.check(library::require_cpu(&module))?;
     let mut output = session.check(Output::create(flags.output_file.as_deref()))?;
     session.lower(&mut module, Stage::Vector)?;
+    session.check_accesses(&mut module)?;
     let text = session.timed("LLVM", |_| {
         let _progress = Progress::start("generating code");
         print(&module)

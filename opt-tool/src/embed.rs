@@ -1,6 +1,7 @@
 //! What the tools do, as calls that print nothing. This is for the Python package, and is not
 //! a stable interface.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -67,6 +68,8 @@ pub struct LoadOptions {
 #[derive(Clone)]
 pub struct Ir {
     module: Module,
+    /// Whether it is from a text with loops or buffers, whose accesses have not been checked.
+    is_unchecked: bool,
     /// The warnings of the passes that made it, as the tools draw them.
     pub warnings: Vec<String>,
 }
@@ -96,7 +99,7 @@ impl Ir {
     }
 
     fn verified(module: Module) -> Result<Ir> {
-        let ir = Ir { module, warnings: Vec::new() };
+        let ir = Ir { is_unchecked: rt_lowering::has_accesses(&module), module, warnings: Vec::new() };
         rt_ir::verify(&ir.module).map_err(|errors| ir.refuse(errors))?;
         Ok(ir)
     }
@@ -125,7 +128,15 @@ impl Ir {
         passes.run(&mut module, &mut warnings).map_err(|errors| self.refuse(errors))?;
         // Passes pack weights on another thread, for which a forked child would wait for ever.
         module.weights().for_each(|(_, blob)| _ = blob.first());
-        Ok(Ir { module, warnings: warnings.0 })
+        Ok(Ir { module, is_unchecked: self.is_unchecked, warnings: warnings.0 })
+    }
+
+    /// The module, with checks of any accesses that a text brought.
+    fn checked(&self) -> Result<Cow<'_, Ir>> {
+        if !self.is_unchecked {
+            return Ok(Cow::Borrowed(self));
+        }
+        Ok(Cow::Owned(Ir { is_unchecked: false, ..self.run_passes("check-accesses")? }))
     }
 
     /// The module at `stage`.
@@ -136,7 +147,12 @@ impl Ir {
                 format!("this module is at the {present} stage, and cannot be raised to {goal}");
             return Err(Diagnostic::error("run::stage", message).into());
         }
-        self.run_passes(&rt_lowering::pipeline(&self.module, stage))
+        let pipeline = rt_lowering::pipeline(&self.module, stage);
+        // Buffers no longer show which elements a nest had to write.
+        if stage == Stage::Vector && self.stage() < stage {
+            return self.checked()?.run_passes(&pipeline);
+        }
+        self.run_passes(&pipeline)
     }
 
     /// Its text, which can be read back if it has the weights.
@@ -148,24 +164,24 @@ impl Ir {
 
     /// The LLVM IR of a module at the vector stage.
     pub fn llvm_ir(&self) -> Result<String> {
-        llvm::print(&self.module).map_err(|errors| self.refuse(errors))
+        llvm::print(&self.checked()?.module).map_err(|errors| self.refuse(errors))
     }
 
     /// The assembly code of a module at the vector stage.
     pub fn assembly(&self) -> Result<String> {
-        llvm::print_assembly(&self.module).map_err(|errors| self.refuse(errors))
+        llvm::print_assembly(&self.checked()?.module).map_err(|errors| self.refuse(errors))
     }
 
     /// Runs the module's own stage in the reference interpreter.
     pub fn interpret(&self, given: &[(String, Tensor)]) -> Result<Vec<Tensor>> {
         let inputs = self.places()?.arrange(&self.signature()?, given)?;
-        func::interpret(&self.module, &inputs).map_err(|error| self.refuse([error]))
+        func::interpret(&self.checked()?.module, &inputs).map_err(|error| self.refuse([error]))
     }
 
     /// Compiles a module at the vector stage. `None` asks for one thread for each core.
     pub fn compile(&self, threads: Option<NonZeroUsize>) -> Result<Compiled> {
         require_cpu(&self.module)?;
-        let executable = llvm::compile(&self.module, llvm::Options::default());
+        let executable = llvm::compile(&self.checked()?.module, llvm::Options::default());
         Compiled::new(executable.map_err(|errors| self.refuse(errors))?, self.places()?, threads)
     }
 
@@ -174,7 +190,7 @@ impl Ir {
         let linkage =
             Linkage::of(path).ok_or_else(|| misuse("a library's name ends in .so or .a"))?;
         let pending = Library::new(path, linkage, name, None)?.prepare(&self.module, cc)?;
-        let objects = pending.compile(&self.module, llvm::Options::default());
+        let objects = pending.compile(&self.checked()?.module, llvm::Options::default());
         Ok(pending.link(&objects.map_err(|errors| self.refuse(errors))?)?)
     }
 

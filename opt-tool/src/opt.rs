@@ -238,6 +238,7 @@ impl Opt<'_, '_> {
             return kernels::write(session, module, &mut self.output);
         }
         if self.plan.emits_llvm {
+            session.check_accesses(&mut module)?;
             let text = session.timed("LLVM", |_| rt_lowering::llvm::print(&module));
             let text = text.map_err(|errors| session.refuse(errors))?;
             return session.check(self.output.write(|out| out.write_all(text.as_bytes())));

@@ -121,7 +121,7 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
     } else {
         let (module, inputs) = inputs::load_for(session, flags, &given)?;
         let signature = session.check(func::signature(&module))?;
-        (Engine::new(session, module, flags)?, signature, inputs)
+        (Engine::new(session, module, &inputs, flags)?, signature, inputs)
     };
     let compile_time = start.elapsed();
     let ports = &signature.outputs;

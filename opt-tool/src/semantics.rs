@@ -13,7 +13,9 @@ pub mod sample;
 pub mod trace;
 
 use clap::{Args, ValueEnum};
+use rt_dialects::func;
 use rt_ir::{Diagnostic, Module, Result, Severity};
+use rt_lowering::Stage;
 use rt_runtime::Tensor;
 
 use self::check::Check;
@@ -92,8 +94,22 @@ impl<'a> Semantics<'a> {
     pub fn before(&mut self, module: &Module) {
         if self.is_on() && self.accepted.is_none() {
             let fingerprint = fingerprint(module, module.root());
-            self.accepted = Some(Accepted { module: module.clone(), fingerprint, trace: None });
+            self.accepted = Some(Accepted { module: as_it_runs(module), fingerprint, trace: None });
         }
+    }
+
+    /// Checks a text that has loops or buffers of its own, before any pass could be blamed for them.
+    /// At the vector stage no pass may follow, so its compiled code is checked here too.
+    pub fn judge_input(&mut self, module: &Module) -> Result<()> {
+        self.before(module);
+        let Some(accepted) = &mut self.accepted else { return Ok(()) };
+        let reference = Reference::new(accepted, &self.sample, self.flags)?;
+        if Stage::of(module) == Stage::Vector {
+            let checked = check::compiled_code(module, &reference);
+            checked.map_err(|error| error.with_help(self.sample.describe()))?;
+        }
+        self.reference = Some(reference);
+        Ok(())
     }
 
     /// Checks `module`, which `pass` has just left after reporting `notices`.
@@ -123,10 +139,11 @@ impl<'a> Semantics<'a> {
                 Err(error) => return vec![error],
             },
         };
-        let check = Check { pass, module, notices, reference: self.reference.insert(reference) };
+        let (module, reference) = (as_it_runs(module), self.reference.insert(reference));
+        let check = Check { pass, module: &module, notices, reference };
         match check.run(accepted, self.flags.verify_semantics == Some(Method::Fast)) {
             Ok((trace, doubt)) => {
-                *accepted = Accepted { module: module.clone(), fingerprint, trace };
+                *accepted = Accepted { module, fingerprint, trace };
                 findings.extend(doubt.filter(|_| !std::mem::replace(&mut self.has_warned, true)));
             }
             Err(error) => findings.push(error.with_help(self.sample.describe())),
@@ -137,7 +154,12 @@ impl<'a> Semantics<'a> {
 
 impl Reference {
     fn new(original: &mut Accepted, sample: &Sample, flags: &SemanticsFlags) -> Result<Reference> {
-        let (inputs, trace) = sample.run(&original.module).map_err(|error| {
+        let run = || {
+            let (inputs, trace) = sample.run(&original.module)?;
+            check_nests(&original.module, &inputs)?;
+            Ok((inputs, trace))
+        };
+        let (inputs, trace) = run().map_err(|error: Diagnostic| {
             let message = format!("the program does not run before any pass: {}", error.message());
             let advice = "--input gives it data, and --input-shape sizes";
             let is_about_inputs = error.code() == "run::failed" && sample.given.is_empty();
@@ -157,6 +179,10 @@ impl Reference {
             .then(|| weak("the outputs hold no finite number, so they prove little".into()))
     }
 
+    fn agrees_with(&self, outputs: &[Tensor]) -> bool {
+        outputs.len() == self.outputs.len() && self.first_wrong(outputs).is_none()
+    }
+
     /// The position of the first of `outputs` that is wrong, and how.
     fn first_wrong(&self, outputs: &[Tensor]) -> Option<(usize, Difference)> {
         let pairs = self.outputs.iter().zip(outputs).enumerate();
@@ -165,6 +191,26 @@ impl Reference {
         });
         differences.next()
     }
+}
+
+/// `module` with its 16-bit floats computed as every run computes them.
+fn as_it_runs(module: &Module) -> Module {
+    let mut copy = module.clone();
+    rt_passes::compute_in_f32(&mut copy, module.root());
+    copy
+}
+
+/// Finds the faults of nests that the interpreter does not see, such as an unwritten element.
+fn check_nests(module: &Module, inputs: &[Tensor]) -> Result<()> {
+    if Stage::of(module) == Stage::Vector {
+        return Ok(());
+    }
+    let mut checked = module.clone();
+    rt_lowering::check_accesses(&mut checked, module.root())?;
+    if checked.walk(checked.root()).len() > module.walk(module.root()).len() {
+        func::interpret(&checked, inputs)?;
+    }
+    Ok(())
 }
 
 fn weak(message: String) -> Diagnostic {

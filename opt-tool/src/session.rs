@@ -38,6 +38,8 @@ pub struct Session<'a> {
     pub held: Option<Vec<Diagnostic>>,
     /// How the module was loaded, so that a reproducer can load it again.
     pub request: Option<Request>,
+    /// Whether it is a text with loops or buffers of its own, whose accesses have not been checked.
+    pub is_unchecked: bool,
     /// The size of its weights.
     pub weight_bytes: usize,
     /// The text of each pass, or nested pipeline, that has been started on it.
@@ -66,6 +68,7 @@ impl<'a> Session<'a> {
             held: None,
             progress: None,
             request: None,
+            is_unchecked: false,
             weight_bytes: 0,
             started: Vec::new(),
             extensions: Extensions::default(),
@@ -112,11 +115,30 @@ impl<'a> Session<'a> {
         let verified = self.timed("Verifier", |_| rt_ir::verify(&module));
         verified.map_err(|errors| self.refuse(errors))?;
         let adapted = request.adapt(&mut module, &self.flags.model);
-        self.check(adapted).map(|()| module)
+        self.check(adapted)?;
+
+        self.is_unchecked = rt_lowering::has_accesses(&module);
+        if self.is_unchecked {
+            let judged = self.instruments.semantics.judge_input(&module);
+            self.check(judged)?;
+        }
+        Ok(module)
+    }
+
+    /// Runs `--check-accesses` on a text that has not had it. It must come before any machine code.
+    pub fn check_accesses(&mut self, module: &mut Module) -> Outcome {
+        if !std::mem::take(&mut self.is_unchecked) {
+            return Ok(());
+        }
+        self.run_passes(&self.pipeline("check-accesses")?, module)
     }
 
     /// Takes `module` from the stage that it is at to `stage`.
     pub fn lower(&mut self, module: &mut Module, stage: Stage) -> Outcome {
+        // Buffers no longer show which elements a nest had to write.
+        if stage == Stage::Vector && Stage::of(module) < stage {
+            self.check_accesses(module)?;
+        }
         extensions::lower(self, module, stage)
     }
 

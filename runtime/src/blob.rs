@@ -82,7 +82,18 @@ impl Blob {
         if self.as_ptr().addr().is_multiple_of(alignment) {
             return self.clone();
         }
-        Blob::filled(self.len(), |bytes| bytes.copy_from_slice(self))
+        self.clone().moved()
+    }
+
+    /// The same bytes in aligned memory of their own. A part of a file is freed as it is copied.
+    pub(crate) fn moved(mut self) -> Blob {
+        const STEP: usize = 8 << 20;
+        Blob::filled(self.len(), |bytes| {
+            for piece in bytes.chunks_mut(STEP) {
+                piece.copy_from_slice(&self[..piece.len()]);
+                self = self.slice(piece.len()..self.len()).expect("the piece was within it");
+            }
+        })
     }
 }
 

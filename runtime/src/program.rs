@@ -114,7 +114,9 @@ fn gather(weights: &mut [Blob]) {
         start += padded(len);
     }
     for weight in weights {
-        *weight = weight.aligned(Blob::ALIGNMENT);
+        if !weight.as_ptr().addr().is_multiple_of(Blob::ALIGNMENT) {
+            *weight = std::mem::replace(weight, Blob::new([])).moved();
+        }
     }
 }
 

@@ -43,7 +43,7 @@ impl ScatterKind {
 define_op! {
     /// A copy of a tensor in which some slices along the first axis are updated.
     ///
-    /// An index may repeat. With `replace`, it is then unspecified which update an element gets.
+    /// An index may repeat. With `replace`, the last update then wins.
     ///
     /// ```mlir
     /// func.func @main(%x: tensor<9x8xf32>, %rows: tensor<2xi64>, %new: tensor<2x8xf32>) -> tensor<9x8xf32> {

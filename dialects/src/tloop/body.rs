@@ -4,8 +4,9 @@ use std::ops::{Deref, DerefMut};
 
 use rt_ir::definition::Fields;
 use rt_ir::expr::Ranges;
-use rt_ir::{Block, Builder, Expr, Op, OpKind, OpState, Place, Region, Type, Value};
+use rt_ir::{Attribute, AttributeKind, Block, Builder, Expr, Op, OpKind, OpState, Place, Region, Type, Value};
 
+use crate::arith;
 use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
 
 /// Builds the inside of a nest. It knows the range of each loop's index, and uses that to simplify
@@ -13,6 +14,8 @@ use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Wh
 pub struct Body<'m> {
     builder: Builder<'m>,
     ranges: Ranges,
+    /// Whether the writes that are built may set an element more than once.
+    may_repeat: bool,
 }
 
 /// One result of a nest.
@@ -81,7 +84,7 @@ struct Space {
 impl<'m> Body<'m> {
     /// Builds inside an existing nest, whose indices have `ranges`.
     pub fn new(builder: Builder<'m>, ranges: Ranges) -> Body<'m> {
-        Body { builder, ranges }
+        Body { builder, ranges, may_repeat: false }
     }
 
     /// `indices`, as simple as the ranges of the loops allow.
@@ -98,7 +101,30 @@ impl<'m> Body<'m> {
     /// Sets the element of the nest's `output` at `indices`.
     pub fn write(&mut self, value: Value, output: Value, indices: &[Expr]) {
         let write = Write::new(value, output, &self.simplify(indices));
-        self.build_typed(write, &[]);
+        let op = self.build_typed(write, &[]);
+        if self.may_repeat {
+            self.module.set_attribute(op, Write::MAY_REPEAT, Attribute::new(AttributeKind::Unit));
+        }
+    }
+
+    /// Like [`Body::write`], for an element that other points may set too. It gets one of the values.
+    pub fn write_any_of(&mut self, value: Value, output: Value, indices: &[Expr]) {
+        self.with_repeats(true, |body| body.write(value, output, indices));
+    }
+
+    /// Runs `build`, whose writes are those of [`Body::write_any_of`] if `may_repeat` is true.
+    pub fn with_repeats(&mut self, may_repeat: bool, build: impl FnOnce(&mut Body)) {
+        let outer = self.may_repeat;
+        self.may_repeat |= may_repeat;
+        build(self);
+        self.may_repeat = outer;
+    }
+
+    /// The condition that the `i1` scalar `flag` is false.
+    pub fn is_false(&mut self, flag: Value) -> Bound {
+        let number = self.value_typed(arith::ExtUI::new(flag), Type::int(32));
+        let index = self.value_typed(arith::IndexCast::new(number), Type::index());
+        Bound { index: tloop::variable(index), extent: Expr::ONE }
     }
 
     /// The scalar op `T` on `operands`, whose result has type `ty`.

@@ -95,6 +95,9 @@ fn load<const SIZE: usize>(data: &[u8], offsets: &mut [u64]) {
 
 define_op! {
     /// Sets one element of an output of the nest around it.
+    ///
+    /// With the attribute `rt.may_repeat`, several points may set one element. It then gets the
+    /// value of one of them.
     pub struct Write = "tloop.write" [] {
         operands {
             /// The element.
@@ -111,7 +114,15 @@ define_op! {
     }
 }
 
+/// Whether the `tloop.write` `op` may set an element more than once.
+pub fn may_repeat(module: &Module, op: Op) -> bool {
+    module.attribute(op, Write::MAY_REPEAT).is_some()
+}
+
 impl Write {
+    /// The attribute that [`may_repeat`] looks for.
+    pub const MAY_REPEAT: &'static str = "rt.may_repeat";
+
     /// Writes `value` to `output` at `indices`, which are over values.
     pub fn new(value: Value, output: Value, indices: &[Expr]) -> Write {
         let (variables, map) = to_stored(indices);

@@ -16,7 +16,8 @@ define_op! {
     ///
     /// The body takes each loop's index, then each output, which only `tloop.write` may use. No
     /// element may be written twice. One that is not written keeps its value from the output's
-    /// initial tensor, and without one is unspecified.
+    /// initial tensor. Without one it may not be read or returned, though a later nest may go on from
+    /// it. `--check-accesses` enforces these rules.
     ///
     /// ```mlir
     /// func.func @transpose(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {

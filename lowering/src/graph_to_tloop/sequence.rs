@@ -12,6 +12,7 @@ use rt_runtime::DType;
 
 use super::lowerer::{Lowerer, replaced};
 use super::movement::{check_indices, position_at};
+use super::replace::replace_rows;
 use super::scalars::{Number, Scalars};
 use crate::nests::{Body, Output};
 
@@ -191,14 +192,7 @@ impl Merge {
 pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
     let (rows, updates) = (lowerer.shape(op.input)[0], lowerer.shape(op.updates));
     check_indices(lowerer, op.indices, rows);
-    let Some(step) = op.kind.step() else {
-        let output = Output { ty: lowerer.module.ty(op.input), init: Some(op.input) };
-        return Ok(lowerer.written(output, updates, |body, index, output| {
-            let (element, row) =
-                (body.read(op.updates, index), position_at(body, op.indices, &index[..1], rows));
-            body.write(element, output, &replaced(index, 0, row));
-        }));
-    };
+    let Some(step) = op.kind.step() else { return Ok(replace_rows(lowerer, &op)) };
 
     // Sorting brings the updates of one row together, so a running total can combine them.
     let targets = lowerer.tensor(&updates[..1], DType::I64, |body, index| {

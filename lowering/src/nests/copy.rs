@@ -1,7 +1,8 @@
 //! Copying a nest's body with its indices substituted. Fusion and every change of loops is this.
 
 use rt_dialects::tloop::{self, Bound, Guard, Index, Read, Reduce, Where, Write, Yield};
-use rt_ir::{Block, Builder, Expr, Module, Op, Value};
+use rt_ir::expr::Atom;
+use rt_ir::{Block, Builder, Expr, Module, Name, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Body, NestView, Output, nest};
@@ -14,6 +15,7 @@ const MAX_INDEX_ATOMS: usize = 256;
 pub struct Copier {
     values: FxHashMap<Value, Value>,
     indices: FxHashMap<Value, Expr>,
+    symbol: Option<(Name, Expr)>,
 }
 
 /// Decides what the reads and writes of a body become. By default they stay what they are.
@@ -70,6 +72,11 @@ impl Copier {
         self.indices.extend(variables.into_iter().zip(indices.iter().copied()));
     }
 
+    /// Has `index` stand for `symbol` in indices and conditions.
+    pub fn map_symbol(&mut self, symbol: Name, index: Expr) {
+        self.symbol = Some((symbol, index));
+    }
+
     /// Copies the ops of `block` to `body`, and gives what the copy yields.
     pub fn copy(&mut self, body: &mut Body, block: Block, hooks: &mut dyn Hooks) -> Vec<Value> {
         for op in body.module.ops(block).collect::<Vec<_>>() {
@@ -96,7 +103,10 @@ impl Copier {
             vec![hooks.read(body, read.tensor, &indices)]
         } else if let Some(write) = module.view::<Write>(op) {
             let (value, output) = (self.value(body, write.value), self.value(body, write.output));
-            hooks.write(body, value, output, &self.exprs(&write.indices()));
+            let may_repeat = tloop::may_repeat(body.module, op);
+            body.with_repeats(may_repeat, |body| {
+                hooks.write(body, value, output, &self.exprs(&write.indices()));
+            });
             Vec::new()
         } else if let Some(index) = module.view::<Index>(op) {
             vec![body.index(self.expr(index.expr()))]
@@ -145,6 +155,11 @@ impl Copier {
     /// `original` over the copy's indices.
     pub fn expr(&self, original: Expr) -> Expr {
         original.substitute(&mut |atom| {
+            if let Some((symbol, index)) = self.symbol
+                && atom == Atom::Symbol(symbol)
+            {
+                return Some(index);
+            }
             let value = tloop::value_of(atom)?;
             let copy = || self.values.get(&value).copied().map(tloop::variable);
             self.indices.get(&value).copied().or_else(copy)

@@ -259,9 +259,7 @@ impl Rewrite<'_> {
             let exists = self.place(&mut copier, tile, [row, column], 0);
 
             let verdict = body.read(is_accurate, &[self.tiles.number(tile)]);
-            let verdict = body.value_typed(arith::ExtUI::new(verdict), Type::int(32));
-            let verdict = body.value_typed(arith::IndexCast::new(verdict), Type::index());
-            let is_false = Bound { index: tloop::variable(verdict), extent: Expr::ONE };
+            let is_false = body.is_false(verdict);
             body.guard(&[is_false], &[], |body| {
                 let loops = [axes[0].tap, axes[1].tap, inputs];
                 let sum = body.reduce(ReduceKind::Add, &loops.map(|it| it.extent), |body, index| {

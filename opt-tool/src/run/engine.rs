@@ -54,7 +54,12 @@ pub enum Engine {
 
 impl Engine {
     /// Lowers and compiles `module` as far as the flags ask.
-    pub fn new(session: &mut Session, mut module: Module, flags: &RunFlags) -> Outcome<Engine> {
+    pub fn new(
+        session: &mut Session,
+        mut module: Module,
+        inputs: &[Tensor],
+        flags: &RunFlags,
+    ) -> Outcome<Engine> {
         let (present, goal) = (Stage::of(&module), flags.interpret.unwrap_or(Stage::Vector));
         if present > goal {
             let [present, goal] = [present, goal].map(Stage::name);
@@ -66,7 +71,14 @@ impl Engine {
         let device = device::choose(session, &module, flags)?;
         session.lower(&mut module, goal)?;
         if let Some(device) = device {
+            if session.is_unchecked {
+                rehearse_on_cpu(session, module.clone(), inputs, flags)?;
+            }
             return device::compile(session, &module, device, flags).map(Engine::OpenCl);
+        }
+        // At the vector stage, the interpreter checks each access itself.
+        if flags.interpret != Some(Stage::Vector) {
+            session.check_accesses(&mut module)?;
         }
         if flags.interpret.is_some() {
             return Ok(Engine::Interpreter(Box::new(module)));
@@ -128,4 +140,18 @@ impl Engine {
             _ => Vec::new(),
         }
     }
+}
+
+/// A kernel on a device cannot stop with a diagnostic, so its accesses are checked in a run here.
+fn rehearse_on_cpu(
+    session: &mut Session,
+    mut module: Module,
+    inputs: &[Tensor],
+    flags: &RunFlags,
+) -> Outcome {
+    session.check_accesses(&mut module)?;
+    let executable = llvm::compile(module, llvm::Options::default());
+    let executable = executable.map_err(|errors| session.refuse(errors))?;
+    let outputs = Engine::compiled(executable, flags).and_then(|mut engine| engine.run(inputs));
+    session.check(outputs).map(drop)
 }

@@ -28,10 +28,8 @@ impl Check<'_> {
         before: &mut Accepted,
         may_compile: bool,
     ) -> Result<(Option<Trace>, Option<Diagnostic>)> {
-        let (pass, Reference { inputs, outputs, .. }) = (self.pass, self.reference);
-        let is_right = |found: &[Tensor]| {
-            found.len() == outputs.len() && self.reference.first_wrong(found).is_none()
-        };
+        let (pass, Reference { inputs, .. }) = (self.pass, self.reference);
+        let is_right = |found: &[Tensor]| self.reference.agrees_with(found);
         let stage = Stage::of(self.module);
         let verdict = match may_compile && stage > Stage::Graph {
             true => compiled::try_apart(self.module, inputs, is_right),
@@ -58,7 +56,8 @@ impl Check<'_> {
         }
         let doubt = match (verdict, stage) {
             (Verdict::Wrong | Verdict::Crashed, Stage::Vector) => {
-                return Err(self.blame_llvm(verdict));
+                let premise = format!("the IR is right after `--{pass}`");
+                return Err(blame_llvm(self.module, self.reference, verdict, &premise));
             }
             (Verdict::Wrong | Verdict::Crashed, _) => Some(
                 weak(format!(
@@ -111,24 +110,31 @@ impl Check<'_> {
         }
         error
     }
+}
 
-    /// The interpreter has found the vector stage right, so only code generation is left.
-    fn blame_llvm(&self, verdict: Verdict) -> Diagnostic {
-        let run = || compiled::run(self.module.clone(), &self.reference.inputs);
-        let outcome = match (verdict == Verdict::Wrong).then(run).flatten() {
-            None => "the compiled code crashes or does not end".to_owned(),
-            Some(Err(error)) => format!("the compiled code fails: {}", error.message()),
-            Some(Ok(outputs)) => match self.reference.first_wrong(&outputs) {
-                Some((at, how)) => {
-                    format!("when compiled, the output `{}` {how}", output_name(self.module, at))
-                }
-                None => "the compiled code is wrong in some runs".to_owned(),
-            },
-        };
-        let message = format!("the IR is right after `--{}`, but {outcome}", self.pass);
-        Diagnostic::error("semantics::changed", message)
-            .with_help("the fault is in the step to LLVM, or in tasks that share memory")
+/// Checks the compiled code of `module`, which is at the vector stage, against its own `reference`.
+pub(super) fn compiled_code(module: &Module, reference: &Reference) -> Result<()> {
+    match compiled::try_apart(module, &reference.inputs, |found| reference.agrees_with(found)) {
+        Verdict::Right | Verdict::Unavailable => Ok(()),
+        verdict => Err(blame_llvm(module, reference, verdict, "the IR runs in the interpreter")),
     }
+}
+
+/// The interpreter has found the vector stage right, so only code generation is left.
+fn blame_llvm(module: &Module, reference: &Reference, verdict: Verdict, premise: &str) -> Diagnostic {
+    let run = || compiled::run(module.clone(), &reference.inputs);
+    let outcome = match (verdict == Verdict::Wrong).then(run).flatten() {
+        None => "the compiled code crashes or does not end".to_owned(),
+        Some(Err(error)) => format!("the compiled code fails: {}", error.message()),
+        Some(Ok(outputs)) => match reference.first_wrong(&outputs) {
+            Some((at, how)) => format!("when compiled, the output `{}` {how}", output_name(module, at)),
+            None => "the compiled code is wrong in some runs".to_owned(),
+        },
+    };
+    Diagnostic::error("semantics::changed", format!("{premise}, but {outcome}")).with_help(
+        "the fault is in the step to LLVM, in tasks that share memory, or in memory that is read \
+         before it is written",
+    )
 }
 
 fn output_name(module: &Module, position: usize) -> String {
