@@ -60,7 +60,7 @@ func.func @tail(%data: memref<?xf32>, %i: index, %left: index) -> vector<8xf32> 
 
 // CHECK-LABEL: define i32 @rt.check(
 // CHECK-NOT:     abort
-// CHECK:         select i1 %0, i32 0, i32 1
+// CHECK:         select i1 %0, i32 0, i32 {{[1-9]}}
 func.func @check(%holds: i1) {
   cf.assert %holds, "it does not"
   return

@@ -1,7 +1,9 @@
 //! Runs a small graph after each pass, and compiled for each target that this CPU can run, and
 //! compares that with the graph itself.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
+use std::sync::Once;
 
 use rt_dialects::tloop::{Nest, Schedule};
 use rt_dialects::{func, graph};
@@ -19,6 +21,8 @@ const TARGETS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64"];
 
 /// The sizes that symbols take, in the order of their letters. Each program runs with each list.
 const SYMBOL_SIZES: [[usize; 3]; 2] = [[2, 19, 7], [1, 5, 33]];
+
+static REPORTED: Once = Once::new();
 
 /// Checks the graph whose ops are the lines of `body`, and whose results are the values `%y...`.
 ///
@@ -50,8 +54,58 @@ pub fn check_text(text: &str) {
 
 #[track_caller]
 fn check_module(targets: &[&str], original: Module, edit: &dyn Fn(&mut Schedule, &[Expr])) {
-    let original = with_weights(original);
+    let mut original = with_weights(original);
+    // This decides where 16-bit floats are rounded, so it is part of what the graph means.
+    run_pass(&mut original, "compute-in-f32");
     let runs = runs(&original);
+    check_runs(targets, &original, &runs, edit);
+}
+
+/// Like [`check_rescheduled`], where `spoil` may change the elements of the first input, which are
+/// `f32`. Each result is held to its own size, so an exact zero must stay one.
+#[track_caller]
+pub fn check_with_data(
+    inputs: &str,
+    body: &str,
+    spoil: &dyn Fn(&mut [f32]),
+    edit: &dyn Fn(&mut Schedule, &[Expr]),
+) {
+    let graph = with_weights(parse(&source(inputs, body)));
+    let (mut inputs, _) = runs(&graph).swap_remove(0);
+    let mut elements = inputs[0].elements::<f32>().into_owned();
+    spoil(&mut elements);
+    inputs[0] = Tensor::from_elements(inputs[0].shape(), &elements);
+    let expected = func::interpret(&graph, &inputs).unwrap();
+
+    let mut module = graph.clone();
+    for stage in [Stage::Tloop, Stage::Vector] {
+        for pass in rt_lowering::pipeline(&module, stage).split(',') {
+            run_pass(&mut module, pass);
+        }
+        edit_schedules(&mut module, edit);
+    }
+    let executable = llvm::compile(&module, llvm::Options::default()).unwrap();
+    let mut context = Context::new(NonZeroUsize::new(2).unwrap()).unwrap();
+    for found in [func::interpret(&module, &inputs), executable.run(&mut context, &inputs)] {
+        for (found, expected) in found.unwrap().iter().zip(&expected) {
+            let pairs = floats(found).unwrap().0.into_iter().zip(floats(expected).unwrap().0);
+            for (at, (got, want)) in pairs.enumerate() {
+                let is_close = got == want
+                    || (got.is_nan() && want.is_nan())
+                    || (got - want).abs() <= 1e-4 * want.abs();
+                assert!(is_close, "element {at} is {got} instead of {want}");
+            }
+        }
+    }
+}
+
+#[track_caller]
+fn check_runs(
+    targets: &[&str],
+    original: &Module,
+    runs: &[(Vec<Tensor>, Vec<Tensor>)],
+    edit: &dyn Fn(&mut Schedule, &[Expr]),
+) {
     for &target in targets {
         let mut module = original.clone();
         Target::named(target).unwrap().record(&mut module);
@@ -68,14 +122,14 @@ fn check_module(targets: &[&str], original: Module, edit: &dyn Fn(&mut Schedule,
             }
             let reread = parse(&text);
             assert_eq!(rt_parser::print(&reread), text, "the dump after {pass} changes when read");
-            for (inputs, expected) in &runs {
+            for (inputs, expected) in runs {
                 let found = func::interpret(&reread, inputs);
                 let found =
                     found.unwrap_or_else(|error| panic!("{error:?} after {pass} in\n{text}"));
                 assert_close(&found, expected, &format!("after {pass} for {target} in\n{text}"));
             }
         }
-        check_compiled(&module, &runs);
+        check_compiled(&module, runs);
     }
 }
 
@@ -90,7 +144,11 @@ fn check_compiled(module: &Module, runs: &[(Vec<Tensor>, Vec<Tensor>)]) {
         return;
     }
     let executable = match llvm::compile(module, llvm::Options::default()) {
-        Err(errors) if errors[0].code() == "run::target" => return,
+        Err(errors) if errors[0].code() == "run::target" => {
+            // Unlike `eprintln!`, this is shown even if the test passes.
+            let report = || writeln!(std::io::stderr(), "not run compiled: {}", errors[0].message());
+            return REPORTED.call_once(|| report().unwrap());
+        }
         compiled => compiled.unwrap(),
     };
     let mut context = Context::new(NonZeroUsize::new(2).unwrap()).unwrap();

@@ -15,3 +15,4 @@ mod quantised;
 mod random;
 mod reductions;
 mod scalars;
+mod unusual_data;

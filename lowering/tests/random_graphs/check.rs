@@ -8,8 +8,9 @@ use rt_ir::expr::Atom;
 use rt_ir::{Module, Result, Severity};
 use rt_lowering::{OPTIMISATIONS, Stage, Target, llvm};
 use rt_passes::{Options, PassContext};
-use rt_runtime::{Context, DType, Tensor};
+use rt_runtime::{Context, Tensor};
 
+use crate::bounds::Bounds;
 use crate::data::{Elements, floats};
 use crate::graph::{MAX_SYMBOL_SIZE, Program, SYMBOLS};
 use crate::guarded::{self, Edge};
@@ -24,31 +25,45 @@ const MAX_INTERPRETED: usize = 3000;
 struct Run {
     inputs: Vec<Tensor>,
     expected: Vec<Tensor>,
-    /// How far a float may be from the expected one.
-    tolerance: f64,
+    /// How far each float of each output may be from the expected one.
+    bounds: Vec<Vec<f64>>,
     /// The elements of the largest tensor on the way.
     largest: usize,
     has_empty_tensor: bool,
 }
 
-/// Panics at any difference. Gives how many sets of inputs it compared.
-pub fn program(program: &Program, seed: u64) -> usize {
+/// What one program was put through.
+#[derive(Default)]
+pub struct Coverage {
+    /// Whether it accepted any inputs.
+    pub has_run: bool,
+    pub uses_winograd: bool,
+    /// Its target, if this CPU cannot run code for that.
+    pub foreign_target: Option<&'static str>,
+}
+
+/// Panics at any difference.
+pub fn program(program: &Program, seed: u64) -> Coverage {
     let mut rng = Rng::with_seed(!seed);
     let runs: Vec<_> = (0..2).filter_map(|_| reference(program, &mut rng)).collect();
     let (mut module, target) = (program.module.clone(), TARGETS[rng.usize(..TARGETS.len())]);
     Target::named(target).unwrap().record(&mut module);
     let mut skipped = Vec::from_iter(OPTIMISATIONS.iter().copied().filter(|_| rng.u8(..24) == 0));
-    if program.has_specials {
-        // Winograd's method spreads an infinity over its tile, as its documentation says.
-        skipped.push("winograd");
-    }
+    skipped.retain(|&pass| pass != "winograd");
+    // The checks of an edited text must find nothing in our own, wherever it is dumped.
+    let checked_before = ["winograd", "lower-tloop-to-vector", "llvm", "", "", ""][rng.usize(..6)];
+    let mut coverage = Coverage { has_run: !runs.is_empty(), ..Coverage::default() };
     for stage in [Stage::Graph, Stage::Tloop, Stage::Vector] {
         for pass in rt_lowering::pipeline(&module, stage).split(',').filter(|it| !it.is_empty()) {
+            if pass == checked_before && coverage.has_run {
+                run_pass(&mut module, "check-accesses");
+            }
             if !skipped.contains(&pass) {
                 run_pass(&mut module, pass);
             }
         }
         let text = rt_parser::print(&module);
+        coverage.uses_winograd |= text.contains("dense_resource<winograd");
         module = rt_parser::parse_str(&text, &rt_dialects::registry()).unwrap();
         assert!(rt_parser::print(&module) == text, "the {stage:?} text changes when it is read");
         for run in runs.iter().filter(|run| run.largest <= MAX_INTERPRETED) {
@@ -59,8 +74,13 @@ pub fn program(program: &Program, seed: u64) -> usize {
             );
         }
     }
+    if checked_before == "llvm" {
+        run_pass(&mut module, "check-accesses");
+    }
     let executable = match llvm::compile(&module, llvm::Options::default()) {
-        Err(errors) if errors[0].code() == "run::target" => return runs.len(),
+        Err(errors) if errors[0].code() == "run::target" => {
+            return Coverage { foreign_target: Some(target), ..coverage };
+        }
         compiled => compiled.unwrap(),
     };
     for run in &runs {
@@ -72,19 +92,21 @@ pub fn program(program: &Program, seed: u64) -> usize {
             compare(found, run, &format!("compiled for {target}, guarded at the {edge:?}"));
         }
     }
-    runs.len()
+    coverage
 }
 
-/// `None` if the graph refuses the sizes that its symbols get.
+/// `None` if the graph refuses the sizes that its symbols get, or comes near to overflowing.
 fn reference(program: &Program, rng: &mut Rng) -> Option<Run> {
-    let module = &program.module;
+    let mut widened = program.module.clone();
+    run_pass(&mut widened, "compute-in-f32");
+    let module = &widened;
     let sizes = SYMBOLS
         .map(|_| if rng.u8(..4) == 0 { rng.i64(0..3) } else { rng.i64(3..=MAX_SYMBOL_SIZE) });
     let mut size_of = |atom| match atom {
         Atom::Symbol(name) => Some(sizes[SYMBOLS.iter().position(|it| **it == *name)?]),
         _ => None,
     };
-    let elements = Elements { scale: 2.0, has_specials: program.has_specials };
+    let elements = Elements { scale: 2.0, oddity: program.oddity };
     let mut inputs = Vec::new();
     for ty in func::main(module).unwrap().1.inputs() {
         let shape =
@@ -92,34 +114,22 @@ fn reference(program: &Program, rng: &mut Rng) -> Option<Run> {
         inputs.push(elements.tensor(rng, ty.dtype().unwrap(), shape.collect()));
     }
 
-    // An error is as large as the rounding of the largest and coarsest value on the way.
-    let (mut magnitude, mut precision, mut largest) = (1.0f64, 0.0f64, 0);
-    let mut has_empty_tensor = false;
+    let (mut analysis, mut largest, mut has_empty_tensor) = (Bounds::default(), 0, false);
     let expected = func::interpret_with(module, &inputs, &mut |frame, op| {
         let flow = frame.run_op(op)?;
+        analysis.add(frame, op);
         let values = module.operands(op).iter().copied().chain(module.results(op));
         for tensor in values.filter_map(|value| frame.tensor(value).ok()) {
-            let finite = floats(tensor).into_iter().flatten().filter(|x| x.is_finite());
-            magnitude = finite.fold(magnitude, |most, x| most.max(x.abs()));
-            precision = precision.max(precision_of(tensor.dtype()));
             largest = largest.max(tensor.element_count());
             has_empty_tensor |= tensor.element_count() == 0;
         }
         Ok(flow)
     });
-    let tolerance = magnitude * precision;
-    Some(Run { expected: expected.ok()?, inputs, tolerance, largest, has_empty_tensor })
-}
-
-/// Some tens of units in the last place, for ten layers of sums.
-fn precision_of(dtype: DType) -> f64 {
-    match dtype {
-        DType::BF16 => 1e-1,
-        DType::F16 => 1e-2,
-        DType::F32 => 2e-5,
-        DType::F64 => 1e-12,
-        _ => 0.0,
-    }
+    let expected = expected.ok().filter(|_| !analysis.nearly_overflows)?;
+    let exit = module.last_op(module.entry_block(func::main(module).unwrap().1.body)).unwrap();
+    let outputs = module.operands(exit).iter().zip(&expected);
+    let bounds = outputs.map(|(&value, it)| analysis.of(value, it.element_count())).collect();
+    Some(Run { inputs, expected, bounds, largest, has_empty_tensor })
 }
 
 fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
@@ -138,10 +148,10 @@ fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
             continue;
         };
         for (at, (got, want)) in got.into_iter().zip(wanted).enumerate() {
-            let is_close = got == want
-                || (got.is_nan() && want.is_nan())
-                || (got - want).abs() <= run.tolerance;
-            assert!(is_close, "result {number} has {got} for {want} at {at} {how}");
+            let bound = run.bounds[number][at];
+            let is_close =
+                got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= bound;
+            assert!(is_close, "result {number} has {got} for {want} ± {bound:e} at {at} {how}");
         }
     }
 }

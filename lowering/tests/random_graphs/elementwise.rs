@@ -1,7 +1,7 @@
 //! Ops on each element.
 
 use rt_dialects::graph::{
-    Binary, BinaryKind, Bitcast, Cast, Compare, CompareKind, Select, Unary, UnaryKind,
+    Assert, Binary, BinaryKind, Bitcast, Cast, Compare, CompareKind, Select, Unary, UnaryKind,
 };
 use rt_ir::{Expr, Value};
 use rt_runtime::DType;
@@ -20,6 +20,7 @@ impl Graph {
                 let to = self.one_of(&[DType::U8, DType::I16, DType::I32, DType::U64]).into();
                 self.add(Bitcast { input, to })
             }
+            8 if self.rng.u8(..4) == 0 => self.assert(x),
             _ => self.cast(x),
         }
     }
@@ -32,7 +33,7 @@ impl Graph {
             Sign | Floor | Ceil | Round | Not | IsNan | IsInf => {
                 self.add(Unary { kind, input: self.exact(input)? })
             }
-            Sigmoid | Tanh | Erf | Gelu | GeluTanh | Softplus | Atan | Asinh => {
+            Sigmoid | Tanh | Erf | Erfc | Gelu | GeluTanh | Softplus | Atan | Asinh => {
                 self.add_rounding(Unary { kind, input })
             }
             _ => self.add_rounding(Unary { kind, input: self.exact(input)? }),
@@ -65,19 +66,16 @@ impl Graph {
         self.add(Select { condition, on_true, on_false })
     }
 
+    /// Stops the run if `x` has a NaN.
+    fn assert(&mut self, x: Value) -> Option<Value> {
+        let condition = self.add(Compare { kind: CompareKind::Eq, lhs: x, rhs: x })?;
+        self.builder().build_typed(Assert { condition, message: "it has a NaN".into() }, &[]);
+        None
+    }
+
     fn cast(&mut self, x: Value) -> Option<Value> {
         let to = self.dtype();
-        let mut input = if to.is_float() { x } else { self.exact(x)? };
-        if self.dtype_of(x).is_float() && !to.is_float() && to != DType::Bool {
-            // What a float that does not fit becomes is not specified.
-            let (dtype, magnitude) =
-                (self.dtype_of(x), self.add(Unary { kind: UnaryKind::Abs, input })?);
-            let hundred = self.ints(&[100]);
-            let rhs = self.add(Cast { input: hundred, to: dtype.into() })?;
-            let condition = self.add(Compare { kind: CompareKind::Lt, lhs: magnitude, rhs })?;
-            let on_true = if to.is_signed() { input } else { magnitude };
-            input = self.add(Select { condition, on_true, on_false: rhs })?;
-        }
+        let input = if to.is_float() { x } else { self.exact(x)? };
         self.add(Cast { input, to: to.into() })
     }
 

@@ -4,13 +4,12 @@ use fastrand::Rng;
 use rt_dialects::func::{Func, Return};
 use rt_dialects::graph::Constant;
 use rt_ir::definition::Fields;
-use rt_ir::expr::Atom;
 use rt_ir::infer::Shapes;
 use rt_ir::{Block, Builder, Definition, Expr, Location, Module, Traits, Type, Value};
 use rt_runtime::{DType, Tensor};
 use rustc_hash::FxHashSet;
 
-use crate::data::Elements;
+use crate::data::{Elements, Oddity};
 
 pub const SYMBOLS: [&str; 3] = ["A", "B", "C"];
 /// No symbol is given a larger size.
@@ -20,7 +19,7 @@ const EXTENTS: [i64; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 13, 16, 17, 24, 33]
 
 pub struct Program {
     pub module: Module,
-    pub has_specials: bool,
+    pub oddity: Oddity,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +29,8 @@ pub enum Theme {
     Images,
     /// The same, on tensors that outgrow the smaller targets' caches.
     LargeImages,
+    /// A long chain of layers that halve and double symbolic extents.
+    Deep,
 }
 
 pub struct Graph {
@@ -52,16 +53,26 @@ impl Graph {
         let theme = match rng.u8(..50) {
             0 => Theme::LargeImages,
             1..16 => Theme::Images,
+            16..18 => Theme::Deep,
             _ => Theme::Anything,
         };
-        let is_symbolic = theme != Theme::LargeImages && rng.u8(..3) == 0;
-        let has_specials = rng.u8(..5) == 0;
+        let is_symbolic = match theme {
+            Theme::LargeImages => false,
+            Theme::Deep => true,
+            _ => rng.u8(..3) == 0,
+        };
+        let oddity = match rng.u8(..6) {
+            0 => Oddity::Specials,
+            1 => Oddity::Outliers,
+            2 => Oddity::Sparse,
+            _ => Oddity::None,
+        };
         let (tensors, rounded) = Default::default();
         let mut graph =
             Graph { module, entry: block, block, rng, theme, is_symbolic, tensors, rounded };
         let first = graph.first_input();
         graph.tensors.push(first);
-        let wanted = 1 + graph.rng.usize(1..10);
+        let wanted = 1 + graph.rng.usize(if theme == Theme::Deep { 6..14 } else { 1..10 });
         for _ in 0..100 {
             let grown = graph.step();
             graph.tensors.extend(grown);
@@ -81,7 +92,7 @@ impl Graph {
             .build_typed(Return { values }, &[]);
         Builder::at_end(&mut module, top, Location::default())
             .build_typed(Func::new("main", ty, body), &[]);
-        Program { module, has_specials }
+        Program { module, oddity }
     }
 
     fn first_input(&mut self) -> Value {
@@ -89,7 +100,7 @@ impl Graph {
             Theme::Anything => (0..self.rng.usize(0..5)).map(|_| self.extent()).collect(),
             Theme::Images => {
                 let (batch, channels) =
-                    (self.one_of(&[1, 1, 2, 3]), self.one_of(&[1, 3, 4, 8, 16, 19]));
+                    (self.one_of(&[1, 1, 2, 3]), self.one_of(&[1, 3, 4, 8, 16, 19, 32]));
                 let batch = if self.is_symbolic && self.rng.bool() {
                     Expr::symbol("A")
                 } else {
@@ -97,6 +108,7 @@ impl Graph {
                 };
                 vec![batch, channels.into(), self.extent(), self.extent()]
             }
+            Theme::Deep => vec![Expr::ONE, 2.into(), Expr::symbol("B"), Expr::symbol("C")],
             Theme::LargeImages => {
                 let sizes = [&[1, 1, 2][..], &[3, 8, 16], &[48, 56, 61, 64], &[48, 56, 59, 80]];
                 sizes.iter().map(|sizes| self.one_of(sizes).into()).collect()
@@ -112,6 +124,7 @@ impl Graph {
         let recent = self.tensors[self.tensors.len() - 1];
         let x = if self.rng.u8(..4) > 0 { recent } else { self.one_of(&self.tensors.clone()) };
         match (self.theme, self.rng.u8(..10)) {
+            (Theme::Deep, _) => self.down_and_up(recent),
             (Theme::Anything, 0..3) | (_, 0..2) => self.elementwise(x),
             (Theme::Anything, 3..6) | (Theme::Images, 2) => self.movement(x),
             (Theme::Anything, _) => self.layer(x),
@@ -214,7 +227,7 @@ impl Graph {
     pub fn weight(&mut self, dtype: DType, shape: &[i64], terms: i64) -> Value {
         let scale = 2.0 / (terms.max(1) as f64).sqrt().log2().ceil().exp2();
         let shape = shape.iter().map(|&extent| extent as usize).collect();
-        let tensor = Elements { scale, has_specials: false }.tensor(&mut self.rng, dtype, shape);
+        let tensor = Elements { scale, oddity: Oddity::None }.tensor(&mut self.rng, dtype, shape);
         self.constant(tensor)
     }
 
@@ -224,8 +237,9 @@ impl Graph {
         let earlier: Vec<_> =
             self.tensors.iter().copied().filter(|&it| self.module.ty(it) == ty).collect();
         let fixed: Option<Vec<_>> = shape.iter().map(|extent| extent.as_constant()).collect();
-        let is_plain =
-            |it: &Expr| it.as_constant().is_some() || matches!(it.as_atom(), Some(Atom::Symbol(_)));
+        let is_plain = |it: &Expr| {
+            it.as_constant().is_some() || SYMBOLS.iter().any(|&name| *it == Expr::symbol(name))
+        };
         Some(match fixed {
             _ if self.element_count(&shape) > self.max_elements() => return None,
             _ if !earlier.is_empty() && self.rng.u8(..3) > 0 => self.one_of(&earlier),

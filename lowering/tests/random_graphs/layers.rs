@@ -147,6 +147,36 @@ impl Graph {
         }
     }
 
+    /// A stage of a U-Net: each extent is about halved and doubled, and so wrapped once more.
+    pub fn down_and_up(&mut self, input: Value) -> Option<Value> {
+        let (size, ceil_mode) = (self.rng.i64(2..=3), self.rng.bool());
+        let (strides, dilations, padding) = (vec![2, 2], vec![1, 1], Padding::Explicit);
+        let pads = vec![1, 1, size - 2, size - 2];
+        let input = self.add(MaxPool {
+            input,
+            kernel: vec![size; 2],
+            strides: strides.clone(),
+            dilations: dilations.clone(),
+            pads,
+            padding,
+            ceil_mode,
+        })?;
+        let weight = self.weight(DType::F32, &[2, 2, 2, 2], 2);
+        let pads = [self.list(2, 0, 1), vec![0, 0]].concat();
+        self.add_rounding(ConvTranspose {
+            input,
+            weight,
+            bias: None,
+            strides,
+            dilations,
+            pads,
+            padding,
+            groups: 1,
+            output_padding: vec![0, 0],
+            output_shape: Vec::new(),
+        })
+    }
+
     fn matmul(&mut self, lhs: Value) -> Option<Value> {
         let (shape, columns) = (self.shape(lhs), self.extent());
         let depth = shape[shape.len() - 1];

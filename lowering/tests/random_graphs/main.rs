@@ -3,6 +3,7 @@
 //! `RT_GRAPHS=0..20000 cargo test --release --test random_graphs` runs more, and
 //! `RT_GRAPHS=17..18` prints the one that fails.
 
+mod bounds;
 mod check;
 mod data;
 mod elementwise;
@@ -13,6 +14,7 @@ mod layers;
 mod movement;
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -28,7 +30,7 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn every_stage_agrees_with_the_graph() {
-    let (mut compared, mut failed) = (0, Vec::new());
+    let (mut passed, mut failed) = (Vec::new(), Vec::new());
     for seed in seeds() {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let program = Graph::grow(seed);
@@ -38,14 +40,26 @@ fn every_stage_agrees_with_the_graph() {
             check::program(&program, seed)
         }));
         match outcome {
-            Ok(runs) => compared += usize::from(runs > 0),
+            Ok(coverage) => passed.push(coverage),
             Err(_) => {
                 println!("graph {seed} fails");
                 failed.push(seed);
             }
         }
     }
-    println!("{compared} of {} graphs had inputs that they accept", seeds().count());
+    passed.retain(|coverage| coverage.has_run);
+    let compared = passed.len();
+    let winograd = passed.iter().filter(|coverage| coverage.uses_winograd).count();
+    let foreign: Vec<_> = passed.iter().filter_map(|coverage| coverage.foreign_target).collect();
+    // Unlike `println!`, this is shown even if the test passes.
+    let report = format!(
+        "{compared} of {} graphs had inputs that they accept, and {winograd} of those use Winograd's \
+         method.\n{} were not run compiled, since this CPU cannot run {:?}.\n",
+        seeds().count(),
+        foreign.len(),
+        BTreeSet::from_iter(&foreign),
+    );
+    std::io::stderr().write_all(report.as_bytes()).unwrap();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
     assert!(2 * compared >= seeds().count());
 }

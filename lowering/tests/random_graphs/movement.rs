@@ -100,9 +100,9 @@ impl Graph {
 
     fn scatter(&mut self, input: Value) -> Option<Value> {
         let indices = self.indices(input, 0)?;
-        // Updates that an index repeats are equal, so it does not matter which one replaces.
         let rows = self.add(Gather { input, indices, axis: 0 })?;
-        let updates = self.add(Binary { kind: BinaryKind::Add, lhs: rows, rhs: rows })?;
+        let other = self.partner(rows, self.dtype_of(rows))?;
+        let updates = self.add(Binary { kind: BinaryKind::Add, lhs: rows, rhs: other })?;
         let kind = self.one_of(ScatterKind::ALL);
         self.add_rounding(Scatter { input, indices, updates, kind })
     }
