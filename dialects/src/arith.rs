@@ -27,7 +27,8 @@ pub use self::integer::{
 pub const DIALECT: Dialect = Dialect {
     name: "arith",
     doc: "Arithmetic on scalars, and on vectors lane by lane: a subset of upstream MLIR's dialect. \
-          `index` has 64 bits, and compiled code assumes that arithmetic on it does not overflow.",
+          `index` has 64 bits, and compiled code assumes that arithmetic on it does not overflow, \
+          except in a function that has a `cf.assert`.",
     ops: &[
         Constant::INFO,
         AddI::INFO,

@@ -60,7 +60,7 @@ pub fn is_model(path: &Path) -> bool {
 
 /// Translates the model at `path` into a module whose `@main` holds graph ops.
 ///
-/// Weights stay in the mapped file. A model whose shapes do not fit together is imported all the
+/// The module does not depend on the file once this returns. A model whose shapes do not fit together is imported all the
 /// same, so that inference can explain it.
 pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
     let translate = || -> Result<Module, Vec<Refusal>> {

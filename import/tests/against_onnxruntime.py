@@ -32,8 +32,11 @@ class Input:
     low: float = -1
     high: float = 1
     is_weight: bool = False
+    values: NDArray[Any] | None = None  # in place of the random numbers
 
     def array(self, random: np.random.RandomState) -> NDArray[Any]:
+        if self.values is not None:
+            return self.values
         shape = [int(dim.split("=")[-1]) for dim in self.dims.split()]
         values = random.uniform(self.low, self.high, shape)
         return np.asarray(values if self.dtype[0] == "f" else np.floor(values), self.dtype)
@@ -47,6 +50,11 @@ Operand = Input | NDArray[Any] | None
 
 def weight(dims: str, dtype: str = "f4", low: float = -1, high: float = 1) -> Input:
     return Input(dims, dtype, low, high, is_weight=True)
+
+
+def given(values: Any, dtype: str = "f4") -> Input:
+    array = np.asarray(values, dtype)
+    return Input(" ".join(map(str, array.shape)), dtype, values=array)
 
 
 def ints(*values: int) -> NDArray[Any]:
@@ -63,11 +71,13 @@ def case(
     outputs: str = "y",
     atol: float = 1e-5,
     captured: Input | None = None,
+    stops: bool = False,
     **attributes: Any,
 ) -> Case:
     """`title` is like "Softmax-11 flattens": the operator, its opset or `ms`, and a remark.
 
     The operands are called x0, x1 and so on. `captured` comes after them, for subgraphs to read.
+    With `stops`, ONNX Runtime ends in an error, and so must rt.
     """
     operator, version = title.split()[0].split("-")
     domain, opset = ("com.microsoft", 17) if version == "ms" else ("", int(version))
@@ -83,17 +93,24 @@ def case(
             value = operand.array(random) if isinstance(operand, Input) else operand
             weights.append(numpy_helper.from_array(value, names[-1]))
     node = helper.make_node(operator, names[:-1], outputs.split(","), domain=domain, **attributes)
-    results = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
-    graph = helper.make_graph([node], "main", declared, results, weights)
+    ports = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
+    graph = helper.make_graph([node], "main", declared, ports, weights)
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-    return Case(title, model, feeds, expected(model, feeds), rtol=1e-4, atol=atol)
+    try:
+        results = expected(model, feeds)
+    except Exception:  # ONNX Runtime's errors have no common class of their own.
+        if not stops:
+            raise
+        return Case(title, model, feeds, None, rtol=0, atol=0)
+    assert not stops, f"ONNX Runtime runs {title}"
+    return Case(title, model, feeds, results, rtol=1e-4, atol=atol)
 
 
 def expected(model: onnx.ModelProto, feeds: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 3
+    options.log_severity_level = 4
     return list(onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds))
 
 
@@ -452,6 +469,70 @@ def quantized() -> Iterator[Case]:
     )
 
 
+def unusual_values() -> Iterator[Case]:
+    holes = np.random.RandomState(0).uniform(-1, 1, (1, 2, 6, 6))
+    holes[0, 0, 0, :2], holes[0, 1, 5, 5] = np.nan, np.inf
+    grid = Input("1 7 7 2", low=-1.8, high=1.8)
+    for mode in ("nearest", "linear", "cubic"):
+        yield case(f"GridSample-20 {mode} beside holes", given(holes), grid, mode=mode)
+    regions = floats(1, 1, 3, 3, 0, 1, 4, 4).reshape(2, 4)
+    yield case("RoiAlign-16 beside holes", given(holes), regions, ints(0, 0))
+    yield case("AveragePool-19 beside holes", given(holes), kernel_shape=[2, 2], pads=[1] * 4)
+    yield case("Trilu-14 hides holes", given(holes), upper=0)
+    yield case("PRelu-16 of infinities", given([np.inf, -np.inf, 1]), floats(0.5))
+    yield case("ThresholdedRelu-10 of infinities", given([np.inf, -np.inf, 2]))
+    yield case("Shrink-9 of infinities", given([np.inf, -np.inf, 0.1]))
+    yield case("Clip-13 without a maximum", given([np.inf, -np.inf]), np.array(0, np.float32))
+    yield case("Pow-15 by a wide integer", given([-1, -1]), given([2**24 + 1, 2**40], "i8"))
+    yield case("ReduceL2-13 of integers", given([30000, 40000], "i4"))
+    yield case("LayerNormalization-17 of equal values", given([[777.7] * 77]), weight("77"))
+    huge = ints(2**62)
+    yield case("Slice-13 by a huge step", Input("N=5"), ints(1), huge, ints(0), huge)
+    rows = Input("M=300 3", "i8", -9, 9), Input("M=300 3")
+    yield case("ScatterElements-18 with repeats", Input("N=20 3"), *rows)
+    halves = Input("N=2 64", "f2", 300, 310)
+    yield case("ReduceL2-18 in f16", halves, ints(1), atol=2)
+    yield case("LpNormalization-22 in f16", halves, atol=1e-3)
+    yield case("ReduceLogSumExp-18 in f16", halves, ints(1), atol=0.25)
+
+
+def unusual_attention() -> Iterator[Case]:
+    causal: dict[str, Any] = {"num_heads": 2, "unidirectional": 1}
+    for queries, keys in ((2, 5), (5, 2), (1, 4)):
+        operands = Input(f"2 Q={queries} 8"), Input(f"2 K={keys} 8"), Input(f"2 K={keys} 8")
+        yield case(f"MultiHeadAttention-ms of {queries} on {keys}", *operands, **causal)
+    tokens, padded = Input("2 3 8"), np.array([[0, 0, 1], [0, 1, 1]], np.int32)
+    for value in (-10000.0, float(np.finfo("f4").min)):
+        masked = tokens, tokens, tokens, None, padded
+        title = f"MultiHeadAttention-ms padded with {value}"
+        yield case(title, *masked, mask_filter_value=value, atol=2e-3, **causal)
+    grouped: dict[str, Any] = {"num_heads": 4, "kv_num_heads": 2, "outputs": "y,key,value"}
+    prompt = Input("1 3 64"), Input("1 3 32"), Input("1 3 32"), None, None
+    lengths, tables = (np.array([2], np.int32), np.array(3, np.int32)), [weight("16 8")] * 2
+    positions = given([[4, 9, 1]], "i8")
+    title = "GroupQueryAttention-ms prompt with positions"
+    yield case(title, *prompt, *lengths, *tables, positions, do_rotary=1, **grouped)
+
+
+def errors() -> Iterator[Case]:
+    matrix = Input("N=4 3")
+    for index in (-5, 4):
+        yield case(f"Gather-13 at {index}", matrix, given([index], "i8"), stops=True)
+        one = given([[index]], "i8")
+        yield case(f"GatherElements-13 at {index}", matrix, one, stops=True)
+        yield case(f"GatherND-13 at {index}", matrix, one, stops=True)
+        yield case(f"ScatterND-18 at {index}", matrix, one, Input("1 3"), stops=True)
+    pair = given([[0, 3]], "i8")
+    yield case("GatherND-13 past the second axis", matrix, pair, stops=True)
+    yield case("ScatterND-18 past the second axis", matrix, pair, Input("1"), stops=True)
+    yield case("ScatterElements-18 past its axis", matrix, pair, Input("1 2"), axis=1, stops=True)
+    yield case("TopK-11 of too many", matrix, given([4], "i8"), outputs="y,at", stops=True)
+    yield case("Reshape-21 to another size", matrix, given([5, 2], "i8"), stops=True)
+    yield case("Expand-13 of a wide axis", matrix, given([4, 2], "i8"), stops=True)
+    yield case("Range-11 without a step", *(given(x, "i8") for x in (1, 5, 0)), stops=True)
+    yield case("Split-18 past its axis", matrix, given([2, 3], "i8"), outputs="a,b", stops=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rt-run", default="target/release/rt-run")
@@ -467,6 +548,9 @@ def main() -> int:
         long_axes(),
         fused(),
         quantized(),
+        unusual_values(),
+        unusual_attention(),
+        errors(),
     )
     cases = [case for family in families for case in family if re.search(arguments.only, case.name)]
     dynamic = [replace(case, name=f"{case.name}, dynamic") for case in cases]

@@ -31,7 +31,7 @@ RANDOM = re.compile(r"test_(bernoulli|random|multinomial|training_dropout(?!_zer
 # Cases whose expected values are at fault; docs/onnx.md gives the evidence.
 DISPUTED = re.compile(
     r"test_(averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-    r"|attention_4d_causal_fp16_expanded|dft_inverse(_opset19)?)$"
+    r"|dft_inverse(_opset19)?)$"
 )
 NPY_TYPES = {
     onnx.helper.np_dtype_to_tensor_dtype(np.dtype(code))
@@ -44,7 +44,7 @@ class Case:
     name: str
     model: onnx.ModelProto
     inputs: dict[str, NDArray[Any]]
-    outputs: list[NDArray[Any]]
+    outputs: list[NDArray[Any]] | None  # None if the run must stop with an error
     rtol: float
     atol: float
 
@@ -86,7 +86,9 @@ def judge(case: Case, command: list[str]) -> tuple[str, str]:
             )
         except subprocess.TimeoutExpired:
             return "crashed", "timed out"
-        if run.returncode != 0:
+        if case.outputs is None and run.returncode in (0, 1):
+            return ("right", "") if run.returncode else ("wrong", "it does not stop")
+        if run.returncode != 0 or case.outputs is None:
             verdict = "refused" if run.returncode == 1 else "crashed"
             return verdict, " ".join(run.stderr.split())[:200]
         for index, expected in enumerate(case.outputs):

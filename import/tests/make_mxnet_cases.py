@@ -209,7 +209,24 @@ def detection() -> None:
         case(f"_contrib_box_nms.{label}", rows, overlap_thresh=0.3, valid_thresh=0.2, **changes)
 
 
+def edges() -> None:
+    """Where a reading that looks as good gives another answer."""
+    below_zero = uniform((1, 2, 7, 6), -3, -1)
+    window = {"kernel": (3, 3), "stride": (2, 2), "pad": (1, 1)}
+    for kind in "max", "avg", "sum":
+        for convention in "valid", "full":
+            options = {"pool_type": kind, "pooling_convention": convention, **window}
+            case(f"Pooling_v1.{kind}_{convention}", below_zero, **options)
+        case(f"Pooling_v1.{kind}_global", below_zero, pool_type=kind, global_pool=True, **window)
+    holes = uniform((1, 1, 7, 5))
+    holes[0, 0, 0, 0], holes[0, 0, 6, 2] = np.inf, np.nan
+    case("_contrib_AdaptiveAvgPooling2D.holes", holes, output_size=(3, 2))
+    for height, width in (1, 4), (3, 1):
+        size = {"height": height, "width": width}
+        case(f"_contrib_BilinearResize2D.to_{height}_by_{width}", (1, 2, 5, 6), **size)
+
+
 if __name__ == "__main__":
-    for family in elementwise, layers, windows, layout, detection:
+    for family in elementwise, layers, windows, layout, detection, edges:
         family()
     save("mxnet.safetensors", FILES)

@@ -468,6 +468,54 @@ def edges() -> None:
     )
 
 
+def limits() -> None:
+    """Values at and past the limits of a type."""
+    wild = [-1e20, -129.5, -0.9, 255.9, 4e4, 3e9, 1e20, np.inf, -np.inf, np.nan]
+    for dtype in i8, u8, i16, i32, i64:
+        case(f"CAST.saturates_{np.dtype(dtype).name}", [given(wild, f32)], to=result(dtype))
+    x = replace(given(np.full((1, 40), 32000), i16), scale=1e-4, zero_point=0)
+    weight = replace(fixed(np.full((2, 40), 31000), i16), scale=1e-5, zero_point=0)
+    bias = replace(fixed([7, -7]), scale=1e-9, zero_point=0)
+    operands = [x, weight, bias]
+    case("FULLY_CONNECTED.long_sum", operands, "FullyConnected", replace(like(x), scale=2e-3))
+    every = replace(given(np.arange(-32768, 32768, 37), i16), scale=0.003, zero_point=0)
+    case("QUANTIZE.between_codes", [every], to=replace(like(every), scale=0.006 / 1.5))
+    for label, begin, mask in ("wrapped", -3, 0), ("masked", 2, 1):
+        bounds = [fixed([begin]), fixed([2]), fixed([1])]
+        fields: dict[str, Any] = {"offset": True, "beginMask": mask}
+        case(f"STRIDED_SLICE.offset_{label}", [floats(6), *bounds], "StridedSlice", **fields)
+
+
+def stopping() -> None:
+    """Inputs on which LiteRT stops with an error."""
+
+    def stops(label: str, inputs: list[Any], options: str | None = None) -> None:
+        op = Op(label.split(".")[0], inputs, [like(inputs[0])], options)
+        fed = [tensor for tensor in inputs if tensor.role == "input"]
+        contents = write([Graph(fed, [op], op.outputs)])
+        try:
+            run(contents, fed)
+        except RuntimeError:
+            named = {f"t{number}": tensor.data for number, tensor in enumerate(fed)}
+            record(label, {"model.tflite": contents}, named, None, 0)
+        else:
+            raise AssertionError(f"LiteRT runs {label}")
+
+    for index in -1, 4:
+        stops(f"GATHER.at_{index}", [floats(4, 2), given([0, index])], "Gather")
+        stops(f"GATHER_ND.at_{index}", [floats(4, 2), given([[index]])])
+    stops("SLICE.past_the_end", [floats(4), given([3]), given([2])])
+    stops("SLICE.negative_size", [floats(4), given([1]), given([-2])])
+    stops("PAD.negative", [floats(4), given([[0, -1]])])
+    stops("RANGE.backwards", [given(5), given(1), given(1)])
+    stops("BROADCAST_TO.narrower", [floats(2, 3), given([2, 1])])
+    stops("POW.negative", [given([2, 3]), given([1, -1])])
+    for name in "FLOOR_DIV", "FLOOR_MOD":
+        stops(f"{name}.by_zero", [given([4, 5]), given([2, 0])])
+    stops("DIV.by_zero", [given([4, 5]), given([2, 0])], "Div")
+    stops("FLOOR_DIV.by_float_zero", [given([4, 5], f32), given([2, 0], f32)])
+
+
 def refused() -> None:
     """Models that the importer must refuse."""
 
@@ -495,6 +543,8 @@ if __name__ == "__main__":
     for code_type in i8, u8, i16:
         quantized(code_type)
     edges()
+    limits()
+    stopping()
     save("tflite.safetensors", FILES)
     FILES.clear()
     refused()

@@ -143,7 +143,15 @@ impl<'m> Inference<'m> {
     }
 
     fn new(module: &'m Module, scope: Scope<'m>, current: Current) -> Inference<'m> {
-        Inference { module, scope, current, faults: Vec::new(), checks: Vec::new(), provisional: FxHashSet::default(), steps: None }
+        Inference {
+            module,
+            scope,
+            current,
+            faults: Vec::new(),
+            checks: Vec::new(),
+            provisional: FxHashSet::default(),
+            steps: None,
+        }
     }
 
     /// The module.

@@ -156,7 +156,7 @@ impl Executable {
         drop(module);
         // SAFETY: `entry::define` gave the symbol this type and the module's signature, and the
         // plan numbered all that the code refers to. That the vector stage stays within its
-        // memrefs is that stage's contract, which its interpreter checks.
+        // memrefs is that stage's contract, which `--check-accesses` enforces for a text.
         let program = unsafe {
             Program::new(std::mem::transmute::<*const (), Entry>(address), manifest, Box::new(jit))
         };

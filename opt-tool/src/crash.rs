@@ -48,7 +48,9 @@ fn leave_reproducer(session: &Session) -> String {
         && session.weight_bytes > MAX_UNASKED_WEIGHT_BYTES
     {
         let flag = "--mlir-pass-pipeline-crash-reproducer=FILE";
-        return format!("{command}  the model is large, so a reproducer is only written with {flag}\n");
+        return format!(
+            "{command}  the model is large, so a reproducer is only written with {flag}\n"
+        );
     }
     // Reading the input may be what crashed.
     match catch_unwind(AssertUnwindSafe(|| reproducer::write(session, &path))) {

@@ -99,7 +99,8 @@ impl Ir {
     }
 
     fn verified(module: Module) -> Result<Ir> {
-        let ir = Ir { is_unchecked: rt_lowering::has_accesses(&module), module, warnings: Vec::new() };
+        let ir =
+            Ir { is_unchecked: rt_lowering::has_accesses(&module), module, warnings: Vec::new() };
         rt_ir::verify(&ir.module).map_err(|errors| ir.refuse(errors))?;
         Ok(ir)
     }

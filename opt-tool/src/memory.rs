@@ -14,8 +14,8 @@ use rt_runtime::OutOfMemory;
 use crate::session::Stop;
 
 const CODE: &str = "limit::memory";
-const HELP: &str = "compiling takes about 1.25 times the size of the weights, and 400 MB of \
-                    address space; free some memory, or raise the limit that `ulimit -a` shows";
+const HELP: &str = "the whole model must fit in memory; free some, or raise the limits that \
+                    `ulimit -a` shows";
 
 /// The diagnostic, as the flags ask for it to be printed.
 static LAST_WORDS: OnceLock<String> = OnceLock::new();

@@ -1,4 +1,5 @@
-//! Runs small TFLite and MXNet models, and compares with what their own runtimes computed.
+//! Runs small models, and compares with what their own runtimes computed. Where those stopped with
+//! an error, so must rt.
 //!
 //! The scripts in `import/tests` wrote the archives. `RT_CASE=PREFIX` runs only some cases.
 
@@ -35,6 +36,16 @@ fn mxnet_compiled() {
     run_all("mxnet", &[]);
 }
 
+#[test]
+fn tensorflow_and_keras_interpreted() {
+    run_all("tensorflow_edges", INTERPRETED);
+}
+
+#[test]
+fn tensorflow_and_keras_compiled() {
+    run_all("tensorflow_edges", &[]);
+}
+
 fn run_all(format: &str, flags: &[&str]) {
     let path = format!("{}/../import/tests/data/{format}.safetensors", env!("CARGO_MANIFEST_DIR"));
     let bytes = std::fs::read(path).unwrap();
@@ -64,6 +75,10 @@ fn run(folder: &Path, flags: &[&str]) -> Result<(), String> {
         command.arg(format!("--input={}=input_{index}.npy", name.as_str().unwrap()));
     }
     let ran = command.arg("--output-dir=actual").output().unwrap();
+    if spec["stops"] == true {
+        let is_refused = ran.status.code() == Some(1) && ran.stderr.starts_with(b"error[");
+        return if is_refused { Ok(()) } else { Err(format!("ends with {}", ran.status)) };
+    }
     if !ran.status.success() {
         return Err(String::from_utf8_lossy(&ran.stderr).into());
     }
@@ -104,6 +119,8 @@ fn load(path: &Path) -> Option<Array> {
         "i4" => read::<i32>(file, f64::from),
         "u4" => read::<u32>(file, f64::from),
         "i8" => read::<i64>(file, |element| element as f64),
+        "u2" => read::<u16>(file, f64::from),
+        "f8" => read::<f64>(file, f64::from),
         _ => read::<f32>(file, f64::from),
     };
     Some(Array { kind, shape, elements })
@@ -116,7 +133,11 @@ fn compare(expected: &Array, actual: &Array, atol: f64) -> Result<(), String> {
     }
     let rtol = if expected.kind.starts_with('f') { RELATIVE_TOLERANCE } else { 0.0 };
     for (index, (expected, actual)) in expected.elements.iter().zip(&actual.elements).enumerate() {
-        let is_near = (actual - expected).abs() <= atol + rtol * expected.abs();
+        let is_near = if expected.is_finite() {
+            (actual - expected).abs() <= atol + rtol * expected.abs()
+        } else {
+            actual == expected || (actual.is_nan() && expected.is_nan())
+        };
         if !is_near {
             return Err(format!("has {actual} at {index}, not {expected}"));
         }

@@ -205,6 +205,22 @@ fn an_internal_error_leaves_a_reproducer_that_brings_it_about_again() {
 }
 
 #[test]
+fn an_internal_error_does_not_write_out_large_weights_unasked() {
+    const BYTES: usize = 65 << 20;
+    let folder = tempfile::tempdir().unwrap();
+    let header =
+        format!(r#"{{"w":{{"dtype":"U8","shape":[{BYTES}],"data_offsets":[0,{BYTES}]}}}}"#);
+    let weights = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &vec![0; BYTES]];
+    fs::write(folder.path().join("w.safetensors"), weights.concat()).unwrap();
+    let text = format!(
+        "%w = graph.constant dense_resource<w> : tensor<{BYTES}xui8>
+         {{-# external_resources: {{ rt_weights: {{ file: \"w.safetensors\" }} }} #-}}"
+    );
+    assert_eq!(my_opt(folder.path(), &text, &["--crash"]), ExitCode::from(70));
+    assert!(!std::env::temp_dir().join(format!("rt-crash-{}.mlir", std::process::id())).exists());
+}
+
+#[test]
 fn a_pass_that_breaks_the_ir_is_named() {
     let registry = rt_dialects::registry();
     let mut module = rt_parser::parse_str(VALID, &registry).unwrap();

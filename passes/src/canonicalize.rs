@@ -103,9 +103,8 @@ fn fold(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let computed =
         || is_foldable(module, op).then(|| fold_scalar(module, op))?.map(Folded::Constant);
     // These two folds hold for any shape. Others compare extents.
-    let reads_extents = module.ty(result).is_tensor()
-        && !module.is::<Cast>(op)
-        && !module.is::<Transpose>(op);
+    let reads_extents =
+        module.ty(result).is_tensor() && !module.is::<Cast>(op) && !module.is::<Transpose>(op);
     let folded = match module.definition(op)?.fold(module, op).or_else(computed)? {
         Folded::Value(value) => {
             (value != result && can_stand_in(module, module.ty(value), result)).then_some(value)

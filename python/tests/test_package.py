@@ -234,6 +234,43 @@ def test_a_module_outlives_its_file(tmp_path: Path) -> None:
     np.testing.assert_allclose(module.compile()(np.load(IMAGE))[0], np.load(SCORES), atol=1e-6)
 
 
+def test_a_library_outlives_its_file(tmp_path: Path) -> None:
+    path = tmp_path / "model.so"
+    rtir.load(CNN).save_library(path)
+    model = rtir.load_library(path, threads=1)
+    path.write_bytes(b"")
+    np.testing.assert_allclose(model(np.load(IMAGE))[0], np.load(SCORES), atol=1e-6)
+
+
+def test_edited_buffers_are_checked() -> None:
+    model = rtir.parse("""func.func @main(%x: memref<4xf32>, %at: memref<i64>) -> memref<f32> {
+      %number = memref.load %at[] : memref<i64>
+      %index = arith.index_cast %number : i64 to index
+      %element = memref.load %x[%index] : memref<4xf32>
+      %y = memref.alloc() : memref<f32>
+      memref.store %element, %y[] : memref<f32>
+      return %y : memref<f32>
+    }""").compile()
+    assert model(TABLE[0], 3)[0] == 3
+    with pytest.raises(rtir.Error, match="an index is outside a memref<4xf32>"):
+        model(TABLE[0], 4)
+
+
+def test_a_lack_of_memory_is_an_error() -> None:
+    script = """
+import resource, sys, rtir
+module = rtir.load(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+try:
+    module.compile()
+except rtir.Error as error:
+    print(error.code)
+"""
+    search = f"PYTHONPATH={Path(rtir.__file__).parents[1]}"
+    said = run("env", search, sys.executable, "-c", script, MODELS / "heavy.mlir")
+    assert said == "limit::memory\n"
+
+
 def test_a_library_that_is_replaced_is_loaded_afresh(tmp_path: Path) -> None:
     models = []
     for name in ["square", "allocate"]:

@@ -4,7 +4,9 @@ use std::ops::{Deref, DerefMut};
 
 use rt_ir::definition::Fields;
 use rt_ir::expr::Ranges;
-use rt_ir::{Attribute, AttributeKind, Block, Builder, Expr, Op, OpKind, OpState, Place, Region, Type, Value};
+use rt_ir::{
+    Attribute, AttributeKind, Block, Builder, Expr, Op, OpKind, OpState, Place, Region, Type, Value,
+};
 
 use crate::arith;
 use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};

@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rt_ir::eval::{Datum, Frame};
 use rt_ir::expr::Atom;
 use rt_ir::infer::Shapes;
-use rt_ir::{Expr, Name, Module};
+use rt_ir::{Expr, Module, Name};
 use rt_runtime::{DType, Tensor};
 
 use self::random_graph::{SYMBOLS, grow_random_graph};

@@ -228,7 +228,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(self) -> Module {
-        let Self { mut module, region, block, input_attributes, outputs, assumes_shapes, .. } = self;
+        let Self { mut module, region, block, input_attributes, outputs, assumes_shapes, .. } =
+            self;
         let (res_attrs, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let types = |values: &[Value]| values.iter().map(|&value| module.ty(value)).collect();
         let ty = Type::function(types(module.arguments(block)), types(&values));
@@ -247,7 +248,11 @@ impl<'a> Builder<'a> {
         for op in module.walk(module.root()).into_iter().rev() {
             let is_unused = module.results(op).all(|result| !module.is_used(result));
             let asserts = || module.walk(op).into_iter().any(|inner| module.is::<Assert>(inner));
-            if is_unused && !asserts() && module.op_name(op).starts_with("graph.") && !module.is::<Yield>(op) {
+            if is_unused
+                && !asserts()
+                && module.op_name(op).starts_with("graph.")
+                && !module.is::<Yield>(op)
+            {
                 module.erase(op);
             }
         }

@@ -59,7 +59,8 @@ fn listed_axes(b: &Builder, x: Value, over: Over) -> Option<Vec<i64>> {
     let axes = match over {
         Over::Axes(axes) => axes.to_vec(),
         Over::AllBut(kept) => {
-            let kept: Vec<i64> = kept.iter().map(|&it| b.axis(x, it).ok()).collect::<Option<_>>()?;
+            let kept: Vec<i64> =
+                kept.iter().map(|&it| b.axis(x, it).ok()).collect::<Option<_>>()?;
             (0..b.known_rank(x)?).filter(|axis| !kept.contains(axis)).collect()
         }
     };

@@ -84,7 +84,11 @@ impl<'a> Body<'a> {
             return None;
         }
         let mut inputs = data_inputs(switch);
-        Some(Guard { condition: inputs.next()?, predicate: inputs.next()?, runs_if: port.index == 1 })
+        Some(Guard {
+            condition: inputs.next()?,
+            predicate: inputs.next()?,
+            runs_if: port.index == 1,
+        })
     }
 
     /// The text that the `Assert` `node` would print first, if that is a constant.

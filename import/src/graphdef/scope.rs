@@ -213,7 +213,12 @@ impl<'a> Scope<'a> {
             exits.into_iter().for_each(|(exit, value)| self.define(exit, vec![Some(value)]));
             return Ok(());
         }
-        let taken = self.body.inputs(proto).into_iter().enumerate().filter(|&(_, port)| !self.is_untaken(port));
+        let taken = self
+            .body
+            .inputs(proto)
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, port)| !self.is_untaken(port));
         let (positions, ports): (Vec<_>, Vec<_>) = taken.unzip();
         let inputs = ports.into_iter().map(|port| self.value(port)).collect::<Result<_>>()?;
         let node = Node { name, proto, inputs, scope: self };

@@ -103,7 +103,8 @@ impl<'a> Call<'a> {
     /// so a layer that runs after it finds none on them.
     fn follow_unmasking(&mut self, b: &Builder) -> Result<()> {
         let mut unmasked = self.saved.unmasked.borrow_mut();
-        let mut strip = |&x: &Masked| Ok(if unmasked.contains(&x.value) { x.value.into() } else { x });
+        let mut strip =
+            |&x: &Masked| Ok(if unmasked.contains(&x.value) { x.value.into() } else { x });
         for (_, argument) in &mut self.arguments {
             *argument = argument.map(&mut strip)?;
         }

@@ -66,7 +66,14 @@ pub fn open(path: &Path, file: Blob) -> Result<Saved> {
         let message = format!("{name} was written by Keras {version}, which is not supported");
         return Err(Refusal::new(Reason::NotAModel, message).help("save it again with a newer one"));
     }
-    Ok(Saved { model: simplify(model), store, container, version, minor_version, unmasked: RefCell::default() })
+    Ok(Saved {
+        model: simplify(model),
+        store,
+        container,
+        version,
+        minor_version,
+        unmasked: RefCell::default(),
+    })
 }
 
 pub fn damaged(file: &str, evidence: impl std::fmt::Display) -> Refusal {

@@ -118,7 +118,10 @@ fn refusals_name_the_layer() {
         with_layer(&[("config/strides", json!([0, 1]))]),
         with_layer(&[("config/use_bias", json!(true))]),
         import_edited("sequential.keras", |model| model["class_name"] = json!("MyModel")),
-        with_layer(&[("config/activation", json!({"class_name": "PReLU", "config": {"shared_axes": null}}))]),
+        with_layer(&[(
+            "config/activation",
+            json!({"class_name": "PReLU", "config": {"shared_axes": null}}),
+        )]),
         with_layer(&[("class_name", json!("Bidirectional")), ("config/layer", wrappers)]),
         with_call("Softmax", |call| call["args"] = json!([call["args"][0], call["args"][0]])),
         with_call("Dropout", |call| call["kwargs"]["training"] = json!(true)),

@@ -1,6 +1,6 @@
 //! The fields of ONNX's protobuf schema that the importer reads. Decoding skips all others.
 //!
-//! Decoded from [`Bytes`], a tensor's `raw_data` is a slice of the mapped file, not a copy.
+//! Decoded from [`Bytes`], a tensor's `raw_data` is a slice of the file's bytes, not a copy.
 
 use prost::Message;
 use prost::bytes::Bytes;

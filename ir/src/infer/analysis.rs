@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dim::Origin;
 use super::fault::Reported;
-use super::{Check, Current, Dim, Facts, Fault, Inference, NamedExtent, Scope, naming, tensor_type};
+use super::{
+    Check, Current, Dim, Facts, Fault, Inference, NamedExtent, Scope, naming, tensor_type,
+};
 use crate::expr::Atom;
 use crate::{Expr, Module, Name, Op, Region, Type, Value};
 

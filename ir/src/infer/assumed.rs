@@ -68,7 +68,8 @@ pub(super) fn respect(
             .with_help("start from the model; a graph that is dumped with a size as a name, as in --input-shape x=Nx3, takes any size for it")
     };
     // An importer turns negative axes into positions, so an imported graph rests on every rank.
-    let is_imported = naming::port(module, function, "arg_attrs", position).get("rt.name").is_some();
+    let is_imported =
+        naming::port(module, function, "arg_attrs", position).get("rt.name").is_some();
     if let Some(old) = module.ty(input).shape()
         && is_imported
         && old.len() != shape.len()

@@ -133,7 +133,13 @@ pub(super) fn forget_declared(module: &mut Module, function: Op) {
 }
 
 /// Sets or removes what [`port_type`] reads.
-pub(super) fn set_port_type(module: &mut Module, function: Op, position: usize, key: &str, ty: Option<Type>) {
+pub(super) fn set_port_type(
+    module: &mut Module,
+    function: Op,
+    position: usize,
+    key: &str,
+    ty: Option<Type>,
+) {
     let entry = |index| {
         let attributes = naming::port(module, function, "arg_attrs", index);
         Attribute::new(AttributeKind::Dictionary(match ty {

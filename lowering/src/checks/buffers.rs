@@ -158,7 +158,8 @@ impl Checker<'_> {
             let span = if axis + 1 == indices.len() { lanes } else { 1 };
             let first = self.prover.expr(index);
             let room = self.prover.extent(self.module, base, axis) - first;
-            let active = mask.filter(|_| span > 1).and_then(|it| self.prover.prefix(self.module, it));
+            let active =
+                mask.filter(|_| span > 1).and_then(|it| self.prover.prefix(self.module, it));
             let is_proved = offsets.is_none()
                 && self.prover.proves(first)
                 && (self.prover.proves(room - span)
@@ -225,8 +226,10 @@ impl Checker<'_> {
     /// Checks that `target` has the extents of `source`.
     fn check_same_shape(&mut self, op: Op, source: Value, target: Value) {
         let is_cast = self.module.is::<memref::Cast>(op);
-        for (axis, extent) in self.module.ty(target).shape().unwrap_or_default().iter().enumerate() {
-            let [has, wanted] = [source, target].map(|it| self.prover.extent(self.module, it, axis));
+        for (axis, extent) in self.module.ty(target).shape().unwrap_or_default().iter().enumerate()
+        {
+            let [has, wanted] =
+                [source, target].map(|it| self.prover.extent(self.module, it, axis));
             // A cast keeps the extents that its type leaves open.
             if has != wanted && !(is_cast && extent.as_constant().is_none()) {
                 Asserts::before(self.module, op, op).require_same_extent(source, target, axis);
@@ -239,8 +242,9 @@ impl Checker<'_> {
         let view = self.note_view(op, source);
         let [has, needs] = [source, view].map(|it| self.prover.bytes(self.module, it));
         let shift = byte_shift.map_or(Expr::ZERO, |shift| self.prover.expr(shift));
-        let is_proved =
-            sizes.is_empty() && self.prover.proves(shift) && self.prover.proves(has - shift - needs);
+        let is_proved = sizes.is_empty()
+            && self.prover.proves(shift)
+            && self.prover.proves(has - shift - needs);
         if !is_proved {
             Asserts::before(self.module, op, op).require_fit(source, byte_shift, view, sizes);
         }

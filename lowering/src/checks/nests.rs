@@ -144,7 +144,8 @@ impl Checker<'_> {
         }
         let Some(numbers) = numbers else { return Ok(()) };
 
-        let message = format!("this nest writes an element of {} twice", describe(self.module, result));
+        let message =
+            format!("this nest writes an element of {} twice", describe(self.module, result));
         for (write, points) in (0..).zip(&all_points) {
             let holds = self.holds_at_all(points, repeats, |body, point| {
                 let index = site.shadow_index(body.module, result, point);
@@ -185,7 +186,8 @@ impl Checker<'_> {
             let output = Output { ty, init: Some(is_written) };
             let points = Points::of(self.module, site, write)?;
             let op = points.nest(self.module, 1, output, |body, point, output| {
-                let (yes, index) = (boolean(body, true), site.shadow_index(body.module, result, point));
+                let (yes, index) =
+                    (boolean(body, true), site.shadow_index(body.module, result, point));
                 body.write_any_of(yes, output, &index);
             });
             let before = std::mem::replace(&mut is_written, self.add(op));
@@ -198,7 +200,9 @@ impl Checker<'_> {
         let mask = Mask { is_written, writer: self.module.location(site.view.op) };
         self.masks.insert(tensor, mask);
         let allows_gaps = |user: Op| {
-            self.module.is::<Read>(user) || self.module.is::<Nest>(user) || self.module.is::<Strips>(user)
+            self.module.is::<Read>(user)
+                || self.module.is::<Nest>(user)
+                || self.module.is::<Strips>(user)
         };
         if self.module.uses(tensor).all(|user| allows_gaps(user.op)) {
             return Ok(());
@@ -211,7 +215,8 @@ impl Checker<'_> {
             clear_unless(body, holds, outputs[0]);
         });
         let holds = self.add(op);
-        let message = format!("this nest leaves elements of {} unwritten", describe(self.module, tensor));
+        let message =
+            format!("this nest leaves elements of {} unwritten", describe(self.module, tensor));
         self.require(site, holds, mask.writer, &message)
     }
 
@@ -239,9 +244,16 @@ impl Checker<'_> {
     }
 
     /// Stops the run unless the tensor `holds` is true, or refuses the module if no run can pass.
-    fn require(&mut self, site: &Site, holds: Value, blamed: Location, message: &str) -> Result<()> {
+    fn require(
+        &mut self,
+        site: &Site,
+        holds: Value,
+        blamed: Location,
+        message: &str,
+    ) -> Result<()> {
         let anchor = site.anchor();
-        let always_runs = self.module.parent_op(anchor).is_some_and(|it| self.module.is::<Func>(it));
+        let always_runs =
+            self.module.parent_op(anchor).is_some_and(|it| self.module.is::<Func>(it));
         match self.known.get(&holds).map(|verdict| verdict.data()[0] != 0) {
             Some(true) => return Ok(()),
             Some(false) if always_runs => {
@@ -267,7 +279,8 @@ impl Checker<'_> {
     fn run_now(&self, op: Op) -> Option<Tensor> {
         let module = &*self.module;
         let view = NestView::of(module, op)?;
-        let elements = module.ty(module.result(op)).static_shape()?.iter().map(|&n| n as f64).product();
+        let elements =
+            module.ty(module.result(op)).static_shape()?.iter().map(|&n| n as f64).product();
         let steps = view.accesses().map(|access| view.trips(access));
         if steps.fold(Loop::points(&view.loops).max(elements), f64::max) > MAX_POINTS_RUN_NOW {
             return None;

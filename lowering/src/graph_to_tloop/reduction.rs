@@ -11,6 +11,7 @@ use super::contraction::slide;
 use super::long_sum::Sum;
 use super::lowerer::{Lowerer, replaced};
 use super::scalars::{Number, Scalars};
+use crate::Gpu;
 use crate::nests::Body;
 
 pub fn reduce(lowerer: &mut Lowerer, op: graph::Reduce) -> Result<Value> {
@@ -31,6 +32,18 @@ pub fn reduce(lowerer: &mut Lowerer, op: graph::Reduce) -> Result<Value> {
             return lowerer.result(|body, index| {
                 let total = sum.at(body, index);
                 if is_mean { divide(body, total, extents.iter().copied().product()) } else { total }
+            });
+        }
+        // Lanes multiply every few elements, which may overflow f32 where the whole does not. Many
+        // GPUs have no f64.
+        graph::ReduceKind::Prod
+            if lowerer.dtype(op.input).is_float() && Gpu::of(lowerer.module).is_none() =>
+        {
+            return lowerer.result(|body, index| {
+                body.fold(ReduceKind::Mul, &extents, |body, inner| {
+                    let element = element(body, index, inner);
+                    body.convert(element, DType::F64)
+                })
             });
         }
         graph::ReduceKind::Prod => ReduceKind::Mul,

@@ -39,7 +39,9 @@ fn has_distinct_indices(lowerer: &Lowerer, op: &Scatter) -> bool {
     let indices = constant.and_then(|it| lowerer.module.tensor(it.value).ok());
     let indices: Vec<i64> = match indices {
         Some(it) if it.dtype() == DType::I64 => it.elements().into_owned(),
-        Some(it) if it.dtype() == DType::I32 => it.elements::<i32>().iter().map(|&it| it.into()).collect(),
+        Some(it) if it.dtype() == DType::I32 => {
+            it.elements::<i32>().iter().map(|&it| it.into()).collect()
+        }
         _ => return false,
     };
     // A negative index may name the same row as a positive one.
@@ -82,7 +84,8 @@ fn play_round(lowerer: &mut Lowerer, op: &Scatter, had_lost: Value) -> [Value; 2
         body.compare(kind, own, leader)
     };
     let has_lost = lowerer.tensor(count, DType::Bool, |body, index| {
-        let (before, now) = (body.load(had_lost, index), compare_with_leader(body, CompareKind::Lt, index));
+        let (before, now) =
+            (body.load(had_lost, index), compare_with_leader(body, CompareKind::Lt, index));
         body.binary(BinaryKind::Or, before, now)
     });
     let go_on = lowerer.tensor(&[], DType::Bool, |body, _| {
@@ -96,7 +99,12 @@ fn play_round(lowerer: &mut Lowerer, op: &Scatter, had_lost: Value) -> [Value; 2
     [go_on, has_lost]
 }
 
-fn unless_lost(body: &mut Body, has_lost: Option<Value>, update: Expr, write: impl FnOnce(&mut Body)) {
+fn unless_lost(
+    body: &mut Body,
+    has_lost: Option<Value>,
+    update: Expr,
+    write: impl FnOnce(&mut Body),
+) {
     let Some(has_lost) = has_lost else { return write(body) };
     let has_lost = body.read(has_lost, &[update]);
     let is_in_the_running = body.is_false(has_lost);

@@ -55,10 +55,12 @@ impl<'c> Lowering<'_, 'c> {
         Some(if lanes(ty).is_some() { VectorType::const_vector(&each).into() } else { each[0] })
     }
 
-    /// Indices count elements of real memory, so their arithmetic stays far from overflow.
+    /// Indices count elements of real memory, so their arithmetic stays far from overflow. Where
+    /// it might not, there is an assertion, which must see the wrapped value and not a poisoned one.
     fn never_overflows(&self, op: Op) -> bool {
         let flags = self.ir.properties(op).get("overflowFlags").and_then(Overflow::from_attribute);
-        self.ir.ty(self.ir.result(op)).element() == Type::index()
+        let is_index = self.ir.ty(self.ir.result(op)).element() == Type::index();
+        (is_index && !self.plan.has_assertions(op))
             || flags.is_some_and(|flags| flags.contains(Overflow::NSW))
     }
 

@@ -25,6 +25,8 @@ pub(super) struct Plan<'m> {
     weights: Vec<(Attribute, Op)>,
     weight_numbers: FxHashMap<Name, usize>,
     statuses: FxHashMap<Op, usize>,
+    /// The functions that have a `cf.assert`.
+    asserting: FxHashSet<Op>,
     kernel_numbers: FxHashMap<Op, usize>,
 }
 
@@ -44,6 +46,7 @@ impl<'m> Plan<'m> {
             weights: Vec::new(),
             weight_numbers: FxHashMap::default(),
             statuses: FxHashMap::default(),
+            asserting: FxHashSet::default(),
             kernel_numbers: FxHashMap::default(),
         };
         let mut checked = FxHashSet::default();
@@ -52,6 +55,9 @@ impl<'m> Plan<'m> {
             for op in module.walk(function) {
                 plan.number_weight(op)?;
                 plan.number_failure(op);
+                if module.is::<cf::Assert>(op) {
+                    plan.asserting.insert(function);
+                }
                 if profile && plan.main == Some(function) {
                     plan.number_kernel(op);
                 }
@@ -68,6 +74,11 @@ impl<'m> Plan<'m> {
     /// What a function returns when `op` fails, if it can.
     pub fn status(&self, op: Op) -> Option<usize> {
         self.statuses.get(&op).copied()
+    }
+
+    /// Whether the function around `op` has a `cf.assert`.
+    pub fn has_assertions(&self, op: Op) -> bool {
+        self.module.ancestors(op).any(|outer| self.asserting.contains(&outer))
     }
 
     /// The number of the call `op`, if it is timed.

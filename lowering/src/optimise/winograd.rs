@@ -23,8 +23,8 @@ use rt_dialects::tloop::{self, Bound, Constant, Count, Nest, ReduceKind, Schedul
 use rt_ir::{Builder, Diagnostic, Expr, FloatKind, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
-pub use self::pattern::Convolution;
 use self::accuracy::ChannelFactors;
+pub use self::pattern::Convolution;
 use self::tiles::Tiles;
 use self::transforms::Transforms;
 use self::weights::Weights;
@@ -226,7 +226,8 @@ impl Rewrite<'_> {
                     body.write(value, outputs[0], &self.transformed_index(place, tile, channel));
                 },
             );
-            let exists = |offset: [i64; 2]| self.place(&mut copier, tile, offset.map(Expr::from), 0);
+            let exists =
+                |offset: [i64; 2]| self.place(&mut copier, tile, offset.map(Expr::from), 0);
             let margin = sizes.margin(body, factors, channel, exists);
             body.write(margin, outputs[1], &[self.tiles.number(tile), channel]);
         });
@@ -262,12 +263,13 @@ impl Rewrite<'_> {
             let is_false = body.is_false(verdict);
             body.guard(&[is_false], &[], |body| {
                 let loops = [axes[0].tap, axes[1].tap, inputs];
-                let sum = body.reduce(ReduceKind::Add, &loops.map(|it| it.extent), |body, index| {
-                    copier.map_indices(loops.map(|it| it.variable), index);
-                    let bounds = [exists, copier.bounds(body.module, block)].concat();
-                    body.require(&bounds);
-                    copier.copy(body, block, &mut Verbatim)[0]
-                });
+                let sum =
+                    body.reduce(ReduceKind::Add, &loops.map(|it| it.extent), |body, index| {
+                        copier.map_indices(loops.map(|it| it.variable), index);
+                        let bounds = [exists, copier.bounds(body.module, block)].concat();
+                        body.require(&bounds);
+                        copier.copy(body, block, &mut Verbatim)[0]
+                    });
                 body.write(sum, outputs[0], &self.direct_index([row, column], tile, channel));
                 Vec::new()
             });

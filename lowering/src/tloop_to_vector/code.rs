@@ -12,8 +12,8 @@ mod transpose;
 use rt_dialects::{arith, vector};
 use rt_ir::definition::Fields;
 use rt_ir::{
-    Attribute, Block, Builder, Diagnostic, Dictionary, Location, Module, Name, OpKind, OpState, Result, Type, TypeKind,
-    Value, ValueDef,
+    Attribute, Block, Builder, Diagnostic, Dictionary, Location, Module, Name, OpKind, OpState,
+    Result, Type, TypeKind, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -53,7 +53,15 @@ impl<'m> Code<'m> {
     /// Emits at the end of `block`.
     pub fn new(module: &'m mut Module, block: Block, location: Location) -> Code<'m> {
         let scopes = vec![Scope { block, emitted: FxHashMap::default() }];
-        Code { module, location, lanes: 1, symbols: FxHashMap::default(), scopes, floor: 0, unknown_index: None }
+        Code {
+            module,
+            location,
+            lanes: 1,
+            symbols: FxHashMap::default(),
+            scopes,
+            floor: 0,
+            unknown_index: None,
+        }
     }
 
     /// Checks that every index so far had a value. It must be called before the code is kept.

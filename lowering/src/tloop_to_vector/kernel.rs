@@ -42,7 +42,11 @@ pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -> Re
     let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
     let mut kernel =
         Kernel { code, view, schedule, buffers, facts, absorbed: Vec::new(), prefetches };
-    if kernel.is_on_gpu() { kernel.emit_grid(schedule) } else { kernel.emit_nest(schedule) }
+    if kernel.is_on_gpu() {
+        kernel.emit_grid(schedule)
+    } else {
+        kernel.emit_nest(schedule)
+    }
     kernel.code.finish()
 }
 

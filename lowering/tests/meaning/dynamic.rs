@@ -15,12 +15,32 @@ use rt_lowering::Stage;
 use rt_runtime::Tensor;
 
 use self::random_graph::grow_random_graph;
-use crate::harness::{assert_close, run_pass, seeded};
+use crate::harness::{assert_close, check_on, run_pass, seeded};
 
 const CASES: u32 = 16;
 
 /// The interpreters of the later stages take too long on more.
 const MAX_ELEMENTS: usize = 2000;
+
+/// Each stage uses its input's extent twice, so the last expression would be 2^24 times as long.
+#[test]
+fn a_long_chain_of_symbolic_extents() {
+    let mut body = "%zero = graph.constant dense<0> : tensor<1xi64>
+                    %last = graph.constant dense<2> : tensor<1xi64>
+                    %s0 = graph.unary neg %x\n"
+        .to_owned();
+    for stage in 0..24 {
+        let next = stage + 1;
+        body += &format!(
+            "%pool{stage} = graph.max_pool %s{stage} {{kernel = [2], strides = [2], ceil_mode = true}}
+             %twice{stage} = graph.concat %pool{stage}, %pool{stage} {{axis = 2}}
+             %shape{stage} = graph.shape %s{stage} : i64
+             %end{stage} = graph.gather %shape{stage}, %last {{axis = 0}} : i64
+             %s{next} = graph.slice %twice{stage}, %zero, %end{stage} {{axes = [2]}}\n"
+        );
+    }
+    check_on(&["x86-64"], "%x: 1x1xB", &(body + "%y = graph.softmax %s24 {axis = 2}"), &|_, _| {});
+}
 
 #[test]
 fn a_run_gives_the_graph_s_result_or_stops_at_a_check() {

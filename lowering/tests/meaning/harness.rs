@@ -146,7 +146,8 @@ fn check_compiled(module: &Module, runs: &[(Vec<Tensor>, Vec<Tensor>)]) {
     let executable = match llvm::compile(module, llvm::Options::default()) {
         Err(errors) if errors[0].code() == "run::target" => {
             // Unlike `eprintln!`, this is shown even if the test passes.
-            let report = || writeln!(std::io::stderr(), "not run compiled: {}", errors[0].message());
+            let report =
+                || writeln!(std::io::stderr(), "not run compiled: {}", errors[0].message());
             return REPORTED.call_once(|| report().unwrap());
         }
         compiled => compiled.unwrap(),

@@ -16,7 +16,9 @@ fn check_winograd(spoil: impl Fn(&mut [f32])) {
         elements.iter_mut().for_each(|element| *element = element.abs() + 0.5);
         spoil(elements);
     };
-    for (shape, tile, strip) in [("1x3x9x10", 4, None), ("1x3x9x10", 2, Some(4)), ("Ax3xBxC", 4, Some(3))] {
+    for (shape, tile, strip) in
+        [("1x3x9x10", 4, None), ("1x3x9x10", 2, Some(4)), ("Ax3xBxC", 4, Some(3))]
+    {
         let edit = |schedule: &mut Schedule, _: &[Expr]| {
             (schedule.winograd, schedule.strip) = (Some(tile), strip);
         };
@@ -50,6 +52,14 @@ fn winograd_does_not_overflow_before_the_sum_does() {
 fn a_norm_of_equal_elements_is_zero() {
     let norm = "%y = graph.normalize %x {axes = [1], center = true, epsilon = 1.0e-5}";
     check_with_data("%x: 3x99", norm, &|elements| elements.fill(12345.678), &|_, _| {});
+}
+
+#[test]
+fn a_product_may_leave_the_range_of_f32_on_the_way() {
+    let alternate = |elements: &mut [f32]| {
+        (0..).zip(elements).for_each(|(at, element)| *element = [1e6, 1e-6][at % 2]);
+    };
+    check_with_data("%x: 2x64", "%y = graph.reduce prod %x {axes = [1]}", &alternate, &|_, _| {});
 }
 
 #[test]

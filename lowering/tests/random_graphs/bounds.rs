@@ -130,7 +130,9 @@ impl Step<'_, '_> {
     fn sum_of_products(&self) -> Vec<f64> {
         let plain = self.run_on(|it| self.size(it));
         let inflated = self.run_on(|it| zip(&self.size(it), &self.error(it), |x, error| x + error));
-        zip(&plain, &inflated, |plain, inflated| inflated - plain + self.rounding * plain + underflow(plain))
+        zip(&plain, &inflated, |plain, inflated| {
+            inflated - plain + self.rounding * plain + underflow(plain)
+        })
     }
 
     fn cast(&self, input: Value, to: DType) -> Vec<f64> {
@@ -179,7 +181,9 @@ impl Step<'_, '_> {
             BinaryKind::Mul => self.sum_of_products(),
             BinaryKind::Min | BinaryKind::Max => inherited,
             BinaryKind::Add | BinaryKind::Sub => {
-                zip(&inherited, &both(&|it| self.size(it)), |error, size| error + self.rounding * size)
+                zip(&inherited, &both(&|it| self.size(it)), |error, size| {
+                    error + self.rounding * size
+                })
             }
             // The others are only given exact operands.
             _ => self.sizes.iter().map(|y| self.rounding * y + smallest_normal(dtype)).collect(),
@@ -190,7 +194,9 @@ impl Step<'_, '_> {
         let shift = self.largest_along(&self.error(input), axis);
         zip(&self.sizes, &shift, |y, shift| match log {
             true => 2.0 * shift + self.rounding * (y + 1.0),
-            false => (y + 1e-37) * ((2.0 * shift).exp_m1() + self.rounding * EXPONENT_RANGE) + 1e-37,
+            false => {
+                (y + 1e-37) * ((2.0 * shift).exp_m1() + self.rounding * EXPONENT_RANGE) + 1e-37
+            }
         })
     }
 
@@ -199,7 +205,9 @@ impl Step<'_, '_> {
         let noise = zip(&self.size(op.input), &self.error(op.input), rounded);
         // The deviation that it divides by is at least the root of epsilon.
         let slope = 2.0 / op.epsilon.sqrt();
-        zip(&self.sizes, &self.largest_along(&noise, op.axes[0]), |y, noise| slope * noise * (1.0 + y))
+        zip(&self.sizes, &self.largest_along(&noise, op.axes[0]), |y, noise| {
+            slope * noise * (1.0 + y)
+        })
     }
 
     fn batch_norm(&self, op: &BatchNorm) -> Vec<f64> {
@@ -218,9 +226,11 @@ impl Step<'_, '_> {
     /// One bound for all its elements, from the largest of each operand.
     fn attention(&self, op: &Attention) -> Vec<f64> {
         let [(query, query_error), (key, key_error), (value, value_error)] =
-            [op.query, op.key, op.value].map(|it| (largest(&self.size(it)), worst(&self.error(it))));
+            [op.query, op.key, op.value]
+                .map(|it| (largest(&self.size(it)), worst(&self.error(it))));
         let features = *self.frame.tensor(op.query).unwrap().shape().last().unwrap() as f64;
-        let product = (query + query_error) * (key + key_error) * (1.0 + self.rounding) - query * key;
+        let product =
+            (query + query_error) * (key + key_error) * (1.0 + self.rounding) - query * key;
         let mut shift = op.scale * features * product;
         for mask in self.float_operands().filter(|it| op.masks.contains(it)) {
             shift += worst(&self.error(mask)) + self.rounding * largest(&self.size(mask));
@@ -237,7 +247,10 @@ impl Step<'_, '_> {
         if inherited == 0.0 {
             return vec![0.0; self.sizes.len()];
         }
-        let size = self.float_operands().map(|it| largest(&self.size(it))).fold(largest(&self.sizes), f64::max);
+        let size = self
+            .float_operands()
+            .map(|it| largest(&self.size(it)))
+            .fold(largest(&self.sizes), f64::max);
         vec![4.0 * inherited + 8.0 * unit_roundoff(dtype) * size; self.sizes.len()]
     }
 

@@ -29,6 +29,8 @@ pub enum Theme {
     Images,
     /// The same, on tensors that outgrow the smaller targets' caches.
     LargeImages,
+    /// Starts with a 3x3 convolution that is wide enough for Winograd's method.
+    Wide,
     /// A long chain of layers that halve and double symbolic extents.
     Deep,
 }
@@ -54,6 +56,7 @@ impl Graph {
             0 => Theme::LargeImages,
             1..16 => Theme::Images,
             16..18 => Theme::Deep,
+            18..22 => Theme::Wide,
             _ => Theme::Anything,
         };
         let is_symbolic = match theme {
@@ -108,6 +111,14 @@ impl Graph {
                 };
                 vec![batch, channels.into(), self.extent(), self.extent()]
             }
+            Theme::Wide => {
+                let sizes = [&[1, 1, 2][..], &[16, 24, 32], &[8, 13, 16, 19], &[9, 14, 16, 18]];
+                let mut shape: Vec<Expr> = sizes.iter().map(|it| self.one_of(it).into()).collect();
+                if self.is_symbolic {
+                    shape[self.rng.usize(2..4)] = Expr::symbol("B");
+                }
+                shape
+            }
             Theme::Deep => vec![Expr::ONE, 2.into(), Expr::symbol("B"), Expr::symbol("C")],
             Theme::LargeImages => {
                 let sizes = [&[1, 1, 2][..], &[3, 8, 16], &[48, 56, 61, 64], &[48, 56, 59, 80]];
@@ -124,6 +135,7 @@ impl Graph {
         let recent = self.tensors[self.tensors.len() - 1];
         let x = if self.rng.u8(..4) > 0 { recent } else { self.one_of(&self.tensors.clone()) };
         match (self.theme, self.rng.u8(..10)) {
+            (Theme::Wide, _) if self.tensors.len() == 1 => self.wide_convolution(x),
             (Theme::Deep, _) => self.down_and_up(recent),
             (Theme::Anything, 0..3) | (_, 0..2) => self.elementwise(x),
             (Theme::Anything, 3..6) | (Theme::Images, 2) => self.movement(x),

@@ -147,6 +147,22 @@ impl Graph {
         }
     }
 
+    pub fn wide_convolution(&mut self, input: Value) -> Option<Value> {
+        let (channels, outputs) = (self.shape(input)[1].as_constant()?, self.one_of(&[24, 32, 37]));
+        let weight = self.weight(DType::F32, &[outputs, channels, 3, 3], 9 * channels);
+        let pads = if self.rng.bool() { vec![1; 4] } else { self.list(4, 0, 2) };
+        self.add_rounding(Conv {
+            input,
+            weight,
+            bias: None,
+            strides: vec![1, 1],
+            dilations: vec![1, 1],
+            pads,
+            padding: Padding::Explicit,
+            groups: 1,
+        })
+    }
+
     /// A stage of a U-Net: each extent is about halved and doubled, and so wrapped once more.
     pub fn down_and_up(&mut self, input: Value) -> Option<Value> {
         let (size, ceil_mode) = (self.rng.i64(2..=3), self.rng.bool());

@@ -121,13 +121,20 @@ pub(super) fn compiled_code(module: &Module, reference: &Reference) -> Result<()
 }
 
 /// The interpreter has found the vector stage right, so only code generation is left.
-fn blame_llvm(module: &Module, reference: &Reference, verdict: Verdict, premise: &str) -> Diagnostic {
+fn blame_llvm(
+    module: &Module,
+    reference: &Reference,
+    verdict: Verdict,
+    premise: &str,
+) -> Diagnostic {
     let run = || compiled::run(module.clone(), &reference.inputs);
     let outcome = match (verdict == Verdict::Wrong).then(run).flatten() {
         None => "the compiled code crashes or does not end".to_owned(),
         Some(Err(error)) => format!("the compiled code fails: {}", error.message()),
         Some(Ok(outputs)) => match reference.first_wrong(&outputs) {
-            Some((at, how)) => format!("when compiled, the output `{}` {how}", output_name(module, at)),
+            Some((at, how)) => {
+                format!("when compiled, the output `{}` {how}", output_name(module, at))
+            }
             None => "the compiled code is wrong in some runs".to_owned(),
         },
     };

@@ -16,6 +16,7 @@ use std::{ptr, slice};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
 use super::{Blob, Owner, making};
+use crate::OutOfMemory;
 
 /// A multiple of every page size of x86-64 and AArch64.
 const CHUNK: usize = 64 << 10;
@@ -79,8 +80,11 @@ impl Part {
         let users = Mutex::new(vec![1; count]);
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the system chooses the address, so no memory in use is replaced.
-        let start =
-            unsafe { mm::mmap_anonymous(ptr::null_mut(), count * CHUNK, access, MapFlags::PRIVATE) }?;
+        let start = unsafe {
+            mm::mmap_anonymous(ptr::null_mut(), count * CHUNK, access, MapFlags::PRIVATE)
+        };
+        let start = start
+            .map_err(|_| io::Error::new(ErrorKind::OutOfMemory, OutOfMemory { bytes: len }))?;
         let part = Part { chunks: Arc::new(Chunks { start: start.cast(), users }), range: 0..len };
         // SAFETY: this advice changes no contents. It only spares page faults, and may be refused.
         _ = unsafe { mm::madvise(start, len, Advice::LinuxHugepage) };

@@ -68,8 +68,7 @@ fn assert(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let mut holds = node.input(0)?;
     if let Some(guard) = node.scope.body.guard(node.proto) {
         let predicate = node.input(1)?;
-        let is_skipped =
-            if guard.runs_if { b.unary(UnaryKind::Not, predicate) } else { predicate };
+        let is_skipped = if guard.runs_if { b.unary(UnaryKind::Not, predicate) } else { predicate };
         holds = b.or(holds, is_skipped);
     }
     match node.scope.body.assertion_text(node.proto) {

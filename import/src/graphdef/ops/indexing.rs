@@ -28,7 +28,7 @@ pub const OPERATORS: &[Operator] = &[
         let indices = b.not_negative(node.input(1)?, "indices");
         Ok(b.gather(node.input(0)?, 0, indices))
     })
-        .with("validate_indices"),
+    .with("validate_indices"),
     op("GatherNd", 2, |b, node| Ok(rows(b, node, node.first()?)?.gather(b)))
         .with(POLICY)
         .limits(IGNORING),

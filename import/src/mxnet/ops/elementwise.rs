@@ -35,7 +35,8 @@ pub const OPERATORS: &[Operator] = &[
     op("square", |b, node| Ok(b.mul(node.input(0)?, node.input(0)?))),
     op("_copy identity BlockGrad stop_gradient", |_, node| node.input(0)),
     op("Dropout", dropout).with("p mode axes cudnn_off").limits("the mode `always`"),
-    op("Cast cast", |b, node| Ok(b.explicit_cast(node.input(0)?, node.require("dtype")?))).with("dtype"),
+    op("Cast cast", |b, node| Ok(b.explicit_cast(node.input(0)?, node.require("dtype")?)))
+        .with("dtype"),
     op("clip", |b, node| {
         Ok(b.clamp(node.input(0)?, node.require::<f64>("a_min")?, node.require::<f64>("a_max")?))
     })

@@ -57,7 +57,8 @@ fn up_sampling(b: &mut Builder, node: &Node) -> Result<Value> {
 fn bilinear_resize(b: &mut Builder, node: &Node) -> Result<Value> {
     let is_like = node.choice("mode", &[("size", false), ("like", true)])?;
     let is_aligned = node.get_or("align_corners", true)?;
-    let coordinates = if is_aligned { Coordinates::AlignCorners } else { Coordinates::PytorchHalfPixel };
+    let coordinates =
+        if is_aligned { Coordinates::AlignCorners } else { Coordinates::PytorchHalfPixel };
     let resize =
         Resize { filter: Filter::Linear, coordinates, antialias: false, exclude_outside: false };
     let mut y = node.input(0)?;

@@ -203,7 +203,11 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         let interleaved = node.flag("rotary_interleaved")?;
         [query, key] = [query, key].map(|x| {
             let count = b.extent(x, 2);
-            let own = if b.provably_equal(count, length) { positions } else { b.slice(positions, 1, 0, count) };
+            let own = if b.provably_equal(count, length) {
+                positions
+            } else {
+                b.slice(positions, 1, 0, count)
+            };
             let [cos, sin] = tables.map(|table| {
                 let table = b.gather(table, 0, own);
                 b.unsqueeze(table, &[1])

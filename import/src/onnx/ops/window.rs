@@ -25,8 +25,7 @@ pub const OPERATORS: &[Operator] = &[
     op("GlobalAveragePool", 1, |b, node| global_pool(b, node, ReduceKind::Mean)),
     op("GlobalLpPool", 1, global_lp_pool).with("p"),
     op("GlobalMaxPool", 1, |b, node| global_pool(b, node, ReduceKind::Max)),
-    op("LpPool", 1, lp_pool)
-        .with("auto_pad ceil_mode dilations kernel_shape p pads strides"),
+    op("LpPool", 1, lp_pool).with("auto_pad ceil_mode dilations kernel_shape p pads strides"),
     multi("MaxPool", 1, max_pool)
         .with("auto_pad ceil_mode dilations kernel_shape pads storage_order strides"),
 ];

@@ -51,9 +51,7 @@ pub const OPERATORS: &[Operator] = &[
     op("SELECT_V2", |b, node| Ok(b.select(node.input(0)?, node.input(1)?, node.input(2)?))).exact(),
     op("BITCAST", bitcast).exact().limits("types of different widths"),
     op("BUCKETIZE", bucketize).with("boundaries"),
-    op("CAST", cast)
-        .with("in_data_type out_data_type")
-        .exact(),
+    op("CAST", cast).with("in_data_type out_data_type").exact(),
     // The weight was made dense when it was read.
     op("DENSIFY", |_, node| node.input(0)).exact(),
     op("DEQUANTIZE", |b, node| Ok(b.cast(node.input(0)?, DType::F32))),

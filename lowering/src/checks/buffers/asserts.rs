@@ -59,13 +59,15 @@ impl<'m> Asserts<'m> {
             Some(offsets) => self.0.value_typed(arith::IndexCast::new(offsets), ty),
             None => self.0.value_typed(vector::Step {}, ty),
         };
-        let [start, limit] = [start, limit].map(|source| self.0.value_typed(vector::Broadcast { source }, ty));
+        let [start, limit] =
+            [start, limit].map(|source| self.0.value_typed(vector::Broadcast { source }, ty));
         let positions = self.0.value(arith::AddI::new(start, offsets));
         let mut is_outside = self.compare(IntPredicate::Uge, positions, limit);
         if let Some(mask) = mask {
             is_outside = self.0.value(arith::AndI::new(is_outside, mask));
         }
-        let any = self.0.value_typed(vector::Reduction::new(Combiner::Or, is_outside), Type::int(1));
+        let any =
+            self.0.value_typed(vector::Reduction::new(Combiner::Or, is_outside), Type::int(1));
         let yes = self.0.value(arith::Constant::integer(1, Type::int(1)));
         let is_inside = self.0.value(arith::XOrI::new(any, yes));
         self.require_inside(is_inside, base);
@@ -74,12 +76,19 @@ impl<'m> Asserts<'m> {
     pub fn require_same_extent(&mut self, source: Value, target: Value, axis: usize) {
         let [has, wanted] = [source, target].map(|memref| self.extent(memref, axis));
         let is_same = self.compare(IntPredicate::Eq, has, wanted);
-        let message = format!("the memref does not have the shape of the {}", self.0.module.ty(target));
+        let message =
+            format!("the memref does not have the shape of the {}", self.0.module.ty(target));
         self.require(is_same, &message);
     }
 
     /// Requires `view`, which is not made yet and has these dynamic `sizes`, to lie within `source`.
-    pub fn require_fit(&mut self, source: Value, shift: Option<Value>, view: Value, sizes: &[Value]) {
+    pub fn require_fit(
+        &mut self,
+        source: Value,
+        shift: Option<Value>,
+        view: Value,
+        sizes: &[Value],
+    ) {
         const MESSAGE: &str = "this view reaches past the end of its memory";
         let [source_type, view_type] = [source, view].map(|it| self.0.module.ty(it));
         let mut room = self.constant(element_bytes(source_type));

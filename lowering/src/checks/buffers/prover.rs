@@ -125,7 +125,11 @@ impl Prover {
     /// modulo 2^64, which is enough for an index that is proved in range, but not for a comparison.
     fn exact(&self, value: Value) -> Expr {
         let expr = self.expr(value);
-        if expr.as_atom().is_some() || self.is_bounded(expr) { expr } else { tloop::variable(value) }
+        if expr.as_atom().is_some() || self.is_bounded(expr) {
+            expr
+        } else {
+            tloop::variable(value)
+        }
     }
 
     fn is_bounded(&self, expr: Expr) -> bool {

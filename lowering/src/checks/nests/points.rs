@@ -47,7 +47,9 @@ impl<'v> Site<'v> {
         init: Option<Value>,
     ) -> (Value, Option<Value>) {
         match &self.strips {
-            Some((op, strips)) if !self.is_local(module, result) => (module.result(*op), strips.init),
+            Some((op, strips)) if !self.is_local(module, result) => {
+                (module.result(*op), strips.init)
+            }
             _ => (result, init),
         }
     }
@@ -134,7 +136,11 @@ impl<'a> Points<'a> {
     ) -> Op {
         let loops: Vec<_> = self.site.view.loops.iter().chain(&self.access.inner_loops).collect();
         let extent = |each: &&Loop| {
-            if self.needed.contains(&each.variable) { each.extent } else { each.extent.minimum(repeats) }
+            if self.needed.contains(&each.variable) {
+                each.extent
+            } else {
+                each.extent.minimum(repeats)
+            }
         };
         let mut extents = vec![self.site.strip_count()];
         extents.extend(loops.iter().map(extent));
@@ -148,7 +154,8 @@ impl<'a> Points<'a> {
             }
             let at_point = |body: &mut Body, copier: &Copier| {
                 let indices = self.access.indices.iter().map(|&it| copier.expr(it)).collect();
-                let point = Point { indices, number: flat_offset(&extents, index), strip: index[0] };
+                let point =
+                    Point { indices, number: flat_offset(&extents, index), strip: index[0] };
                 fill(body, &point, outputs[0]);
             };
             self.enter(body, &mut copier, &self.blocks, at_point);

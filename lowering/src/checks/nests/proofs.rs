@@ -29,7 +29,11 @@ pub fn is_in_bounds(module: &Module, site: &Site, access: &Access) -> bool {
         facts.iter().any(|&fact| ranges.is_never_negative(with_variable(condition - fact)))
     };
     let shape = module.ty(access.tensor).shape().unwrap_or_default();
-    access.indices.iter().zip(shape).all(|(&index, &extent)| holds(index) && holds(extent - 1 - index))
+    access
+        .indices
+        .iter()
+        .zip(shape)
+        .all(|(&index, &extent)| holds(index) && holds(extent - 1 - index))
 }
 
 /// Whether `writes`, which are in bounds, write every element of `result` exactly once.

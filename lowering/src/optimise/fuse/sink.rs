@@ -42,7 +42,10 @@ pub fn producer_to_join(
     let size = body_size(&producer) + body_size(consumer) * producer.writes.len();
     require(size <= MAX_BODY_OPS, TOO_LARGE)?;
     for write in &producer.writes {
-        require(copier_at(consumer, read, &write.indices).keeps_indices_short(consumer), TOO_LARGE)?;
+        require(
+            copier_at(consumer, read, &write.indices).keeps_indices_short(consumer),
+            TOO_LARGE,
+        )?;
     }
     Ok(producer)
 }

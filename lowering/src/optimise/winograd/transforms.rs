@@ -72,9 +72,10 @@ impl Transforms {
                 for (input, filters) in (first..).zip(filters.chunks_mut(line)) {
                     // A filter's taps are neighbours, so each is fetched once.
                     for output in 0..output_count {
-                        for (row, values) in filter(input, output).into_iter().enumerate() {
-                            for (column, value) in values.into_iter().enumerate() {
-                                taps[column][row][output] = value;
+                        let filter = filter(input, output);
+                        for (column, taps) in taps.iter_mut().enumerate() {
+                            for (values, taps) in filter.iter().zip(taps) {
+                                taps[output] = values[column];
                             }
                         }
                     }
