@@ -506,6 +506,10 @@ def unusual_attention() -> Iterator[Case]:
         masked = tokens, tokens, tokens, None, padded
         title = f"MultiHeadAttention-ms padded with {value}"
         yield case(title, *masked, mask_filter_value=value, atol=2e-3, **causal)
+    cache = np.random.RandomState(0).uniform(-1, 1, (2, 2, 5, 4))
+    cache[0, :, 3:] = np.nan
+    cached = Input("2 2 3 4"), given(cache), Input("2 2 5 4"), None, None, None, ints(3, 5)
+    yield case("Attention-24 with garbage in its cache", *cached, is_causal=1)
     grouped: dict[str, Any] = {"num_heads": 4, "kv_num_heads": 2, "outputs": "y,key,value"}
     prompt = Input("1 3 64"), Input("1 3 32"), Input("1 3 32"), None, None
     lengths, tables = (np.array([2], np.int32), np.array(3, np.int32)), [weight("16 8")] * 2

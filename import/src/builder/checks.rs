@@ -29,6 +29,13 @@ impl Builder<'_> {
         numbers
     }
 
+    /// Stops the run if `exponent` has a negative integer.
+    pub fn check_exponent(&mut self, exponent: Value) {
+        if !self.dtype(exponent).is_float() {
+            self.not_negative(exponent, "integer exponent");
+        }
+    }
+
     /// `divisor`, of which no element may be zero.
     pub fn not_zero(&mut self, divisor: Value) -> Value {
         let holds = self.compare(CompareKind::Ne, divisor, 0);

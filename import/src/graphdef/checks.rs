@@ -64,7 +64,10 @@ impl<'a> Body<'a> {
         let mut pending = Vec::from_iter(names);
         let (mut seen, mut found) = (HashSet::new(), Vec::new());
         while let Some(name) = pending.pop() {
-            let Some(node) = self.node(name).filter(|_| seen.insert(name)) else { continue };
+            let Some(node) = self.node(name) else { continue };
+            if !seen.insert(name) {
+                continue;
+            }
             if self.checks.contains(name) {
                 found.push(name);
             } else if matches!(op_name(node), "Identity" | "IdentityN" | "Merge" | "NoOp") {

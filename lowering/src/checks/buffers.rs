@@ -80,9 +80,13 @@ struct Group {
     ends: [(i64, Op); 2],
 }
 
-/// The groups of a block, in order, and the position of each by its memref, axis and varying terms.
+/// The groups of one block.
 #[derive(Default)]
-struct Groups(Vec<Group>, FxHashMap<(Value, usize, Expr), usize>);
+struct Groups {
+    in_order: Vec<Group>,
+    /// The position of each, by its memref, its axis and the varying terms of its indices.
+    positions: FxHashMap<(Value, usize, Expr), usize>,
+}
 
 impl Access {
     fn of(module: &Module, op: Op) -> Option<Access> {
@@ -135,7 +139,7 @@ impl Checker<'_> {
                 self.check_regions(op);
             }
         }
-        for Group { first: (op, index, constant), base, axis, ends } in groups.0 {
+        for Group { first: (op, index, constant), base, axis, ends } in groups.in_order {
             for (end, blamed) in ends {
                 let mut asserts = Asserts::before(self.module, op, blamed);
                 asserts.require_index(base, axis, index, end.wrapping_sub(constant));
@@ -155,11 +159,13 @@ impl Checker<'_> {
             return Asserts::before(self.module, op, op).require_lanes(access);
         }
         for (axis, &index) in indices.iter().enumerate() {
-            let span = if axis + 1 == indices.len() { lanes } else { 1 };
+            let (span, active) = if axis + 1 == indices.len() {
+                (lanes, mask.and_then(|mask| self.prover.prefix(self.module, mask)))
+            } else {
+                (1, None)
+            };
             let first = self.prover.expr(index);
             let room = self.prover.extent(self.module, base, axis) - first;
-            let active =
-                mask.filter(|_| span > 1).and_then(|it| self.prover.prefix(self.module, it));
             let is_proved = offsets.is_none()
                 && self.prover.proves(first)
                 && (self.prover.proves(room - span)
@@ -256,9 +262,10 @@ impl Groups {
     fn add(&mut self, op: Op, (base, axis): (Value, usize), index: Value, first: Expr, span: i64) {
         let constant = first.constant_term();
         let ends = [(constant, op), (constant.saturating_add(span - 1), op)];
-        let position = *self.1.entry((base, axis, first - constant)).or_insert(self.0.len());
-        let Some(group) = self.0.get_mut(position) else {
-            return self.0.push(Group { first: (op, index, constant), base, axis, ends });
+        let position =
+            *self.positions.entry((base, axis, first - constant)).or_insert(self.in_order.len());
+        let Some(group) = self.in_order.get_mut(position) else {
+            return self.in_order.push(Group { first: (op, index, constant), base, axis, ends });
         };
         if ends[0].0 < group.ends[0].0 {
             group.ends[0] = ends[0];

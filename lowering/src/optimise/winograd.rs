@@ -56,8 +56,10 @@ impl Pass for Winograd {
             let why = "`winograd` needs a 3x3 convolution of stride 1 with constant f32 weights";
             let refusal = unsupported(module, op, why);
             let view = NestView::of(module, op).expect("it is a nest");
-            let convolution = Convolution::recognise(module, &view);
-            let Some(convolution) = convolution.filter(|_| !is_in_strips) else {
+            if is_in_strips {
+                return Err(refusal);
+            }
+            let Some(convolution) = Convolution::recognise(module, &view) else {
                 return Err(refusal);
             };
             let weights = Weights::of(module, &convolution)?;

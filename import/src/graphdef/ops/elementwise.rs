@@ -138,9 +138,7 @@ fn divide(b: &mut Builder, node: &Node, kind: BinaryKind) -> Result<Value> {
 }
 
 fn pow(b: &mut Builder, node: &Node) -> Result<Value> {
-    if !b.dtype(node.input(1)?).is_float() {
-        b.not_negative(node.input(1)?, "integer exponent");
-    }
+    b.check_exponent(node.input(1)?);
     node.binary(b, BinaryKind::Pow)
 }
 

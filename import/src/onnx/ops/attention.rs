@@ -41,11 +41,25 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         (key, value) = (b.concat(&[past_key, key], 2), b.concat(&[node.input(5)?, value], 2));
     }
 
+    // The rest of a cache may hold anything, and a weight of 0 would not hide a NaN there.
+    let (mut used_key, mut used_value) = (key, value);
+    if let Some(lengths) = node.optional(6) {
+        let (count, lengths) = (b.extent(key, 2), b.trailing_ones(lengths, 3));
+        let positions = b.iota(count);
+        let positions = b.trailing_ones(positions, 1);
+        let is_used = b.less(positions, lengths);
+        used_value = b.select(is_used, value, 0);
+        // The output of scores has those of all the keys.
+        if !node.wants_output(3) {
+            used_key = b.select(is_used, key, 0);
+        }
+    }
+
     // As in the standard's function body, each side takes half of the scale.
     let scale = scale_or_default(b, query, node.get("scale")?);
     let scale = b.unary(UnaryKind::Sqrt, scale);
     let scale = b.cast_like(scale, query);
-    let (scaled_query, scaled_key) = (b.mul(query, scale), b.mul(key, scale));
+    let (scaled_query, scaled_key) = (b.mul(query, scale), b.mul(used_key, scale));
     let raw = scores(b, scaled_query, scaled_key);
     let capped = match node.get_or("softcap", 0.0)? {
         cap if cap > 0.0 => Activation::ScaledTanh { outer: cap, inner: 1.0 / cap }.apply(b, raw),
@@ -57,7 +71,7 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let weights = b.softmax(precise, -1, false);
     let weights = b.cast_like(weights, query);
 
-    let values = b.cast_like(value, query);
+    let values = b.cast_like(used_value, query);
     let mixed = mix(b, weights, values);
     let [weights, mixed] =
         [weights, mixed].map(|rows| bias.map_or(rows, |bias| zero_masked_rows(b, rows, bias)));

@@ -99,7 +99,9 @@ impl Prover {
             return Some(self.extent(module, lhs, axis));
         }
         let divisor = self.expr(rhs).as_constant().filter(|&divisor| divisor > 0);
-        let unsigned_divisor = divisor.filter(|_| self.ranges.is_never_negative(self.exact(lhs)));
+        // Truncating and unsigned divisions round down only if the dividend is not negative.
+        let rounds_down = self.ranges.is_never_negative(self.exact(lhs));
+        let unsigned_divisor = if rounds_down { divisor } else { None };
         Some(if module.is::<arith::AddI>(op) {
             self.expr(lhs) + self.expr(rhs)
         } else if module.is::<arith::SubI>(op) {

@@ -15,7 +15,8 @@ pub fn is_in_bounds(module: &Module, site: &Site, access: &Access) -> bool {
     ranges.insert(STRIP, Expr::ZERO, site.strip_count() - 1);
     let symbol = site.strips.as_ref().map(|(_, strips)| Atom::Symbol(strips.symbol));
     let with_variable = |expr: Expr| {
-        expr.substitute(&mut |atom| (Some(atom) == symbol).then_some(Expr::variable(STRIP)))
+        let variable = Expr::variable(STRIP);
+        expr.substitute(&mut |atom| if Some(atom) == symbol { Some(variable) } else { None })
     };
 
     // Each of these is never negative where the access happens.
