@@ -2,12 +2,12 @@
 
 // 5 x 4 results are 3 x 2 tiles of 2 x 2, each with a patch of 4 x 4 places.
 // CHECK:          %y_filters = tloop.constant {{.*}} tensor<2x16x3xf32>
-// CHECK:          %y_patches, %y_margins = tloop.nest {{.*}} tensor<16x6x2xf32>
-// CHECK:          %y_is_accurate = tloop.nest {{.*}} tensor<6xi1>
+// CHECK:          %y_patches, %y_evidence = tloop.nest {{.*}} tensor<16x6x2xf32>
+// CHECK:          %y_verdicts = tloop.nest {{.*}} tensor<6x2xf32>
 // CHECK:          %y_products = tloop.nest {{.*}} tensor<16x6x3xf32>
 // CHECK:            tloop.reduce add (%{{.+}} < 2)
 // CHECK:          %y_mended = tloop.nest {{.*}} outs(%out = %y_products
-// CHECK:            tloop.read %y_is_accurate
+// CHECK:            tloop.read %y_verdicts
 // CHECK:            tloop.guard
 // CHECK:              tloop.reduce add (%{{.+}} < 3, %{{.+}} < 3, %{{.+}} < 2)
 // CHECK:          %y = tloop.nest (%{{.+}} < 3, %{{.+}} < 2, %{{.+}} < 3)
@@ -72,7 +72,7 @@ func.func @sparse(%x: tensor<6x6x2xf32>) -> tensor<4x4x2xf32> {
   %w = tloop.constant dense<[[[[0.0, 0.0], [0.0, 0.0]], [[1.0, 2.0], [3.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]],
                              [[[0.0, 0.0], [0.0, 0.0]], [[1.0, 2.0], [3.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]],
                              [[[0.0, 0.0], [0.0, 0.0]], [[1.0, 2.0], [3.0, 4.0]], [[0.0, 0.0], [0.0, 0.0]]]]> : tensor<3x3x2x2xf32>
-  // expected-remark @+1 {{summed directly: many of its weights are zero}}
+  // expected-remark @+1 {{summed directly: too many of its weights are zero}}
   %y = tloop.nest (%h < 4, %v < 4, %o < 2) outs(%out : tensor<4x4x2xf32>)
       attributes {schedule = {tile = [1, 1, 1], winograd = 4}} {
     %sum = tloop.reduce add (%r < 3, %s < 3, %c < 2) {

@@ -23,7 +23,7 @@ use rt_dialects::tloop::{self, Bound, Constant, Count, Nest, ReduceKind, Schedul
 use rt_ir::{Builder, Diagnostic, Expr, FloatKind, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
-use self::accuracy::ChannelFactors;
+use self::accuracy::{ChannelFactors, PatchSizes, Verdicts};
 pub use self::pattern::Convolution;
 use self::tiles::Tiles;
 use self::transforms::Transforms;
@@ -39,7 +39,7 @@ pub const PASS: PassInfo = PassInfo {
           channels instead of 144; with `winograd = 2`, 2x2 results take 16 instead of 36. The \
           weights grow by the same 36/9 or 16/9. A tile whose input would make the method \
           inaccurate, such as one with an infinity, an outlier or a window of zeros, is detected as it \
-          runs and summed directly. A convolution with sparse or infinite weights is left as it is. \
+          runs and summed directly. A convolution with many weights of zero, or an infinite one, is left as it is. \
           With `strip`, the steps become a `tloop.strips`.",
     options: &[],
     create: |_| Ok(Box::new(Winograd)),
@@ -131,10 +131,10 @@ impl Rewrite<'_> {
 
     /// Builds the nests, and gives the last.
     fn steps(&self, builder: &mut Builder, constants: Constants, outputs: &[Output]) -> Op {
-        let (patches, margins) = self.transform_patches(builder, constants.factors);
-        let is_accurate = accuracy::judge_tiles(builder, margins);
+        let (patches, evidence) = self.transform_patches(builder, constants.factors);
+        let verdicts = Verdicts::new(builder, evidence);
         let products = self.multiply(builder, patches, constants.filters);
-        let mended = self.sum_directly(builder, products, is_accurate);
+        let mended = self.sum_directly(builder, products, verdicts);
 
         let module = &mut *builder.module;
         let stem = module.results(self.view.op).find_map(|it| module.value_name(it));
@@ -142,8 +142,8 @@ impl Rewrite<'_> {
             (constants.filters, "filters"),
             (constants.factors, "factors"),
             (patches, "patches"),
-            (margins, "margins"),
-            (is_accurate, "is_accurate"),
+            (evidence, "evidence"),
+            (verdicts.sums, "verdicts"),
             (products, "products"),
             (mended, "mended"),
         ];
@@ -151,7 +151,7 @@ impl Rewrite<'_> {
             let name = stem.map_or(name.to_owned(), |stem| format!("{stem}_{name}"));
             module.set_value_name(value, Some(name.as_str().into()));
         }
-        self.transform_results(builder, mended, is_accurate, outputs)
+        self.transform_results(builder, mended, verdicts, outputs)
     }
 
     /// The type that holds `channels` for each place in each tile's patch.
@@ -198,21 +198,21 @@ impl Rewrite<'_> {
         bounds
     }
 
-    /// Gives the transformed patches, and the margin of each: see [`accuracy`].
+    /// Gives the transformed patches, and the evidence on each: see [`accuracy`].
     fn transform_patches(&self, builder: &mut Builder, factors: Value) -> (Value, Value) {
         let Convolution { input, inputs, axes, block, .. } = self.convolution;
         let extents = [self.tiles.extents(), vec![inputs.extent]].concat();
         let float = Type::float(FloatKind::F32);
         let tile_count = self.tiles.extents().into_iter().product();
-        let margins = Type::tensor([tile_count, inputs.extent], float);
-        let outputs = [self.transformed_type(inputs.extent).into(), margins.into()];
+        let evidence = Type::tensor([tile_count, 2.into(), inputs.extent], float);
+        let outputs = [self.transformed_type(inputs.extent).into(), evidence.into()];
         let op = nest(builder, &extents, &outputs, |body, index, outputs| {
             let (&channel, tile) = index.split_last().expect("there is a loop over channels");
             let mut copier = Copier::default();
             copier.map_indices([inputs.variable], &[channel]);
             copier.map_indices(axes.map(|axis| axis.tap.variable), &[Expr::ZERO; 2]);
             let zero = body.value(arith::Constant::float(0.0, float));
-            let mut sizes = accuracy::PatchSizes::new(self.tiles.side);
+            let mut sizes = PatchSizes::new(self.tiles.side);
             self.transforms.patch(
                 body,
                 |body, offset| {
@@ -230,8 +230,9 @@ impl Rewrite<'_> {
             );
             let exists =
                 |offset: [i64; 2]| self.place(&mut copier, tile, offset.map(Expr::from), 0);
-            let margin = sizes.margin(body, factors, channel, exists);
-            body.write(margin, outputs[1], &[self.tiles.number(tile), channel]);
+            for (kind, value) in (0..).zip(sizes.evidence(body, factors, channel, exists)) {
+                body.write(value, outputs[1], &[self.tiles.number(tile), kind.into(), channel]);
+            }
         });
         let results: Vec<_> = builder.module.results(op).collect();
         (results[0], results[1])
@@ -248,7 +249,7 @@ impl Rewrite<'_> {
     }
 
     /// `products`, with the direct sums of each tile that is not accurate in its first places.
-    fn sum_directly(&self, builder: &mut Builder, products: Value, is_accurate: Value) -> Value {
+    fn sum_directly(&self, builder: &mut Builder, products: Value, verdicts: Verdicts) -> Value {
         let Convolution { inputs, outputs: channels, axes, block, .. } = self.convolution;
         let side = Expr::from(self.tiles.side);
         let extents = [self.tiles.extents(), vec![side, side, channels.extent]].concat();
@@ -261,9 +262,9 @@ impl Rewrite<'_> {
             copier.map_indices([channels.variable], &[channel]);
             let exists = self.place(&mut copier, tile, [row, column], 0);
 
-            let verdict = body.read(is_accurate, &[self.tiles.number(tile)]);
-            let is_false = body.is_false(verdict);
-            body.guard(&[is_false], &[], |body| {
+            let is_accurate = verdicts.is_accurate(body, self.tiles.number(tile));
+            let is_inaccurate = body.is_false(is_accurate);
+            body.guard(&[is_inaccurate], &[], |body| {
                 let loops = [axes[0].tap, axes[1].tap, inputs];
                 let sum =
                     body.reduce(ReduceKind::Add, &loops.map(|it| it.extent), |body, index| {
@@ -284,7 +285,7 @@ impl Rewrite<'_> {
         &self,
         builder: &mut Builder,
         products: Value,
-        is_accurate: Value,
+        verdicts: Verdicts,
         outputs: &[Output],
     ) -> Op {
         let Convolution { outputs: channels, reduction, .. } = self.convolution;
@@ -297,7 +298,7 @@ impl Rewrite<'_> {
             let mut copier = Copier::default();
             copier.map_values(&self.view.output_arguments, outputs);
             copier.map_indices([channels.variable], &[channel]);
-            let is_accurate = body.read(is_accurate, &[self.tiles.number(tile)]);
+            let is_accurate = verdicts.is_accurate(body, self.tiles.number(tile));
             self.transforms.results(
                 body,
                 |body, place| body.read(products, &self.transformed_index(place, tile, channel)),

@@ -9,7 +9,7 @@ const SPECIAL_FLOATS: [f64; 4] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0
 /// What an outlier is, in units of the scale. It is a number in every float type.
 const OUTLIERS: [f64; 3] = [-30_000.0, 4096.0, 512.0];
 
-/// What is unusual about the elements of a program's inputs.
+/// What is unusual about the elements of a tensor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Oddity {
     None,
@@ -19,6 +19,8 @@ pub enum Oddity {
     Outliers,
     /// Nearly all floats are zero.
     Sparse,
+    /// No float is zero, as in trained weights.
+    Dense,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +48,7 @@ impl Elements {
             (Oddity::Specials, true) => SPECIAL_FLOATS[rng.usize(..SPECIAL_FLOATS.len())],
             (Oddity::Outliers, true) => OUTLIERS[rng.usize(..OUTLIERS.len())] * self.scale,
             (Oddity::Sparse, false) => 0.0,
+            (Oddity::Dense, _) => (f64::from(rng.i32(-16..16)) + 0.5) / 16.0 * self.scale,
             // Few distinct values, so that there are ties.
             _ => f64::from(rng.i32(-16..=16)) / 16.0 * self.scale,
         };

@@ -239,7 +239,8 @@ impl Graph {
     pub fn weight(&mut self, dtype: DType, shape: &[i64], terms: i64) -> Value {
         let scale = 2.0 / (terms.max(1) as f64).sqrt().log2().ceil().exp2();
         let shape = shape.iter().map(|&extent| extent as usize).collect();
-        let tensor = Elements { scale, oddity: Oddity::None }.tensor(&mut self.rng, dtype, shape);
+        let oddity = if self.rng.u8(..8) == 0 { Oddity::None } else { Oddity::Dense };
+        let tensor = Elements { scale, oddity }.tensor(&mut self.rng, dtype, shape);
         self.constant(tensor)
     }
 

@@ -6,21 +6,23 @@
 //! windows are about as large as their patch. It is not when the patch has an infinity or an
 //! outlier, or when a window is zero and its result must be exactly zero.
 //!
-//! Each window holds one of the 2x2 blocks in the middle of its patch, so those bound it from below:
+//! Each window holds one of the 2x2 blocks in the middle of its patch, so those bound it from below.
+//! The rim is cut into groups of four too, and the size of a group is the sum of its magnitudes.
 //!
 //! ```text
 //! . . . . . .
-//! . a a b b .       least  = the smallest sum of magnitudes among the blocks a, b, c and d
-//! . a a b b .       total  = the sum of magnitudes of the patch
-//! . c c d d .       margin = credit * least² - debit * (total / MAX_PATCH_TO_BLOCK)²
+//! . a a b b .       least  = the smallest size among the blocks a, b, c and d
+//! . a a b b .       energy = the sum of the squared sizes of all nine groups
+//! . c c d d .       margin = credit * least² - debit * energy / MAX_PATCH_TO_BLOCK²
 //! . c c d d .
-//! . . . . . .       A tile is accurate if the margins of its input channels sum to at least 0.
+//! . . . . . .       A channel is a witness if credit * least² is above 0.
 //! ```
 //!
-//! `credit` and `debit` say how much a channel matters, and come from its weights. A NaN or an
-//! overflow anywhere makes the comparison false, and so also selects the direct sum.
+//! `credit` and `debit` say how much an input channel matters, and come from its weights. A tile is
+//! accurate if it is all zeros, or if the margins of its channels sum to more than 0 and several of
+//! them are witnesses. A NaN or an overflow makes the comparison false.
 
-use rt_dialects::arith::{self, FloatPredicate};
+use rt_dialects::arith::{self, FastMath, FloatPredicate};
 use rt_dialects::math;
 use rt_dialects::tloop::{Bound, ReduceKind};
 use rt_ir::{Builder, Expr, FloatKind, Type, Value};
@@ -29,9 +31,15 @@ use rt_runtime::Tensor;
 use super::weights::Weights;
 use crate::nests::{Body, compute};
 
-/// How many times larger than its smallest block a patch may be. On even data it is 9 times, and
-/// after a ReLU about twice that.
-const MAX_PATCH_TO_BLOCK: f64 = 64.0;
+/// How many times larger than its smallest block the root of a patch's energy may be. On even data
+/// it is 3 times. In trained ResNets it is mostly 3 to 8 times, and reaches 16.
+const MAX_PATCH_TO_BLOCK: f64 = 20.0;
+
+/// A sum of one or two terms is small whenever their weights happen to be, so this many channels
+/// must be witnesses...
+const MAX_WITNESSES: usize = 8;
+/// ...or one in this many of a narrow layer. After a ReLU, a quarter of them or more usually are.
+const CHANNELS_PER_WITNESS: usize = 6;
 
 /// The margin that a patch which is not all zeros must have. Without it, data whose squares
 /// underflow would pass for zeros.
@@ -40,16 +48,16 @@ const MIN_MARGIN: f64 = 1e-30;
 /// With larger weights, the transforms could overflow on data whose squares do not.
 const MAX_WEIGHT: f32 = 1e12;
 
-/// A tap this many times smaller than the largest of its filter counts as zero.
+/// A tap this many times smaller than the largest of its filter is negligible.
 const NEGLIGIBLE_TAP: f32 = 1024.0;
 
 /// A block vouches for a window only if the result depends on it. This share of an output's taps
-/// may be zero: less than one place of the nine, so that no place is ignored in all its filters.
+/// may be negligible: less than one place of the nine, so that no place is ignored in all its filters.
 const MAX_NEGLIGIBLE_SHARE: f64 = 0.1;
 
 /// For each input channel, what its smallest block and its whole patch count for.
 pub struct ChannelFactors {
-    /// As `debits`, but 0 for a channel that some output ignores: it cannot vouch for that output.
+    /// As `debits`, but 0 for a channel with a weight of zero: an output may ignore its block.
     credits: Vec<f64>,
     /// The channel's share of the squared weights of an output, on average over the outputs.
     debits: Vec<f64>,
@@ -59,6 +67,7 @@ pub struct ChannelFactors {
 #[derive(Clone, Copy)]
 struct FilterSize {
     largest: f32,
+    has_zero: bool,
     negligible_taps: u8,
 }
 
@@ -76,7 +85,7 @@ impl ChannelFactors {
             let scale = 1.0 / (filters.iter().map(square).sum::<f64>() * outputs.len() as f64);
             for (input, filter) in filters.iter().enumerate() {
                 debits[input] += square(filter) * scale;
-                is_ignored[input] |= filter.largest == 0.0;
+                is_ignored[input] |= filter.has_zero;
             }
         }
         let credit = |(&debit, &is_ignored)| if is_ignored { 0.0 } else { debit };
@@ -92,12 +101,12 @@ impl ChannelFactors {
         };
         // The debits sum to 1. With less than half of that in credit, ordinary tiles would fail.
         if total_credit < 0.5 || outputs.iter().any(is_sparse) {
-            return Err("many of its weights are zero");
+            return Err("too many of its weights are zero, or nearly so");
         }
         Ok(ChannelFactors { credits, debits })
     }
 
-    /// A row of credits and a row of debits, as [`PatchSizes::margin`] reads them.
+    /// A row of credits and a row of debits, as [`PatchSizes::evidence`] reads them.
     pub fn to_tensor(&self) -> Tensor {
         let debits = self.debits.iter().map(|debit| debit / MAX_PATCH_TO_BLOCK.powi(2));
         let factors = self.credits.iter().copied().chain(debits);
@@ -121,94 +130,134 @@ fn filter_sizes(weights: &Weights) -> Result<Vec<Vec<FilterSize>>, &'static str>
                 return Err("one of its weights is huge, infinite or NaN");
             }
             let negligible = taps.iter().filter(|&&tap| tap * NEGLIGIBLE_TAP < largest);
-            sizes.push(FilterSize { largest, negligible_taps: negligible.count() as u8 });
+            let has_zero = taps.contains(&0.0);
+            sizes.push(FilterSize { largest, has_zero, negligible_taps: negligible.count() as u8 });
         }
         outputs.push(sizes);
     }
     Ok(outputs)
 }
 
-/// The sums of magnitudes over the blocks of one patch, as its elements are read.
+/// The sizes of the groups of one patch, as its elements are read.
 pub struct PatchSizes {
     blocks_per_side: i64,
-    /// Each block in row-major order, and then the rim around them.
-    sums: Vec<Option<Value>>,
+    /// The blocks in row-major order, and then the groups of the rim.
+    groups: Vec<Option<Value>>,
+    /// How many elements of the rim have been read.
+    rim_count: usize,
 }
 
 impl PatchSizes {
     /// For the patch of a tile with `side` results along each axis.
     pub fn new(side: i64) -> PatchSizes {
-        let blocks_per_side = side / 2;
-        PatchSizes { blocks_per_side, sums: vec![None; blocks_per_side.pow(2) as usize + 1] }
+        let groups = vec![None; (side + 2).pow(2) as usize / 4];
+        PatchSizes { blocks_per_side: side / 2, groups, rim_count: 0 }
+    }
+
+    fn block_count(&self) -> usize {
+        self.blocks_per_side.pow(2) as usize
     }
 
     /// Counts the `element` at `offset` in the patch.
     pub fn add(&mut self, body: &mut Body, offset: [i64; 2], element: Value) {
         let [row, column] = offset.map(|along| (along - 1).div_euclid(2));
         let blocks = 0..self.blocks_per_side;
-        let position = if blocks.contains(&row) && blocks.contains(&column) {
+        let group = if blocks.contains(&row) && blocks.contains(&column) {
             (row * self.blocks_per_side + column) as usize
         } else {
-            self.sums.len() - 1
+            self.rim_count += 1;
+            self.block_count() + (self.rim_count - 1) / 4
         };
         let magnitude = body.value(math::AbsF::new(element));
-        self.sums[position] = Some(match self.sums[position] {
-            Some(sum) => body.value(arith::AddF::new(sum, magnitude)),
+        self.groups[group] = Some(match self.groups[group] {
+            Some(size) => body.value(arith::AddF::new(size, magnitude)),
             None => magnitude,
         });
     }
 
-    /// The margin of the patch, which is of the input `channel`. `exists` gives the conditions
-    /// under which the tile has a result at an offset: a tile may hang over the image's edge.
-    pub fn margin(
+    /// The margin of the patch, which is of the input `channel`, and 1 or 0 for whether it is a
+    /// witness. `exists` gives the conditions under which the tile has a result at an offset: a tile
+    /// may hang over the image's edge.
+    pub fn evidence(
         &self,
         body: &mut Body,
         factors: Value,
         channel: Expr,
         mut exists: impl FnMut([i64; 2]) -> Vec<Bound>,
-    ) -> Value {
-        let sums: Vec<Value> = self.sums.iter().flatten().copied().collect();
-        let (&rim, blocks) = sums.split_last().expect("all elements have been added");
-        let mut total = rim;
-        for &block in blocks {
-            total = body.value(arith::AddF::new(total, block));
-        }
-        let mut least = blocks[0];
-        for (number, &block) in (0..).zip(blocks).skip(1) {
+    ) -> [Value; 2] {
+        let sizes: Vec<Value> = self.groups.iter().flatten().copied().collect();
+        let mut least = sizes[0];
+        for (number, &block) in (0..).zip(&sizes[..self.block_count()]).skip(1) {
             let first_result = [number / self.blocks_per_side, number % self.blocks_per_side];
             let bounds = exists(first_result.map(|along| 2 * along));
             least = body.guard(&bounds, &[least], |body| vec![smaller(body, least, block)])[0];
         }
+        let (mut total, mut energy) = (sizes[0], multiply(body, sizes[0], sizes[0]));
+        for &size in &sizes[1..] {
+            total = body.value(arith::AddF::new(total, size));
+            let square = multiply(body, size, size);
+            energy =
+                body.value(arith::AddF { lhs: energy, rhs: square, fastmath: FastMath::CONTRACT });
+        }
 
-        let mut weighted_square = |size: Value, row: i64| {
-            let factor = body.read(factors, &[row.into(), channel]);
-            let square = body.value(arith::MulF::new(size, size));
-            body.value(arith::MulF::new(square, factor))
-        };
-        let credit = weighted_square(least, 0);
-        let debit = weighted_square(total, 1);
-        let floor = body.value(arith::Constant::float(MIN_MARGIN, Type::float(FloatKind::F32)));
+        let [credit, debit] = [0, 1].map(|row| body.read(factors, &[row.into(), channel]));
+        let least_square = multiply(body, least, least);
+        let (credit, debit) = (multiply(body, least_square, credit), multiply(body, energy, debit));
+        let floor = float(body, MIN_MARGIN);
         let floor = smaller(body, total, floor);
         let debit = body.value(arith::AddF::new(debit, floor));
-        body.value(arith::SubF::new(credit, debit))
+        let margin = body.value(arith::SubF::new(credit, debit));
+
+        let (zero, one) = (float(body, 0.0), float(body, 1.0));
+        let is_witness = body.value(arith::CmpF::new(FloatPredicate::Ogt, credit, zero));
+        [margin, body.value(arith::Select::new(is_witness, one, zero))]
     }
 }
 
-/// One instruction, unlike `arith.minimumf`. A NaN reaches the margin through the total anyway.
+fn float(body: &mut Body, value: f64) -> Value {
+    body.value(arith::Constant::float(value, Type::float(FloatKind::F32)))
+}
+
+fn multiply(body: &mut Body, lhs: Value, rhs: Value) -> Value {
+    body.value(arith::MulF { lhs, rhs, fastmath: FastMath::CONTRACT })
+}
+
+/// One instruction, unlike `arith.minimumf`. A NaN reaches the margin through the energy anyway.
 fn smaller(body: &mut Body, a: Value, b: Value) -> Value {
     let is_less = body.value(arith::CmpF::new(FloatPredicate::Olt, a, b));
     body.value(arith::Select::new(is_less, a, b))
 }
 
-/// Whether each tile is accurate, from its `margins` by tile and input channel.
-pub fn judge_tiles(builder: &mut Builder, margins: Value) -> Value {
-    let &[tiles, channels] = builder.module.ty(margins).shape().unwrap_or_default() else {
-        unreachable!("the margins are a matrix")
-    };
-    compute(builder, Type::tensor([tiles], Type::int(1)), |body, tile| {
-        let margin = |body: &mut Body, channel: &[Expr]| body.read(margins, &[tile[0], channel[0]]);
-        let sum = body.reduce(ReduceKind::Add, &[channels], margin);
-        let zero = body.value(arith::Constant::float(0.0, Type::float(FloatKind::F32)));
-        body.value(arith::CmpF::new(FloatPredicate::Oge, sum, zero))
-    })
+/// For each tile, the sum of its channels' margins and the number of its witnesses.
+#[derive(Clone, Copy)]
+pub struct Verdicts {
+    pub sums: Value,
+    channels: usize,
+}
+
+impl Verdicts {
+    /// From what [`PatchSizes::evidence`] gave, by tile, kind and input channel.
+    pub fn new(builder: &mut Builder, evidence: Value) -> Verdicts {
+        let ty = builder.module.ty(evidence);
+        let &[tiles, kinds, channels] = ty.shape().unwrap_or_default() else {
+            unreachable!("the evidence has three axes")
+        };
+        let sums = compute(builder, Type::tensor([tiles, kinds], ty.element()), |body, index| {
+            body.reduce(ReduceKind::Add, &[channels], |body, channel| {
+                body.read(evidence, &[index[0], index[1], channel[0]])
+            })
+        });
+        Verdicts { sums, channels: channels.as_constant().expect("it is regular") as usize }
+    }
+
+    pub fn is_accurate(&self, body: &mut Body, tile: Expr) -> Value {
+        let [margin, witnesses] = [0, 1].map(|kind| body.read(self.sums, &[tile, kind.into()]));
+        let needed = self.channels.div_ceil(CHANNELS_PER_WITNESS).min(MAX_WITNESSES);
+        let (zero, needed) = (float(body, 0.0), float(body, needed as f64));
+        let is_all_zeros = body.value(arith::CmpF::new(FloatPredicate::Oeq, margin, zero));
+        let is_even = body.value(arith::CmpF::new(FloatPredicate::Ogt, margin, zero));
+        let is_dense = body.value(arith::CmpF::new(FloatPredicate::Oge, witnesses, needed));
+        let is_ordinary = body.value(arith::AndI::new(is_even, is_dense));
+        body.value(arith::OrI::new(is_all_zeros, is_ordinary))
+    }
 }
