@@ -32,15 +32,32 @@ pub fn exit_when_exhausted(render: impl FnOnce(&Diagnostic) -> String) {
         let error = Diagnostic::error(CODE, "out of memory").with_help(HELP);
         _ = LAST_WORDS.set(render(&error));
         rt_lowering::llvm::on_out_of_memory(exit);
+        // SAFETY: the handler only makes calls that are safe in one, and only ends the process.
+        unsafe { libc::signal(libc::SIGABRT, on_abort as *const () as libc::sighandler_t) };
         // The standard library panics when it cannot map a new thread's signal stack.
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            if io::Error::last_os_error().kind() == ErrorKind::OutOfMemory {
-                exit();
-            }
+            exit_if_refused();
             report_panic(panic);
         }));
     });
+}
+
+/// The C library aborts when it has no memory for a new thread's destructors.
+extern "C" fn on_abort(signal: i32) {
+    exit_if_refused();
+    // SAFETY: both calls are safe in a handler. The signal then ends the process as usual.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// Ends the process if this thread's last failed call to the system was for a lack of memory.
+fn exit_if_refused() {
+    if io::Error::last_os_error().kind() == ErrorKind::OutOfMemory {
+        exit();
+    }
 }
 
 extern "C" fn exit() -> ! {
