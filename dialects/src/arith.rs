@@ -1,21 +1,25 @@
 //! Arithmetic on scalars, and on vectors lane by lane.
 
+mod canonicalize;
 mod cast;
 mod compare;
 mod constant;
-pub(crate) mod flags;
-pub(crate) mod float;
+mod flags;
+mod float;
 mod integer;
+mod ranges;
 
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
+pub(crate) use self::canonicalize::not;
 pub use self::cast::{
     Bitcast, ExtF, ExtSI, ExtUI, FPToSI, FPToUI, IndexCast, IndexCastUI, SIToFP, TruncF, TruncI,
     UIToFP,
 };
 pub use self::compare::{CmpF, CmpI, FloatPredicate, IntPredicate, Select};
 pub use self::constant::Constant;
+pub(crate) use self::constant::Materializer;
 pub use self::flags::{FastMath, Overflow};
 pub use self::float::{AddF, DivF, MaxNumF, MaximumF, MinNumF, MinimumF, MulF, NegF, RemF, SubF};
 pub use self::integer::{

@@ -16,7 +16,7 @@ pub const DIALECT: Dialect = Dialect {
 
 /// An empty program.
 pub fn empty_module() -> Module {
-    Module::new(OpKind::Registered(ModuleOp::INFO))
+    Module::new(OpKind::Registered(ModuleOp::INFO), &crate::registry())
 }
 
 define_op! {
@@ -38,13 +38,13 @@ define_op! {
             /// The contents.
             body,
         }
+        results {}
     }
 }
 
 impl Definition for ModuleOp {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.no_results()?;
         rules.visibility(self.visibility.as_deref())?;
         rules.have_types("block arguments", module.arguments(rules.only_block(self.body)?), &[])
     }

@@ -1,15 +1,15 @@
 //! Branches between blocks, and checks at run time.
 
+mod canonicalize;
+
+use std::ops::Range;
+
 use rt_ir::definition::Fields;
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{
-    Attribute, Block, Definition, Dialect, Module, Name, Op, OpState, Result, Type, Value,
-    define_op,
-};
+use rt_ir::interfaces::{Branch, Canonicalize, KnownConstants};
+use rt_ir::{Block, Definition, Dialect, Module, Name, Op, Result, Value, define_op};
 
 use crate::support::rules::{Rules, types_of};
-use crate::support::syntax::{Parse, Print, state};
 
 /// The `cf` dialect.
 pub const DIALECT: Dialect = Dialect {
@@ -30,40 +30,24 @@ define_op! {
     pub struct Assert = "cf.assert" [] {
         operands {
             /// An `i1`.
-            condition: Value,
+            condition: Value where BOOL,
         }
         attributes {
             /// What the error says.
             message as "msg": Name,
         }
+        results {}
+        format "$condition `,` $message attr-dict";
+        interfaces { Canonicalize }
     }
 }
 
 impl Definition for Assert {
-    fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        let rules = Rules::of(module, op);
-        rules.no_results()?;
-        rules.has_type("a condition", self.condition, Type::int(1))
-    }
-
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         if frame.lanes(self.condition)?.contains(&0) {
             return Err(frame.error(self.message.as_str()));
         }
         Ok(Flow::Next)
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let condition = parser.operand_of(Type::int(1))?;
-        parser.expect(",")?;
-        let message = parser.string()?;
-        state(Assert { condition, message }, &[], parser.optional_dictionary()?)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.condition], ", ");
-        printer.attribute(Attribute::string(&self.message));
-        printer.dictionary(&["msg"]);
     }
 }
 
@@ -78,6 +62,9 @@ define_op! {
             /// The block.
             destination,
         }
+        results {}
+        format "$destination (`(` $arguments^ `:` type($arguments) `)`)? attr-dict";
+        interfaces { Branch, Canonicalize }
     }
 }
 
@@ -88,17 +75,6 @@ impl Definition for Br {
 
     fn eval(&self, _: &mut Frame) -> Result<Flow> {
         Ok(Flow::Branch(self.destination, self.arguments.clone()))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let (destination, arguments) = parse_edge(parser)?;
-        state(Br { arguments, destination }, &[], parser.optional_dictionary()?)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.text(" ");
-        print_edge(printer, self.destination, &self.arguments);
-        printer.dictionary(&[]);
     }
 }
 
@@ -117,7 +93,7 @@ define_op! {
     pub struct CondBr = "cf.cond_br" [PURE, TERMINATOR] {
         operands {
             /// An `i1`.
-            condition: Value,
+            condition: Value where BOOL,
             /// The arguments of the first block.
             true_arguments: Vec<Value>,
             /// The arguments of the second block.
@@ -129,13 +105,16 @@ define_op! {
             /// Where to go if it does not.
             on_false,
         }
+        results {}
+        format "$condition `,` $on_true (`(` $true_arguments^ `:` type($true_arguments) `)`)? `,` \
+                $on_false (`(` $false_arguments^ `:` type($false_arguments) `)`)? attr-dict";
+        interfaces { Branch, Canonicalize }
     }
 }
 
 impl Definition for CondBr {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.has_type("a condition", self.condition, Type::int(1))?;
         verify_edge(rules, self.on_true, &self.true_arguments)?;
         verify_edge(rules, self.on_false, &self.false_arguments)
     }
@@ -146,50 +125,29 @@ impl Definition for CondBr {
             _ => Flow::Branch(self.on_true, self.true_arguments.clone()),
         })
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let condition = parser.operand_of(Type::int(1))?;
-        parser.expect(",")?;
-        let (on_true, true_arguments) = parse_edge(parser)?;
-        parser.expect(",")?;
-        let (on_false, false_arguments) = parse_edge(parser)?;
-        let branch = CondBr { condition, true_arguments, false_arguments, on_true, on_false };
-        state(branch, &[], parser.optional_dictionary()?)
+impl Branch for Br {
+    fn forwarded_operands(&self, _: usize) -> Range<usize> {
+        0..self.arguments.len()
+    }
+}
+
+impl Branch for CondBr {
+    fn forwarded_operands(&self, successor: usize) -> Range<usize> {
+        let middle = 1 + self.true_arguments.len();
+        if successor == 0 { 1..middle } else { middle..middle + self.false_arguments.len() }
     }
 
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.condition], ", ");
-        print_edge(printer, self.on_true, &self.true_arguments);
-        printer.text(", ");
-        print_edge(printer, self.on_false, &self.false_arguments);
-        printer.dictionary(&[]);
+    fn taken_successor(&self, constants: KnownConstants) -> Option<usize> {
+        Some(if constants(self.condition)?.as_integer()? == 0 { 1 } else { 0 })
     }
 }
 
 fn verify_edge(rules: Rules, destination: Block, arguments: &[Value]) -> Result<()> {
-    rules.no_results()?;
     rules.have_types(
         "block arguments",
         arguments,
         &types_of(rules.module, rules.module.arguments(destination)),
     )
-}
-
-fn parse_edge(parser: &mut dyn OpParser) -> Result<(Block, Vec<Value>)> {
-    let destination = parser.successor()?;
-    if !parser.eat("(") {
-        return Ok((destination, Vec::new()));
-    }
-    let arguments = parser.typed_values()?;
-    parser.expect(")")?;
-    Ok((destination, arguments))
-}
-
-fn print_edge(printer: &mut dyn OpPrinter<'_>, destination: Block, arguments: &[Value]) {
-    printer.successor(destination);
-    if !arguments.is_empty() {
-        printer.text("(");
-        printer.typed_values(arguments);
-        printer.text(")");
-    }
 }

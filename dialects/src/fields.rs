@@ -1,7 +1,9 @@
 //! Kinds of attribute that several of upstream's ops carry.
 
+use crate::support::syntax::Parse;
 use rt_ir::definition::AttributeField;
-use rt_ir::{Attribute, AttributeKind, Name, Type};
+use rt_ir::syntax::{OpParser, OpPrinter};
+use rt_ir::{Attribute, AttributeKind, Name, Result, Type};
 
 /// A unit attribute, which is either there or not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,7 +15,7 @@ impl AttributeField for Flag {
     }
 
     fn from_attribute(attribute: Attribute) -> Option<Flag> {
-        (*attribute.kind() == AttributeKind::Unit).then_some(Flag(true))
+        if *attribute.kind() == AttributeKind::Unit { Some(Flag(true)) } else { None }
     }
 
     fn absent() -> Option<Flag> {
@@ -21,7 +23,12 @@ impl AttributeField for Flag {
     }
 
     fn to_attribute(&self) -> Option<Attribute> {
-        self.0.then(|| Attribute::new(AttributeKind::Unit))
+        if self.0 { Some(Attribute::new(AttributeKind::Unit)) } else { None }
+    }
+
+    /// A flag has no text of its own. The optional group around it has.
+    fn parse_inline(_: &mut dyn OpParser) -> Result<Attribute> {
+        Ok(Attribute::new(AttributeKind::Unit))
     }
 }
 
@@ -44,6 +51,10 @@ impl AttributeField for Symbol {
     fn to_attribute(&self) -> Option<Attribute> {
         Some(Attribute::new(AttributeKind::SymbolRef(self.0)))
     }
+
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        Ok(Attribute::new(AttributeKind::SymbolRef(parser.symbol()?)))
+    }
 }
 
 /// An `array<i64: 1, 2>`.
@@ -52,7 +63,7 @@ pub struct IntArray(pub Vec<i64>);
 
 impl IntArray {
     /// The entry that stands for the next of the op's operands.
-    pub const DYNAMIC: i64 = i64::MIN;
+    pub const DYNAMIC: i64 = rt_ir::definition::format::DYNAMIC;
 }
 
 impl AttributeField for IntArray {
@@ -72,6 +83,16 @@ impl AttributeField for IntArray {
     fn to_attribute(&self) -> Option<Attribute> {
         let array = AttributeKind::IntegerArray { element: Type::int(64), values: self.0.clone() };
         Some(Attribute::new(array))
+    }
+
+    /// `[1, 2]`.
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        let values = parser.delimited("[", "]", |parser| parser.integer())?;
+        Ok(Attribute::new(AttributeKind::IntegerArray { element: Type::int(64), values }))
+    }
+
+    fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+        printer.text(&format!("{:?}", IntArray::from_attribute(attribute).unwrap_or_default().0));
     }
 }
 

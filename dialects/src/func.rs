@@ -3,6 +3,7 @@
 mod call;
 mod entry;
 mod function;
+mod outline;
 
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;
@@ -10,6 +11,7 @@ use rt_ir::definition::Fields;
 pub use self::call::{Call, Return};
 pub use self::entry::{input_error, interpret, interpret_with, main, signature};
 pub use self::function::Func;
+pub use self::outline::outline;
 
 /// The `func` dialect.
 pub const DIALECT: Dialect = Dialect {

@@ -3,12 +3,15 @@
 mod assert;
 mod attention;
 mod bitcast;
+mod canonicalize;
 mod concat;
 mod constant;
 mod control;
 mod conv;
 mod elementwise;
 mod gather;
+pub mod known;
+mod layouts;
 mod matmul;
 mod normalize;
 mod numbers;
@@ -22,11 +25,11 @@ mod scalar;
 mod scatter;
 mod sequence;
 mod slice;
-mod syntax;
 mod window;
 
-use rt_ir::Dialect;
 use rt_ir::definition::Fields;
+use rt_ir::interfaces::{Layouts, MaterializeConstant};
+use rt_ir::{Dialect, Registry};
 
 pub use self::assert::Assert;
 pub use self::attention::Attention;
@@ -99,3 +102,12 @@ pub const DIALECT: Dialect = Dialect {
         Yield::INFO,
     ],
 };
+
+/// Attaches the interfaces that the dialect implements as a whole.
+pub(crate) fn attach_interfaces(registry: &mut Registry) {
+    registry.attach_to_dialect::<dyn MaterializeConstant>(
+        DIALECT.name,
+        Box::new(constant::Materializer),
+    );
+    registry.attach_to_dialect::<dyn Layouts>(DIALECT.name, Box::new(layouts::CommonLayouts));
+}

@@ -13,6 +13,9 @@ mod support;
 pub mod tloop;
 pub mod vector;
 
+use std::sync::LazyLock;
+
+use rt_ir::interfaces::MaterializeConstant;
 use rt_ir::{Dialect, Registry};
 
 const DIALECTS: &[&Dialect] = &[
@@ -30,9 +33,19 @@ const DIALECTS: &[&Dialect] = &[
 
 /// A registry of every built-in dialect.
 pub fn registry() -> Registry {
-    let mut registry = Registry::default();
-    for dialect in DIALECTS {
-        registry.register(dialect);
-    }
-    registry
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+        let mut registry = Registry::default();
+        for dialect in DIALECTS {
+            registry.register(dialect);
+        }
+        graph::attach_interfaces(&mut registry);
+        for dialect in [arith::DIALECT.name, math::DIALECT.name] {
+            registry.attach_to_dialect::<dyn MaterializeConstant>(
+                dialect,
+                Box::new(arith::Materializer),
+            );
+        }
+        registry
+    });
+    REGISTRY.clone()
 }

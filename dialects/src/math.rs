@@ -55,76 +55,76 @@ lanewise_ops! {
     Float (operand) [fastmath as "fastmath": FastMath];
 
     /// The magnitude of a float.
-    AbsF = "math.absf" [] => |x| x.floats(|[a]| a.abs());
+    AbsF = "math.absf" [SPECULATABLE] => |x| x.floats(|[a]| a.abs());
     /// Rounds up.
-    Ceil = "math.ceil" [] => |x| x.floats(|[a]| a.ceil());
+    Ceil = "math.ceil" [SPECULATABLE] => |x| x.floats(|[a]| a.ceil());
     /// Rounds down.
-    Floor = "math.floor" [] => |x| x.floats(|[a]| a.floor());
+    Floor = "math.floor" [SPECULATABLE] => |x| x.floats(|[a]| a.floor());
     /// Rounds towards zero.
-    Trunc = "math.trunc" [] => |x| x.floats(|[a]| a.trunc());
+    Trunc = "math.trunc" [SPECULATABLE] => |x| x.floats(|[a]| a.trunc());
     /// Rounds to the nearest integer, and a tie away from zero.
-    Round = "math.round" [] => |x| x.floats(|[a]| a.round());
+    Round = "math.round" [SPECULATABLE] => |x| x.floats(|[a]| a.round());
     /// Rounds to the nearest integer, and a tie to the even one.
-    RoundEven = "math.roundeven" [] => |x| x.floats(|[a]| a.round_ties_even());
+    RoundEven = "math.roundeven" [SPECULATABLE] => |x| x.floats(|[a]| a.round_ties_even());
     /// The square root.
-    Sqrt = "math.sqrt" [] => |x| x.floats(|[a]| a.sqrt());
+    Sqrt = "math.sqrt" [SPECULATABLE] => |x| x.floats(|[a]| a.sqrt());
     /// One over the square root.
-    Rsqrt = "math.rsqrt" [] => |x| x.floats(|[a]| a.sqrt().recip());
+    Rsqrt = "math.rsqrt" [SPECULATABLE] => |x| x.floats(|[a]| a.sqrt().recip());
     /// The cube root.
-    Cbrt = "math.cbrt" [] => |x| x.floats(|[a]| a.cbrt());
+    Cbrt = "math.cbrt" [SPECULATABLE] => |x| x.floats(|[a]| a.cbrt());
     /// `e` to the power of the operand.
-    Exp = "math.exp" [] => |x| x.floats(|[a]| a.exp());
+    Exp = "math.exp" [SPECULATABLE] => |x| x.floats(|[a]| a.exp());
     /// 2 to the power of the operand.
-    Exp2 = "math.exp2" [] => |x| x.floats(|[a]| a.exp2());
+    Exp2 = "math.exp2" [SPECULATABLE] => |x| x.floats(|[a]| a.exp2());
     /// `exp(x) - 1`, accurate near 0.
-    ExpM1 = "math.expm1" [] => |x| x.floats(|[a]| a.exp_m1());
+    ExpM1 = "math.expm1" [SPECULATABLE] => |x| x.floats(|[a]| a.exp_m1());
     /// The natural logarithm.
-    Log = "math.log" [] => |x| x.floats(|[a]| a.ln());
+    Log = "math.log" [SPECULATABLE] => |x| x.floats(|[a]| a.ln());
     /// The logarithm to base 2.
-    Log2 = "math.log2" [] => |x| x.floats(|[a]| a.log2());
+    Log2 = "math.log2" [SPECULATABLE] => |x| x.floats(|[a]| a.log2());
     /// The logarithm to base 10.
-    Log10 = "math.log10" [] => |x| x.floats(|[a]| a.log10());
+    Log10 = "math.log10" [SPECULATABLE] => |x| x.floats(|[a]| a.log10());
     /// `log(1 + x)`, accurate near 0.
-    Log1p = "math.log1p" [] => |x| x.floats(|[a]| a.ln_1p());
+    Log1p = "math.log1p" [SPECULATABLE] => |x| x.floats(|[a]| a.ln_1p());
     /// The error function.
-    Erf = "math.erf" [] => |x| x.floats(|[a]| libm::erf(a));
+    Erf = "math.erf" [SPECULATABLE] => |x| x.floats(|[a]| libm::erf(a));
     /// `1 - erf(x)`, accurate for large `x`.
-    Erfc = "math.erfc" [] => |x| x.floats(|[a]| libm::erfc(a));
+    Erfc = "math.erfc" [SPECULATABLE] => |x| x.floats(|[a]| libm::erfc(a));
     /// The sine.
-    Sin = "math.sin" [] => |x| x.floats(|[a]| a.sin());
+    Sin = "math.sin" [SPECULATABLE] => |x| x.floats(|[a]| a.sin());
     /// The inverse sine.
-    Asin = "math.asin" [] => |x| x.floats(|[a]| a.asin());
+    Asin = "math.asin" [SPECULATABLE] => |x| x.floats(|[a]| a.asin());
     /// The hyperbolic sine.
-    Sinh = "math.sinh" [] => |x| x.floats(|[a]| a.sinh());
+    Sinh = "math.sinh" [SPECULATABLE] => |x| x.floats(|[a]| a.sinh());
     /// The inverse hyperbolic sine.
-    Asinh = "math.asinh" [] => |x| x.floats(|[a]| libm::asinh(a));
+    Asinh = "math.asinh" [SPECULATABLE] => |x| x.floats(|[a]| libm::asinh(a));
     /// The cosine.
-    Cos = "math.cos" [] => |x| x.floats(|[a]| a.cos());
+    Cos = "math.cos" [SPECULATABLE] => |x| x.floats(|[a]| a.cos());
     /// The inverse cosine.
-    Acos = "math.acos" [] => |x| x.floats(|[a]| a.acos());
+    Acos = "math.acos" [SPECULATABLE] => |x| x.floats(|[a]| a.acos());
     /// The hyperbolic cosine.
-    Cosh = "math.cosh" [] => |x| x.floats(|[a]| a.cosh());
+    Cosh = "math.cosh" [SPECULATABLE] => |x| x.floats(|[a]| a.cosh());
     /// The inverse hyperbolic cosine.
-    Acosh = "math.acosh" [] => |x| x.floats(|[a]| acosh(a));
+    Acosh = "math.acosh" [SPECULATABLE] => |x| x.floats(|[a]| acosh(a));
     /// The tangent.
-    Tan = "math.tan" [] => |x| x.floats(|[a]| a.tan());
+    Tan = "math.tan" [SPECULATABLE] => |x| x.floats(|[a]| a.tan());
     /// The inverse tangent.
-    Atan = "math.atan" [] => |x| x.floats(|[a]| a.atan());
+    Atan = "math.atan" [SPECULATABLE] => |x| x.floats(|[a]| a.atan());
     /// The hyperbolic tangent.
-    Tanh = "math.tanh" [] => |x| x.floats(|[a]| a.tanh());
+    Tanh = "math.tanh" [SPECULATABLE] => |x| x.floats(|[a]| a.tanh());
     /// The inverse hyperbolic tangent.
-    Atanh = "math.atanh" [] => |x| x.floats(|[a]| libm::atanh(a));
+    Atanh = "math.atanh" [SPECULATABLE] => |x| x.floats(|[a]| libm::atanh(a));
 }
 
 lanewise_ops! {
     Float (lhs, rhs) [fastmath as "fastmath": FastMath];
 
     /// `lhs` to the power of `rhs`.
-    PowF = "math.powf" [] => |x| x.floats(|[a, b]| a.powf(b));
+    PowF = "math.powf" [SPECULATABLE] => |x| x.floats(|[a, b]| a.powf(b));
     /// The angle of the point whose x is `rhs` and whose y is `lhs`.
-    Atan2 = "math.atan2" [] => |x| x.floats(|[a, b]| a.atan2(b));
+    Atan2 = "math.atan2" [SPECULATABLE] => |x| x.floats(|[a, b]| a.atan2(b));
     /// The magnitude of `lhs` with the sign of `rhs`.
-    CopySign = "math.copysign" [] => |x| x.floats(|[a, b]| a.copysign(b));
+    CopySign = "math.copysign" [SPECULATABLE] => |x| x.floats(|[a, b]| a.copysign(b));
 }
 
 lanewise_ops! {
@@ -138,21 +138,21 @@ lanewise_ops! {
     ///   return %y : vector<8xf32>
     /// }
     /// ```
-    Fma = "math.fma" [] => |x| x.fused_multiply_add();
+    Fma = "math.fma" [SPECULATABLE] => |x| x.fused_multiply_add();
 }
 
 lanewise_ops! {
     Integer (operand) [];
 
     /// The magnitude of a signed integer. The most negative one stays as it is.
-    AbsI = "math.absi" [] => |x| x.signed(|[a]| a.wrapping_abs());
+    AbsI = "math.absi" [SPECULATABLE] => |x| x.signed(|[a]| a.wrapping_abs());
 }
 
 lanewise_ops! {
     Integer (lhs, rhs) [];
 
     /// `lhs` to the power of `rhs`, both signed. A negative power gives 0, unless `lhs` is 1 or -1.
-    IPowI = "math.ipowi" [] => |x| x.signed(|[a, b]| integer_power(a, b));
+    IPowI = "math.ipowi" [SPECULATABLE] => |x| x.signed(|[a, b]| integer_power(a, b));
 }
 
 /// The `libm` crate gives a number for a large negative argument.

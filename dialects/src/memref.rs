@@ -2,6 +2,7 @@
 
 mod access;
 mod allocation;
+mod canonicalize;
 mod global;
 mod view;
 

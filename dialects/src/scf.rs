@@ -1,5 +1,6 @@
 //! Loops and conditionals, whose bodies are regions.
 
+mod canonicalize;
 mod conditional;
 mod for_loop;
 mod parallel;

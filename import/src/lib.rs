@@ -1,15 +1,16 @@
 //! Importers from model formats into the graph dialect.
 //!
 //! A format's module only translates. Reading files, ordering nodes, building ops, composite
-//! operators and the wording of refusals are shared.
+//! operators and the wording of refusals are shared. A format of your own implements [`Importer`],
+//! and gets the same [`Builder`].
 
 mod builder;
 #[cfg(test)]
 mod case_files;
 mod compose;
 mod file;
-mod format;
 mod graphdef;
+mod identify;
 mod keras;
 mod missing;
 mod mxnet;
@@ -24,13 +25,26 @@ mod testing;
 mod tflite;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rt_ir::{Diagnostic, Expr, Module};
 use rt_runtime::Tensor;
 
-use crate::builder::Builder;
-use crate::format::Format;
-use crate::refusal::Refusal;
+pub use crate::builder::{Builder, Input, Iteration, Operand, Over};
+pub use crate::file::ModelFile;
+pub use crate::identify::Content;
+use crate::identify::Format;
+pub use crate::refusal::{Reason, Refusal, invalid, unsupported};
+
+/// Reads one format of model.
+pub trait Importer: Send + Sync {
+    /// Whether `file` is for this importer, by its name or its first bytes.
+    fn claims(&self, file: &ModelFile) -> bool;
+
+    /// Declares the model's inputs to `builder`, builds its nodes, and names its outputs. If
+    /// [`Options::outputs`] names any, those are the ones that are wanted.
+    fn translate(&self, builder: &mut Builder, file: &ModelFile) -> Result<(), Vec<Refusal>>;
+}
 
 /// What the user says about a model, beyond its file.
 #[derive(Clone, Debug, Default)]
@@ -53,33 +67,68 @@ impl Options {
     }
 }
 
-/// Whether `path` is for [`import`], and not for the parser.
-pub fn is_model(path: &Path) -> bool {
-    format::is_claimed(path) || graphdef::is_saved_model_folder(path) || mxnet::claims(path)
+/// The importers for ONNX, TFLite, TensorFlow, Keras and MXNet. No two claim one file.
+pub fn built_in() -> Vec<Arc<dyn Importer>> {
+    Format::ALL.into_iter().map(|format| Arc::new(format) as Arc<dyn Importer>).collect()
 }
 
-/// Translates the model at `path` into a module whose `@main` holds graph ops.
+/// Whether `path` is named as a model in a built-in format is, and not as any JSON or text may be.
+pub fn has_model_name(path: &Path) -> bool {
+    Format::by_name(path).is_some()
+        && !matches!(identify::extension(path).as_str(), "json" | "pbtxt")
+}
+
+/// Translates `file` into a module whose `@main` holds graph ops.
 ///
-/// The module does not depend on the file once this returns. A model whose shapes do not fit together is imported all the
-/// same, so that inference can explain it.
+/// The module does not depend on the file once this returns. A model whose shapes do not fit
+/// together is imported all the same, so that inference can explain it.
+pub fn import_with(
+    importer: &dyn Importer,
+    file: &ModelFile,
+    options: &Options,
+) -> Result<Module, Vec<Diagnostic>> {
+    let mut builder = Builder::new(options);
+    importer.translate(&mut builder, file).map_err(|refusals| refusal::diagnostics(&refusals))?;
+    Ok(builder.finish())
+}
+
+/// Like [`import_with`], for the file at `path` in a built-in format.
 pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
-    let translate = || -> Result<Module, Vec<Refusal>> {
-        let mut builder = Builder::new(options);
-        if graphdef::is_saved_model_folder(path) {
+    let file = ModelFile::at(path);
+    import_with(&Format::of(path, file.head()).unwrap_or(Format::Onnx), &file, options)
+}
+
+impl Importer for Format {
+    fn claims(&self, file: &ModelFile) -> bool {
+        Format::of(file.path(), file.head()) == Some(*self)
+    }
+
+    fn translate(&self, builder: &mut Builder, file: &ModelFile) -> Result<(), Vec<Refusal>> {
+        let path = file.path();
+        if *self == Format::MxNet {
+            return mxnet::translate(builder, path);
+        }
+        if identify::is_saved_model_folder(path) {
             return Err(graphdef::saved_model(path).into());
         }
-        if mxnet::claims(path) {
-            mxnet::translate(&mut builder, path)?;
-            return Ok(builder.finish());
+        // Keras's reader has its own words for archives and for JSON.
+        let check = |format, bytes: &[u8]| match format {
+            Format::Keras => Ok(()),
+            _ => file::check_content(path, Content::of(bytes)),
+        };
+        // A checkpoint may take minutes to read, or more memory than there is.
+        if let Some(head) = file.head() {
+            check(*self, head)?;
         }
-        let file = file::open(path)?;
-        match Format::of(path, &file) {
-            Format::Onnx => onnx::translate(&mut builder, path, file)?,
-            Format::Tflite => tflite::translate(&mut builder, path, file)?,
-            Format::GraphDef => graphdef::translate(&mut builder, path, file)?,
-            Format::Keras => keras::translate(&mut builder, path, file)?,
+        let bytes = file.read()?;
+        // Only now has the start of a pipe been seen.
+        let format = Format::of(path, Some(&bytes)).unwrap_or(*self);
+        check(format, &bytes)?;
+        match format {
+            Format::Tflite => tflite::translate(builder, path, bytes),
+            Format::GraphDef => graphdef::translate(builder, path, bytes),
+            Format::Keras => keras::translate(builder, path, bytes),
+            Format::Onnx | Format::MxNet => onnx::translate(builder, path, bytes),
         }
-        Ok(builder.finish())
-    };
-    translate().map_err(|refusals| refusal::diagnostics(&refusals))
+    }
 }

@@ -6,13 +6,13 @@ use crate::builder::Builder;
 use crate::refusal::{Reason, Refusal, Result, invalid, list};
 
 /// What one format says of each operator, beyond what all of them do.
-pub trait Particulars: Copy {
+pub trait OperatorSet: Copy {
     /// One use of an operator in a model.
     type Node<'a>;
 }
 
 /// How one operator becomes graph ops.
-pub struct Operator<P: Particulars> {
+pub struct Operator<P: OperatorSet> {
     pub name: &'static str,
     /// What is refused, for the support page.
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page"))]
@@ -24,10 +24,10 @@ pub struct Operator<P: Particulars> {
     translation: Translation<P>,
 }
 
-pub type ToOne<P> = fn(&mut Builder, &<P as Particulars>::Node<'_>) -> Result<Value>;
-pub type ToMany<P> = fn(&mut Builder, &<P as Particulars>::Node<'_>) -> Result<Vec<Value>>;
+pub type ToOne<P> = fn(&mut Builder, &<P as OperatorSet>::Node<'_>) -> Result<Value>;
+pub type ToMany<P> = fn(&mut Builder, &<P as OperatorSet>::Node<'_>) -> Result<Vec<Value>>;
 
-pub enum Translation<P: Particulars> {
+pub enum Translation<P: OperatorSet> {
     One(ToOne<P>),
     Many(ToMany<P>),
 }
@@ -35,7 +35,7 @@ pub enum Translation<P: Particulars> {
 /// In place of the most inputs that an operator takes.
 pub const ANY: usize = usize::MAX;
 
-impl<P: Particulars> Operator<P> {
+impl<P: OperatorSet> Operator<P> {
     pub const fn new(name: &'static str, particulars: P, translation: Translation<P>) -> Self {
         Self { name, limits: "", particulars, attributes: "", translation }
     }

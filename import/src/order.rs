@@ -11,7 +11,7 @@ use petgraph::visit::{Dfs, Reversed};
 use crate::refusal::{Reason, Refusal, Result, list};
 
 /// What ordering needs to know of a node, in any format.
-pub struct Step<'a> {
+pub struct Dependencies<'a> {
     pub name: &'a str,
     pub reads: Vec<&'a str>,
     pub writes: Vec<&'a str>,
@@ -21,7 +21,7 @@ pub struct Step<'a> {
 type Flow = DiGraph<(), ()>;
 
 /// The indices of the steps that `results` depend on. Steps keep the file's order where they can.
-pub fn order(steps: &[Step], results: &[&str]) -> Result<Vec<usize>> {
+pub fn order(steps: &[Dependencies], results: &[&str]) -> Result<Vec<usize>> {
     let mut flow = Flow::with_capacity(steps.len(), steps.len());
     let mut writers = HashMap::new();
     for step in steps {
@@ -69,7 +69,7 @@ pub fn order(steps: &[Step], results: &[&str]) -> Result<Vec<usize>> {
 }
 
 /// Describes the shortest cycle through the first node that is both `stuck` and on a cycle.
-fn cycle(steps: &[Step], flow: &Flow, stuck: &[bool]) -> Refusal {
+fn cycle(steps: &[Dependencies], flow: &Flow, stuck: &[bool]) -> Refusal {
     let is_cycle =
         |nodes: &Vec<NodeIndex>| nodes.len() > 1 || flow.contains_edge(nodes[0], nodes[0]);
     let on_cycles = kosaraju_scc(flow).into_iter().filter(is_cycle).flatten();
@@ -87,7 +87,7 @@ fn cycle(steps: &[Step], flow: &Flow, stuck: &[bool]) -> Refusal {
         }
     }
     let path = std::iter::successors(Some(start), |node| Some(feeds[node]).filter(|n| *n != start));
-    let path: Vec<&Step> = path.map(|node| &steps[node.index()]).collect();
+    let path: Vec<&Dependencies> = path.map(|node| &steps[node.index()]).collect();
 
     let (first, last) = (path[0], path[path.len() - 1]);
     let value = first.reads.iter().find(|value| last.writes.contains(value));
@@ -105,9 +105,12 @@ fn cycle(steps: &[Step], flow: &Flow, stuck: &[bool]) -> Refusal {
 mod tests {
     use super::*;
 
-    fn steps(nodes: &[(&'static str, &[&'static str])]) -> Vec<Step<'static>> {
-        let step =
-            |&(name, reads): &(_, &[_])| Step { name, reads: reads.to_vec(), writes: vec![name] };
+    fn steps(nodes: &[(&'static str, &[&'static str])]) -> Vec<Dependencies<'static>> {
+        let step = |&(name, reads): &(_, &[_])| Dependencies {
+            name,
+            reads: reads.to_vec(),
+            writes: vec![name],
+        };
         nodes.iter().map(step).collect()
     }
 

@@ -1,18 +1,20 @@
 //! Why a model cannot be imported. There is no IR to point into yet, so messages name nodes.
 
-use rt_ir::{Diagnostic, did_you_mean};
+use rt_ir::{Advice, Diagnostic, did_you_mean};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// How many names a message lists before it counts the rest.
 const MAX_LISTED: usize = 6;
 
+/// Why a model, or a part of it, cannot be imported.
 #[derive(Clone, Debug)]
 pub struct Refusal {
+    /// The kind of fault, which decides the code of the diagnostic.
     pub reason: Reason,
     /// A sentence; or, if the reason is about one part of a model, a clause about "it".
     pub message: String,
-    help: Option<String>,
+    help: Option<Box<Advice>>,
     subject: Option<Box<Subject>>,
 }
 
@@ -23,22 +25,39 @@ struct Subject {
     name: String,
 }
 
+/// The kinds of [`Refusal`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reason {
+    /// The file cannot be opened.
     Unreadable,
+    /// The file is something else.
     NotAModel,
+    /// The file ends too soon.
     CutShort,
+    /// A file of weights is not where the model says.
     SideFileMissing,
+    /// A file of weights is outside the model's folder.
     SideFileOutside,
+    /// The weights are still variables, kept elsewhere.
     NotFrozen,
+    /// More than one file could hold the weights.
     SeveralCheckpoints,
+    /// The file as a whole breaks its format's rules.
     Malformed,
+    /// A node depends on itself.
     Cycle,
+    /// The user named an input or output that the model lacks.
     UnknownName,
+    /// The version of the operator set is not supported.
     UnsupportedOpset,
+    /// An operator is not supported.
     UnsupportedOperator,
+    /// One part breaks its format's rules.
     Invalid,
+    /// One part is valid, but is not supported.
     Unsupported,
+    /// One part needs a value that only a run can tell.
     NotKnown,
 }
 
@@ -78,12 +97,14 @@ pub fn unsupported(clause: impl Into<String>) -> Refusal {
 }
 
 impl Refusal {
+    /// A refusal without help.
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into(), help: None, subject: None }
     }
 
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+    /// Sets the advice.
+    pub fn help(self, help: impl Into<Advice>) -> Self {
+        Self { help: Some(Box::new(help.into())), ..self }
     }
 
     /// Replaces the help with a guess at the misspelt `word`, if one of `candidates` is near it.
@@ -131,9 +152,14 @@ pub fn diagnostics(refusals: &[Refusal]) -> Vec<Diagnostic> {
             }
             None => first.message.clone(),
         };
-        let likewise = (!others.is_empty()).then(|| format!("the same goes for {}", list(others)));
-        let help = likewise.into_iter().chain(first.help.clone());
-        help.fold(Diagnostic::error(first.reason.code(), message), Diagnostic::with_help)
+        let mut diagnostic = Diagnostic::error(first.reason.code(), message);
+        if !others.is_empty() {
+            diagnostic = diagnostic.with_help(format!("the same goes for {}", list(others)));
+        }
+        if let Some(help) = first.help.as_deref() {
+            diagnostic = diagnostic.with_help(help.clone());
+        }
+        diagnostic
     };
     groups.into_iter().map(diagnostic).collect()
 }

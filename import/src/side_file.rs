@@ -7,12 +7,17 @@ use std::path::{Component, Path};
 
 use rt_runtime::Blob;
 
-use crate::file::{self, Impostor};
+use crate::file::{self, IN_MEMORY};
+use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
 
 /// Maps the file that the model at `model` calls `location`.
 pub fn open(model: &Path, location: &str) -> Result<Blob> {
     let name = model.display();
+    if model == Path::new(IN_MEMORY) {
+        let message = format!("the model keeps weights in `{location}`, but was given as bytes");
+        return Err(Refusal::new(Reason::SideFileMissing, message).help("load it by its path"));
+    }
     let outside = |how: &str| {
         let message =
             format!("{name} keeps weights in `{location}`, which {how} outside the model's folder");
@@ -51,8 +56,8 @@ pub fn open(model: &Path, location: &str) -> Result<Blob> {
 
     let blob = Blob::read(&resolved).map_err(unreadable)?;
     // Weights are arbitrary bytes, so only the longest signature is trusted here.
-    match file::impostor(&blob) {
-        Some(pointer @ Impostor::LfsPointer) => Err(pointer.refusal(&stated)),
+    match Content::of(&blob) {
+        Content::LfsPointer => Err(file::not_a_model(&stated, Content::LfsPointer)),
         _ => Ok(blob),
     }
 }

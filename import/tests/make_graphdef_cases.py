@@ -1,5 +1,5 @@
 """Writes data/graphdef.pb, which has a few nodes for each case, and records what TensorFlow
-computes for them in data/graphdef.safetensors. opt-tool/tests/recorded.rs replays them.
+computes for them in data/graphdef.safetensors. opt-tool/tests/model_cases.rs replays them.
 
     python make_graphdef_cases.py
 """
@@ -13,7 +13,7 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import numpy as np
 import tensorflow as tf
-from tensor_file import DATA, save
+from case_files import DATA, record, save
 from tensorflow.python.framework import op_def_library
 
 v1 = tf.compat.v1
@@ -374,7 +374,6 @@ def main() -> None:
     v1.enable_control_flow_v2()
     for family in (elementwise, layout, indexing, layers, control):
         family()
-    tensors: dict[str, np.ndarray] = {}
     with tf.Graph().as_default() as graph:
         built = {}
         for name, build in CASES.items():
@@ -385,13 +384,14 @@ def main() -> None:
                 built[name.strip("_")] = (tf.nest.flatten(build()), dict(FEEDS))
         with v1.Session() as session:
             for name, (outputs, feeds) in built.items():
-                tensors |= {f"{name}/input/{x.op.name}": value for x, value in feeds.items()}
-                for output, value in zip(outputs, session.run(outputs, feeds), strict=True):
-                    tensors[f"{name}/output/{output.name}"] = np.asarray(value)
+                inputs = {x.op.name: value for x, value in feeds.items()}
+                results = zip(outputs, session.run(outputs, feeds), strict=True)
+                named = {output.name: np.asarray(value) for output, value in results}
+                record(name, "graphdef.pb", inputs, named, atol=1e-5, rtol=1e-5)
     proto = graph.as_graph_def()
     proto.ClearField("debug_info")
     (DATA / "graphdef.pb").write_bytes(proto.SerializeToString(deterministic=True))
-    save("graphdef.safetensors", tensors)
+    save("graphdef.safetensors")
     print(len(built), "cases")
 
 

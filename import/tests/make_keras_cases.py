@@ -1,5 +1,5 @@
 """Writes small Keras models to data/, each with an output for every layer that it tests, and
-records what Keras computes for them in data/keras.safetensors. opt-tool/tests/recorded.rs
+records what Keras computes for them in data/keras.safetensors. opt-tool/tests/model_cases.rs
 replays them. Needs keras and tf_keras.
 
     python make_keras_cases.py
@@ -11,11 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import case_files
 import keras
 import numpy as np
 import tensorflow as tf
 import tf_keras
-from tensor_file import DATA, save
+from case_files import DATA
 
 Recipe = Callable[[Any, Any], tuple[list[Any], list[Any]]]
 
@@ -177,7 +178,7 @@ def functional(k: Any, recipe: Recipe) -> Any:
     return k.Model(*recipe(k, k.layers))
 
 
-def record(model: Any, file: str) -> dict[str, np.ndarray]:
+def record(model: Any, file: str) -> None:
     rng = np.random.default_rng(0)
     for weight in model.weights:
         if "float" in str(weight.dtype):
@@ -194,13 +195,14 @@ def record(model: Any, file: str) -> dict[str, np.ndarray]:
         values = rng.uniform(-2, 2, (2, *x.shape[1:])).astype(np.float32)
         if "int" in str(x.dtype):
             values = np.array([[3, 0, 1, 0], [0, 2, 4, 4]], np.int32)
-        tensors[f"{file}/input/{x.name}"] = values
+        tensors[x.name] = values
     inputs = [tf.constant(values) for values in tensors.values()]
     outputs = tf.nest.flatten(model(inputs if len(inputs) > 1 else inputs[0], training=False))
+    results = {}
     for symbol, values in zip(model.outputs, outputs, strict=True):
         layer, _, index = symbol._keras_history
-        tensors[f"{file}/output/{layer.name}:{index}"] = np.asarray(values)
-    return tensors
+        results[f"{layer.name}:{index}"] = np.asarray(values)
+    case_files.record(file, file, tensors, results, atol=1e-5, rtol=1e-5)
 
 
 def compress(path: Path) -> None:
@@ -212,19 +214,18 @@ def compress(path: Path) -> None:
 
 
 def main() -> None:
-    tensors: dict[str, np.ndarray] = {}
     for recipe in (vision, core, sequence, structure, edges):
         name = recipe.__name__
-        tensors |= record(functional(keras, recipe), f"{name}.keras")
-        tensors |= record(functional(tf_keras, recipe), f"{name}.h5")
+        record(functional(keras, recipe), f"{name}.keras")
+        record(functional(tf_keras, recipe), f"{name}.h5")
         compress(DATA / f"{name}.keras")
     # Each version of Keras can also write the other's format.
-    tensors |= record(functional(tf_keras, sequence), "sequence_by_keras2.keras")
+    record(functional(tf_keras, sequence), "sequence_by_keras2.keras")
     compress(DATA / "sequence_by_keras2.keras")
-    tensors |= record(functional(keras, structure), "structure_by_keras3.h5")
-    tensors |= record(sequential(keras), "sequential.keras")
-    tensors |= record(sequential(tf_keras), "sequential.h5")
-    save("keras.safetensors", tensors)
+    record(functional(keras, structure), "structure_by_keras3.h5")
+    record(sequential(keras), "sequential.keras")
+    record(sequential(tf_keras), "sequential.h5")
+    case_files.save("keras.safetensors")
     sequential(keras).save_weights(DATA / "only.weights.h5")
 
 

@@ -15,9 +15,8 @@ os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
 
 import mxnet as mx
 import numpy as np
-from case_files import FILES, record
+from case_files import record, save
 from mxnet import sym
-from tensor_file import save
 
 rng = np.random.default_rng(0)
 
@@ -229,4 +228,4 @@ def edges() -> None:
 if __name__ == "__main__":
     for family in elementwise, layers, windows, layout, detection, edges:
         family()
-    save("mxnet.safetensors", FILES)
+    save("mxnet.safetensors")

@@ -19,9 +19,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 import tf_keras
-from case_files import FILES, record
+from case_files import record, save
 from keras import layers, ops
-from tensor_file import save
 
 v1, raw = tf.compat.v1, tf.raw_ops
 rng = np.random.default_rng(0)
@@ -234,4 +233,4 @@ def options() -> None:
 if __name__ == "__main__":
     for family in masks, element_types, options, checks, ranges, lists:
         family()
-    save("tensorflow_edges.safetensors", FILES)
+    save("tensorflow_edges.safetensors")

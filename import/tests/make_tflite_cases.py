@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from case_files import FILES, record
+from case_files import record, save
 from flatbuffers import flexbuffers
 from numpy import float32 as f32
 from numpy import int8 as i8
@@ -17,7 +17,6 @@ from numpy import int16 as i16
 from numpy import int32 as i32
 from numpy import int64 as i64
 from numpy import uint8 as u8
-from tensor_file import save
 from tflite_writer import Graph, Op, Tensor, run, write
 
 SAME, VALID = 0, 1
@@ -545,7 +544,6 @@ if __name__ == "__main__":
     edges()
     limits()
     stopping()
-    save("tflite.safetensors", FILES)
-    FILES.clear()
+    save("tflite.safetensors")
     refused()
-    save("tflite_refused.safetensors", FILES)
+    save("tflite_refused.safetensors")

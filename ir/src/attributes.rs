@@ -223,9 +223,10 @@ fn wrap(value: i64, ty: Type) -> i64 {
         TypeKind::Integer { width: 0, .. } => 0,
         TypeKind::Integer { width: width @ 1..64, signedness } => {
             let is_bool = width == 1 && signedness == Signedness::Signless;
-            match is_bool || signedness == Signedness::Unsigned {
-                true => value & (i64::MAX >> (63 - width)),
-                false => value << (64 - width) >> (64 - width),
+            if is_bool || signedness == Signedness::Unsigned {
+                value & (i64::MAX >> (63 - width))
+            } else {
+                value << (64 - width) >> (64 - width)
             }
         }
         _ => value,

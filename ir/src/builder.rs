@@ -1,6 +1,6 @@
 //! Creating ops at a place.
 
-use crate::definition::{Definition, Fields};
+use crate::definition::{Definition, Fields, constraints};
 use crate::infer::Inference;
 use crate::{Block, Location, Module, Op, OpState, Place, Result, Type, Value};
 
@@ -30,10 +30,16 @@ impl<'m> Builder<'m> {
         Builder::at_end(self.module, block, self.location)
     }
 
-    /// Creates `op` with the result types that it infers.
+    /// Creates `op` with the result types that it infers, or that its constraints decide.
     pub fn try_build<T: Definition + Fields>(&mut self, op: T) -> Result<Op> {
         let types = op.infer(&mut Inference::detached(self.module, self.location))?;
-        Ok(self.build_typed(op, &types))
+        let mut state = op.into_state(&types);
+        if types.is_empty()
+            && let Some(derived) = constraints::derive_results(self.module, &state)
+        {
+            state.result_types.extend(derived);
+        }
+        Ok(self.create(state))
     }
 
     /// Creates `op`, whose operands the caller knows to fit.

@@ -25,7 +25,7 @@ impl Module {
         }
 
         // A frame is as large as its module, so the op runs in a module of its own.
-        let mut alone = Module::new(self.kind(self.root()));
+        let mut alone = Module::new(self.kind(self.root()), self.registry());
         let mut state = self.state(op);
         for operand in &mut state.operands {
             *operand = alone.add_argument(alone.body(), self.ty(*operand), self.location(op));

@@ -1,11 +1,13 @@
 //! What we tell the user when something is wrong.
 
+mod advice;
 mod excerpt;
 mod render;
 mod spelling;
 
 use std::sync::Arc;
 
+pub use self::advice::{Advice, ArrayChange, Fix};
 pub(crate) use self::excerpt::push_escaped;
 pub use self::spelling::did_you_mean;
 use crate::{Location, Source, Span};
@@ -23,7 +25,7 @@ struct Content {
     code: &'static str,
     message: String,
     labels: Vec<Label>,
-    help: Vec<String>,
+    help: Vec<Advice>,
     pass: Option<&'static str>,
 }
 
@@ -120,8 +122,24 @@ impl Diagnostic {
     }
 
     /// Adds advice on how to fix the fault.
-    pub fn with_help(mut self, help: impl Into<String>) -> Diagnostic {
+    pub fn with_help(mut self, help: impl Into<Advice>) -> Diagnostic {
         self.0.help.push(help.into());
+        self
+    }
+
+    /// Puts each [`Fix`] in a client's own terms. Where `terms` gives `None`, the words stay.
+    pub fn worded(mut self, terms: impl Fn(&Fix) -> Option<String>) -> Diagnostic {
+        for advice in &mut self.0.help {
+            if let Some(wording) = advice.fix.as_ref().and_then(&terms) {
+                advice.wording = wording;
+            }
+        }
+        self
+    }
+
+    /// The same, pointing nowhere.
+    pub fn without_labels(mut self) -> Diagnostic {
+        self.0.labels.clear();
         self
     }
 
@@ -163,7 +181,7 @@ impl Diagnostic {
     }
 
     /// The advice.
-    pub fn help(&self) -> &[String] {
+    pub fn help(&self) -> &[Advice] {
         &self.0.help
     }
 }

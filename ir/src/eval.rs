@@ -4,7 +4,7 @@ mod buffer;
 
 use std::rc::Rc;
 
-use rt_runtime::Tensor;
+use rt_tensor::Tensor;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -42,7 +42,7 @@ pub enum Flow {
 }
 
 /// Runs one op, as [`Frame::run_op`] does, and may watch it or stand in for it.
-pub type Step<'s, 'm> = dyn FnMut(&mut Frame<'m>, Op) -> Result<Flow> + 's;
+pub type RunOp<'s, 'm> = dyn FnMut(&mut Frame<'m>, Op) -> Result<Flow> + 's;
 
 /// The state of a running program.
 pub struct Frame<'m> {
@@ -191,7 +191,7 @@ impl<'m> Frame<'m> {
     }
 
     /// Like [`Frame::call`], where `step` runs each op that is directly in `body`.
-    pub fn call_with(&mut self, body: Region, step: &mut Step<'_, 'm>) -> Result<&'m [Value]> {
+    pub fn call_with(&mut self, body: Region, step: &mut RunOp<'_, 'm>) -> Result<&'m [Value]> {
         if self.calls.contains(&body) {
             return Err(self.error("a function cannot call itself, even through others"));
         }

@@ -152,7 +152,7 @@ impl Expr {
         self.map_atoms(&mut |atom| match atom.operands() {
             Some(old @ (a, b)) => {
                 let new @ (a, b) = (a.substitute(replacement), b.substitute(replacement));
-                (new != old).then(|| atom.with_operands(a, b))
+                if new != old { Some(atom.with_operands(a, b)) } else { None }
             }
             None => replacement(atom),
         })
@@ -206,7 +206,11 @@ impl Expr {
             }
         }
         let (step, rest) = (step.finish(), rest.finish());
-        (self.is_known() && !step.mentions(leaf) && !rest.mentions(leaf)).then_some((step, rest))
+        if self.is_known() && !step.mentions(leaf) && !rest.mentions(leaf) {
+            Some((step, rest))
+        } else {
+            None
+        }
     }
 
     fn any_leaf(self, accept: &mut dyn FnMut(Atom) -> bool) -> bool {

@@ -30,25 +30,24 @@ mod trial;
 
 use std::cell::Cell;
 
-use rt_runtime::Tensor;
+use rt_tensor::Tensor;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::analysis::Analysis;
 pub use self::analysis::Shapes;
 pub use self::assumed::assume_input_shapes;
+use self::dim::{Derivation, Origin};
 pub use self::dim::{Dim, shape_text};
-use self::dim::{Origin, Step};
-#[doc(hidden)]
 pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
-#[doc(hidden)]
 pub use self::inputs::{infer_afresh, require_ranks, set_input_shape};
+pub use self::layouts::{Layout, Layouts, Likelihood};
 use self::long_extents::MAX_PRODUCT_ATOMS;
 pub use self::long_extents::NamedExtent;
-#[doc(hidden)]
 pub use self::naming::model_name;
+pub(crate) use self::naming::{element as element_text, list as list_text};
 pub use self::refine::infer_types;
 pub(crate) use self::report::diagnose;
 use crate::eval::Frame;
@@ -73,7 +72,7 @@ pub struct Inference<'m> {
     /// The tensors whose followed elements are wrong for some sizes.
     provisional: FxHashSet<Value>,
     /// The arithmetic behind derived dimensions. Recorded only when someone will read it.
-    steps: Option<Vec<Step>>,
+    steps: Option<Vec<Derivation>>,
 }
 
 /// Where the operands' types come from.
@@ -217,8 +216,8 @@ impl<'m> Inference<'m> {
             return expr.into();
         };
         let cause = sources.iter().find_map(|source| source.cause(steps));
-        steps.push(Step { op, text: how(), sources: sources.to_vec(), cause });
-        Dim::new(expr, Origin::Step(steps.len() as u32 - 1))
+        steps.push(Derivation { op, text: how(), sources: sources.to_vec(), cause });
+        Dim::new(expr, Origin::Derivation(steps.len() as u32 - 1))
     }
 
     /// A dimension that this op's attribute `name` sets.
@@ -290,7 +289,7 @@ impl<'m> Inference<'m> {
         if let Some(steps) = &mut self.steps {
             cause = fault.dims.iter().find_map(|dim| dim.cause(steps));
             for dim in &fault.dims {
-                if let Origin::Step(step) = dim.origin
+                if let Origin::Derivation(step) = dim.origin
                     && steps[step as usize].op == op
                 {
                     steps[step as usize].cause = cause.or(Some(self.faults.len()));
@@ -405,7 +404,7 @@ fn followed_shape(ty: Type) -> Option<Vec<usize>> {
     ty.dtype().filter(|dtype| ty.is_tensor() && !dtype.is_float())?;
     let shape = ty.static_shape()?;
     let count = shape.iter().try_fold(1, |count: usize, &extent| count.checked_mul(extent.max(1)));
-    (count? <= MAX_FOLLOWED_ELEMENTS).then_some(shape)
+    if count? <= MAX_FOLLOWED_ELEMENTS { Some(shape) } else { None }
 }
 
 fn integers(tensor: &Tensor) -> Vec<Expr> {

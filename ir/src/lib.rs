@@ -5,8 +5,10 @@
 //! What is immutable ([`Name`], [`Type`], [`Attribute`], [`Expr`]) is interned for the life of the
 //! process, so it is `Copy`, compares by address and needs no context. Weights are never interned.
 //!
-//! An op is declared once, with [`define_op!`] and an implementation of [`Definition`].
+//! An op is declared once, with [`define_op!`] and an implementation of [`Definition`]. Generic
+//! code reaches it through [`interfaces`], and [`analysis`] has the analyses that rest on those.
 
+pub mod analysis;
 mod attributes;
 mod builder;
 mod constant;
@@ -15,10 +17,12 @@ mod diagnostic;
 pub mod eval;
 pub mod expr;
 pub mod infer;
+pub mod interfaces;
 mod location;
 mod module;
 mod name;
 mod registry;
+mod rewriter;
 pub mod syntax;
 mod types;
 mod verify;
@@ -29,13 +33,15 @@ pub use attributes::{
 };
 pub use builder::Builder;
 pub use definition::{Definition, Traits};
-pub use diagnostic::{Diagnostic, Label, Result, Severity, did_you_mean};
+pub use diagnostic::{Advice, ArrayChange, Diagnostic, Fix, Label, Result, Severity, did_you_mean};
 pub use expr::Expr;
 pub use location::{Location, LocationKind, Source, Span};
 pub use module::{
-    Block, Mapping, Module, Op, OpKind, OpState, Place, Region, Resource, Use, Value, ValueDef,
+    Block, BuildBranch, Mapping, Module, Op, OpKind, OpState, Outlined, Place, Region, Resource,
+    Revision, Use, Value, ValueDef,
 };
 pub use name::Name;
 pub use registry::{Dialect, Registry};
+pub use rewriter::Rewriter;
 pub use types::{FloatKind, Signedness, Type, TypeKind};
 pub use verify::{MAX_NESTING, verify, verify_op, verify_rules};

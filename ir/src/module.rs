@@ -9,6 +9,8 @@ mod edit;
 mod handles;
 mod names;
 mod query;
+mod restructure;
+mod revision;
 mod spans;
 mod symbols;
 mod uses;
@@ -24,13 +26,16 @@ pub use self::edit::Place;
 use self::handles::Table;
 pub use self::handles::{Block, Op, Region, Value};
 use self::names::NameRange;
+pub use self::restructure::{BuildBranch, Outlined};
+use self::revision::Identity;
+pub use self::revision::Revision;
 use self::symbols::SymbolCache;
 pub use self::uses::Use;
 use self::uses::Uses;
 pub use self::weights::Resource;
 use self::weights::Weights;
 use crate::definition::{OpInfo, Traits};
-use crate::{Dictionary, Location, Name, Source, Type};
+use crate::{Dictionary, Location, Name, Registry, Source, Type};
 
 /// A whole program, with its weights and the text it was read from. Cloning shares the weights.
 #[derive(Clone)]
@@ -46,6 +51,8 @@ pub struct Module {
     root: Op,
     weights: Weights,
     source: Option<Arc<Source>>,
+    registry: Registry,
+    identity: Identity,
 }
 
 /// Which op an [`Op`] is an instance of.
@@ -127,8 +134,9 @@ struct ValueData {
 }
 
 impl Module {
-    /// A module whose root is an op of `kind`, usually `builtin.module`, with one empty block.
-    pub fn new(kind: OpKind) -> Module {
+    /// A module whose root is an op of `kind` with one empty block. It finds attached interfaces in
+    /// `registry`.
+    pub fn new(kind: OpKind, registry: &Registry) -> Module {
         let mut module = Module {
             ops: Table::default(),
             blocks: Table::default(),
@@ -140,6 +148,8 @@ impl Module {
             root: Op::from_index(0),
             weights: Weights::default(),
             source: None,
+            registry: registry.clone(),
+            identity: Identity::new(),
         };
         let (body, _) = module.create_body(&[]);
         let root = OpState { regions: vec![body], ..OpState::new(kind) };
@@ -163,6 +173,16 @@ impl Module {
         self.entry_block(self.regions(self.root)[0])
     }
 
+    /// Where attached interfaces are found.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// Sets where attached interfaces are found.
+    pub fn set_registry(&mut self, registry: &Registry) {
+        self.registry = registry.clone();
+    }
+
     /// The text that spans point into.
     pub fn source(&self) -> Option<&Arc<Source>> {
         self.source.as_ref()
@@ -181,6 +201,11 @@ impl OpKind {
             OpKind::Registered(info) => info.name,
             OpKind::Unregistered(name) => name.as_str(),
         }
+    }
+
+    /// The part of the name before its first dot.
+    pub fn dialect(self) -> &'static str {
+        self.name().split_once('.').map_or("", |(dialect, _)| dialect)
     }
 
     /// The definition, if there is one.

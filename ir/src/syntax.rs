@@ -64,6 +64,19 @@ impl dyn OpParser + '_ {
         self.resolve(token, None)
     }
 
+    /// The position in `words` of the next token. A word that is no identifier is written as a string.
+    pub fn one_of(&mut self, words: &[&str]) -> Result<usize> {
+        if let Some(position) = words.iter().position(|word| self.eat(word)) {
+            return Ok(position);
+        }
+        let error = self.error(&format!("expected one of {}", words.join(", ")));
+        let (written, error) = match self.keyword() {
+            Ok(word) => (word, error.with_suggestion(&word, words.iter().copied())),
+            Err(_) => (self.string().map_err(|_| error.clone())?, error),
+        };
+        words.iter().position(|&word| word == written.as_str()).ok_or(error)
+    }
+
     /// `open item, item, ... close`, perhaps with no items.
     pub fn delimited<T>(
         &mut self,
@@ -139,6 +152,13 @@ impl dyn OpPrinter<'_> + '_ {
             }
             item(self, each);
         }
+    }
+
+    /// The counterpart of `one_of` on an [`OpParser`].
+    pub fn word(&mut self, word: &str) {
+        let is_identifier = word.starts_with(|c: char| c.is_ascii_alphabetic())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_identifier { self.text(word) } else { self.attribute(Attribute::string(word)) }
     }
 
     /// `%a, %b, ...`.

@@ -5,7 +5,7 @@ mod float;
 use std::fmt;
 
 use internment::Intern;
-use rt_runtime::DType;
+use rt_tensor::DType;
 
 pub use self::float::FloatKind;
 use crate::definition::Parametric;

@@ -7,8 +7,9 @@ mod structure;
 
 use rustc_hash::FxHashSet;
 
+use crate::definition::constraints;
 use crate::infer::{diagnose, verify_types};
-use crate::{Diagnostic, Module, Op, Result};
+use crate::{Advice, Diagnostic, Fix, Module, Op, Result};
 
 /// How deep regions, types, attributes and locations may nest, together. The parser and the
 /// printer recurse, and this much fits in the 2 MiB stack of a Rust thread.
@@ -54,7 +55,7 @@ fn trace_shape_faults(module: &Module, root: Op, errors: Vec<Diagnostic>) -> Vec
         error.code().starts_with("shape::")
             || matches!(error.code(), "type::mismatch" | "type::element")
     };
-    let traced = errors.iter().all(is_traceable).then(|| diagnose(module, root));
+    let traced = if errors.iter().all(is_traceable) { Some(diagnose(module, root)) } else { None };
     traced.filter(|traced| !traced.is_empty()).unwrap_or(errors)
 }
 
@@ -67,6 +68,7 @@ pub fn verify_rules(module: &Module, op: Op) -> Result<()> {
 fn check_definition(module: &Module, op: Op) -> Result<()> {
     let Some(info) = module.kind(op).info() else { return Ok(()) };
     let definition = (info.decode)(module, op)?;
+    constraints::verify(module, op, info)?;
     let checked =
         verify_types(module, op, &*definition).and_then(|()| definition.verify(module, op));
     checked.map_err(|error| match error.labels() {
@@ -78,9 +80,10 @@ fn check_definition(module: &Module, op: Op) -> Result<()> {
 fn explain_foreign_type(module: &Module, op: Op, error: Diagnostic) -> Diagnostic {
     let values = module.operands(op).iter().copied().chain(module.results(op));
     match values.map(|value| module.ty(value)).find(|ty| ty.is_foreign()) {
-        Some(ty) if error.help().is_empty() => error.with_help(format!(
-            "rt reads and prints {ty}, but does not compute with it. With \
-             --allow-unregistered-dialect, an upstream op in generic form is kept as it is"
+        Some(ty) if error.help().is_empty() => error.with_help(Advice::new(
+            format!("rt reads and prints {ty}, but does not compute with it. With "),
+            Fix::AllowUnregistered,
+            ", an upstream op in generic form is kept as it is",
         )),
         _ => error,
     }

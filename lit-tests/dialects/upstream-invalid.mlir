@@ -17,7 +17,7 @@ func.func @f(%x: ui8) {
 // -----
 
 func.func @f(%x: f32, %n: i32) {
-  // expected-error @+1 {{needs operands of type f32, but gets i32}}
+  // expected-error @+1 {{needs `rhs` to be f32, not i32}}
   %y = "arith.addf"(%x, %n) : (f32, i32) -> f32
   return
 }

@@ -1,7 +1,26 @@
 //! `--lower-graph-to-tloop`: each graph op as the plainest nests that compute it.
 //!
-//! Nothing here knows a target or tries to be fast. To lower a new op, write a function that takes
-//! a [`Lowerer`] and the op, and add it to [`RULES`].
+//! ```text
+//! %y = graph.matmul %a, %b : tensor<2x4xf32>
+//!
+//! %y = tloop.nest (%i0 < 2, %i1 < 4) outs(%out : tensor<2x4xf32>) {
+//!   %sum = tloop.reduce add (%k0 < 3) {
+//!     %0 = tloop.read %a[%i0, %k0] : f32
+//!     %1 = tloop.read %b[%k0, %i1] : f32
+//!     %2 = arith.mulf %0, %1 : f32
+//!     tloop.yield %2
+//!   } : f32
+//!   tloop.write %sum, %out[%i0, %i1]
+//! }
+//! ```
+//!
+//! Nothing here tries to be fast. The hard part is symbolic sizes: inference assumes things of them,
+//! such as that two extents are equal, and a nest that relied on a false assumption would read
+//! outside its tensor. So before each op's nests come a `tloop.check` for each assumption, and a
+//! `tloop.bind` for each symbol that only a run can size. [`Sizes`] keeps track of both.
+//!
+//! This is a [`Conversion`]. To lower a new graph op, write a function that takes a [`Lowerer`] and
+//! the op, and add it to [`conversion`]. Any other op implements [`LowerToLoops`].
 
 mod attention;
 mod bitcast;
@@ -20,13 +39,14 @@ mod sequence;
 mod sizes;
 
 use rt_dialects::graph;
+use rt_dialects::tloop::LowerToLoops;
 use rt_ir::definition::Fields;
-use rt_ir::{Block, Module, Op, Result, Value};
+use rt_ir::{Module, Op, Result, Value};
+use rt_passes::conversion::{Conversion, ConversionTarget, Converter, Replacement};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use self::lowerer::Lowerer;
 use self::sizes::Sizes;
-use crate::unsupported;
 
 pub const PASS: PassInfo = PassInfo {
     name: "lower-graph-to-tloop",
@@ -37,126 +57,106 @@ pub const PASS: PassInfo = PassInfo {
     create: |_| Ok(Box::new(GraphToTloop)),
 };
 
-/// Gives the values that replace an op's results.
-type Rule = fn(&mut Lowerer) -> Result<Vec<Value>>;
-
-macro_rules! rules {
-    ($($op:ident => $lower:path,)*) => {
-        &[$((graph::$op::INFO.name, |lowerer| {
-            let op = graph::$op::decode(lowerer.module, lowerer.op)?;
-            $lower(lowerer, op).map(Results::into_values)
-        }),)*]
-    };
-}
-
-const RULES: &[(&str, Rule)] = rules! {
-    ArgReduce => reduction::arg_reduce,
-    ArgSort => sequence::arg_sort,
-    Assert => control::assert,
-    Attention => attention::attention,
-    AvgPool => reduction::avg_pool,
-    BatchNorm => elementwise::batch_norm,
-    Binary => elementwise::binary,
-    Bitcast => bitcast::bitcast,
-    Broadcast => movement::broadcast,
-    Cast => elementwise::cast,
-    Compare => elementwise::compare,
-    Concat => movement::concat,
-    Constant => movement::constant,
-    Conv => contraction::conv,
-    ConvTranspose => contraction::conv_transpose,
-    Cumulative => sequence::cumulative,
-    Flatten => reshape::keeping_order,
-    Gather => movement::gather,
-    If => control::branch,
-    Loop => control::repeat,
-    MatMul => contraction::matmul,
-    MaxPool => reduction::max_pool,
-    Normalize => normalize::normalize,
-    Pad => movement::pad,
-    Range => elementwise::range,
-    Reduce => reduction::reduce,
-    Reshape => reshape::reshape,
-    Scatter => sequence::scatter,
-    Select => elementwise::select,
-    Shape => movement::shape,
-    Slice => movement::slice,
-    Softmax => reduction::softmax,
-    Squeeze => reshape::keeping_order,
-    Tile => movement::tile,
-    Transpose => movement::transpose,
-    Unary => elementwise::unary,
-    Unsqueeze => reshape::keeping_order,
-};
-
-/// What a rule may give: one value, or one for each result.
-trait Results {
-    fn into_values(self) -> Vec<Value>;
-}
-
-impl Results for Value {
-    fn into_values(self) -> Vec<Value> {
-        vec![self]
-    }
-}
-
-impl Results for Vec<Value> {
-    fn into_values(self) -> Vec<Value> {
-        self
-    }
-}
-
 struct GraphToTloop;
 
 impl Pass for GraphToTloop {
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        if let Err(faults) = control::settle_branches(module, root) {
-            faults.into_iter().for_each(|fault| cx.emit(fault));
-            return Ok(());
-        }
-        let mut sizes = Sizes::of(module, root)?;
-        let is_left_behind = |&op: &Op| {
-            let is_graph_op = module.op_name(op).starts_with("graph.");
-            is_graph_op && rule(module, op).is_none() && !module.is::<graph::Yield>(op)
-        };
-        let left_behind: Vec<_> = module.walk(root).into_iter().filter(is_left_behind).collect();
-        if !left_behind.is_empty() {
-            left_behind
-                .into_iter()
-                .for_each(|op| cx.emit(unsupported(module, op, "it has no lowering")));
-            return Ok(());
-        }
-        lower_op(module, root, &mut sizes)
+        let outcome = control::settle_branches(module, root).and_then(|()| {
+            let mut sizes = Sizes::of(module, root).map_err(|error| vec![error])?;
+            conversion().apply(module, root, &mut sizes)
+        });
+        outcome.err().into_iter().flatten().for_each(|error| cx.emit(error));
+        Ok(())
     }
 }
 
-fn rule(module: &Module, op: Op) -> Option<Rule> {
-    RULES.iter().find(|(name, _)| *name == module.op_name(op)).map(|&(_, rule)| rule)
+fn conversion() -> Conversion<Sizes> {
+    let target = ConversionTarget::default()
+        .illegal_dialect(graph::DIALECT.name)
+        // The rule for the op around it replaces it.
+        .legal_op::<graph::Yield>()
+        .illegal_if(|module, op| module.interface::<dyn LowerToLoops>(op).is_some());
+    let mut conversion = Conversion::new(target);
+    conversion.on_legal_op(Sizes::enter);
+    conversion.add_for_interface::<dyn LowerToLoops, _>(|cx, op| {
+        lower(cx, |lowerer| by_interface(lowerer, op))
+    });
+
+    add::<graph::ArgReduce, _>(&mut conversion, reduction::arg_reduce);
+    add::<graph::ArgSort, _>(&mut conversion, sequence::arg_sort);
+    add::<graph::Assert, _>(&mut conversion, control::assert);
+    add::<graph::Attention, _>(&mut conversion, attention::attention);
+    add::<graph::AvgPool, _>(&mut conversion, reduction::avg_pool);
+    add::<graph::BatchNorm, _>(&mut conversion, elementwise::batch_norm);
+    add::<graph::Binary, _>(&mut conversion, elementwise::binary);
+    add::<graph::Bitcast, _>(&mut conversion, bitcast::bitcast);
+    add::<graph::Broadcast, _>(&mut conversion, movement::broadcast);
+    add::<graph::Cast, _>(&mut conversion, elementwise::cast);
+    add::<graph::Compare, _>(&mut conversion, elementwise::compare);
+    add::<graph::Concat, _>(&mut conversion, movement::concat);
+    add::<graph::Constant, _>(&mut conversion, movement::constant);
+    add::<graph::Conv, _>(&mut conversion, contraction::conv);
+    add::<graph::ConvTranspose, _>(&mut conversion, contraction::conv_transpose);
+    add::<graph::Cumulative, _>(&mut conversion, sequence::cumulative);
+    add::<graph::Flatten, _>(&mut conversion, reshape::keeping_order);
+    add::<graph::Gather, _>(&mut conversion, movement::gather);
+    add::<graph::If, _>(&mut conversion, control::branch);
+    add::<graph::Loop, _>(&mut conversion, control::repeat);
+    add::<graph::MatMul, _>(&mut conversion, contraction::matmul);
+    add::<graph::MaxPool, _>(&mut conversion, reduction::max_pool);
+    add::<graph::Normalize, _>(&mut conversion, normalize::normalize);
+    add::<graph::Pad, _>(&mut conversion, movement::pad);
+    add::<graph::Range, _>(&mut conversion, elementwise::range);
+    add::<graph::Reduce, _>(&mut conversion, reduction::reduce);
+    add::<graph::Reshape, _>(&mut conversion, reshape::reshape);
+    add::<graph::Scatter, _>(&mut conversion, sequence::scatter);
+    add::<graph::Select, _>(&mut conversion, elementwise::select);
+    add::<graph::Shape, _>(&mut conversion, movement::shape);
+    add::<graph::Slice, _>(&mut conversion, movement::slice);
+    add::<graph::Softmax, _>(&mut conversion, reduction::softmax);
+    add::<graph::Squeeze, _>(&mut conversion, reshape::keeping_order);
+    add::<graph::Tile, _>(&mut conversion, movement::tile);
+    add::<graph::Transpose, _>(&mut conversion, movement::transpose);
+    add::<graph::Unary, _>(&mut conversion, elementwise::unary);
+    add::<graph::Unsqueeze, _>(&mut conversion, reshape::keeping_order);
+    conversion
 }
 
-fn lower_block(module: &mut Module, block: Block, sizes: &mut Sizes) -> Result<()> {
-    let ops: Vec<Op> = module.ops(block).collect();
-    ops.into_iter().try_for_each(|op| lower_op(module, op, sizes))
+fn add<T: Fields + 'static, R: Replacement + 'static>(
+    conversion: &mut Conversion<Sizes>,
+    rule: fn(&mut Lowerer, T) -> Result<R>,
+) {
+    conversion.add(move |cx, op: T| lower(cx, |lowerer| rule(lowerer, op)));
 }
 
-/// Lowers `op` if it is a graph op, and else the graph ops inside it.
-fn lower_op(module: &mut Module, op: Op, sizes: &mut Sizes) -> Result<()> {
-    if module.is_erased(op) {
-        return Ok(());
-    }
-    let Some(lower) = rule(module, op) else {
-        sizes.enter(module, op);
-        let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
-        let blocks: Vec<Block> = blocks.copied().collect();
-        return blocks.into_iter().try_for_each(|block| lower_block(module, block, sizes));
-    };
-    let mut lowerer = Lowerer::new(module, op, sizes);
+/// Runs `rule`, after the checks and bindings that the op's types rest on.
+fn lower<R: Replacement>(
+    cx: &mut Converter<Sizes>,
+    rule: impl FnOnce(&mut Lowerer) -> Result<R>,
+) -> Result<Option<Vec<Value>>> {
+    let op = cx.op();
+    let mut lowerer = Lowerer::new(cx, op);
     lowerer.check_assumptions();
     lowerer.bind_named_extents()?;
-    let values = lower(&mut lowerer)?;
-    for (old, &new) in module.results(op).zip(&values) {
-        sizes.inherit(old, new);
+    let values = rule(&mut lowerer)?.into_values();
+    for (old, &new) in cx.module.results(op).zip(values.iter().flatten()) {
+        cx.state.inherit(old, new);
     }
-    module.replace(op, &values);
-    Ok(())
+    Ok(values)
+}
+
+fn by_interface(lowerer: &mut Lowerer, own: &dyn LowerToLoops) -> Result<Vec<Value>> {
+    let (op, first_new) = (lowerer.op, lowerer.module.op_count());
+    for result in lowerer.module.results(op) {
+        lowerer.require_sizes(lowerer.module.ty(result).shape().unwrap_or_default())?;
+    }
+    let values = own.lower(lowerer, op)?;
+    // Inference has not seen such an op, so nothing would check its sizes.
+    let mut built = (first_new..lowerer.module.op_count()).map(Op::from_index);
+    if built.any(|new| lowerer.module.kind(new).dialect() == graph::DIALECT.name) {
+        return Err(lowerer
+            .unsupported("its `LowerToLoops` builds `graph` ops")
+            .with_help("lower it to those in a pass at the point `graph-lowering`"));
+    }
+    Ok(values)
 }

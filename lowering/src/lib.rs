@@ -1,23 +1,25 @@
-//! From graph through tloop and vector to LLVM.
+//! From graph through tloop to vector, and what the back ends share.
+//!
+//! The passes are in [`PASSES`]. [`nests`] is the toolkit that they are written with, and that a
+//! plugin can use: views of a nest, and functions that tile, split, interchange and fuse.
 
+pub mod backend;
 mod checks;
-mod gpu;
+pub mod expand;
 mod graph_to_tloop;
-mod handover;
-pub mod llvm;
-mod nests;
+pub mod nests;
 mod optimise;
-mod pipeline;
+mod stage;
+mod symbol_binding;
 mod target;
 mod tloop_to_vector;
 
-use rt_ir::{Diagnostic, Module, Op};
 use rt_passes::PassInfo;
+use rt_passes::conversion::cannot_convert as unsupported;
 
 pub use checks::{check_accesses, has_accesses};
-pub use gpu::Gpu;
-pub use pipeline::{OPTIMISATIONS, Stage, Step, pipeline, steps};
-pub use target::{ByteDot, Target};
+pub use stage::Stage;
+pub use target::{ByteDot, Cpu, Gpu, Target};
 
 /// No machine addresses more elements, and below this no offset overflows.
 const MAX_ELEMENTS: i64 = 1 << 47;
@@ -39,10 +41,6 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::strips::PASS,
     &tloop_to_vector::PASS,
     &checks::PASS,
+    &expand::EXPAND_ARITH,
+    &expand::EXPAND_MATH,
 ];
-
-/// The error for an op that a lowering must leave behind.
-fn unsupported(module: &Module, op: Op, why: &str) -> Diagnostic {
-    Diagnostic::error("lower::unsupported", format!("`{}` cannot be compiled", module.op_name(op)))
-        .with_label(module.location(op), why)
-}

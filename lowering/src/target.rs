@@ -1,75 +1,51 @@
-//! What code generation knows about a machine.
+//! The machines that code is generated for.
+//!
+//! A module records its target by name, so that a dump compiles on as it was scheduled. A target of
+//! your own starts as a copy of the nearest one, and is found once it is in the registry:
+//!
+//! ```
+//! use rt_lowering::{Cpu, Target};
+//!
+//! let mut cpu = Cpu::all().find(|cpu| cpu.name == "cortex-a76").unwrap();
+//! cpu.name = "my-board";
+//! cpu.l2_bytes = 128 << 10;
+//! let mut registry = rt_dialects::registry();
+//! registry.add_entry(Target::Cpu(cpu));
+//! assert!(Target::named("my-board", &registry).is_ok());
+//! ```
 
-mod cpus;
+mod cpu;
+mod gpu;
 
-use std::sync::LazyLock;
+use rt_ir::{Attribute, Diagnostic, Module, Registry, Result};
 
-use rt_ir::{Attribute, Diagnostic, Module, Result};
-
-use crate::Gpu;
+pub use self::cpu::{ByteDot, Cpu};
+pub use self::gpu::Gpu;
 
 /// The module attribute that records which target a module was scheduled for.
 const TARGET_ATTRIBUTE: &str = "rt.target";
 
-/// A CPU, as the kernel generator and LLVM see it.
+/// What the schedules are chosen for.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Target {
-    /// The name that `--target` takes.
-    pub name: &'static str,
-    /// LLVM's target triple.
-    pub triple: &'static str,
-    /// LLVM's name for the plainest CPU of this kind. LLVM is told of no instruction beyond that
-    /// CPU's and the `features`, so those are all that must be checked before the code runs.
-    pub(crate) baseline: &'static str,
-    /// Groups of names, separated by spaces.
-    features: &'static [&'static str],
-    /// The width of a vector register.
-    pub vector_bytes: i64,
-    /// How many vector registers there are.
-    pub vector_registers: i64,
-    /// Whether a multiplication and an addition fuse into one instruction.
-    pub has_fma: bool,
-    /// Which product of bytes there is an instruction for, at the full vector width.
-    pub byte_dot: ByteDot,
-    /// The size of one core's first-level data cache.
-    pub l1_bytes: i64,
-    /// The size of one core's second-level cache.
-    pub l2_bytes: i64,
-}
-
-/// An instruction that adds the products of four pairs of bytes to each 32-bit lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ByteDot {
-    /// There is none.
-    None,
-    /// VNNI's `vpdpbusd`.
-    UnsignedBySigned,
-    /// Arm's `sdot`.
-    SignedBySigned,
+pub enum Target {
+    /// Nests become loops over register tiles, shared among threads.
+    Cpu(Cpu),
+    /// Nests become grids of work-items.
+    Gpu(Gpu),
 }
 
 impl Target {
-    /// The CPU that we are running on.
-    pub fn host() -> Target {
-        static HOST: LazyLock<Target> =
-            LazyLock::new(|| cpus::detected(std::env::consts::ARCH, rt_runtime::cpu_has));
-        HOST.clone()
+    /// The built-in targets, and then those that are entries of `registry`.
+    pub fn all(registry: &Registry) -> impl Iterator<Item = Target> {
+        let built_in = Cpu::all().map(Target::Cpu).chain(Gpu::ALL.iter().cloned().map(Target::Gpu));
+        built_in.chain(registry.entries::<Target>().cloned())
     }
 
-    /// Every target that `--target` can name. That of a [`Gpu`] is this CPU, driving it.
-    pub fn all() -> impl Iterator<Item = Target> {
-        let driving =
-            |gpu: &Gpu| Target { name: gpu.name, vector_bytes: gpu.vector_bytes, ..Target::host() };
-        let cpus = std::iter::once(Target::host()).chain(cpus::NAMED.iter().cloned());
-        cpus.chain(Gpu::ALL.iter().map(driving))
-    }
-
-    /// The target that `--target` calls `name`.
-    pub fn named(name: &str) -> Result<Target> {
-        Target::all().find(|target| target.name == name).ok_or_else(|| {
-            let names: Vec<_> = Target::all().map(|target| target.name).collect();
+    /// The target called `name`.
+    pub fn named(name: &str, registry: &Registry) -> Result<Target> {
+        Target::all(registry).find(|target| target.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Target::all(registry).map(|target| target.name()).collect();
             Diagnostic::error("target::unknown", format!("there is no target `{name}`"))
                 .with_help(format!("the targets are {}", names.join(", ")))
         })
@@ -77,34 +53,43 @@ impl Target {
 
     /// The target that `module` records, or else the host.
     pub fn of(module: &Module) -> Result<Target> {
-        let name = module.attribute(module.root(), TARGET_ATTRIBUTE).and_then(Attribute::as_string);
-        name.map_or_else(|| Ok(Target::host()), |name| Target::named(&name))
+        match Target::recorded_name(module) {
+            Some(name) => Target::named(name, module.registry()),
+            None => Ok(Target::Cpu(Cpu::host())),
+        }
     }
 
-    /// The extensions of the instruction set that the code may use, in LLVM's spelling.
-    pub fn features(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.features.iter().flat_map(|group| group.split(' '))
+    /// The name of the target that `module` records, if it records one.
+    pub fn recorded_name(module: &Module) -> Option<&'static str> {
+        Some(module.attribute(module.root(), TARGET_ATTRIBUTE)?.as_string()?.as_str())
     }
 
-    /// The first part of the triple, which is also Rust's name for the architecture.
-    pub fn architecture(&self) -> &'static str {
-        self.triple.split_once('-').map_or(self.triple, |(architecture, _)| architecture)
+    /// The name that `--target` takes.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Target::Cpu(cpu) => cpu.name,
+            Target::Gpu(gpu) => gpu.name,
+        }
     }
 
-    /// LLVM's name for the CPU, or `None` for the one that we are running on.
-    pub(crate) fn cpu(&self) -> Option<&'static str> {
-        let cpu = cpus::NAMED.iter().find(|cpu| cpu.name == self.name)?;
-        Some(if cpu.name == cpu.architecture() { cpu.baseline } else { cpu.name })
-    }
-
-    /// How many elements of `element_bytes` one vector register holds.
-    pub(crate) fn lanes(&self, element_bytes: i64) -> i64 {
-        self.vector_bytes / element_bytes
+    /// The width of the widest vector.
+    pub fn vector_bytes(&self) -> i64 {
+        match self {
+            Target::Cpu(cpu) => cpu.vector_bytes,
+            Target::Gpu(gpu) => gpu.vector_bytes,
+        }
     }
 
     /// Records in `module` that later passes are to compile it for the target of this name.
-    /// Changes to the other fields are not recorded.
     pub fn record(&self, module: &mut Module) {
-        module.set_attribute(module.root(), TARGET_ATTRIBUTE, Attribute::string(self.name));
+        module.set_attribute(module.root(), TARGET_ATTRIBUTE, Attribute::string(self.name()));
+    }
+
+    /// The error for a `user` that needs another `kind` of target than this one.
+    pub fn wrong_kind(&self, user: &str, kind: &str) -> Diagnostic {
+        Diagnostic::error(
+            "target::kind",
+            format!("{user} needs a {kind} as the target, not `{}`", self.name()),
+        )
     }
 }

@@ -1,4 +1,24 @@
-//! `--lower-tloop-to-vector`.
+//! `--lower-tloop-to-vector`: bufferizing and vectorizing, in one step.
+//!
+//! ```text
+//! %y = nest (%i < 16) {schedule = {vector = 0, lanes = 8}} { %y[%i] = -%x[%i] }
+//!
+//! func.func private @y(%x: memref<16xf32>, %y: memref<16xf32>) {
+//!   scf.for %i = 0 to 16 step 8 {
+//!     %v = vector.load %x[%i]
+//!     vector.store (arith.negf %v), %y[%i]
+//!   }
+//! }
+//! func.func @main(%x) { %y = memref.alloc(); call @y(%x, %y); return %y }
+//! ```
+//!
+//! It makes no choices. [`legality`] first refuses what the rest cannot handle. [`storage`] finds
+//! which tensors can share a buffer, from their lifetimes, and those of known size are placed in one
+//! arena. [`kernel`] turns each nest into a function, as its schedule says, and [`function`] writes
+//! the caller.
+//!
+//! It relies on each access being in range wherever its conditions hold, and keeps that true for
+//! every lane: the lanes of a partial tile or a border are masked.
 
 mod arena;
 mod code;

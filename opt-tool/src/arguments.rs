@@ -6,18 +6,21 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
-use crate::compile::library::Linkage;
-use crate::completions;
-use crate::extensions::add_shared_pass_flags;
+use rt_compiler::{Linkage, Toolkit};
+use rt_import::ModelFile;
+
+use crate::pass_flags::add_shared_pass_flags;
+use crate::{completions, flags};
 
 /// Runs `tool` with the flags in `arguments`, of which the first is the tool's name. After `--help`
 /// or bad usage it does not run.
 pub fn with_flags<F: FromArgMatches>(
     command: Command,
+    toolkit: &Toolkit,
     arguments: impl IntoIterator<Item = OsString>,
     tool: impl FnOnce(F, &ArgMatches) -> ExitCode,
 ) -> ExitCode {
-    match matches(command, arguments) {
+    match matches(command, toolkit, arguments) {
         Ok(matches) => {
             let flags = F::from_arg_matches(&matches).expect("the command was made from them");
             tool(flags, &matches)
@@ -29,22 +32,28 @@ pub fn with_flags<F: FromArgMatches>(
 /// If the tool is not to run, this has said why and gives the exit status.
 fn matches(
     command: Command,
+    toolkit: &Toolkit,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> Result<ArgMatches, ExitCode> {
     let arguments: Vec<_> = arguments.into_iter().collect();
-    let mut command = add_shared_pass_flags(command, &arguments)?;
+    let mut command =
+        add_shared_pass_flags(flags::for_toolkit(command, toolkit), toolkit, &arguments)?;
     command = completions::add_flag(command);
     command.build();
-    let arguments = normalised(&command, arguments);
+    let arguments = normalised(&command, toolkit, arguments);
     let matches = command.try_get_matches_from_mut(arguments).map_err(|error| {
         _ = error.print();
         ExitCode::from(error.exit_code() as u8)
     })?;
-    completions::print_if_asked(&command, &matches).map_or(Ok(matches), Err)
+    completions::print_if_asked(&command, toolkit, &matches).map_or(Ok(matches), Err)
 }
 
 /// Gives `-cse` its second dash, and keeps a flag that takes a list from swallowing the model.
-fn normalised(command: &Command, arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+fn normalised(
+    command: &Command,
+    toolkit: &Toolkit,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> Vec<OsString> {
     let mut normal: Vec<OsString> = Vec::new();
     // The flag whose values are being read, and how many it has had.
     let mut open: Option<(&Arg, usize)> = None;
@@ -58,11 +67,11 @@ fn normalised(command: &Command, arguments: impl IntoIterator<Item = OsString>) 
         }
         if let Some(flag) = long_flag(command, &text) {
             let takes_list = flag.get_num_args().is_some_and(|count| count.max_values() > 1);
-            open = (takes_list && !text.contains('=')).then_some((flag, 0));
+            open = if takes_list && !text.contains('=') { Some((flag, 0)) } else { None };
             let mut dashed = OsString::from(if text.starts_with("--") { "" } else { "-" });
             dashed.push(&argument);
             normal.push(dashed);
-        } else if open.is_some_and(|(_, count)| count > 0) && is_model(&text) {
+        } else if open.is_some_and(|(_, count)| count > 0) && is_model(&text, toolkit) {
             normal.insert(1, argument);
         } else {
             open = open.filter(|_| !text.starts_with('-')).map(|(flag, count)| (flag, count + 1));
@@ -77,9 +86,9 @@ fn long_flag<'c>(command: &'c Command, argument: &str) -> Option<&'c Arg> {
     command.get_arguments().find(|flag| flag.get_long() == Some(name))
 }
 
-fn is_model(argument: &str) -> bool {
+fn is_model(argument: &str, toolkit: &Toolkit) -> bool {
     let is_file_name = argument.to_ascii_lowercase().ends_with(".mlir")
-        || rt_import::is_model(Path::new(argument))
+        || toolkit.importer(&ModelFile::at(Path::new(argument))).is_some()
         || Linkage::of(Path::new(argument)).is_some();
     argument == "-" || (is_file_name && !argument.contains('='))
 }

@@ -1,102 +1,117 @@
-//! Matching a caller's arrays to a model's inputs, and saying how to mend one that does not fit.
+//! The arrays that the tools read and write.
+
+mod npy;
+mod npz;
+
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use rt_ir::{Diagnostic, Result};
-use rt_runtime::{DType, RunError, Signature, Tensor};
+use rt_runtime::{Port, Tensor};
 
-/// Where the arrays come from, which decides how a fix is worded.
-#[derive(Clone, Copy)]
-pub enum Origin {
-    Files,
-    Python,
+use rt_compiler::files::{Output, cannot_write};
+
+/// `NAME=FILE.npy`, `NAME=FILE.npz`, or a whole `FILE.npz`.
+#[derive(Clone, Debug)]
+pub struct ArrayFile {
+    name: Option<String>,
+    path: PathBuf,
 }
 
-/// The `given` tensors in the model's order.
-pub fn in_order(
-    signature: &Signature,
-    given: &[(String, Tensor)],
-    origin: Origin,
-) -> Result<Vec<Tensor>> {
-    let is_known = |name: &String| signature.inputs.iter().any(|port| port.name == *name);
-    if let Some((name, _)) = given.iter().find(|(name, _)| !is_known(name)) {
-        return Err(unknown(signature, name));
+impl ArrayFile {
+    /// Either side may itself contain `=`, so the reading that names a real file wins.
+    pub fn parse(text: &str) -> Result<ArrayFile, &'static str> {
+        let splits = text.match_indices('=').map(|(at, _)| (Some(&text[..at]), &text[at + 1..]));
+        let mut readings = splits.chain(names_archive(text).then_some((None, text)));
+        let reading = readings.clone().find(|(_, path)| Path::new(path).exists());
+        let (name, path) =
+            reading.or_else(|| readings.next()).ok_or("write it as NAME=FILE.npy, or FILE.npz")?;
+        Ok(ArrayFile { name: name.map(str::to_owned), path: path.into() })
     }
-    let missing = |name: &str| {
-        let error = Diagnostic::error("run::input", format!("the input `{name}` was not given"));
-        match origin {
-            Origin::Files => error.with_help(format!("add --input {name}=FILE.npy")),
-            Origin::Python => error,
+
+    fn read(&self) -> Result<Vec<(String, Tensor)>, String> {
+        let file = fs::read(&self.path).map_err(|error| error.to_string())?;
+        match &self.name {
+            None => npz::read_all(&file),
+            Some(name) if npz::is_archive(&file) => {
+                Ok(vec![(name.clone(), npz::read(&file, name)?)])
+            }
+            Some(name) => Ok(vec![(name.clone(), npy::read(&file)?)]),
         }
-    };
-    let find = |wanted: &str| match given.iter().find(|(name, _)| name == wanted) {
-        Some((_, tensor)) => Ok(tensor.clone()),
-        None => Err(missing(wanted).with_help(takes(signature))),
-    };
-    signature.inputs.iter().map(|port| find(&port.name)).collect()
+    }
 }
 
-pub fn unknown(signature: &Signature, name: &str) -> Diagnostic {
-    Diagnostic::error("input::unknown", format!("the model has no input called `{name}`"))
-        .with_suggestion(name, signature.inputs.iter().map(|port| port.name.as_str()))
-        .with_help(takes(signature))
+/// The arrays in `files`, by name. Each is an `input` or an `output`, as `role` says.
+pub fn read(files: &[ArrayFile], role: &str) -> Result<Vec<(String, Tensor)>> {
+    let mut arrays: Vec<(String, Tensor)> = Vec::new();
+    for file in files {
+        let read = file.read().map_err(|why| {
+            Diagnostic::error("file::read", format!("cannot read `{}`: {why}", file.path.display()))
+        })?;
+        for (name, tensor) in read {
+            if arrays.iter().any(|(earlier, _)| *earlier == name) {
+                return Err(Diagnostic::error(
+                    "run::usage",
+                    format!("the {role} `{name}` is given twice"),
+                ));
+            }
+            arrays.push((name, tensor));
+        }
+    }
+    Ok(arrays)
 }
 
-fn takes(signature: &Signature) -> String {
-    let each: Vec<_> =
-        signature.inputs.iter().map(|port| format!("`{}`: {port}", port.name)).collect();
-    if each.is_empty() {
-        "the model takes no inputs".into()
+/// The name that an output has by its position.
+pub fn numbered(position: usize) -> String {
+    format!("output_{position}")
+}
+
+/// Writes to a `folder`, an `archive`, or both. No file takes its place until all have been written.
+pub fn write_outputs(
+    folder: Option<&Path>,
+    archive: Option<&Path>,
+    ports: &[Port],
+    outputs: &[Tensor],
+) -> Result<()> {
+    let mut staged = Vec::new();
+    if let Some(folder) = folder {
+        fs::create_dir_all(folder)
+            .map_err(|error| cannot_write(&format!("to `{}`", folder.display()), &error))?;
+        for (position, tensor) in outputs.iter().enumerate() {
+            let mut file = Output::create(Some(&folder.join(numbered(position) + ".npy")))?;
+            file.write(|out| npy::write(out, tensor))?;
+            staged.push(file);
+        }
+    }
+    if archive.is_some() {
+        let mut file = Output::create(archive)?;
+        file.write(|out| npz::write(out, keys(ports).into_iter().zip(outputs)))?;
+        staged.push(file);
+    }
+    staged.into_iter().try_for_each(Output::finish)
+}
+
+/// The outputs' own names. A key is a path to whoever unpacks the archive, so if any name could
+/// choose a folder, or is used twice, all are numbered instead.
+pub fn keys(ports: &[Port]) -> Vec<String> {
+    let is_plain = |(position, Port { name, .. }): (usize, &Port)| {
+        (1..=200).contains(&name.len())
+            && !name.contains(|c: char| c.is_control() || "/\\".contains(c))
+            && ports[..position].iter().all(|earlier| earlier.name != *name)
+    };
+    if ports.iter().enumerate().all(is_plain) {
+        ports.iter().map(|port| port.name.clone()).collect()
     } else {
-        format!("the model takes {}", each.join(", "))
+        (0..ports.len()).map(numbered).collect()
     }
 }
 
-/// What to do in NumPy about the `error` in `inputs`, if it is one of the usual ones.
-pub fn fix(
-    signature: &Signature,
-    inputs: &[Tensor],
-    error: &RunError,
-    origin: Origin,
-) -> Option<String> {
-    let &RunError::Input { position, .. } = error else { return None };
-    let (port, array) = (&signature.inputs[position], &inputs[position]);
-    let verb = match origin {
-        Origin::Files => "save",
-        Origin::Python => "pass",
-    };
-    let sizes = array.shape();
-    if port.dtype != array.dtype() {
-        return Some(format!("{verb} the array as `array.astype({})`", numpy_name(port.dtype)));
-    }
-    if port.allows(sizes) {
-        return None;
-    }
-    if port.allows(&[&[1], sizes].concat()) {
-        return Some(format!("the array lacks the batch axis: {verb} it as `array[None]`"));
-    }
-    let fits_in_order = |order: &Vec<usize>| {
-        port.allows(&order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>())
-    };
-    let order = channel_moves(sizes.len()).into_iter().find(fits_in_order)?;
-    Some(format!("the channels are on the wrong axis: {verb} it as `array.transpose({order:?})`"))
+/// The value of `-o`.
+pub fn archive_path(text: &str) -> Result<PathBuf, &'static str> {
+    let refusal = "it must end in .npz; --output-dir writes .npy files";
+    names_archive(text).then(|| text.into()).ok_or(refusal)
 }
 
-/// The orders of axes that take channels-last to channels-first, and back.
-fn channel_moves(rank: usize) -> Vec<Vec<usize>> {
-    if rank < 3 {
-        return Vec::new();
-    }
-    let to_first = [0, rank - 1].into_iter().chain(1..rank - 1);
-    let to_last = [0].into_iter().chain(2..rank).chain([1]);
-    vec![to_first.collect(), to_last.collect()]
-}
-
-/// What NumPy calls `dtype`.
-fn numpy_name(dtype: DType) -> String {
-    match dtype.name().split_at(1) {
-        ("f", bits) => format!("np.float{bits}"),
-        ("i", bits) => format!("np.int{bits}"),
-        ("u", bits) => format!("np.uint{bits}"),
-        _ if dtype == DType::Bool => "bool".into(),
-        _ => "ml_dtypes.bfloat16".into(),
-    }
+fn names_archive(text: &str) -> bool {
+    text.to_ascii_lowercase().ends_with(".npz")
 }

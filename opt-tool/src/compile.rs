@@ -1,22 +1,19 @@
 //! `rt-compile`.
 
-pub mod library;
-mod toolchain;
-
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, ValueEnum};
-use rt_ir::{Diagnostic, Module, Result};
-use rt_lowering::{Stage, llvm};
+use rt_ir::{Diagnostic, Result};
 
-use self::library::{Library, Linkage};
+use crate::arguments;
 use crate::flags::CommonFlags;
-use crate::output::{Output, is_same_file};
-use crate::progress::Progress;
-use crate::session::{Outcome, Session};
-use crate::{Toolkit, arguments, scratch};
+use crate::session::Session;
+use crate::status::Outcome;
+use rt_compiler::Toolkit;
+use rt_compiler::files::{Output, is_same_file};
+use rt_compiler::{Extensions, Library, Linkage, Listener, Model};
 
 /// Compiles a model to a library with a C header. The library needs only libc, libm and pthreads.
 #[derive(Parser, Debug)]
@@ -58,18 +55,18 @@ enum Emit {
     Llvm,
 }
 
-type Printer = fn(&Module) -> Result<String, Vec<Diagnostic>>;
+type Printer = fn(Model, &mut Extensions, &mut dyn Listener) -> rt_compiler::Result<String>;
 
 /// Runs `rt-compile` with the dialects and passes of `toolkit`. The first argument is the tool's
 /// name.
 pub fn compile_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    arguments::with_flags(CompileFlags::command(), arguments, |flags: CompileFlags, _| {
+    arguments::with_flags(CompileFlags::command(), toolkit, arguments, |flags: CompileFlags, _| {
         Session::run(toolkit, &flags.common, |session| {
-            match choose_output(&flags).map_err(|error| session.misused(&error))? {
+            match choose_output(&flags).map_err(|error| session.misused(error))? {
                 Emit::Shared => write_library(session, &flags, Linkage::Shared),
                 Emit::Static => write_library(session, &flags, Linkage::Static),
-                Emit::Asm => write_text(session, &flags, llvm::print_assembly),
-                Emit::Llvm => write_text(session, &flags, llvm::print),
+                Emit::Asm => write_text(session, &flags, Model::assembly),
+                Emit::Llvm => write_text(session, &flags, Model::llvm_ir),
             }
         })
     })
@@ -78,7 +75,7 @@ pub fn compile_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsStr
 fn choose_output(flags: &CompileFlags) -> Result<Emit> {
     let path = flags.output_file.as_deref().unwrap_or(Path::new("-"));
     if flags.header.as_deref().into_iter().chain([path]).any(|it| is_same_file(it, &flags.model)) {
-        return Err(library::misuse("the output would replace the model"));
+        return Err(misuse("the output would replace the model"));
     }
     let implied = match (Linkage::of(path), path.extension().and_then(|it| it.to_str())) {
         (Some(Linkage::Shared), _) => Some(Emit::Shared),
@@ -88,7 +85,7 @@ fn choose_output(flags: &CompileFlags) -> Result<Emit> {
         _ => None,
     };
     flags.emit.or(implied).ok_or_else(|| {
-        library::misuse(format!("the name `{}` does not say what to write", path.display()))
+        misuse(format!("the name `{}` does not say what to write", path.display()))
             .with_help("end it in .so, .a, .s or .ll, or add --emit")
     })
 }
@@ -96,43 +93,31 @@ fn choose_output(flags: &CompileFlags) -> Result<Emit> {
 fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) -> Outcome {
     let path = flags.output_file.as_deref().unwrap_or(Path::new("-"));
     let library = Library::new(path, linkage, flags.name.as_deref(), flags.header.as_deref());
-    let library = library.map_err(|error| session.misused(&error))?;
-    let mut module = load(session, flags)?;
-    let pending = session.check(library.prepare(&module, flags.cc.as_deref()))?;
-    session.lower(&mut module, Stage::Vector)?;
-    session.check_accesses(&mut module)?;
-    let objects = session.timed("LLVM", |_| {
-        Progress::generating_code(Default::default(), |options| pending.compile(&module, options))
-    });
-    let objects = objects.map_err(|errors| session.refuse(errors))?;
-    let linked = session.timed("Linking", |_| {
-        let _progress = Progress::start("linking");
-        scratch::remove_on_signals()?;
-        pending.link(&objects)
-    });
-    session.check(linked)
+    let library =
+        library.map_err(|error| session.misused(error))?.with_c_compiler(flags.cc.as_deref());
+    let model = load(session, flags)?;
+    session.check(rt_compiler::files::remove_on_signals())?;
+    let written = model.write_library_with(&library, &mut session.extensions, &mut session.watcher);
+    session.check(written)
 }
 
 fn write_text(session: &mut Session, flags: &CompileFlags, print: Printer) -> Outcome {
     if flags.name.is_some() || flags.header.is_some() || flags.cc.is_some() {
-        return Err(
-            session.misused(&library::misuse("only a library has --name, --header or --cc"))
-        );
+        return Err(session.misused(misuse("only a library has --name, --header or --cc")));
     }
-    let mut module = load(session, flags)?;
-    session.check(library::require_cpu(&module))?;
+    let model = load(session, flags)?;
     let mut output = session.check(Output::create(flags.output_file.as_deref()))?;
-    session.lower(&mut module, Stage::Vector)?;
-    session.check_accesses(&mut module)?;
-    let text = session.timed("LLVM", |_| {
-        let _progress = Progress::start("generating code");
-        print(&module)
-    });
-    let text = text.map_err(|errors| session.refuse(errors))?;
-    session.check(output.write(|out| out.write_all(text.as_bytes())).and_then(|()| output.finish()))
+    let text = print(model, &mut session.extensions, &mut session.watcher);
+    let text = session.check(text)?;
+    session.check(output.write(|out| out.write_all(text.as_bytes())))?;
+    session.check(output.finish())
 }
 
-fn load(session: &mut Session, flags: &CompileFlags) -> Outcome<Module> {
-    let request = session.open(&flags.model)?;
-    session.load(request)
+fn load(session: &mut Session, flags: &CompileFlags) -> Outcome<Model> {
+    let input = session.open(&flags.model)?;
+    session.load(input)
+}
+
+fn misuse(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("link::usage", message)
 }

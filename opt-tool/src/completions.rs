@@ -5,9 +5,11 @@ use std::process::ExitCode;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
+use rt_compiler::Toolkit;
 use rt_lowering::Target;
 
-use crate::output::{to_stderr, write_whole};
+use crate::progress::to_stderr;
+use rt_compiler::files::write_whole;
 
 const FLAG: &str = "completions";
 
@@ -18,12 +20,16 @@ pub fn add_flag(command: Command) -> Command {
 }
 
 /// Prints the script if it was asked for, and then gives the exit status.
-pub fn print_if_asked(command: &Command, matches: &ArgMatches) -> Option<ExitCode> {
+pub fn print_if_asked(
+    command: &Command,
+    toolkit: &Toolkit,
+    matches: &ArgMatches,
+) -> Option<ExitCode> {
     let &shell = matches.get_one::<Shell>(FLAG)?;
-    let targets = PossibleValuesParser::new(Target::all().map(|target| target.name));
-    let offer_targets = |flag: Arg| match flag.get_id() == "target" {
-        true => flag.value_parser(targets.clone()),
-        false => flag,
+    let targets =
+        PossibleValuesParser::new(Target::all(&toolkit.dialects).map(|target| target.name()));
+    let offer_targets = |flag: Arg| {
+        if flag.get_id() == "target" { flag.value_parser(targets.clone()) } else { flag }
     };
     // The generator panics if it cannot write.
     let mut script = Vec::new();

@@ -9,8 +9,10 @@ mod picture;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
+use crate::wording::as_flags;
+use rt_compiler::Model;
 use rt_ir::{Diagnostic, Module, Source};
-use rt_lowering::{Gpu, Stage};
+use rt_lowering::Stage;
 use rt_passes::{PassReport, PassRun};
 use serde_json::{Value as Json, json};
 
@@ -22,19 +24,19 @@ pub struct Recorder {
     origins: Origins,
     /// The input, and then the IR after each step that changed it.
     listings: Vec<Listing>,
-    steps: Vec<Step>,
+    steps: Vec<RecordedPass>,
     /// The step whose result has not been recorded yet.
-    running: Option<Step>,
+    running: Option<RecordedPass>,
     errors: Vec<String>,
 }
 
 /// A pass on the whole module, or a nested pipeline. The passes of the latter take turns on each
 /// function, so there is no moment at which only one of them has run.
 #[derive(Default)]
-struct Step {
+struct RecordedPass {
     /// Which pipeline it is in, and where.
     place: (usize, usize),
-    passes: Vec<&'static str>,
+    passes: Vec<String>,
     time: Duration,
     has_failed: bool,
     counts: Vec<(&'static str, usize)>,
@@ -55,14 +57,14 @@ impl Recorder {
         let place = (pipeline, run.path[0]);
         if self.running.as_ref().is_none_or(|step| step.place != place) {
             self.close_step(module);
-            self.running = Some(Step { place, ..Step::default() });
+            self.running = Some(RecordedPass { place, ..RecordedPass::default() });
         }
     }
 
     pub fn after(&mut self, run: &PassRun, report: &PassReport) {
         let step = self.running.as_mut().expect("`before` started it");
-        if !step.passes.contains(&run.info.name) {
-            step.passes.push(run.info.name);
+        if step.passes.iter().all(|name| name != run.info.name) {
+            step.passes.push(run.info.name.to_owned());
         }
         step.time += report.time;
         step.has_failed |= report.has_failed;
@@ -79,14 +81,15 @@ impl Recorder {
     }
 
     pub fn add_error(&mut self, error: &Diagnostic, source: Option<&Source>) {
-        self.errors.push(error.render(source, false));
+        self.errors.push(error.clone().worded(as_flags).render(source, false));
     }
 
-    /// Writes the page. `module` is what the last pass left, whether or not that failed.
-    pub fn write(mut self, module: &Module, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes the page. `model` is what the last pass left, whether or not that failed.
+    pub fn write(mut self, model: &Model, out: &mut dyn Write) -> io::Result<()> {
+        let module = model.module();
         self.close_step(module);
         if self.errors.is_empty() && Stage::of(module) == Stage::Vector {
-            self.translate(module);
+            self.translate(model);
         }
         // A stage is drawn as it was left, and the input as it came.
         let is_drawn = |index: usize| {
@@ -112,33 +115,38 @@ impl Recorder {
         }
     }
 
-    fn add_step(&mut self, step: Step, result: Option<Listing>) {
+    fn add_step(&mut self, step: RecordedPass, result: Option<Listing>) {
         let before = self.listings.len() - 1;
         self.listings.extend(result.filter(|it| !it.is_like(&self.listings[before])));
-        self.steps.push(Step { listings: [before, self.listings.len() - 1], ..step });
+        self.steps.push(RecordedPass { listings: [before, self.listings.len() - 1], ..step });
     }
 
     /// Adds the step that leaves MLIR.
-    fn translate(&mut self, module: &Module) {
+    fn translate(&mut self, model: &Model) {
+        let module = model.module();
+        let backend = model.target().and_then(|target| model.toolkit().default_backend(&target));
+        let Ok(backend) = backend else { return };
         let start = Instant::now();
-        let (stage, name, text) = match Gpu::of(module) {
-            Some(_) => (
-                "opencl",
-                "translation to OpenCL C",
-                rt_opencl::print(module).map_err(|it| vec![it]),
-            ),
-            None => ("llvm", "translation to LLVM IR", rt_lowering::llvm::print(module)),
-        };
-        let (time, has_failed) = (start.elapsed(), text.is_err());
-        for error in text.as_ref().err().into_iter().flatten() {
-            self.add_error(error, module.source().map(AsRef::as_ref));
+        let Some(code) = backend.source(module) else { return };
+        let mut step = RecordedPass { time: start.elapsed(), ..RecordedPass::default() };
+        match code {
+            Ok(code) => {
+                step.passes.push(format!("translation to {}", code.language));
+                let listing =
+                    Listing::of_code(backend.name(), &code.text, module, &mut self.origins);
+                self.add_step(step, Some(listing));
+            }
+            Err(errors) => {
+                for error in &errors {
+                    self.add_error(error, module.source().map(AsRef::as_ref));
+                }
+                step.passes.push(format!("translation by {}", backend.title()));
+                self.add_step(RecordedPass { has_failed: true, ..step }, None);
+            }
         }
-        let listing =
-            text.ok().map(|text| Listing::of_code(stage, &text, module, &mut self.origins));
-        self.add_step(Step { passes: vec![name], time, has_failed, ..Step::default() }, listing);
     }
 
-    fn describe(&self, step: &Step) -> Json {
+    fn describe(&self, step: &RecordedPass) -> Json {
         let [before, after] = step.listings.map(|index| &self.listings[index].lines);
         json!({
             "name": step.passes.join(", "),

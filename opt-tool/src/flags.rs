@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args};
-use rt_ir::Expr;
+use crate::values::input_shape;
+use clap::{ArgAction, Args, Command};
+use rt_compiler::{LoadOptions, Toolkit};
+use rt_ir::{Expr, Registry};
 use rt_lowering::Target;
 use rt_parser::PrintOptions;
 
-use crate::extensions::ExtensionFlags;
+use crate::pass_flags::ExtensionFlags;
 use crate::report::DiagnosticFlags;
 use crate::semantics::SemanticsFlags;
 
-/// Everything that a [`Session`](crate::session::Session) needs. A tool adds `MODEL` itself.
+/// Everything that a session needs. A tool adds `MODEL` itself.
 #[derive(Args, Clone, Debug)]
 pub struct CommonFlags {
     #[command(flatten)]
@@ -38,7 +40,7 @@ pub struct ModelFlags {
     #[arg(long = "output", value_name = "NAME", num_args = 1..)]
     pub outputs: Vec<String>,
     /// The machine to compile for: host, x86-64-v3, x86-64-v4, aarch64...
-    #[arg(long, value_name = "NAME", value_parser = target)]
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| target(name, &Registry::default()))]
     pub target: Option<Target>,
     /// Keep ops, types and attributes that rt does not define, as opaque ones
     #[arg(long)]
@@ -141,65 +143,35 @@ pub struct WatchFlags {
     mlir_disable_threading: bool,
 }
 
-fn target(name: &str) -> Result<Target, String> {
-    Target::named(name)
-        .map_err(|error| [&[error.message().to_owned()], error.help()].concat().join("; "))
-}
-
-/// `NAME=1x3xHxW`. The name may itself contain `=`, and a scalar has no sizes.
-fn input_shape(text: &str) -> Result<(String, Vec<Expr>), String> {
-    let (name, sizes) = text.rsplit_once('=').ok_or("write it as NAME=1x3x224x224")?;
-    let has_brackets = sizes.trim().starts_with(['[', '(']);
-    let sizes = sizes.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).trim();
-    // `[max_len]` is one name, and `[Nx3]` and `[HxW]` are two sizes.
-    let is_short = |size: &str| size.len() == 1 || size == "None" || size.parse::<i64>().is_ok();
-    let is_name = has_brackets && !sizes.split(['x', '×']).map(str::trim).any(is_short);
-    let each: Vec<_> = if sizes.contains(',') {
-        sizes.split_terminator(',').collect()
-    } else if sizes.contains(['x', '×']) && !is_name {
-        sizes.split(['x', '×']).collect()
-    } else {
-        sizes.split_whitespace().collect()
-    };
-    let shape = each.into_iter().map(|size| extent(size.trim()));
-    Ok((name.to_owned(), shape.collect::<Result<_, _>>()?))
-}
-
-fn extent(size: &str) -> Result<Expr, String> {
-    let is_name = size.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && size.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    match size.parse::<i64>() {
-        Ok(number @ 0..) => Ok(number.into()),
-        Ok(-1) => Ok(Expr::UNKNOWN),
-        // Keras prints `None` for each open size, and they need not be equal.
-        Err(_) if matches!(size, "?" | "None") => Ok(Expr::UNKNOWN),
-        Err(_) if is_name => Ok(Expr::symbol(size)),
-        _ => Err(format!(
-            "`{size}` is not a size, a name or `?`. If a name has an `x` in it, separate with commas"
-        )),
+impl ModelFlags {
+    pub fn load_options(&self) -> LoadOptions {
+        let mut options = LoadOptions::default();
+        options.input_shapes = self.input_shapes.clone();
+        options.outputs = self.outputs.clone();
+        options.target = self.target.clone();
+        options.allow_unregistered = self.allow_unregistered_dialect;
+        options
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// `command`, whose flags take the targets, back ends and optimisations of `toolkit`.
+pub fn for_toolkit(command: Command, toolkit: &Toolkit) -> Command {
+    command.mut_args(|flag| match flag.get_long() {
+        Some("target") => {
+            let registry = toolkit.dialects.clone();
+            flag.value_parser(move |name: &str| target(name, &registry))
+        }
+        Some("backend") => {
+            flag.value_parser(toolkit.backends.iter().map(|it| it.name()).collect::<Vec<_>>())
+        }
+        Some("skip-pass") => flag.value_parser(toolkit.pipeline.optimisations()),
+        _ => flag,
+    })
+}
 
-    #[test]
-    fn an_input_shape_has_numbers_names_and_unknowns() {
-        let read = |text| input_shape(text).map(|(name, shape)| format!("{name} {shape:?}"));
-        assert_eq!(read("a/b:0=Nx3x?x-1").unwrap(), "a/b:0 [N, 3, ?, ?]");
-        assert_eq!(read("a=b=[1, max_len]").unwrap(), "a=b [1, max_len]");
-        assert_eq!(read("a=[max_len]").unwrap(), "a [max_len]");
-        assert_eq!(read("a=[Nx3]").unwrap(), "a [N, 3]");
-        assert_eq!(read("a=(Hx?)").unwrap(), "a [H, ?]");
-        assert_eq!(read("scalar=").unwrap(), "scalar []");
-        for typed in ["a=1,3", "a=[1, 3]", "a=(1, 3,)", "a=[ 1 3]", "a=1 x 3", "a=1×3"] {
-            assert_eq!(read(typed).unwrap(), "a [1, 3]");
-        }
-        assert_eq!(read("a=(None, None, 3)").unwrap(), "a [?, ?, 3]");
-        assert_eq!(read("a=(5,)").unwrap(), "a [5]");
-        for bad in ["1x3", "a=1xx3", "a=1,,3", "a=-2", "a=1.5", "a=99999999999999999999"] {
-            assert!(read(bad).is_err(), "{bad}");
-        }
-    }
+fn target(name: &str, registry: &Registry) -> Result<Target, String> {
+    Target::named(name, registry).map_err(|error| {
+        let help = error.help().iter().map(|advice| format!("; {advice}"));
+        error.message().to_owned() + &help.collect::<String>()
+    })
 }

@@ -9,7 +9,6 @@ use rt_ir::{Diagnostic, Module, Result};
 use rt_passes::{PassReport, PassRun};
 
 use self::dumps::Dumps;
-pub use self::dumps::fingerprint;
 use crate::flags::{CommonFlags, WatchFlags};
 use crate::semantics::Semantics;
 
@@ -93,9 +92,10 @@ impl<'a> Instruments<'a> {
         }
         self.add_time("Verifier", report.verifier_time);
         let sizes = [("ops before", self.ops_before), ("ops after", module.walk(run.op).len())];
-        let name = match run.op == module.root() {
-            true => run.info.name.to_owned(),
-            false => format!("{} (on {})", run.info.name, module.op_name(run.op)),
+        let name = if run.op == module.root() {
+            run.info.name.to_owned()
+        } else {
+            format!("{} (on {})", run.info.name, module.op_name(run.op))
         };
         let row = self.row(&name, Some((self.pipelines, run.path.to_vec())));
         row.time += report.time;
@@ -114,7 +114,7 @@ impl<'a> Instruments<'a> {
 
     /// The reports that were asked for.
     pub fn reports(&self) -> String {
-        let statistics = self.flags.statistics.then(|| self.statistics());
+        let statistics = if self.flags.statistics { Some(self.statistics()) } else { None };
         statistics.into_iter().chain(self.flags.timing.then(|| self.timing())).collect()
     }
 

@@ -15,53 +15,32 @@ mod arrays;
 mod compile;
 mod completions;
 mod crash;
-#[doc(hidden)]
-pub mod embed;
 mod explorer;
-mod extensions;
+mod fingerprint;
 mod flags;
 mod instruments;
-mod load;
 #[expect(unsafe_code, reason = "is an allocator, and exits without allocating")]
 mod memory;
 mod opt;
-mod output;
+mod pass_flags;
 mod progress;
+mod random;
 mod reduce;
 mod report;
 mod reproducer;
 mod run;
-mod scratch;
 mod semantics;
 mod session;
+mod status;
 mod tools;
-mod weights_file;
-
-use rt_ir::Registry;
-use rt_passes::{ExtensionPoint, PassInfo};
+mod values;
+mod watcher;
+mod wording;
 
 pub use compile::compile_main;
 pub use memory::Allocator;
 pub use opt::opt_main;
 pub use reduce::reduce_main;
+pub use rt_compiler::Toolkit;
 pub use run::run_main;
 pub use tools::main;
-
-/// The dialects and passes that a tool knows. The default has all the built-in ones.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Toolkit {
-    /// The dialects that can be read.
-    pub dialects: Registry,
-    /// The passes that can be run. Each is a flag of `rt-opt`.
-    pub passes: Vec<&'static PassInfo>,
-    /// Those that join the default pipeline, and where.
-    placed: Vec<(ExtensionPoint, &'static PassInfo)>,
-}
-
-impl Default for Toolkit {
-    fn default() -> Toolkit {
-        let passes = [rt_passes::PASSES, rt_lowering::PASSES, &[&rt_upstream::PASS]].concat();
-        Toolkit { dialects: rt_dialects::registry(), passes, placed: Vec::new() }
-    }
-}

@@ -1,6 +1,6 @@
 //! Running out of memory is a diagnostic and status 1, wherever it happens.
 //!
-//! The memory for a tensor is refused by [`OutOfMemory`], which unwinds. Rust's collections and
+//! The memory for a tensor is refused by [`rt_runtime::OutOfMemory`], which unwinds. Rust's collections and
 //! LLVM cannot unwind, and would abort; for those the process ends on the spot, with a message that
 //! was written beforehand.
 
@@ -8,30 +8,22 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, ErrorKind};
 use std::sync::{Mutex, Once, OnceLock};
 
+use rt_compiler::Error;
 use rt_ir::Diagnostic;
-use rt_runtime::OutOfMemory;
 
-use crate::session::Stop;
-
-const CODE: &str = "limit::memory";
-const HELP: &str = "the whole model must fit in memory; free some, or raise the limits that \
-                    `ulimit -a` shows";
+use crate::status::Stop;
 
 /// The diagnostic, as the flags ask for it to be printed.
 static LAST_WORDS: OnceLock<String> = OnceLock::new();
-
-pub fn diagnostic(error: OutOfMemory) -> Diagnostic {
-    Diagnostic::error(CODE, error.to_string()).with_help(HELP)
-}
 
 /// From now on, a lack of memory that cannot unwind ends the process. `render` gives the text that
 /// is then printed.
 pub fn exit_when_exhausted(render: impl FnOnce(&Diagnostic) -> String) {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
-        let error = Diagnostic::error(CODE, "out of memory").with_help(HELP);
-        _ = LAST_WORDS.set(render(&error));
-        rt_lowering::llvm::on_out_of_memory(exit);
+        let error = Error::out_of_memory("out of memory");
+        _ = LAST_WORDS.set(render(&error.diagnostics()[0]));
+        rt_compiler::llvm::on_out_of_memory(exit);
         // SAFETY: the handler only makes calls that are safe in one, and only ends the process.
         unsafe { libc::signal(libc::SIGABRT, on_abort as *const () as libc::sighandler_t) };
         // The standard library panics when it cannot map a new thread's signal stack.

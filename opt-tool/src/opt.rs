@@ -2,7 +2,6 @@
 
 mod actions;
 mod expectations;
-mod kernels;
 mod listing;
 mod roundtrip;
 mod split;
@@ -21,11 +20,14 @@ use rt_lowering::Stage;
 use self::actions::{Action, Plan};
 use crate::explorer::Recorder;
 use crate::flags::CommonFlags;
-use crate::load::Request;
-use crate::output::{Output, folder_of, is_same_file, write_whole};
 use crate::semantics::sample::SampleFlags;
-use crate::session::{Outcome, Session, Stop};
-use crate::{Toolkit, arguments, reproducer, weights_file};
+use crate::session::Session;
+use crate::status::{Outcome, Stop};
+use crate::{arguments, reproducer};
+use rt_compiler::Toolkit;
+use rt_compiler::files::{Output, folder_of, is_same_file, write_whole};
+use rt_compiler::{Input, Model, Target, weights_file};
+use rt_import::ModelFile;
 
 /// Reads a model or MLIR text, runs passes in the order of their flags, and prints the result.
 #[derive(Parser, Debug)]
@@ -109,7 +111,7 @@ struct TestingFlags {
 /// Runs `rt-opt` with the dialects and passes of `toolkit`. The first argument is the tool's name.
 pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let command = actions::add_flags(OptFlags::command(), toolkit);
-    arguments::with_flags(command, arguments, |flags: OptFlags, matches| {
+    arguments::with_flags(command, toolkit, arguments, |flags: OptFlags, matches| {
         Session::run(toolkit, &flags.common, |session| {
             if let Some(listing) = listing(session, &flags)? {
                 return session.check(write_whole(flags.output_file.as_deref(), |out| {
@@ -120,12 +122,12 @@ pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>
             if plan.emits_llvm && (flags.has_question() || flags.weights_file.is_some()) {
                 let message =
                     "--lower-to=llvm prints LLVM IR, which takes the place of any other output";
-                return Err(session.misused(&Diagnostic::error("file::usage", message)));
+                return Err(session.misused(Diagnostic::error("file::usage", message)));
             }
-            flags.sample.use_for_semantics(session)?;
-            let request = open(session, &flags)?;
+            read_sample(session, &flags.sample)?;
+            let input = open(session, &flags)?;
             let output = session.check(Output::create(flags.output_file.as_deref()))?;
-            Opt { session, flags: &flags, plan, output }.run(request)
+            Opt { session, flags: &flags, plan, output }.run(input)
         })
     })
 }
@@ -134,19 +136,36 @@ fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
     let toolkit = session.toolkit;
     Ok(match &flags.reference {
         Some(topic) => {
-            Some(listing::reference(toolkit, topic).map_err(|error| session.misused(&error))?)
+            Some(listing::reference(toolkit, topic).map_err(|error| session.misused(error))?)
         }
         None if flags.list_passes => Some(listing::passes(toolkit)),
-        None => flags.show_dialects.then(|| listing::dialects(toolkit)),
+        None => {
+            if flags.show_dialects {
+                Some(listing::dialects(toolkit))
+            } else {
+                None
+            }
+        }
     })
 }
 
-fn open(session: &mut Session, flags: &OptFlags) -> Outcome<Request> {
-    check_files(flags).map_err(|error| session.misused(&error))?;
+/// Hands the inputs to `--verify-semantics`, without which they would be ignored.
+fn read_sample(session: &mut Session, flags: &SampleFlags) -> Outcome {
+    if flags.is_given() && !session.watcher.instruments.semantics.is_on() {
+        let error =
+            Diagnostic::error("file::usage", "--input and --seed are for --verify-semantics");
+        return Err(session.misused(error.with_help("rt-run runs a model")));
+    }
+    session.watcher.instruments.semantics.sample = session.check(flags.read())?;
+    Ok(())
+}
+
+fn open(session: &mut Session, flags: &OptFlags) -> Outcome<Input> {
+    check_files(flags, session.toolkit).map_err(|error| session.misused(error))?;
     session.open(flags.model.as_deref().unwrap_or(Path::new("-")))
 }
 
-fn check_files(flags: &OptFlags) -> rt_ir::Result<()> {
+fn check_files(flags: &OptFlags, toolkit: &Toolkit) -> rt_ir::Result<()> {
     let misuse = |message: &str| Diagnostic::error("file::usage", message);
     let OptFlags { model, output_file, weights_file, report, .. } = flags;
     if model.is_none() && io::stdin().is_terminal() {
@@ -165,7 +184,8 @@ fn check_files(flags: &OptFlags) -> rt_ir::Result<()> {
     if is_taken(report) || clash(report, weights_file) {
         return Err(misuse("--report needs a file of its own"));
     }
-    if clash(output_file, model) && model.as_deref().is_some_and(rt_import::is_model) {
+    let is_imported = |path| toolkit.importer(&ModelFile::at(path)).is_some();
+    if clash(output_file, model) && model.as_deref().is_some_and(is_imported) {
         return Err(misuse("the output would replace the model")
             .with_help("rt-opt writes MLIR text, so only a text can be changed in place"));
     }
@@ -174,15 +194,15 @@ fn check_files(flags: &OptFlags) -> rt_ir::Result<()> {
 
 struct Opt<'s, 'a> {
     session: &'s mut Session<'a>,
-    flags: &'a OptFlags,
+    flags: &'s OptFlags,
     plan: Plan,
     output: Output,
 }
 
 impl Opt<'_, '_> {
-    fn run(mut self, request: Request) -> Outcome {
+    fn run(mut self, input: Input) -> Outcome {
         let testing = &self.flags.testing;
-        let parts = split::parts(request, testing.split_input_file.as_deref());
+        let parts = split::parts(input, testing.split_input_file.as_deref());
         let mut outcome = Ok(());
         for (position, part) in parts.into_iter().enumerate() {
             if position > 0 && !testing.output_split_marker.is_empty() {
@@ -198,70 +218,84 @@ impl Opt<'_, '_> {
         outcome.and_then(|()| self.session.check(self.output.finish()))
     }
 
-    fn expecting_diagnostics(&mut self, part: Request, is_strict: bool) -> Outcome {
-        let (source, range) = (part.source(), part.range.clone());
-        self.session.held = Some(Vec::new());
+    fn expecting_diagnostics(&mut self, part: Input, is_strict: bool) -> Outcome {
+        let source = part.source().cloned();
+        let range = part.range();
+        self.session.watcher.held = Some(Vec::new());
         let outcome = self.process(part);
-        let found = self.session.held.take().unwrap_or_default();
+        let found = self.session.watcher.held.take().unwrap_or_default();
         if outcome == Err(Stop::Usage) {
             return outcome;
         }
-        let source = source.or_else(|| self.session.source.clone());
+        let source = source.or_else(|| self.session.watcher.source.clone());
         let surprises = expectations::compare(source.as_deref(), range, found, is_strict);
-        self.session.source = source;
+        self.session.watcher.source = source;
         if surprises.is_empty() { Ok(()) } else { Err(self.session.refuse(surprises)) }
     }
 
-    fn process(&mut self, part: Request) -> Outcome {
+    fn process(&mut self, part: Input) -> Outcome {
         let session = &mut *self.session;
-        let mut module = session.load(part)?;
+        let mut model = session.load(part)?;
         if self.flags.emit.is_some() {
-            kernels::aim_at_gpu(session, &mut module)?;
+            session.check(target_a_gpu(&mut model))?;
         }
         let checks_roundtrip = self.flags.testing.verify_roundtrip;
         if checks_roundtrip {
-            roundtrip::check(session, &module)?;
+            roundtrip::check(session, model.module())?;
         }
         match &self.flags.report {
-            Some(path) => {
-                transform_with_report(session, self.flags, &self.plan, &mut module, path)?
-            }
-            None => transform(session, self.flags, &self.plan, &mut module)?,
+            Some(path) => transform_with_report(session, self.flags, &self.plan, &mut model, path)?,
+            None => transform(session, self.flags, &self.plan, &mut model)?,
         }
-        if checks_roundtrip && !session.started.is_empty() {
-            roundtrip::check(session, &module)?;
+        if checks_roundtrip && !session.watcher.started_passes().is_empty() {
+            roundtrip::check(session, model.module())?;
         }
         if self.flags.wants_only_report() {
             return Ok(());
         }
-        if self.flags.emit.is_some() {
-            return kernels::write(session, module, &mut self.output);
-        }
-        if self.plan.emits_llvm {
-            session.check_accesses(&mut module)?;
-            let text = session.timed("LLVM", |_| rt_lowering::llvm::print(&module));
-            let text = text.map_err(|errors| session.refuse(errors))?;
+        if self.flags.emit.is_some() || self.plan.emits_llvm {
+            let (extensions, watcher) = (&mut session.extensions, &mut session.watcher);
+            let text = if self.plan.emits_llvm {
+                model.llvm_ir(extensions, watcher)
+            } else {
+                model.source_code(extensions, watcher).map(|code| code.text)
+            };
+            let text = session.check(text)?;
             return session.check(self.output.write(|out| out.write_all(text.as_bytes())));
         }
-        let written = session.timed("Output", |_| write(&mut self.output, self.flags, module));
+        let written =
+            session.timed("Output", |_| write(&mut self.output, self.flags, model.into_module()));
         self.session.check(written)
     }
 }
 
-fn transform(session: &mut Session, flags: &OptFlags, plan: &Plan, module: &mut Module) -> Outcome {
+/// Makes `opencl` the target, unless the flags or the module name one.
+fn target_a_gpu(model: &mut Model) -> rt_compiler::Result<()> {
+    if Target::recorded_name(model.module()).is_none() {
+        Target::named("opencl", &model.toolkit().dialects)?.record(model.module_mut());
+    }
+    match model.target()? {
+        Target::Gpu(_) => Ok(()),
+        other => {
+            Err(other.wrong_kind("--emit=opencl", "GPU").with_help("use --target opencl").into())
+        }
+    }
+}
+
+fn transform(session: &mut Session, flags: &OptFlags, plan: &Plan, model: &mut Model) -> Outcome {
     if flags.testing.run_reproducer {
-        let text = session.check(reproducer::take_pipeline(module))?;
+        let text = session.check(reproducer::take_pipeline(model.module_mut()))?;
         let pipeline = session.pipeline(&text).map_err(|_| Stop::Refused)?;
-        session.run_passes(&pipeline, module)?;
+        session.run_passes(&pipeline, model)?;
     }
     for action in &plan.actions {
         match action {
-            Action::Run(pipeline) => session.run_passes(pipeline, module)?,
-            Action::Lower(stage) => session.lower(module, *stage)?,
+            Action::Run(pipeline) => session.run_passes(pipeline, model)?,
+            Action::Lower(stage) => session.lower(model, *stage)?,
         }
     }
-    if !session.started.is_empty() && !session.flags.watch.verify_each {
-        rt_ir::verify(module).map_err(|errors| session.refuse(errors))?;
+    if !session.watcher.started_passes().is_empty() && !session.flags.watch.verify_each {
+        session.check(rt_ir::verify(model.module()))?;
     }
     Ok(())
 }
@@ -271,25 +305,26 @@ fn transform_with_report(
     session: &mut Session,
     flags: &OptFlags,
     plan: &Plan,
-    module: &mut Module,
+    model: &mut Model,
     path: &Path,
 ) -> Outcome {
     let mut page = session.check(Output::create(Some(path)))?;
     let name = flags.model.as_deref().and_then(Path::file_name).filter(|name| *name != "-");
     let title = name.map_or("standard input".into(), |name| name.to_string_lossy().into_owned());
-    session.recorder = Some(Recorder::new(title, module));
-    let outcome = match plan.actions.is_empty() && !flags.testing.run_reproducer {
-        true => session.lower(module, Stage::Vector),
-        false => transform(session, flags, plan, module),
+    session.watcher.recorder = Some(Recorder::new(title, model.module()));
+    let outcome = if plan.actions.is_empty() && !flags.testing.run_reproducer {
+        session.lower(model, Stage::Vector)
+    } else {
+        transform(session, flags, plan, model)
     };
-    let recorder = session.recorder.take().expect("it was set above");
-    let written = session.timed("Report", |_| page.write(|out| recorder.write(module, out)));
+    let recorder = session.watcher.recorder.take().expect("it was set above");
+    let written = session.timed("Report", |_| page.write(|out| recorder.write(model, out)));
     session.check(written.and_then(|()| page.finish())).and(outcome)
 }
 
 fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Result<()> {
     if flags.summary || !flags.explain_shape.is_empty() {
-        let summary = flags.summary.then(|| summary::summary(&module));
+        let summary = if flags.summary { Some(summary::summary(&module)) } else { None };
         let shapes = flags.explain_shape.iter().map(|name| explain_shape(&module, name));
         let reports = summary.into_iter().chain(shapes).collect::<rt_ir::Result<Vec<_>>>()?;
         return output.write(|out| out.write_all(reports.join("\n").as_bytes()));

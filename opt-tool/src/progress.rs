@@ -1,13 +1,13 @@
 //! One line on a terminal that says what a long compilation is doing.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use rt_lowering::llvm;
+use rt_lowering::backend;
 
 /// A compilation that is over sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -52,23 +52,16 @@ impl Progress {
         Progress(ticker.ok().map(|ticker| Ticking { bar, running, ticker }))
     }
 
-    /// Runs `compile` with these `options`, and a bar of the units that it has finished.
-    pub fn generating_code<T>(
-        options: llvm::Options,
-        compile: impl FnOnce(llvm::Options) -> T,
-    ) -> T {
-        let progress = Progress::start("generating code");
-        let Some(Ticking { bar, .. }) = &progress.0 else { return compile(options) };
-        let count = |finished: usize, total: usize| {
+    /// A function that turns the line into a bar of finished units, if there is a line.
+    pub fn counter(&self) -> Option<backend::Progress> {
+        let bar = self.0.as_ref()?.bar.clone();
+        Some(Arc::new(move |finished: usize, total: usize| {
             bar.set_style(style("{spinner} {elapsed:>3} {msg} {bar:24} {pos}/{len}"));
             bar.update(|state| {
                 state.set_len(total as u64);
                 state.set_pos(state.pos().max(finished as u64));
             });
-        };
-        let mut options = options;
-        options.progress = Some(&count);
-        compile(options)
+        }))
     }
 
     pub fn rename(&self, work: &str) {
@@ -88,8 +81,10 @@ impl Drop for Progress {
     }
 }
 
-/// Lets `print` write to the terminal while the line is out of the way.
-pub fn suspended(print: impl FnOnce()) {
+/// Writes `text` while the line is out of the way. Unlike `eprint!`, this does not panic when
+/// standard error is closed.
+pub fn to_stderr(text: &str) {
+    let print = || _ = io::stderr().write_all(text.as_bytes());
     with_shown(|shown| match shown {
         Some(bar) => bar.suspend(print),
         None => print(),

@@ -18,12 +18,15 @@ use rt_ir::{Diagnostic, Result, Severity};
 
 use self::search::{Search, Size};
 use self::test::Test;
+use crate::arguments;
 use crate::flags::CommonFlags;
-use crate::output::{is_same_file, to_stderr};
-use crate::run::seconds;
+use crate::progress::to_stderr;
 use crate::semantics::sample::{Sample, SampleFlags};
-use crate::session::{Outcome, Session};
-use crate::{Toolkit, arguments};
+use crate::session::Session;
+use crate::status::Outcome;
+use crate::values::seconds;
+use rt_compiler::Toolkit;
+use rt_compiler::files::is_same_file;
 
 /// Shrinks a model, by ops, shapes and weights, while a test command still fails on it.
 #[derive(Parser, Debug)]
@@ -55,9 +58,9 @@ struct ReduceFlags {
 
 /// Runs `rt-reduce` with the dialects of `toolkit`. The first argument is the tool's name.
 pub fn reduce_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    arguments::with_flags(ReduceFlags::command(), arguments, |flags: ReduceFlags, _| {
+    arguments::with_flags(ReduceFlags::command(), toolkit, arguments, |flags: ReduceFlags, _| {
         Session::run(toolkit, &flags.common, |session| {
-            check_usage(&flags).map_err(|error| session.misused(&error))?;
+            check_usage(&flags).map_err(|error| session.misused(error))?;
             run(session, &flags)
         })
     })
@@ -77,12 +80,13 @@ fn check_usage(flags: &ReduceFlags) -> Result<()> {
 }
 
 fn run(session: &mut Session, flags: &ReduceFlags) -> Outcome {
-    let (start, sample) = (Instant::now(), flags.sample.read(session)?);
-    let request = session.open(&flags.model)?;
-    let module = session.load(request)?;
+    let start = Instant::now();
+    let sample = session.check(flags.sample.read())?;
+    let input = session.open(&flags.model)?;
+    let module = session.load(input)?.into_module();
     let before = Size::of(&module);
 
-    session.check(crate::scratch::remove_on_signals())?;
+    session.check(rt_compiler::files::remove_on_signals())?;
     let test = session.check(Test::new(&flags.test, flags.failure.clone(), flags.timeout))?;
     let mut options = flags.common.print.options(false);
     options.debug_info = true;
@@ -97,7 +101,7 @@ fn run(session: &mut Session, flags: &ReduceFlags) -> Outcome {
     ));
     if after.ops == 0 && before.ops > 0 {
         let message = "the test fails even without any op, so its failure may not be the model's";
-        session.report(Diagnostic::new(Severity::Warning, "reduce::empty", message));
+        session.watcher.report(Diagnostic::new(Severity::Warning, "reduce::empty", message));
     }
     Ok(())
 }

@@ -2,12 +2,13 @@
 
 use std::io::{self, IsTerminal};
 
+use crate::wording::as_flags;
 use clap::{Args, ValueEnum};
 use regex_lite::Regex;
 use rt_ir::{Diagnostic, Label, Name, Source};
 use serde_json::{Value, json};
 
-use crate::output::to_stderr;
+use crate::progress::to_stderr;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Diagnostics")]
@@ -27,7 +28,7 @@ pub struct DiagnosticFlags {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-enum Format {
+pub enum Format {
     /// Text that quotes the model
     Human,
     /// One object a line
@@ -35,6 +36,16 @@ enum Format {
 }
 
 impl DiagnosticFlags {
+    /// Flags that ask for `format`, and for no remarks.
+    pub fn plain(format: Format) -> DiagnosticFlags {
+        DiagnosticFlags {
+            diagnostics_format: format,
+            remarks_filter_missed: None,
+            remarks_filter_passed: None,
+            remarks_filter: None,
+        }
+    }
+
     /// Whether the user wants to see `diagnostic`. One that is not wanted is not expected by
     /// `--verify-diagnostics` either.
     pub fn wants(&self, diagnostic: &Diagnostic) -> bool {
@@ -69,6 +80,7 @@ impl DiagnosticFlags {
 
     /// The text that [`Self::show`] writes.
     pub fn render(&self, diagnostic: &Diagnostic, source: Option<&Source>) -> String {
+        let diagnostic = &diagnostic.clone().worded(as_flags);
         match self.diagnostics_format {
             // A blank line sets off the diagnostics that quote the model.
             Format::Human if diagnostic.labels().is_empty() => {
@@ -102,7 +114,7 @@ fn to_json(diagnostic: &Diagnostic, source: Option<&Source>) -> Value {
         "message": diagnostic.message(),
         "pass": diagnostic.pass(),
         "labels": diagnostic.labels().iter().map(label).collect::<Vec<_>>(),
-        "help": diagnostic.help(),
+        "help": diagnostic.help().iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }
 

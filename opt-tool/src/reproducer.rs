@@ -5,40 +5,46 @@ use std::path::Path;
 use rt_ir::{Attribute, Diagnostic, Module, Resource, Result, Type};
 use rt_parser::PrintOptions;
 
-use crate::output::write_whole;
-use crate::session::Session;
+use rt_compiler::files::write_whole;
+use rt_compiler::{Input, LoadOptions, Model, Toolkit};
 
 const GROUP: &str = "mlir_reproducer";
 
-/// Writes the session's input, with the passes that have been started on it. The input is loaded
-/// again for this, so that a run which needs no reproducer need not keep a copy.
-pub fn write(session: &Session, path: &Path) -> Result<()> {
-    let Some(request) = &session.request else { return Ok(()) };
-    let flags = &session.flags.model;
-    // An input that is refused has no reproducer but itself, and the refusal has been reported.
-    let Some(mut module) =
-        request.read(session.toolkit, flags).ok().filter(|module| rt_ir::verify(module).is_ok())
-    else {
-        return Ok(());
-    };
-    request.adapt(&mut module, flags)?;
-    forget(&mut module);
-    let flag = |value: bool| Attribute::integer(value.into(), Type::int(1));
-    let entries = [
-        ("pipeline", Attribute::string(&format!("builtin.module({})", session.started.join(",")))),
-        ("disable_threading", flag(true)),
-        ("verify_each", flag(session.flags.watch.verify_each)),
-    ];
-    let resource = |(key, value): (&str, _)| Resource {
-        is_external: true,
-        group: GROUP.into(),
-        key: key.into(),
-        value,
-    };
-    module.resources_mut().extend(entries.map(resource));
-    let mut options = PrintOptions::default();
-    options.debug_info = true;
-    write_whole(Some(path), |out| rt_parser::write_op(out, &module, module.root(), &options))
+/// How a module was loaded, and the passes that have been started on it. The input is loaded again
+/// to be written, so that a run which needs no reproducer need not keep a copy.
+pub struct Reproducer {
+    pub input: Input,
+    pub options: LoadOptions,
+    /// The text of each pass, or nested pipeline.
+    pub passes: Vec<String>,
+    pub verifies_each: bool,
+    /// The size of the module's weights.
+    pub weight_bytes: usize,
+}
+
+impl Reproducer {
+    pub fn write(&self, toolkit: &Toolkit, path: &Path) -> Result<()> {
+        // An input that is refused has no reproducer but itself, and the refusal has been reported.
+        let Ok(model) = Model::load(toolkit, &self.input, &self.options) else { return Ok(()) };
+        let mut module = model.into_module();
+        forget(&mut module);
+        let flag = |value: bool| Attribute::integer(value.into(), Type::int(1));
+        let entries = [
+            ("pipeline", Attribute::string(&format!("builtin.module({})", self.passes.join(",")))),
+            ("disable_threading", flag(true)),
+            ("verify_each", flag(self.verifies_each)),
+        ];
+        let resource = |(key, value): (&str, _)| Resource {
+            is_external: true,
+            group: GROUP.into(),
+            key: key.into(),
+            value,
+        };
+        module.resources_mut().extend(entries.map(resource));
+        let mut options = PrintOptions::default();
+        options.debug_info = true;
+        write_whole(Some(path), |out| rt_parser::write_op(out, &module, module.root(), &options))
+    }
 }
 
 /// Takes the pipeline out of a reproducer.

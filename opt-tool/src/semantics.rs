@@ -22,9 +22,8 @@ use self::check::Check;
 use self::compare::{Difference, Tolerance};
 use self::sample::Sample;
 use self::trace::Trace;
-use crate::instruments::fingerprint;
-use crate::run::expect::tolerance;
-use crate::run::summary::numbers;
+use crate::fingerprint::fingerprint;
+use crate::values::tolerance;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Checking passes")]
@@ -174,9 +173,13 @@ impl Reference {
 
     /// A warning if the outputs could hardly show a fault.
     fn weakness(&self) -> Option<Diagnostic> {
-        let is_telling = self.outputs.iter().flat_map(numbers).any(|it| it.value().is_finite());
-        (!is_telling)
-            .then(|| weak("the outputs hold no finite number, so they prove little".into()))
+        let is_telling =
+            self.outputs.iter().flat_map(Tensor::numbers).any(|it| it.value().is_finite());
+        if !is_telling {
+            Some(weak("the outputs hold no finite number, so they prove little".into()))
+        } else {
+            None
+        }
     }
 
     fn agrees_with(&self, outputs: &[Tensor]) -> bool {

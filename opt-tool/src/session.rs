@@ -1,263 +1,214 @@
-//! One run of a tool: what it knows, what it was asked, and what it has reported.
+//! One run of a tool: calls of the compiler, whose errors become diagnostics and an exit status.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Instant;
 
-use rt_ir::{Diagnostic, Module, Source};
-use rt_lowering::Stage;
-use rt_passes::{Observer, PassReport, PassRun, Pipeline};
+use rt_compiler::files::is_same_file;
+use rt_compiler::{Error, Extensions, Input, LoadOptions, Model, Stage, Toolkit};
+use rt_ir::Diagnostic;
+use rt_passes::Pipeline;
+use rt_runtime::OutOfMemory;
 
-use crate::explorer::Recorder;
-use crate::extensions::{self, Extensions};
 use crate::flags::{CommonFlags, WatchFlags};
-use crate::instruments::Instruments;
-use crate::load::Request;
-use crate::output::{is_same_file, to_stderr};
-use crate::progress::Progress;
-use crate::{Toolkit, crash, memory, reproducer};
+use crate::progress::to_stderr;
+use crate::reproducer::Reproducer;
+use crate::status::{Outcome, Stop};
+use crate::watcher::Watcher;
+use crate::{crash, memory};
 
-/// Why a tool stops. The user has been told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// The input was refused with a diagnostic.
-    Refused = 1,
-    /// The command line makes no sense.
-    Usage = 2,
-}
-
-pub type Outcome<T = ()> = Result<T, Stop>;
+/// The code of an error in what the compiler was asked to do, and not in its input.
+const USAGE: &str = "run::usage";
 
 pub struct Session<'a> {
     pub toolkit: &'a Toolkit,
     pub flags: &'a CommonFlags,
-    /// The text that diagnostics point into.
-    pub source: Option<Arc<Source>>,
-    /// If set, diagnostics are collected here instead of being shown.
-    pub held: Option<Vec<Diagnostic>>,
-    /// How the module was loaded, so that a reproducer can load it again.
-    pub request: Option<Request>,
-    /// Whether it is a text with loops or buffers of its own, whose accesses have not been checked.
-    pub is_unchecked: bool,
-    /// The size of its weights.
-    pub weight_bytes: usize,
-    /// The text of each pass, or nested pipeline, that has been started on it.
-    pub started: Vec<String>,
-    /// Present while passes run.
-    progress: Option<Progress>,
     pub extensions: Extensions,
-    pub instruments: Instruments<'a>,
-    /// What `--report` will show.
-    pub recorder: Option<Recorder>,
+    pub watcher: Watcher<'a>,
 }
 
-impl<'a> Session<'a> {
+impl Session<'_> {
     /// Runs `tool`, and gives its exit status. A panic leaves a reproducer.
     pub fn run(
-        toolkit: &'a Toolkit,
-        flags: &'a CommonFlags,
-        tool: impl FnOnce(&mut Session<'a>) -> Outcome,
+        toolkit: &Toolkit,
+        flags: &CommonFlags,
+        tool: impl FnOnce(&mut Session) -> Outcome,
     ) -> ExitCode {
         memory::exit_when_exhausted(|error| flags.diagnostics.render(error, None));
-        let instruments = Instruments::new(flags);
+        let toolkit = &match flags.extensions.with_plugins(toolkit) {
+            Ok(toolkit) => toolkit,
+            Err(error) => {
+                flags.diagnostics.show(&error, None);
+                return Stop::Refused.into();
+            }
+        };
         let mut session = Session {
             toolkit,
             flags,
-            source: None,
-            held: None,
-            progress: None,
-            request: None,
-            is_unchecked: false,
-            weight_bytes: 0,
-            started: Vec::new(),
             extensions: Extensions::default(),
-            instruments,
-            recorder: None,
+            watcher: Watcher::new(toolkit, flags),
         };
-        crash::guarded(&mut session, |session| {
-            let toolkit = session.check(flags.extensions.extend(toolkit))?;
-            session.toolkit = toolkit;
-            session.extensions = Extensions::new(session)?;
-            session.check_watched_passes()?;
-            let idle = flags.diagnostics.idle_filters(toolkit.passes.iter().map(|info| info.name));
-            idle.into_iter().for_each(|warning| session.report(warning));
-            let outcome = tool(session);
-            session.finish(outcome)
-        })
+        let run = || match OutOfMemory::catch(|| session.run_tool(tool)) {
+            Ok(outcome) => outcome,
+            Err(error) => Err(session.refuse(error)),
+        };
+        // After a panic only the reproducer is read, which no panic leaves half changed.
+        match catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Ok(())) => ExitCode::SUCCESS,
+            Ok(Err(stop)) => stop.into(),
+            Err(_) => {
+                session.watcher.stop_progress();
+                crash::report(
+                    toolkit,
+                    session.watcher.reproducer.as_ref(),
+                    flags.watch.crash_reproducer.as_deref(),
+                );
+                Stop::Internal.into()
+            }
+        }
     }
 
-    /// Starts a request for the model or text at `path`. `-` is standard input.
-    pub fn open(&mut self, path: &Path) -> Outcome<Request> {
+    fn run_tool(&mut self, tool: impl FnOnce(&mut Session) -> Outcome) -> Outcome {
+        self.extensions =
+            self.flags.extensions.extensions(self.toolkit).map_err(|error| self.misused(error))?;
+        self.check_watched_passes()?;
+        for warning in
+            self.flags.diagnostics.idle_filters(self.toolkit.passes.iter().map(|info| info.name))
+        {
+            self.watcher.report(warning);
+        }
+        let outcome = tool(self);
+        self.finish(outcome)
+    }
+
+    /// Opens the model or text at `path`. `-` is standard input.
+    pub fn open(&mut self, path: &Path) -> Outcome<Input> {
         let WatchFlags { reproducer, crash_reproducer, .. } = &self.flags.watch;
         if reproducer.iter().chain(crash_reproducer).any(|it| is_same_file(it, path)) {
-            let error = Diagnostic::error("file::usage", "the reproducer would replace the model");
-            return Err(self.misused(&error));
+            return Err(self.misused(Diagnostic::error(
+                "file::usage",
+                "the reproducer would replace the model",
+            )));
         }
-        let request = self.timed("Reading", |_| Request::open(path));
-        self.check(request)
+        let input = self.timed("Reading", |session| Input::open(path, session.toolkit));
+        self.check(input)
     }
 
-    /// Imports or parses a module, verifies it, and does to it what the flags ask.
-    pub fn load(&mut self, request: Request) -> Outcome<Module> {
-        (self.source, self.request) = (request.source(), Some(request.clone()));
-        self.started.clear();
-        self.instruments.start_module();
-        let progress = Progress::start("reading the model");
-        let module =
-            self.timed("Parser", |session| request.read(session.toolkit, &session.flags.model));
-        drop(progress);
-        let mut module = module.map_err(|errors| self.refuse(errors))?;
-        self.source = module.source().cloned();
-        self.weight_bytes = module.weights().map(|(_, weight)| weight.len()).sum();
-        self.request = Some(request.clone().lightened());
+    /// Loads `input` as the flags ask.
+    pub fn load(&mut self, input: Input) -> Outcome<Model> {
+        self.load_as(input, self.flags.model.load_options())
+    }
 
-        let verified = self.timed("Verifier", |_| rt_ir::verify(&module));
-        verified.map_err(|errors| self.refuse(errors))?;
-        let adapted = request.adapt(&mut module, &self.flags.model);
-        self.check(adapted)?;
+    pub fn load_as(&mut self, mut input: Input, options: LoadOptions) -> Outcome<Model> {
+        self.watcher.source = input.source().cloned();
+        self.watcher.instruments.start_module();
+        self.watcher.reproducer = Some(Reproducer {
+            input: input.clone(),
+            options: options.clone(),
+            passes: Vec::new(),
+            verifies_each: self.flags.watch.verify_each,
+            weight_bytes: 0,
+        });
+        let model = Model::load_with(self.toolkit, &input, &options, &mut self.watcher);
+        let model = self.check(model)?;
 
-        self.is_unchecked = rt_lowering::has_accesses(&module);
-        if self.is_unchecked {
-            let judged = self.instruments.semantics.judge_input(&module);
+        self.watcher.source = model.module().source().cloned();
+        input.release_text();
+        if let Some(reproducer) = &mut self.watcher.reproducer {
+            reproducer.input = input;
+            reproducer.weight_bytes =
+                model.module().weights().map(|(_, weight)| weight.len()).sum();
+        }
+        if model.needs_access_checks() {
+            let judged = self.watcher.instruments.semantics.judge_input(model.module());
             self.check(judged)?;
         }
-        Ok(module)
+        Ok(model)
     }
 
-    /// Runs `--check-accesses` on a text that has not had it. It must come before any machine code.
-    pub fn check_accesses(&mut self, module: &mut Module) -> Outcome {
-        if !std::mem::take(&mut self.is_unchecked) {
-            return Ok(());
-        }
-        self.run_passes(&self.pipeline("check-accesses")?, module)
-    }
-
-    /// Takes `module` from the stage that it is at to `stage`.
-    pub fn lower(&mut self, module: &mut Module, stage: Stage) -> Outcome {
-        // Buffers no longer show which elements a nest had to write.
-        if stage == Stage::Vector && Stage::of(module) < stage {
-            self.check_accesses(module)?;
-        }
-        extensions::lower(self, module, stage)
+    /// Takes `model` from the stage that it is at to `stage`.
+    pub fn lower(&mut self, model: &mut Model, stage: Stage) -> Outcome {
+        let lowered = model.lower_with(stage, &mut self.extensions, &mut self.watcher);
+        self.check(lowered)
     }
 
     /// Reads the text of a pipeline.
     pub fn pipeline(&self, text: &str) -> Outcome<Pipeline> {
-        Pipeline::parse(text, &self.toolkit.passes, &self.toolkit.dialects).map_err(|error| {
-            let source = Source { name: "pipeline".into(), text: text.into() };
-            self.flags.diagnostics.show(&error, Some(&source));
-            Stop::Usage
-        })
+        self.toolkit.parse_pipeline(text).map_err(|error| self.misused(error))
     }
 
-    pub fn run_passes(&mut self, pipeline: &Pipeline, module: &mut Module) -> Outcome {
-        self.started.extend(pipeline.steps_as_text());
-        self.instruments.start_pipeline();
-        self.progress = Some(Progress::start("running passes"));
-        let result = pipeline.run(module, self);
-        self.progress = None;
-        if let (Err(_), Some(path)) = (&result, &self.flags.watch.crash_reproducer) {
-            reproducer::write(self, path).unwrap_or_else(|error| self.report(error));
-        }
-        result.map_err(|errors| self.refuse(errors))?;
-        let watched = self.instruments.take_error();
-        self.check(watched)
+    pub fn run_passes(&mut self, pipeline: &Pipeline, model: &mut Model) -> Outcome {
+        let result = model.run_passes_with(pipeline, &mut self.watcher);
+        self.check(result)
     }
 
     /// Runs `work` as a row of `--mlir-timing`.
     pub fn timed<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
         let result = work(self);
-        self.instruments.add_time(name, start.elapsed());
+        self.watcher.instruments.add_time(name, start.elapsed());
         result
     }
 
-    pub fn report(&mut self, diagnostic: Diagnostic) {
-        match &mut self.held {
-            _ if !self.flags.diagnostics.wants(&diagnostic) => {}
-            Some(held) => held.push(diagnostic),
-            None => self.flags.diagnostics.show(&diagnostic, self.source.as_deref()),
+    /// Reports `error`, which is why the tool stops.
+    pub fn refuse(&mut self, error: impl Into<Error>) -> Stop {
+        let error = error.into();
+        if error.code() == USAGE {
+            return self.misused(error);
         }
-    }
-
-    /// Reports `errors`, which are why the input is refused.
-    pub fn refuse(&mut self, errors: impl IntoIterator<Item = Diagnostic>) -> Stop {
-        for error in errors {
-            if let Some(recorder) = &mut self.recorder {
-                recorder.add_error(&error, self.source.as_deref());
-            }
-            self.report(error);
-        }
+        self.watcher.report_error(&error);
         Stop::Refused
     }
 
-    /// Refuses the input if `result` is an error.
-    pub fn check<T>(&mut self, result: rt_ir::Result<T>) -> Outcome<T> {
-        result.map_err(|error| self.refuse([error]))
+    /// Stops if `result` is an error.
+    pub fn check<T>(&mut self, result: Result<T, impl Into<Error>>) -> Outcome<T> {
+        result.map_err(|error| self.refuse(error))
     }
 
     /// Reports `error`, which is about the command line.
-    pub fn misused(&self, error: &Diagnostic) -> Stop {
-        self.flags.diagnostics.show(error, None);
+    pub fn misused(&self, error: impl Into<Error>) -> Stop {
+        let error = error.into();
+        for diagnostic in error.diagnostics() {
+            self.flags.diagnostics.show(diagnostic, error.text().map(AsRef::as_ref));
+        }
         Stop::Usage
     }
 
     fn check_watched_passes(&self) -> Outcome {
         let watch = &self.flags.watch;
-        let names = || self.toolkit.passes.iter().map(|info| info.name);
-        let mut watched = watch.print_before.iter().chain(&watch.print_after);
-        watched.find(|&name| !names().any(|known| known == name)).map_or(Ok(()), |name| {
-            let error = Diagnostic::error("pass::unknown", format!("there is no pass `{name}`"));
-            Err(self.misused(&error.with_suggestion(name, names())))
-        })
+        for name in watch.print_before.iter().chain(&watch.print_after) {
+            if self.toolkit.pass(name).is_none() {
+                let error =
+                    Diagnostic::error("pass::unknown", format!("there is no pass `{name}`"));
+                let names = self.toolkit.passes.iter().map(|info| info.name);
+                return Err(self.misused(error.with_suggestion(name, names)));
+            }
+        }
+        Ok(())
     }
 
     /// Prints and writes what was asked for about the run as a whole.
     fn finish(&mut self, outcome: Outcome) -> Outcome {
-        if self.request.is_none() || outcome == Err(Stop::Usage) {
+        if self.watcher.reproducer.is_none() || outcome == Err(Stop::Usage) {
             return outcome;
         }
         if outcome.is_ok() {
-            self.extensions.unreached().into_iter().for_each(|warning| self.report(warning));
+            for warning in self.extensions.unreached() {
+                self.watcher.report(warning);
+            }
         }
-        let watch = &self.flags.watch;
-        if watch.dump_pass_pipeline {
-            let pipeline = self.pipeline(&self.started.join(","))?;
-            to_stderr(&format!(
-                "Pass Manager with {} passes:\n{pipeline:#}\n\n",
-                self.started.len()
-            ));
+        if self.flags.watch.dump_pass_pipeline {
+            let started = self.watcher.started_passes();
+            let pipeline = self.pipeline(&started.join(","))?;
+            to_stderr(&format!("Pass Manager with {} passes:\n{pipeline:#}\n\n", started.len()));
         }
-        to_stderr(&self.instruments.reports());
-        let written =
-            watch.reproducer.as_ref().map_or(Ok(()), |path| reproducer::write(self, path));
-        self.check(written).and(outcome)
-    }
-}
-
-impl Observer for Session<'_> {
-    fn verifies_each(&self) -> bool {
-        self.flags.watch.verify_each
-    }
-
-    fn before(&mut self, run: &PassRun, module: &Module) {
-        self.progress.iter().for_each(|progress| progress.rename(run.info.name));
-        if let Some(recorder) = &mut self.recorder {
-            recorder.before(self.started.len(), run, module);
+        to_stderr(&self.watcher.instruments.reports());
+        if let Some(path) = &self.flags.watch.reproducer
+            && let Some(reproducer) = &self.watcher.reproducer
+        {
+            self.check(reproducer.write(self.toolkit, path))?;
         }
-        self.instruments.before(run, module);
-    }
-
-    fn judge(&mut self, run: &PassRun, module: &Module, notices: &[Diagnostic]) -> Vec<Diagnostic> {
-        self.instruments.judge(run, module, notices)
-    }
-
-    fn after(&mut self, run: &PassRun, module: &Module, report: &PassReport) {
-        report.notices.iter().for_each(|notice| self.report(notice.clone()));
-        self.instruments.after(run, module, report);
-        if let Some(recorder) = &mut self.recorder {
-            recorder.after(run, report);
-        }
+        outcome
     }
 }

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use clap::Command;
 
-use crate::{Toolkit, compile_main, opt_main, reduce_main, run_main};
+use crate::{compile_main, opt_main, reduce_main, run_main};
+use rt_compiler::Toolkit;
 
 type Tool = fn(&Toolkit, Vec<OsString>) -> ExitCode;
 

@@ -20,9 +20,12 @@ fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
     let mut entries: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path()).collect();
     entries.sort();
-    let expand = |path: PathBuf| match path.is_dir() {
-        true => files(&path, suffix),
-        false => Vec::from_iter(path.to_string_lossy().ends_with(suffix).then_some(path.clone())),
+    let expand = |path: PathBuf| {
+        if path.is_dir() {
+            files(&path, suffix)
+        } else {
+            Vec::from_iter(path.to_string_lossy().ends_with(suffix).then_some(path.clone()))
+        }
     };
     entries.into_iter().flat_map(expand).collect()
 }
@@ -114,7 +117,8 @@ fn has_example(code: &str, text: &str) -> bool {
 
 fn codes_in_sources() -> BTreeSet<String> {
     let code = Regex::new(r#""([a-z]+::[a-z][a-z_-]*)""#).unwrap();
-    let crates = fs::read_dir(root()).unwrap().map(|entry| entry.unwrap().path().join("src"));
+    let folders = [root().to_owned(), root().join("backends")].map(|it| fs::read_dir(it).unwrap());
+    let crates = folders.into_iter().flatten().map(|entry| entry.unwrap().path().join("src"));
     let mut codes = BTreeSet::new();
     for source in crates.flat_map(|folder| files(&folder, ".rs")) {
         let text = fs::read_to_string(source).unwrap();

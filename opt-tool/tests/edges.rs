@@ -153,6 +153,16 @@ fn sizes_that_data_gives_are_checked() {
 }
 
 #[test]
+fn a_negative_number_of_copies_is_refused_even_of_nothing() {
+    let body = "%x = graph.constant dense<> : tensor<0xi64>
+                %y = graph.tile %x, %sizes : tensor<*xi64>";
+    stops(body, &[-3]);
+    let constant = body.replace("%sizes", "%count");
+    let constant = format!("%count = graph.constant dense<-3> : tensor<1xi64>\n{constant}");
+    assert!(stops(&constant, &[0]).contains("cannot make -3 copies"));
+}
+
+#[test]
 fn each_inlined_call_has_its_own_sizes() {
     let text = "func.func private @count(%n: tensor<i64>) -> tensor<i64> {
           %one = graph.constant dense<1> : tensor<i64>

@@ -39,7 +39,7 @@ pub enum Operator {
 
 /// One step of an expression in postfix order.
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub enum Postfix {
     Leaf(Token),
     Negate,
     /// A binary operator, and the offset at which it is written.

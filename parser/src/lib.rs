@@ -7,6 +7,7 @@
 //! assert!(rt_parser::print(&module).contains("    return %x : f32\n"));
 //! ```
 
+mod decode;
 mod grammar;
 mod lexer;
 mod name_hash;
@@ -14,6 +15,7 @@ mod parser;
 mod pipeline;
 mod printer;
 
+pub use decode::decode;
 pub use parser::{ParseOptions, parse, parse_attribute, parse_str};
 #[doc(hidden)]
 pub use pipeline::{PipelineElement, parse_pipeline};

@@ -82,11 +82,10 @@ pub fn parse(
     if options.allow_unregistered {
         subset::keep_unsupported_opaque(&mut module, generic_ops);
     }
-    module.set_source(match range.end - code_end > MAX_KEPT_RESOURCE_BYTES {
-        true => {
-            Arc::new(Source { name: source.name.clone(), text: source.text[..code_end].into() })
-        }
-        false => source.clone(),
+    module.set_source(if range.end - code_end > MAX_KEPT_RESOURCE_BYTES {
+        Arc::new(Source { name: source.name.clone(), text: source.text[..code_end].into() })
+    } else {
+        source.clone()
     });
     Ok(module)
 }
@@ -123,7 +122,7 @@ impl<'a> Parser<'a> {
     ) -> Self {
         let unregistered = || OpKind::Unregistered("builtin.module".into());
         let root = registry.op("builtin.module").map_or_else(unregistered, OpKind::Registered);
-        let mut module = Module::new(root);
+        let mut module = Module::new(root, registry);
         let text = &source.text[..end];
         Parser {
             text,

@@ -119,7 +119,7 @@ pub fn attach_source(module: &mut Module, name: impl Into<String>) {
 pub(crate) fn default_dialect_inside(info: &OpInfo) -> Option<&'static str> {
     let is_scope = info.traits.contains(Traits::ISOLATED)
         && info.traits.intersects(Traits::SYMBOL | Traits::SYMBOL_TABLE);
-    is_scope.then(|| info.name.split_once('.').map_or("", |(dialect, _)| dialect))
+    if is_scope { Some(info.name.split_once('.').map_or("", |(dialect, _)| dialect)) } else { None }
 }
 
 struct Printer<'m> {

@@ -1,25 +1,24 @@
-//! `--canonicalize`.
+//! `--canonicalize`: the greedy driver, with each op's own folds and patterns.
 
-mod graph;
-
-use rt_dialects::graph::{Cast, Transpose};
 use rt_ir::definition::Folded;
-use rt_ir::{Diagnostic, Module, Op, Result, Traits, Type, Value};
+use rt_ir::interfaces::Canonicalize;
+use rt_ir::{Diagnostic, Module, Op, Result, Rewriter, Traits};
 
-use crate::dce::remove_unreachable_blocks;
-use crate::fold_constants::{fold_scalar, is_foldable, materialize};
-use crate::rewrite::{Driver, Rewriter};
-use crate::{Options, Pass, PassContext, PassInfo, PassOption};
+use crate::fold_constants::{fold_scalar, is_foldable};
+use crate::{Driver, Options, Pass, PassContext, PassInfo, PassOption, PatternSet};
 
 /// `--canonicalize`.
 pub const CANONICALIZE: PassInfo = PassInfo {
     name: "canonicalize",
     doc: "Simplifies ops until nothing changes.\n\n\
-          It applies each op's own fold, computes scalar ops on constants, moves the constant of \
-          a commutative op to the right, and erases dead code. In the graph dialect it also joins \
-          consecutive transposes, reshapes and exact casts, drops arithmetic, selects, slices and \
-          pads that do nothing, and turns squares and cubes into products. Tensors are computed by \
-          `--fold-constants`.",
+          It applies each op's own fold and `Canonicalize` patterns, computes scalar ops on \
+          constants, moves the constant of a commutative op to the right, and erases dead code. \
+          Scalar constants gather at the start of their function, and straight runs of blocks are \
+          merged.\n\n\
+          For `arith`, `scf`, `cf` and `memref` the patterns are upstream's. In the graph dialect \
+          they join consecutive transposes, reshapes and exact casts, drop arithmetic, selects, \
+          slices and pads that do nothing, and turn squares and cubes into products. Tensors are \
+          computed by `--fold-constants`.",
     options: &[
         PassOption {
             name: "max-iterations",
@@ -45,26 +44,37 @@ pub const CANONICALIZE: PassInfo = PassInfo {
     create,
 };
 
-/// A rewrite that decides before it changes anything, and gives what replaces the op's result.
-type Pattern = fn(&mut Rewriter, Op) -> Option<Value>;
-
-struct Canonicalize {
+struct Canonicalizer {
     driver: Driver,
+    patterns: PatternSet,
     must_converge: bool,
 }
 
 fn create(options: &Options) -> Result<Box<dyn Pass>> {
     let limit =
         |name| options.get::<i64>(name).map(|limit| usize::try_from(limit).unwrap_or(usize::MAX));
-    let (max_iterations, max_rewrites) = (limit("max-iterations")?, limit("max-num-rewrites")?);
-    let driver = Driver { max_iterations, max_rewrites, top_down: options.get("top-down")? };
-    Ok(Box::new(Canonicalize { driver, must_converge: options.get("test-convergence")? }))
+    let driver = Driver {
+        max_iterations: limit("max-iterations")?,
+        max_rewrites: limit("max-num-rewrites")?,
+        top_down: options.get("top-down")?,
+        simplify_regions: true,
+        hoist_constants: true,
+    };
+    let mut patterns = PatternSet::default();
+    patterns.add_for_any(fold);
+    patterns.add_for_any(move_constant_right);
+    patterns
+        .add_for_interface::<dyn Canonicalize>(|rewriter, op, own| own.canonicalize(rewriter, op));
+    Ok(Box::new(Canonicalizer {
+        driver,
+        patterns,
+        must_converge: options.get("test-convergence")?,
+    }))
 }
 
-impl Pass for Canonicalize {
+impl Pass for Canonicalizer {
     fn run(&self, _: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        remove_unreachable_blocks(module, root);
-        let has_converged = self.driver.run(module, root, &mut simplify);
+        let has_converged = self.driver.apply(module, root, &self.patterns);
         // The sweep walks the whole module, which is too much to do for each function.
         if root == module.root() {
             module.drop_unused_weights();
@@ -81,41 +91,39 @@ impl Pass for Canonicalize {
     }
 }
 
-fn simplify(rewriter: &mut Rewriter, op: Op) -> bool {
-    let module = rewriter.module();
+/// What the only result of `op` equals, by its own fold or by running it on constants.
+pub(crate) fn folded(module: &Module, op: Op) -> Option<Folded> {
     if module.results(op).len() != 1 || module.has_traits(op, Traits::CONSTANT) {
-        return false;
+        return None;
     }
-    let is_graph_op = module.op_name(op).starts_with("graph.");
-    let patterns = [fold as Pattern].iter().chain(if is_graph_op { graph::PATTERNS } else { &[] });
-    match patterns.into_iter().find_map(|pattern| pattern(rewriter, op)) {
-        Some(value) => {
-            rewriter.replace(op, &[value]);
-            true
-        }
-        None => move_constant_right(rewriter, op),
+    let own = module.definition(op)?.fold(module, op);
+    if own.is_none() && is_foldable(module, op) {
+        return fold_scalar(module, op).map(Folded::Constant);
     }
+    own
 }
 
-fn fold(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+fn fold(rewriter: &mut Rewriter, op: Op) -> bool {
     let module = rewriter.module();
+    let Some(folded) = folded(module, op) else { return false };
     let result = module.result(op);
-    let computed =
-        || is_foldable(module, op).then(|| fold_scalar(module, op))?.map(Folded::Constant);
-    // These two folds hold for any shape. Others compare extents.
     let reads_extents =
-        module.ty(result).is_tensor() && !module.is::<Cast>(op) && !module.is::<Transpose>(op);
-    let folded = match module.definition(op)?.fold(module, op).or_else(computed)? {
-        Folded::Value(value) => {
-            (value != result && can_stand_in(module, module.ty(value), result)).then_some(value)
+        module.ty(result).is_tensor() && !module.has_traits(op, Traits::FOLDS_AT_ANY_SHAPE);
+    let value = match folded {
+        Folded::Value(value) if value != result && module.can_replace(result, module.ty(value)) => {
+            Some(value)
         }
-        Folded::Constant(constant) => can_stand_in(module, constant.ty()?, result)
-            .then(|| materialize(&mut rewriter.before(op), op, constant)),
+        Folded::Constant(constant)
+            if constant.ty().is_some_and(|ty| module.can_replace(result, ty)) =>
+        {
+            rewriter.before(op).materialize(op, constant)
+        }
+        _ => None,
     };
-    if folded.is_some() && reads_extents {
+    if value.is_some() && reads_extents {
         rewriter.assume_input_shapes(op);
     }
-    folded
+    rewriter.replace_if_some(op, value)
 }
 
 fn move_constant_right(rewriter: &mut Rewriter, op: Op) -> bool {
@@ -128,21 +136,4 @@ fn move_constant_right(rewriter: &mut Rewriter, op: Op) -> bool {
         rewriter.set_operands(op, &[rhs, lhs]);
     }
     is_backward
-}
-
-/// Whether an equal value of type `ty` may replace `value`. A tensor's type may say more than
-/// before, but only to graph ops: others, such as `func.return`, need the very same type.
-pub fn can_stand_in(module: &Module, ty: Type, value: Value) -> bool {
-    let old = module.ty(value);
-    let keeps_extents = match (old.shape(), ty.shape()) {
-        (Some(old), Some(new)) => {
-            old.len() == new.len()
-                && old.iter().zip(new).all(|(old, new)| old == new || !old.is_known())
-        }
-        (old, _) => old.is_none(),
-    };
-    let has_lenient_users =
-        || module.uses(value).all(|used| module.op_name(used.op).starts_with("graph."));
-    ty == old
-        || (ty.is_tensor() && ty.element() == old.element() && keeps_extents && has_lenient_users())
 }

@@ -1,15 +1,17 @@
-//! `--cse`.
+//! `--cse`: common subexpression elimination.
+//!
+//! It walks each region down its dominator tree, with a table of the ops that dominate the present
+//! one. An op that only reads memory is entered with the number of its *epoch*: a run of ops in one
+//! block during which nothing is written. So two loads match only if no store lies between them.
 
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use petgraph::algo::dominators::simple_fast;
-use petgraph::graph::DiGraph;
+use rt_ir::analysis::{Dominance, Effects};
 use rt_ir::{Block, Module, Op, Region, Result, Traits};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
-use crate::dce::is_dead;
 use crate::{Pass, PassContext, PassInfo};
 
 /// `--cse`.
@@ -18,7 +20,8 @@ pub const CSE: PassInfo = PassInfo {
     doc: "Eliminates common subexpressions.\n\n\
           A pure op without regions is replaced by an equal one that dominates it, also across \
           blocks and into regions that are not isolated. The operands of a commutative op match \
-          in either order. Ops that are already unused are erased.",
+          in either order. An op that only reads memory is replaced by an equal one in its block, \
+          if nothing between them may write. Ops that are already unused are erased.",
     options: &[],
     create: |_| Ok(Box::new(Cse)),
 };
@@ -26,24 +29,31 @@ pub const CSE: PassInfo = PassInfo {
 struct Cse;
 
 impl Pass for Cse {
-    fn run(&self, _: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        Available::default().visit_regions(module, root);
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let dominance = cx.analysis::<Dominance>(module, root);
+        let effects = cx.analysis::<Effects>(module, root);
+        Available::new(&dominance, &effects).visit_regions(module, root);
+        cx.preserve(module, root, dominance);
         Ok(())
     }
 }
 
-/// The pure ops that dominate the one being visited.
-#[derive(Default)]
-struct Available {
+/// The ops that dominate the one being visited, and that it could be replaced by.
+struct Available<'a> {
+    dominance: &'a Dominance,
+    effects: &'a Effects,
     table: HashTable<Candidate>,
     /// The table's entries in the order they came, so that a scope can take its own out again.
     log: Vec<Candidate>,
+    /// It starts at 1, since pure ops have 0.
+    epoch: u32,
 }
 
 /// The hash is kept, so that growing the table and most failed comparisons need not touch the op.
 #[derive(Clone, Copy)]
 struct Candidate {
     hash: u32,
+    epoch: u32,
     op: Op,
 }
 
@@ -54,14 +64,18 @@ impl Candidate {
     }
 }
 
-impl Available {
+impl<'a> Available<'a> {
+    fn new(dominance: &'a Dominance, effects: &'a Effects) -> Available<'a> {
+        Available { dominance, effects, table: HashTable::new(), log: Vec::new(), epoch: 1 }
+    }
+
     fn visit_regions(&mut self, module: &mut Module, op: Op) {
         // Nothing says that an unregistered op's regions may use values from outside.
         let is_isolated =
             module.has_traits(op, Traits::ISOLATED) || module.kind(op).info().is_none();
         for region in module.regions(op).to_vec() {
             if is_isolated {
-                Available::default().visit_region(module, region);
+                Available::new(self.dominance, self.effects).visit_region(module, region);
             } else {
                 let outer = self.log.len();
                 self.visit_region(module, region);
@@ -73,24 +87,31 @@ impl Available {
     /// Visits the blocks of `region` down their dominator tree.
     fn visit_region(&mut self, module: &mut Module, region: Region) {
         let Some(&entry) = module.blocks(region).first() else { return };
-        let children = dominator_tree(module, region);
         let mut pending = vec![(entry, self.log.len())];
         while let Some((block, dominating)) = pending.pop() {
             self.forget_since(dominating);
             self.visit_block(module, block);
-            let children = children.get(&block).into_iter().flatten();
-            pending.extend(children.map(|&child| (child, self.log.len())));
+            pending.extend(
+                self.dominance.children(block).iter().map(|&child| (child, self.log.len())),
+            );
         }
     }
 
     fn visit_block(&mut self, module: &mut Module, block: Block) {
+        self.epoch += 1;
         let mut next = module.ops(block).next();
         while let Some(op) = next {
             next = module.next_op(op);
-            if is_dead(module, op) {
+            if self.effects.of(op).may_write() {
+                self.epoch += 1;
+            }
+            if module.is_dead(op) {
                 module.erase(op);
             } else if !module.regions(op).is_empty() {
+                let outer = self.epoch;
                 self.visit_regions(module, op);
+                // What the regions added has been forgotten, so their epochs can be used again.
+                self.epoch = outer;
             } else if let Some(earlier) = self.find_or_add(module, op) {
                 for (old, new) in module.results(op).zip(module.results(earlier)) {
                     module.replace_uses(old, new);
@@ -101,11 +122,19 @@ impl Available {
     }
 
     fn find_or_add(&mut self, module: &Module, op: Op) -> Option<Op> {
-        if module.kind(op).traits() & (Traits::PURE | Traits::TERMINATOR) != Traits::PURE {
+        let epoch = if module.has_traits(op, Traits::TERMINATOR) {
             return None;
-        }
-        let new = Candidate { hash: hash(module, op), op };
-        let is_equal = |old: &Candidate| old.hash == new.hash && are_equal(module, old.op, op);
+        } else if module.has_traits(op, Traits::PURE) {
+            0
+        } else if self.effects.of(op).only_reads() {
+            self.epoch
+        } else {
+            return None;
+        };
+        let new = Candidate { hash: hash(module, op, epoch), epoch, op };
+        let is_equal = |old: &Candidate| {
+            old.hash == new.hash && old.epoch == epoch && are_equal(module, old.op, op)
+        };
         match self.table.entry(new.wide_hash(), is_equal, Candidate::wide_hash) {
             Entry::Occupied(old) => return Some(old.get().op),
             Entry::Vacant(slot) => slot.insert(new),
@@ -124,30 +153,9 @@ impl Available {
     }
 }
 
-/// The blocks that each block of `region` immediately dominates.
-fn dominator_tree(module: &Module, region: Region) -> FxHashMap<Block, Vec<Block>> {
-    let mut children: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    let blocks @ [_, _, ..] = module.blocks(region) else { return children };
-    let mut flow = DiGraph::<Block, ()>::new();
-    let nodes: FxHashMap<_, _> =
-        blocks.iter().map(|&block| (block, flow.add_node(block))).collect();
-    for block in blocks {
-        for successor in module.last_op(*block).map_or(&[][..], |last| module.successors(last)) {
-            flow.add_edge(nodes[block], nodes[successor], ());
-        }
-    }
-    let dominators = simple_fast(&flow, nodes[&blocks[0]]);
-    for block in blocks {
-        if let Some(parent) = dominators.immediate_dominator(nodes[block]) {
-            children.entry(flow[parent]).or_default().push(*block);
-        }
-    }
-    children
-}
-
-fn hash(module: &Module, op: Op) -> u32 {
+fn hash(module: &Module, op: Op, epoch: u32) -> u32 {
     let mut hasher = FxHasher::default();
-    (module.op_name(op), module.properties(op), module.attributes(op)).hash(&mut hasher);
+    (epoch, module.op_name(op), module.properties(op), module.attributes(op)).hash(&mut hasher);
     module.results(op).for_each(|result| module.ty(result).hash(&mut hasher));
     match *module.operands(op) {
         [a, b] if module.has_traits(op, Traits::COMMUTATIVE) => {

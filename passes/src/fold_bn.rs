@@ -12,7 +12,6 @@ use rt_runtime::{DType, Tensor};
 use self::affine::{Affine, Link};
 use self::layer::Layer;
 use self::obstacle::{Decision, Obstacle, blame};
-use crate::dce::erase_with_dead_producers;
 use crate::floats::from_floats;
 use crate::{Pass, PassContext, PassInfo, PassOption};
 
@@ -170,6 +169,6 @@ impl Fold {
         module.set_type(result, result_type);
         module.set_value_name(result, module.value_name(module.result(norm)));
         module.replace_uses(module.result(norm), result);
-        erase_with_dead_producers(module, norm);
+        module.erase_with_dead_producers(norm);
     }
 }

@@ -3,13 +3,9 @@
 use rt_dialects::{arith, graph};
 use rt_ir::eval::Datum;
 use rt_ir::infer::{Inference, assume_input_shapes};
-use rt_ir::{
-    Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Use, Value,
-};
+use rt_ir::{Attribute, AttributeKind, Builder, Diagnostic, Module, Op, Result, Traits, Type, Use};
 use rt_runtime::DType;
 
-use crate::canonicalize::can_stand_in;
-use crate::dce::erase_with_dead_producers;
 use crate::{Pass, PassContext, PassInfo, PassOption};
 
 /// `--fold-constants`.
@@ -31,8 +27,8 @@ pub const FOLD_CONSTANTS: PassInfo = PassInfo {
 /// A chain of ops on each weight would otherwise hold several copies of the model.
 const ELEMENTS_BETWEEN_SWEEPS: usize = 1 << 22;
 
-/// The reference semantics take seconds for this many multiplications.
-const MAX_TERMS: usize = 1 << 34;
+/// The reference semantics take seconds for this many operations.
+const MAX_FLOPS: i64 = 1 << 35;
 
 struct FoldConstants {
     max_elements: usize,
@@ -61,11 +57,11 @@ impl Pass for FoldConstants {
                     continue;
                 }
             };
-            let (old, new) =
-                (module.result(op), materialize(&mut Builder::before(module, op), op, value));
+            let Some(new) = Builder::before(module, op).materialize(op, value) else { continue };
+            let old = module.result(op);
             module.set_value_name(new, module.value_name(old));
             module.replace_uses(old, new);
-            erase_with_dead_producers(module, op);
+            module.erase_with_dead_producers(op);
 
             unswept += element_count(module.ty(new)).unwrap_or(0);
             if unswept > ELEMENTS_BETWEEN_SWEEPS {
@@ -104,7 +100,7 @@ impl FoldConstants {
         let inferred =
             module.definition(op).and_then(|rule| rule.infer(&mut Inference::of(module, op)).ok());
         let Some(ty) = inferred.and_then(|types| types.first().copied()) else { return Ok(None) };
-        let Some(count) = element_count(ty).filter(|_| can_stand_in(module, ty, result)) else {
+        let Some(count) = element_count(ty).filter(|_| module.can_replace(result, ty)) else {
             return Ok(None);
         };
 
@@ -118,7 +114,8 @@ impl FoldConstants {
             ));
         }
 
-        if count.saturating_mul(terms_per_element(module, op)) > MAX_TERMS {
+        let flops = module.flops(op, &|value| if value == result { ty } else { module.ty(value) });
+        if flops.is_some_and(|flops| flops.as_constant().is_none_or(|flops| flops > MAX_FLOPS)) {
             return Err("it would take too long".into());
         }
 
@@ -140,24 +137,6 @@ impl FoldConstants {
         };
         let name = module.value_name(result).map_or("folded".to_owned(), |name| name.to_string());
         Ok(Some(module.tensor_attribute(&name, tensor)))
-    }
-}
-
-/// How many products are summed for each element of the result of `op`.
-fn terms_per_element(module: &Module, op: Op) -> usize {
-    let shape = |value| module.ty(value).static_shape().unwrap_or_default();
-    let filter = |weight| shape(weight).into_iter().skip(1).fold(1, usize::saturating_mul);
-    let from_end = |value, place| shape(value).into_iter().nth_back(place).unwrap_or(1);
-    if let Some(graph::Conv { weight, .. }) = module.view(op) {
-        filter(weight)
-    } else if let Some(graph::ConvTranspose { weight, .. }) = module.view(op) {
-        filter(weight)
-    } else if let Some(graph::MatMul { lhs, .. }) = module.view(op) {
-        from_end(lhs, 0)
-    } else if let Some(graph::Attention { key, .. }) = module.view(op) {
-        from_end(key, 1)
-    } else {
-        1
     }
 }
 
@@ -203,16 +182,6 @@ pub fn is_foldable(module: &Module, op: Op) -> bool {
         && module.results(op).len() == 1
         && module.regions(op).is_empty()
         && !module.operands(op).is_empty()
-}
-
-/// Creates the constant op for `value`, which is to replace `op`.
-pub fn materialize(builder: &mut Builder, op: Op, value: Attribute) -> Value {
-    let is_upstream =
-        matches!(builder.module.op_name(op).split_once('.'), Some(("arith" | "math", _)));
-    match value.ty().is_some_and(Type::is_tensor) && !is_upstream {
-        true => builder.value(graph::Constant { value }),
-        false => builder.value(arith::Constant { value }),
-    }
 }
 
 /// The result of `op`, if it computes an integer or a float from constant ones.

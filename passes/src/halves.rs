@@ -14,13 +14,13 @@
 //! Every op is visited once, in order. A widened result is followed at once by an implicit cast
 //! back, so the IR stays valid, and each later op that is widened reads past that cast.
 
+use rt_dialects::graph::known;
 use rt_dialects::graph::{self, Cast};
 use rt_ir::{Attribute, AttributeKind, Builder, Module, Op, Place, Result, Type, Value, ValueDef};
 use rt_runtime::DType;
 use rustc_hash::FxHashMap;
 
-use crate::dce::erase_with_dead_producers;
-use crate::{Pass, PassContext, PassInfo, known};
+use crate::{Pass, PassContext, PassInfo};
 
 /// `--compute-in-f32`.
 pub const COMPUTE_IN_F32: PassInfo = PassInfo {
@@ -55,7 +55,7 @@ pub fn compute_in_f32(module: &mut Module, root: Op) {
         if module.is_used(module.result(op)) {
             module.set_attributes(op, module.attributes(op).without(Cast::IMPLICIT));
         } else {
-            erase_with_dead_producers(module, op);
+            module.erase_with_dead_producers(op);
         }
     }
 }

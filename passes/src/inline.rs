@@ -1,15 +1,15 @@
-//! `--inline`.
+//! `--inline`, for any ops that implement [`Call`] and [`Callable`].
 
 use std::iter;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
-use rt_dialects::cf::Br;
-use rt_dialects::func::{Call, Func, Return};
+use rt_ir::definition::AttributeField;
 use rt_ir::expr::Atom;
+use rt_ir::interfaces::{Call, Callable};
 use rt_ir::{
-    Block, Builder, Diagnostic, Expr, Location, LocationKind, MAX_NESTING, Mapping, Module, Op,
-    Place, Result, Type,
+    BuildBranch, Diagnostic, Expr, Location, LocationKind, MAX_NESTING, Mapping, Module, Op,
+    Result, Traits, Type, TypeKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,13 +37,9 @@ pub(crate) const INLINE: PassInfo = PassInfo {
     ],
     create: |options| {
         let text: String = options.get("default-pipeline")?;
-        let simplify =
-            Pipeline::parse(&text, PASSES, &rt_dialects::registry()).map_err(|error| {
-                Diagnostic::error(
-                    "pass::option",
-                    format!("in `default-pipeline`: {}", error.message()),
-                )
-            })?;
+        let simplify = Pipeline::parse(&text, PASSES, options.dialects()).map_err(|error| {
+            Diagnostic::error("pass::option", format!("in `default-pipeline`: {}", error.message()))
+        })?;
         Ok(Box::new(Inline { simplify, threshold: options.get("inlining-threshold")? }))
     },
 };
@@ -126,8 +122,11 @@ impl Inline {
 /// The functions inside `root`, with an edge from each to those that it calls.
 fn call_graph(module: &Module, root: Op) -> DiGraphMap<Op, ()> {
     let mut graph = DiGraphMap::new();
-    let functions: Vec<_> =
-        module.walk(root).into_iter().filter(|&op| module.is::<Func>(op)).collect();
+    let functions: Vec<_> = module
+        .walk(root)
+        .into_iter()
+        .filter(|&op| module.interface::<dyn Callable>(op).is_some())
+        .collect();
     functions.iter().for_each(|&function| _ = graph.add_node(function));
     for function in functions {
         for (_, callee) in calls(module, function) {
@@ -141,20 +140,22 @@ fn call_graph(module: &Module, root: Op) -> DiGraphMap<Op, ()> {
 
 /// Each call in `function`, with its callee.
 fn calls(module: &Module, function: Op) -> Vec<(Op, Op)> {
-    let callee = |op| Some((op, module.view::<Call>(op)?.function(module, op).ok()?.0));
-    module.walk(function).into_iter().filter_map(callee).collect()
+    module.walk(function).into_iter().filter_map(|op| Some((op, module.callee(op)?))).collect()
 }
 
 fn summarise(module: &Module, function: Op, is_recursive: bool) -> Summary {
     let ops = module.walk(function);
-    let obstacle = match module.view::<Func>(function) {
-        _ if is_recursive => Some("its callee is recursive"),
-        Some(fields) if fields.no_inline.0 => Some("its callee is `no_inline`"),
-        Some(fields) if module.blocks(fields.body).is_empty() => Some("its callee has no body"),
-        _ if ops.iter().any(|&op| module.kind(op).info().is_none()) => {
-            Some("its callee holds an unregistered op")
-        }
-        _ => None,
+    let callable = callable(module, function);
+    let obstacle = if is_recursive {
+        Some("its callee is recursive")
+    } else if callable.forbids_inlining() {
+        Some("its callee is `no_inline`")
+    } else if module.blocks(callable.body()).is_empty() {
+        Some("its callee has no body")
+    } else if ops.iter().any(|&op| module.kind(op).info().is_none()) {
+        Some("its callee holds an unregistered op")
+    } else {
+        None
     };
     let depth = |&op: &Op| module.ancestors(op).take_while(|&around| around != function).count();
     Summary { ops: ops.len(), depth: ops.iter().map(depth).max().unwrap_or(0), obstacle }
@@ -162,16 +163,25 @@ fn summarise(module: &Module, function: Op, is_recursive: bool) -> Summary {
 
 /// Why the call `op` cannot take the body of `callee`.
 fn obstacle_at(module: &Module, op: Op, callee: Op, summary: &Summary) -> Option<&'static str> {
-    let has_branches = module.blocks(module.regions(callee)[0]).len() > 1;
-    if module.view::<Call>(op).is_some_and(|call| call.no_inline.0) {
+    let has_branches = module.blocks(callable(module, callee).body()).len() > 1;
+    if module.interface::<dyn Call>(op).is_some_and(|call| call.forbids_inlining()) {
         Some("it is `no_inline`")
-    } else if has_branches && !module.parent_op(op).is_some_and(|parent| module.is::<Func>(parent))
-    {
+    } else if has_branches && branch_builder(module, op).is_none() {
         Some("its callee has several blocks, and the op around it takes one")
+    } else if module.ancestors(op).count() + summary.depth > MAX_NESTING {
+        Some("regions would nest too deep")
     } else {
-        (module.ancestors(op).count() + summary.depth > MAX_NESTING)
-            .then_some("regions would nest too deep")
+        None
     }
+}
+
+fn callable(module: &Module, function: Op) -> Box<dyn Callable> {
+    module.interface(function).expect("the call graph holds only callables")
+}
+
+/// How to branch in the region that holds `call`.
+fn branch_builder(module: &Module, call: Op) -> Option<BuildBranch> {
+    module.interface::<dyn Callable>(module.parent_op(call)?)?.branch_builder()
 }
 
 fn inline_call(module: &mut Module, call: Op, callee: Op) {
@@ -181,26 +191,14 @@ fn inline_call(module: &mut Module, call: Op, callee: Op) {
         module.set_location(op, called_from(module.location(op), caller));
     }
     forget_own_symbols(module, copy);
-    let blocks = module.blocks(module.regions(copy)[0]).to_vec();
-    for (argument, operand) in
-        module.arguments(blocks[0]).to_vec().into_iter().zip(module.operands(call).to_vec())
-    {
-        module.replace_uses(argument, operand);
-    }
-    let results = match blocks[..] {
-        [only] => {
-            let exit = module.last_op(only).expect("a verified block has a terminator");
-            for op in module.ops(only).take_while(|&op| op != exit).collect::<Vec<_>>() {
-                module.insert(op, Place::Before(call));
-            }
-            module.operands(exit).to_vec()
-        }
-        _ => {
-            let rest = splice_blocks(module, call, &blocks);
-            module.arguments(rest).to_vec()
-        }
-    };
-    module.replace(call, &results);
+    let arguments =
+        module.interface::<dyn Call>(call).expect("it has a callee").arguments().to_vec();
+    module.inline_region(
+        call,
+        callable(module, copy).body(),
+        &arguments,
+        branch_builder(module, call),
+    );
     module.erase(copy);
 }
 
@@ -220,16 +218,16 @@ fn called_from(callee: Location, caller: Location) -> Location {
 /// A size that depends on data differs between calls, so copies of `function` must not share a
 /// symbol for it, unless its type says that they do.
 fn forget_own_symbols(module: &mut Module, function: Op) {
-    let Some(declared) = module.view::<Func>(function) else { return };
-    let types = declared.inputs().iter().chain(declared.results());
+    let signature = module.attribute(function, "function_type").and_then(Type::from_attribute);
+    let Some(TypeKind::Function { inputs, results }) = signature.map(Type::kind) else { return };
+    let types = inputs.iter().chain(results);
     let extents = types.flat_map(|ty| ty.shape().unwrap_or_default());
     let given: Vec<Atom> = extents.flat_map(|extent| extent.leaves()).collect();
-    let forget = |&extent: &Expr| match extent.leaves().iter().all(|leaf| given.contains(leaf)) {
-        true => extent,
-        false => Expr::UNKNOWN,
+    let forget = |&extent: &Expr| {
+        if extent.leaves().iter().all(|leaf| given.contains(leaf)) { extent } else { Expr::UNKNOWN }
     };
     let mut ops = module.walk(function);
-    ops.retain(|&op| module.op_name(op).starts_with("graph."));
+    ops.retain(|&op| module.has_traits(op, Traits::SHAPE_POLYMORPHIC));
     for op in ops {
         let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
         let arguments = blocks.flat_map(|&block| module.arguments(block)).copied();
@@ -243,35 +241,4 @@ fn forget_own_symbols(module: &mut Module, function: Op) {
             }
         }
     }
-}
-
-/// Puts `blocks` between `call` and what follows it. That moves to a new block, which takes the
-/// call's results as arguments and is returned.
-fn splice_blocks(module: &mut Module, call: Op, blocks: &[Block]) -> Block {
-    let home = module.parent_block(call).expect("the call is in a function");
-    let region = module.parent_region(home).expect("the call is in a function");
-    let rest = module.create_block();
-    for result in module.results(call) {
-        module.add_argument(rest, module.ty(result), module.location(call));
-    }
-    while let Some(next) = module.next_op(call) {
-        module.insert(next, Place::End(rest));
-    }
-    for &block in blocks {
-        if let Some(exit) = module.last_op(block).filter(|&last| module.is::<Return>(last)) {
-            let arguments = module.operands(exit).to_vec();
-            Builder::before(module, exit).build(Br { arguments, destination: rest });
-            module.erase(exit);
-        }
-    }
-    // Nothing branches to an entry block, so its ops can join the caller's.
-    for op in module.ops(blocks[0]).collect::<Vec<_>>() {
-        module.insert(op, Place::End(home));
-    }
-    let later: Vec<_> =
-        module.blocks(region).iter().copied().skip_while(|&block| block != home).skip(1).collect();
-    for &block in blocks[1..].iter().chain([&rest]).chain(&later) {
-        module.append_block(region, block);
-    }
-    rest
 }

@@ -1,6 +1,10 @@
-//! The pass manager, and passes that stay on one level.
+//! The pass manager, the drivers that passes are written with, and passes that stay on one level.
+//!
+//! A [`Pass`] may edit the module as it likes. Most use a [`PatternSet`] with the greedy [`Driver`],
+//! to simplify, or a [`conversion`], to lower.
 
 mod canonicalize;
+pub mod conversion;
 mod cse;
 mod dce;
 mod extension;
@@ -10,8 +14,9 @@ mod fold_constants;
 mod halves;
 mod infer_types;
 mod inline;
+mod int_ranges;
 mod integers;
-mod known;
+mod licm;
 mod manager;
 mod merge_products;
 mod op_graph;
@@ -23,9 +28,10 @@ mod pipeline;
 pub mod plugin;
 mod recognize;
 mod rewrite;
+mod sccp;
 mod split_batch;
 mod strip_debuginfo;
-mod supersede;
+mod subgraph;
 mod symbol_dce;
 
 pub use canonicalize::CANONICALIZE;
@@ -40,7 +46,8 @@ pub use manager::{Observer, PassReport, PassRun};
 pub use pass::{Options, Pass, PassContext, PassInfo, PassOption};
 pub use patterns::APPLY_PATTERNS;
 pub use pipeline::Pipeline;
-pub use rewrite::{Driver, Rewriter};
+pub use rewrite::{Driver, PatternSet};
+pub use sccp::Constants;
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
@@ -54,10 +61,13 @@ pub const PASSES: &[&PassInfo] = &[
     &INFER_TYPES,
     &inline::INLINE,
     &integers::COMPUTE_IN_INTEGERS,
+    &int_ranges::INT_RANGE_OPTIMIZATIONS,
+    &licm::LICM,
     &merge_products::MERGE_PRODUCTS,
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,
     &recognize::RECOGNIZE_LAYERS,
+    &sccp::SCCP,
     &split_batch::SPLIT_BATCH,
     &strip_debuginfo::STRIP_DEBUGINFO,
     &symbol_dce::SYMBOL_DCE,

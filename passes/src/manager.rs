@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use rt_ir::analysis::Analyses;
 use rt_ir::{Diagnostic, Module, Op, Result, Severity, Traits};
 
-use crate::pipeline::{ANY, Step};
+use crate::pipeline::{ANY, Element};
 use crate::{Pass, PassContext, PassInfo, Pipeline};
 
 /// Watches passes run. `()` watches nothing.
@@ -76,7 +77,8 @@ impl Pipeline {
         op: Op,
         observer: &mut dyn Observer,
     ) -> Result<(), Vec<Diagnostic>> {
-        Manager { module, observer, path: Vec::new() }.steps(&self.steps, op)
+        Manager { module, observer, path: Vec::new(), analyses: Analyses::default() }
+            .steps(&self.steps, op)
     }
 }
 
@@ -84,15 +86,16 @@ struct Manager<'a> {
     module: &'a mut Module,
     observer: &'a mut dyn Observer,
     path: Vec<usize>,
+    analyses: Analyses,
 }
 
 impl Manager<'_> {
-    fn steps(&mut self, steps: &[Step], op: Op) -> Result<(), Vec<Diagnostic>> {
+    fn steps(&mut self, steps: &[Element], op: Op) -> Result<(), Vec<Diagnostic>> {
         for (position, step) in steps.iter().enumerate() {
             self.path.push(position);
             match step {
-                Step::Pass { info, pass, .. } => self.pass(info, &**pass, op)?,
-                Step::Nested { anchor, steps } => self.nested(anchor, steps, op)?,
+                Element::Pass { info, pass, .. } => self.pass(info, &**pass, op)?,
+                Element::Nested { anchor, steps } => self.nested(anchor, steps, op)?,
             }
             self.path.pop();
         }
@@ -100,7 +103,12 @@ impl Manager<'_> {
     }
 
     /// The ops are independent, so one that fails does not hide the faults of the next.
-    fn nested(&mut self, anchor: &str, steps: &[Step], parent: Op) -> Result<(), Vec<Diagnostic>> {
+    fn nested(
+        &mut self,
+        anchor: &str,
+        steps: &[Element],
+        parent: Op,
+    ) -> Result<(), Vec<Diagnostic>> {
         let module = &*self.module;
         let is_anchor = |&op: &Op| {
             module.has_traits(op, Traits::ISOLATED)
@@ -128,11 +136,14 @@ impl Manager<'_> {
         let run = PassRun { info, op, path: &self.path };
         self.observer.before(&run, self.module);
 
-        let (mut cx, start) = (PassContext::default(), Instant::now());
+        let mut cx = PassContext::default();
+        cx.analyses = std::mem::take(&mut self.analyses);
+        let start = Instant::now();
         if let Err(error) = pass.run(&mut cx, self.module, op) {
             cx.emit(error);
         }
         let time = start.elapsed();
+        self.analyses = std::mem::take(&mut cx.analyses);
         let is_error = |diagnostic: &Diagnostic| diagnostic.severity() == Severity::Error;
         let (mut errors, mut notices): (Vec<_>, Vec<_>) =
             cx.take_diagnostics().into_iter().partition(is_error);

@@ -1,11 +1,11 @@
 //! `--merge-products`.
 
+use rt_dialects::graph::known;
 use rt_dialects::graph::{Binary, BinaryKind, Cast, Constant, MatMul, Slice};
 use rt_ir::{Builder, Module, Op, Result, Value};
 use rt_runtime::{Blob, DType, Tensor};
 
-use crate::dce::erase_with_dead_producers;
-use crate::{Pass, PassContext, PassInfo, PassOption, known};
+use crate::{Pass, PassContext, PassInfo, PassOption};
 
 /// `--merge-products`.
 pub const MERGE_PRODUCTS: PassInfo = PassInfo {
@@ -81,10 +81,14 @@ impl MergeProducts {
             let bias = module.operands(user.op)[1 - user.index];
             let is_bias =
                 module.constant(bias).is_some() && module.ty(bias).static_shape()? == [columns];
-            is_bias.then(|| (Some(bias), module.result(user.op)))
+            if is_bias { Some((Some(bias), module.result(user.op))) } else { None }
         });
         let (bias, result) = biased.unwrap_or((None, result));
-        is_short.then_some(Layer { product, input, weight, rows, columns, bias, result })
+        if is_short {
+            Some(Layer { product, input, weight, rows, columns, bias, result })
+        } else {
+            None
+        }
     }
 }
 
@@ -123,7 +127,7 @@ fn merge(module: &mut Module, first: Op, layers: &[Layer]) {
     for last in
         layers.iter().filter_map(|layer| module.defining_op(layer.result)).collect::<Vec<_>>()
     {
-        erase_with_dead_producers(module, last);
+        module.erase_with_dead_producers(last);
     }
 }
 

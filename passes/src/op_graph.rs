@@ -143,9 +143,10 @@ impl Drawing<'_> {
 
     fn value_label(&self, value: Value) -> String {
         let name = self.module.written_name(value).unwrap_or_default();
-        label_line(&match self.style.shows_types {
-            true => format!("%{name} : {}", self.shortened(&self.module.ty(value))),
-            false => format!("%{name}"),
+        label_line(&if self.style.shows_types {
+            format!("%{name} : {}", self.shortened(&self.module.ty(value)))
+        } else {
+            format!("%{name}")
         })
     }
 

@@ -1,7 +1,9 @@
 //! What a pass is.
 
+use std::rc::Rc;
 use std::str::FromStr;
 
+use rt_ir::analysis::{Analyses, Analysis};
 use rt_ir::{Diagnostic, Module, Op, Registry, Result};
 
 /// A transformation of the IR.
@@ -92,14 +94,27 @@ impl Options {
     }
 }
 
-/// What a running pass reports to.
+/// What a running pass reports to, and gets its analyses from.
 #[derive(Debug, Default)]
 pub struct PassContext {
     diagnostics: Vec<Diagnostic>,
     counts: Vec<(&'static str, usize)>,
+    /// The manager hands these on from one pass to the next.
+    pub(crate) analyses: Analyses,
 }
 
 impl PassContext {
+    /// The analysis `A` of `root`. It is computed unless some pass has asked for it, or preserved it,
+    /// since the module last changed.
+    pub fn analysis<A: Analysis>(&mut self, module: &Module, root: Op) -> Rc<A> {
+        self.analyses.get(module, root)
+    }
+
+    /// Says that `result` still holds for `root`, after the edits that this pass has made.
+    pub fn preserve<A: Analysis>(&mut self, module: &Module, root: Op, result: Rc<A>) {
+        self.analyses.preserve(module, root, result);
+    }
+
     /// Reports a remark, a warning, or one of several errors. An error fails the pass when it ends.
     pub fn emit(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);

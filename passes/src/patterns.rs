@@ -12,13 +12,13 @@ mod syntax;
 
 use std::collections::VecDeque;
 
-use rt_ir::{Diagnostic, Location, Module, Name, Op, Result, Source};
+use rt_ir::{Diagnostic, Location, Module, Name, Op, Result, Rewriter};
 
 use self::attempt::{Failure, attempt};
-use self::check::PatternSet;
+use self::check::PatternFile;
 use self::datum::Trouble;
 use self::syntax::{Form, OpForm, Pattern, TermId};
-use crate::{Driver, Options, Pass, PassContext, PassInfo, PassOption, Rewriter};
+use crate::{Driver, Options, Pass, PassContext, PassInfo, PassOption};
 
 /// `--apply-patterns`.
 pub const APPLY_PATTERNS: PassInfo = PassInfo {
@@ -41,7 +41,7 @@ const MAX_SWEEPS: usize = 1000;
 const BLAMED_REWRITES: usize = 16;
 
 /// A file that is refused fails the pass, like any other bad input, and not the command line.
-struct ApplyPatterns(Result<PatternSet, Vec<Diagnostic>>);
+struct ApplyPatterns(Result<PatternFile, Vec<Diagnostic>>);
 
 fn create(options: &Options) -> Result<Box<dyn Pass>> {
     let name: String = options.get("file")?;
@@ -49,11 +49,12 @@ fn create(options: &Options) -> Result<Box<dyn Pass>> {
         return Err(Diagnostic::error("pass::option", "`apply-patterns` needs a file")
             .with_help("write --apply-patterns=FILE, or in a pipeline apply-patterns{FILE}"));
     }
-    let set = match std::fs::read_to_string(&name) {
-        Ok(text) => PatternSet::parse(Source { name, text }, options.dialects()),
-        Err(why) => {
-            Err(vec![Diagnostic::error("file::read", format!("cannot read `{name}`: {why}"))])
-        }
+    let source = std::fs::read(&name)
+        .map_err(|why| Diagnostic::error("file::read", format!("cannot read `{name}`: {why}")))
+        .and_then(|bytes| rt_parser::decode(&name, &bytes));
+    let set = match source {
+        Ok(source) => PatternFile::parse(source, options.dialects()),
+        Err(error) => Err(vec![error]),
     };
     Ok(Box::new(ApplyPatterns(set)))
 }
@@ -72,7 +73,7 @@ impl Pass for ApplyPatterns {
 
 /// One run of a set of patterns.
 struct Run<'a> {
-    set: &'a PatternSet,
+    set: &'a PatternFile,
     work_left: usize,
     /// The last few rewrites: which pattern, and where.
     recent: VecDeque<(&'a Pattern, Location)>,
@@ -80,7 +81,7 @@ struct Run<'a> {
     fault: Option<Diagnostic>,
 }
 
-impl PatternSet {
+impl PatternFile {
     fn apply(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let ops = module.walk(root).len();
         // Even a pattern that settles may make all its ops once for each op of the IR.

@@ -24,10 +24,10 @@ const ROOT: &str = "builtin.module";
 /// ```
 #[derive(Default)]
 pub struct Pipeline {
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<Element>,
 }
 
-pub(crate) enum Step {
+pub(crate) enum Element {
     Pass {
         info: &'static PassInfo,
         options: Options,
@@ -36,7 +36,7 @@ pub(crate) enum Step {
     /// Steps that run on each op called `anchor` directly inside the present one.
     Nested {
         anchor: &'static str,
-        steps: Vec<Step>,
+        steps: Vec<Element>,
     },
 }
 
@@ -75,7 +75,7 @@ impl Pipeline {
         options: &str,
         dialects: &Registry,
     ) -> Result<()> {
-        Step::pass(info, options, dialects).map(|step| self.steps.push(step))
+        Element::pass(info, options, dialects).map(|step| self.steps.push(step))
     }
 
     /// Every pass, at any depth.
@@ -83,8 +83,8 @@ impl Pipeline {
         let (mut passes, mut pending) = (Vec::new(), Vec::from_iter(self.steps.iter().rev()));
         while let Some(step) = pending.pop() {
             match step {
-                Step::Pass { info, .. } => passes.push(*info),
-                Step::Nested { steps, .. } => pending.extend(steps.iter().rev()),
+                Element::Pass { info, .. } => passes.push(*info),
+                Element::Nested { steps, .. } => pending.extend(steps.iter().rev()),
             }
         }
         passes
@@ -96,10 +96,10 @@ impl Pipeline {
     }
 }
 
-impl Step {
-    fn pass(info: &'static PassInfo, options: &str, dialects: &Registry) -> Result<Step> {
+impl Element {
+    fn pass(info: &'static PassInfo, options: &str, dialects: &Registry) -> Result<Element> {
         let options = options::parse(info, options, dialects)?;
-        Ok(Step::Pass { info, pass: (info.create)(&options)?, options })
+        Ok(Element::Pass { info, pass: (info.create)(&options)?, options })
     }
 }
 
@@ -110,17 +110,17 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn steps(&self, elements: &[PipelineElement]) -> Result<Vec<Step>> {
+    fn steps(&self, elements: &[PipelineElement]) -> Result<Vec<Element>> {
         let step = |element: &PipelineElement| match element {
             PipelineElement::Pass { name, options } => self.pass(*name, *options),
             PipelineElement::Nested { anchor, elements } => {
-                Ok(Step::Nested { anchor: self.anchor(*anchor)?, steps: self.steps(elements)? })
+                Ok(Element::Nested { anchor: self.anchor(*anchor)?, steps: self.steps(elements)? })
             }
         };
         elements.iter().map(step).collect()
     }
 
-    fn pass(&self, span: Span, options: Option<Span>) -> Result<Step> {
+    fn pass(&self, span: Span, options: Option<Span>) -> Result<Element> {
         let name = &self.text[span.range()];
         let Some(&info) = self.passes.iter().find(|info| info.name == name) else {
             return Err(Diagnostic::error("pass::unknown", format!("there is no pass `{name}`"))
@@ -130,7 +130,7 @@ impl Reader<'_> {
         };
         let inside = options
             .map_or("", |braces| &self.text[braces.start as usize + 1..braces.end as usize - 1]);
-        Step::pass(info, inside, self.registry)
+        Element::pass(info, inside, self.registry)
             .map_err(|error| error.with_label(options.unwrap_or(span).into(), "here"))
     }
 
@@ -157,12 +157,11 @@ impl fmt::Display for Pipeline {
 fn write_nested(
     f: &mut fmt::Formatter<'_>,
     anchor: &str,
-    steps: &[Step],
+    steps: &[Element],
     depth: usize,
 ) -> fmt::Result {
-    let new_line = |f: &mut fmt::Formatter<'_>, depth: usize| match f.alternate() {
-        true => write!(f, "\n{}", "  ".repeat(depth)),
-        false => Ok(()),
+    let new_line = |f: &mut fmt::Formatter<'_>, depth: usize| {
+        if f.alternate() { write!(f, "\n{}", "  ".repeat(depth)) } else { Ok(()) }
     };
     write!(f, "{anchor}(")?;
     for (position, step) in steps.iter().enumerate() {
@@ -174,9 +173,11 @@ fn write_nested(
     f.write_str(")")
 }
 
-fn write_step(f: &mut fmt::Formatter<'_>, step: &Step, depth: usize) -> fmt::Result {
+fn write_step(f: &mut fmt::Formatter<'_>, step: &Element, depth: usize) -> fmt::Result {
     match step {
-        Step::Pass { info, options, .. } => write!(f, "{}{}", info.name, options::print(options)),
-        Step::Nested { anchor, steps } => write_nested(f, anchor, steps, depth),
+        Element::Pass { info, options, .. } => {
+            write!(f, "{}{}", info.name, options::print(options))
+        }
+        Element::Nested { anchor, steps } => write_nested(f, anchor, steps, depth),
     }
 }

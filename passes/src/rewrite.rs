@@ -1,9 +1,19 @@
-//! The worklist driver, which applies a rewrite until nothing changes.
+//! The greedy driver, which applies rewrite patterns until nothing changes.
+//!
+//! It keeps a worklist of ops. When a pattern changes the IR, the ops that the
+//! [`Rewriter`] noted, and all new ones, go back on the list. So a chain of
+//! simplifications is followed at once, and a second pass over the IR usually only confirms that
+//! there is no more to do.
 
-use rt_ir::infer::assume_input_shapes;
-use rt_ir::{Builder, Module, Op, Value};
+mod constants;
+mod pattern_set;
+mod regions;
 
-use crate::dce::is_dead;
+use rt_ir::{Module, Op, Rewriter};
+
+pub use self::pattern_set::PatternSet;
+pub(crate) use self::pattern_set::PatternTable;
+pub(crate) use self::regions::remove_unreachable_blocks;
 
 /// How many rewrites of each op one iteration allows. Real rewrites need a few; two that undo
 /// each other would go on for ever.
@@ -20,130 +30,110 @@ pub struct Driver {
     pub max_rewrites: usize,
     /// Whether an iteration visits ops in the order in which they print, or else in reverse.
     pub top_down: bool,
+    /// Whether each iteration also drops unreachable blocks and unused block arguments, and merges
+    /// a block with its only predecessor.
+    pub simplify_regions: bool,
+    /// Whether each iteration also gathers equal scalar and vector constants into one, at the start
+    /// of their function.
+    pub hoist_constants: bool,
 }
 
 impl Default for Driver {
     fn default() -> Driver {
-        Driver { max_iterations: 10, max_rewrites: usize::MAX, top_down: true }
+        Driver {
+            max_iterations: 10,
+            max_rewrites: usize::MAX,
+            top_down: true,
+            simplify_regions: false,
+            hoist_constants: false,
+        }
     }
 }
 
 impl Driver {
-    /// Runs `rewrite`, which says whether it changed the IR, on the ops inside `root`.
-    /// Gives whether it converged: whether the last iteration changed nothing.
+    /// Applies `patterns` to the ops inside `root`. Gives whether they converged: whether the last
+    /// iteration changed nothing.
+    pub fn apply(&self, module: &mut Module, root: Op, patterns: &PatternSet) -> bool {
+        self.run(module, root, &mut |rewriter, op| patterns.rewrite(rewriter, op))
+    }
+
+    /// Like [`Driver::apply`], for one function that says whether it changed the IR.
     pub fn run(
         &self,
         module: &mut Module,
         root: Op,
         rewrite: &mut dyn FnMut(&mut Rewriter, Op) -> bool,
     ) -> bool {
-        let mut rewriter = Rewriter { module, root, pending: Vec::new(), is_pending: Vec::new() };
-        (0..self.max_iterations).any(|_| !self.iterate(&mut rewriter, rewrite))
+        (0..self.max_iterations).any(|_| !self.iterate(module, root, rewrite))
     }
 
+    /// Gives whether anything changed.
     fn iterate(
         &self,
-        rewriter: &mut Rewriter,
+        module: &mut Module,
+        root: Op,
         rewrite: &mut dyn FnMut(&mut Rewriter, Op) -> bool,
     ) -> bool {
-        let mut ops = rewriter.module.walk(rewriter.root);
+        let mut ops = module.walk(root);
+        let mut has_changed = false;
+        // This comes first, since an op in an unreachable block may use its own result.
+        if self.simplify_regions {
+            has_changed |= regions::simplify(module, &ops);
+        }
+        if self.hoist_constants {
+            has_changed |= constants::hoist(module, &ops);
+        }
+
         let mut budget = self.max_rewrites.min(ops.len() * REWRITES_PER_OP);
         if self.top_down {
             ops.reverse();
         }
-        ops.into_iter().for_each(|op| rewriter.revisit(op));
-
-        let mut changed = false;
-        while let Some(op) = rewriter.next() {
-            let first_new = rewriter.module.op_count();
-            if is_dead(rewriter.module, op) {
+        let mut worklist = Worklist { root, pending: Vec::new(), is_pending: Vec::new() };
+        worklist.extend(ops);
+        let mut rewriter = Rewriter::new(module);
+        while let Some(op) = worklist.pop(rewriter.module()) {
+            let first_new = rewriter.module().op_count();
+            if rewriter.module().is_dead(op) {
                 rewriter.erase(op);
-                changed = true;
-            } else if budget > 0 && rewrite(rewriter, op) {
+            } else if budget > 0 && rewrite(&mut rewriter, op) {
                 budget -= 1;
-                changed = true;
                 rewriter.revisit(op);
-                // Handles are never reused, so the new ops are the ones at the end.
-                for index in (first_new..rewriter.module.op_count()).rev() {
-                    rewriter.revisit(Op::from_index(index));
-                }
+            } else {
+                continue;
             }
+            has_changed = true;
+            worklist.extend(rewriter.take_affected());
+            // Handles are never reused, so the new ops are the ones at the end.
+            worklist.extend((first_new..rewriter.module().op_count()).rev().map(Op::from_index));
         }
-        changed
+        has_changed
     }
 }
 
-/// Changes the IR on behalf of a rewrite, and remembers which ops to look at again.
-pub struct Rewriter<'m> {
-    module: &'m mut Module,
+/// A stack that holds each op at most once.
+struct Worklist {
     root: Op,
     pending: Vec<Op>,
     is_pending: Vec<bool>,
 }
 
-impl Rewriter<'_> {
-    /// The module, for deciding.
-    pub fn module(&self) -> &Module {
-        self.module
-    }
-
-    /// Creates ops just before `op`, with its location.
-    pub fn before(&mut self, op: Op) -> Builder<'_> {
-        Builder::before(self.module, op)
-    }
-
-    /// Records that a rewrite of `op` is right only for the present shapes of the function's inputs.
-    pub fn assume_input_shapes(&mut self, op: Op) {
-        for operand in self.module.operands(op).to_vec() {
-            assume_input_shapes(self.module, operand);
-        }
-    }
-
-    /// Replaces the results of `op` with `values`, and erases it.
-    pub fn replace(&mut self, op: Op, values: &[Value]) {
-        for result in self.module.results(op) {
-            let users: Vec<Op> = self.module.uses(result).map(|used| used.op).collect();
-            users.into_iter().for_each(|user| self.revisit(user));
-        }
-        self.revisit_producers(op);
-        self.module.replace(op, values);
-    }
-
-    /// Erases `op`, whose results are unused.
-    pub fn erase(&mut self, op: Op) {
-        self.revisit_producers(op);
-        self.module.erase(op);
-    }
-
-    /// Replaces all the operands of `op`.
-    pub fn set_operands(&mut self, op: Op, operands: &[Value]) {
-        self.revisit_producers(op);
-        self.module.set_operands(op, operands);
-    }
-
-    /// What `op` uses may be about to become dead.
-    fn revisit_producers(&mut self, op: Op) {
-        for user in self.module.walk(op) {
-            for index in 0..self.module.operands(user).len() {
-                if let Some(producer) = self.module.defining_op(self.module.operands(user)[index]) {
-                    self.revisit(producer);
-                }
+impl Worklist {
+    fn extend(&mut self, ops: impl IntoIterator<Item = Op>) {
+        for op in ops {
+            if op.index() >= self.is_pending.len() {
+                self.is_pending.resize(op.index() + 1, false);
+            }
+            if !std::mem::replace(&mut self.is_pending[op.index()], true) {
+                self.pending.push(op);
             }
         }
     }
 
-    fn revisit(&mut self, op: Op) {
-        self.is_pending.resize(self.module.op_count(), false);
-        if !std::mem::replace(&mut self.is_pending[op.index()], true) {
-            self.pending.push(op);
-        }
-    }
-
-    fn next(&mut self) -> Option<Op> {
+    /// The next op that is still inside the root.
+    fn pop(&mut self, module: &Module) -> Option<Op> {
         while let Some(op) = self.pending.pop() {
             self.is_pending[op.index()] = false;
-            let mut around = self.module.ancestors(op).skip(1);
-            if !self.module.is_erased(op) && around.any(|ancestor| ancestor == self.root) {
+            if !module.is_erased(op) && module.ancestors(op).skip(1).any(|it| it == self.root) {
                 return Some(op);
             }
         }

@@ -83,7 +83,7 @@ impl SplitBatch {
             open_uses += module.uses(module.result(op)).count();
         }
         let convolutions = run[..end].iter().filter(|&op| module.is::<Conv>(*op) && is_large(op));
-        (convolutions.count() > 1).then(|| &run[..end])
+        if convolutions.count() > 1 { Some(&run[..end]) } else { None }
     }
 }
 

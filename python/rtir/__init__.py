@@ -8,17 +8,21 @@ model = rtir.load("model.onnx").compile()
 
 from ._arrays import Outputs, Port
 from ._error import Error
-from ._model import Model, load_library
+from ._model import Kernel, Model, devices, load_library
 from ._module import Module, load, parse
 from ._native import __version__
+from ._notices import Remark
 
 __all__ = [
     "Error",
+    "Kernel",
     "Model",
     "Module",
     "Outputs",
     "Port",
+    "Remark",
     "__version__",
+    "devices",
     "load",
     "load_library",
     "parse",

@@ -4,11 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from os import PathLike
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Argument, Outputs, Port, check_assumed, to_inputs, to_outputs, to_ports
+from ._notices import Remark, to_remarks
+from ._options import checked_threads
+
+
+class Kernel(NamedTuple):
+    """One row of a profile."""
+
+    name: str
+    #: The model's nodes that it computes.
+    nodes: str
+    #: None if that depends on the inputs.
+    flops: int | None
+    seconds: float
 
 
 class Model:
@@ -17,9 +31,29 @@ class Model:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
 
-    def __init__(self, compiled: _native.Compiled, assumed: Sequence[_native._Input] = ()) -> None:
-        self._compiled, self._assumed = compiled, assumed
+    def __init__(
+        self,
+        compiled: _native.Compiled,
+        assumed: Sequence[_native._Input] = (),
+        notices: _native.Notices | None = None,
+        *,
+        is_profiled: bool = False,
+    ) -> None:
+        self._compiled = compiled
+        self._assumed = assumed
+        self._notices = notices
+        self._is_profiled = is_profiled
         self.inputs, self.outputs = map(to_ports, compiled.ports())
+
+    @property
+    def device(self) -> str | None:
+        """The name of the GPU that it runs on, or None for the CPU."""
+        return self._compiled.device()
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the passes said while it was compiled."""
+        return to_remarks(self._notices)
 
     def __call__(self, /, *positional: Argument, **named: ArrayLike) -> Outputs:
         """Runs the model on arrays given in order, by keyword, or in a mapping from names.
@@ -29,6 +63,13 @@ class Model:
         """
         inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
         return to_outputs(self.outputs, self._compiled.run(inputs))
+
+    def profile(self, /, *positional: Argument, **named: ArrayLike) -> list[Kernel]:
+        """Runs the model once, and gives the time of each kernel, in their order."""
+        if not self._is_profiled:
+            raise ValueError("the kernels are not timed; use compile(profile=True)")
+        inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
+        return [Kernel(*row) for row in self._compiled.profile(inputs)]
 
     def __repr__(self) -> str:
         inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))
@@ -40,9 +81,6 @@ def load_library(path: str | PathLike[str], *, threads: int | None = None) -> Mo
     return Model(_native.Compiled.load(path, checked_threads(threads)))
 
 
-def checked_threads(threads: int | None) -> int | None:
-    if threads is not None and not 1 <= threads <= 4096:
-        raise ValueError(
-            "threads must be at least 1 and at most 4096, or None for one on each core"
-        )
-    return threads
+def devices() -> list[str]:
+    """Describes each OpenCL device. Its position is the number that `Module.compile` takes."""
+    return _native.devices()

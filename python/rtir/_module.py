@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
+import os
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from typing import Literal
 
 import numpy as np
@@ -21,7 +20,19 @@ from ._arrays import (
     to_outputs,
     to_ports,
 )
-from ._model import Model, checked_threads
+from ._model import Model
+from ._notices import Remark, to_remarks, warn
+from ._options import (
+    FromBytes,
+    FromPath,
+    FromText,
+    Loading,
+    Path,
+    checked_threads,
+    to_changes,
+    to_names,
+    to_paths,
+)
 
 Stage = Literal["graph", "tloop", "vector"]
 
@@ -29,10 +40,15 @@ Stage = Literal["graph", "tloop", "vector"]
 class Module:
     """A model at some stage. It never changes: passes give a new one, which shares its weights."""
 
-    def __init__(self, ir: _native.Ir, assumed: Sequence[_native._Input] = ()) -> None:
-        self._ir, self._assumed = ir, assumed
-        for warning in ir.warnings():
-            warnings.warn(warning, stacklevel=3)
+    def __init__(
+        self,
+        ir: _native.Ir,
+        assumed: Sequence[_native._Input] = (),
+        notices: _native.Notices | None = None,
+    ) -> None:
+        self._ir = ir
+        self._assumed = assumed
+        self._notices = notices
 
     @property
     def stage(self) -> Stage:
@@ -46,13 +62,35 @@ class Module:
     def outputs(self) -> tuple[Port, ...]:
         return to_ports(self._ir.ports()[1])
 
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the passes that made this module from the one before it said."""
+        return to_remarks(self._notices)
+
     def run_passes(self, *passes: str) -> Module:
         """Runs passes, each written as for `--pass-pipeline`: `"infer-types", "fold-bn,dce"`."""
-        return Module(self._ir.run_passes(",".join(passes)), self._assumed)
+        ir, notices = self._ir.run_passes(",".join(passes))
+        return Module(ir, self._assumed, warn(notices))
 
-    def lower(self, stage: Stage) -> Module:
-        """Runs the usual passes that lead to `stage`."""
-        return Module(self._ir.lower(stage), self._assumed)
+    def apply_patterns(self, path: Path) -> Module:
+        """Applies the rewrite patterns in the file at `path`."""
+        ir, notices = self._ir.apply_patterns(os.fspath(path))
+        return Module(ir, self._assumed, warn(notices))
+
+    def lower(
+        self,
+        stage: Stage,
+        *,
+        skip_pass: Sequence[str] = (),
+        pass_at: Mapping[str, str] | None = None,
+    ) -> Module:
+        """Runs the usual passes that lead to `stage`.
+
+        `skip_pass` names optimisations to leave out. `pass_at` maps extension points, such as
+        `"graph-end"`, to passes that are to run there.
+        """
+        ir, notices = self._ir.lower(stage, to_changes(skip_pass, pass_at))
+        return Module(ir, self._assumed, warn(notices))
 
     def text(self, *, weights: bool = True) -> str:
         """The MLIR text. `str(module)` is this without the weights."""
@@ -61,28 +99,46 @@ class Module:
         return self._ir.text(weights)
 
     def llvm_ir(self) -> str:
-        return self._at_vector_stage().llvm_ir()
+        text, notices = self._ir.llvm_ir()
+        warn(notices)
+        return text
 
     def assembly(self) -> str:
-        return self._at_vector_stage().assembly()
+        text, notices = self._ir.assembly()
+        warn(notices)
+        return text
 
-    def compile(self, *, threads: int | None = None) -> Model:
-        """Compiles for any size of the symbolic axes. Each call computes on `threads` threads."""
-        return Model(self._at_vector_stage().compile(checked_threads(threads)), self._assumed)
+    def compile(
+        self,
+        *,
+        threads: int | None = None,
+        device: int | str | None = None,
+        profile: bool = False,
+        skip_pass: Sequence[str] = (),
+        pass_at: Mapping[str, str] | None = None,
+    ) -> Model:
+        """Compiles for any size of the symbolic axes. Each call computes on `threads` threads.
 
-    def save_library(
-        self, path: str | PathLike[str], *, name: str | None = None, cc: str | None = None
-    ) -> None:
+        For a GPU target, `device` is a number or part of a name from `rtir.devices()`. `profile`
+        allows `Model.profile`. `skip_pass` and `pass_at` are as for `lower`.
+        """
+        chosen = None if device is None else str(device)
+        changes = to_changes(skip_pass, pass_at)
+        compiled, notices = self._ir.compile(checked_threads(threads), chosen, profile, changes)
+        return Model(compiled, self._assumed, warn(notices), is_profiled=profile)
+
+    def save_library(self, path: Path, *, name: str | None = None, cc: str | None = None) -> None:
         """Writes a .so or .a with a C header beside it, as `rt-compile` does."""
         if self._assumed:
             raise ValueError("a library cannot be tied to input_values")
-        self._at_vector_stage().write_library(path, name, cc)
+        warn(self._ir.write_library(path, name, cc))
 
     def interpret(self, /, *positional: Argument, **named: ArrayLike) -> Outputs:
         """Runs this stage in the reference interpreter. It takes what a `Model` takes."""
-        ready = self.lower("graph") if self.stage == "graph" else self
-        inputs = check_assumed(to_inputs(ready.inputs, positional, named), self._assumed)
-        return to_outputs(ready.outputs, ready._ir.interpret(inputs))
+        inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
+        outputs, notices = self._ir.interpret(inputs)
+        warn(notices)
+        return to_outputs(self.outputs, outputs)
 
     def __str__(self) -> str:
         return self.text(weights=False)
@@ -90,30 +146,43 @@ class Module:
     def __repr__(self) -> str:
         return f"<rtir.Module at the {self.stage} stage>"
 
-    def _at_vector_stage(self) -> _native.Ir:
-        return self.lower("vector")._ir
-
 
 def load(
-    path: str | PathLike[str],
+    path: Path | bytes,
     *,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     input_values: Mapping[str, ArrayLike] | None = None,
     outputs: Sequence[str] = (),
     target: str | None = None,
+    plugins: Path | Sequence[Path] = (),
+    allow_unregistered: bool = False,
 ) -> Module:
     """Reads an ONNX, TFLite, TensorFlow, Keras or MXNet model, or a .mlir file of any stage.
 
-    `input_shapes`, `outputs` and `target` are the tools' `--input-shape`, `--output` and
-    `--target`. `input_values` says what small inputs will hold, where a shape depends on that;
-    the model then refuses any other values.
+    `path` may also be the bytes of such a file. `input_shapes`, `outputs` and `target` are the
+    tools' `--input-shape`, `--output` and `--target`. `input_values` says what small inputs will
+    hold, where a shape depends on that; the model then refuses any other values. `plugins` are
+    shared libraries of passes, which must be trusted.
     """
-    shapes = [(name, list(shape)) for name, shape in (input_shapes or {}).items()]
-    values = [to_input(name, np.array(value)) for name, value in (input_values or {}).items()]
-    chosen = [outputs] if isinstance(outputs, str) else list(outputs)
-    return Module(_native.Ir.load(path, shapes, values, chosen, target), values)
+    origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
+    loading = Loading(
+        shapes=[(name, list(shape)) for name, shape in (input_shapes or {}).items()],
+        values=[to_input(name, np.array(value)) for name, value in (input_values or {}).items()],
+        outputs=to_names(outputs),
+        target=target,
+        plugins=to_paths(plugins),
+        allow_unregistered=allow_unregistered,
+    )
+    return Module(_native.Ir.load(origin, loading), loading.values)
 
 
-def parse(text: str) -> Module:
-    """Reads MLIR text of any stage."""
-    return Module(_native.Ir.parse(text))
+def parse(
+    text: str,
+    *,
+    target: str | None = None,
+    plugins: Path | Sequence[Path] = (),
+    allow_unregistered: bool = False,
+) -> Module:
+    """Reads MLIR text of any stage. The keywords are those of `load`."""
+    loading = Loading([], [], [], target, to_paths(plugins), allow_unregistered)
+    return Module(_native.Ir.load(FromText(text), loading))

@@ -3,8 +3,8 @@
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
-use rt_ir::Diagnostic;
-use rt_runtime::{Blob, DType, Tensor};
+use rt_compiler::ir::Diagnostic;
+use rt_compiler::runtime::{Blob, DType, Tensor};
 
 /// A name, an element type, a shape, and the bytes in row-major order.
 pub type Input = (String, String, Vec<usize>, PyBuffer<u8>);
@@ -29,9 +29,9 @@ pub fn borrowed(inputs: Vec<Input>) -> PyResult<Vec<(String, Tensor)>> {
     let tensor = |(name, dtype, shape, bytes): Input| {
         let dtype = DType::from_name(&dtype).ok_or_else(|| {
             let message = format!("the input `{name}` holds {dtype}, not plain numbers");
-            crate::raised(Diagnostic::error("run::input", message))
+            crate::errors::raised(Diagnostic::error("run::input", message))
         })?;
-        let data = bytes.is_c_contiguous().then(|| Blob::new(Lent(bytes)));
+        let data = if bytes.is_c_contiguous() { Some(Blob::new(Lent(bytes))) } else { None };
         let tensor = data.and_then(|data| Tensor::new(dtype, shape, data));
         Ok((name, tensor.ok_or_else(|| PyValueError::new_err("the bytes do not fit the shape"))?))
     };

@@ -35,7 +35,6 @@ pub(crate) struct Context(c_void);
 unsafe extern "C" {
     fn rt_cpu_has(feature: *const c_char) -> bool;
 
-    pub(crate) safe fn rt_block_new(length: usize) -> *mut Block;
     pub(crate) fn rt_block_free(block: *mut Block);
 
     pub(crate) fn rt_heap_take(heap: *mut Heap, start: *const u8) -> *mut Block;

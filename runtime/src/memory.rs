@@ -1,18 +1,13 @@
-//! Aligned memory, on huge pages where that pays.
+//! Memory that compiled code has taken from the C core's heap.
 
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use crate::core;
 
-/// A cache line, and the widest vector.
-pub(crate) const ALIGNMENT: usize = 64;
-/// The size of a transparent huge page on x86-64, and on AArch64 with 4 KiB pages.
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
-
-/// Owned bytes that start as zeros, at the start of a cache line.
+/// Owned bytes, at the start of a cache line.
 #[derive(Debug)]
-pub struct Block(NonNull<core::Block>);
+pub(crate) struct Block(NonNull<core::Block>);
 
 // SAFETY: a block owns its bytes, as a `Box<[u8]>` does.
 unsafe impl Send for Block {}
@@ -20,11 +15,6 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// Returns `None` when the system has no memory to give.
-    pub fn zeroed(len: usize) -> Option<Block> {
-        NonNull::new(core::rt_block_new(len)).map(Block)
-    }
-
     /// # Safety
     /// `raw` is null, or a block that nothing else owns.
     pub(crate) unsafe fn from_raw(raw: *mut core::Block) -> Option<Block> {
@@ -49,36 +39,9 @@ impl AsRef<[u8]> for Block {
     }
 }
 
-impl AsMut<[u8]> for Block {
-    fn as_mut(&mut self) -> &mut [u8] {
-        // SAFETY: the block owns these bytes, and they are initialised.
-        unsafe { &mut *self.bytes() }
-    }
-}
-
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: we own the block.
         unsafe { core::rt_block_free(self.0.as_ptr()) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn blocks_are_aligned_and_zeroed() {
-        for len in [0, 1, 4097, HUGE_PAGE / 2, HUGE_PAGE + 3] {
-            let block = Block::zeroed(len).unwrap();
-            assert_eq!(block.as_ref().as_ptr().addr() % ALIGNMENT, 0);
-            assert_eq!(block.as_ref(), vec![0; len]);
-        }
-    }
-
-    #[test]
-    fn an_impossible_size_is_refused() {
-        assert!(Block::zeroed(usize::MAX).is_none());
-        assert!(Block::zeroed(1 << 60).is_none());
     }
 }

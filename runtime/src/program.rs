@@ -3,7 +3,6 @@
 use std::any::Any;
 
 use crate::abi::Entry;
-use crate::memory::HUGE_PAGE;
 use crate::{Blob, Signature};
 
 /// A compiled model. Any number of threads may run it, each with its own
@@ -96,8 +95,12 @@ impl Program {
 /// Aligns every weight, and moves those too small for huge pages of their own into one block.
 fn gather(weights: &mut [Blob]) {
     let padded = |len: usize| len.next_multiple_of(Blob::ALIGNMENT);
-    let small: Vec<(usize, usize)> =
-        weights.iter().map(Blob::len).enumerate().filter(|&(_, len)| len < HUGE_PAGE).collect();
+    let small: Vec<(usize, usize)> = weights
+        .iter()
+        .map(Blob::len)
+        .enumerate()
+        .filter(|&(_, len)| len < rt_tensor::Block::HUGE_PAGE)
+        .collect();
     let total = small.iter().map(|&(_, len)| padded(len)).sum();
     let together = Blob::filled(total, |bytes| {
         let mut start = 0;
@@ -130,7 +133,7 @@ mod tests {
             let bytes: Vec<_> = (0..=len).map(|position| (position + len) as u8).collect();
             Blob::new(bytes).slice(1..len + 1).unwrap()
         };
-        let original = [3, 0, HUGE_PAGE + 1, 64, 70].map(misaligned);
+        let original = [3, 0, rt_tensor::Block::HUGE_PAGE + 1, 64, 70].map(misaligned);
         let mut weights = original.clone();
         gather(&mut weights);
         assert_eq!(weights, original);

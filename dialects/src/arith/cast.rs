@@ -2,27 +2,27 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use rt_ir::definition::{Fields, Folded};
+use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Type, TypeKind, Value, define_op};
+use rt_ir::interfaces::{Canonicalize, InferRange};
+use rt_ir::{Definition, Module, Op, Result, Type, TypeKind, Value, define_op};
 
 use super::{FastMath, Overflow};
 use crate::support::lanewise;
 use crate::support::rules::Class::{self, Float, Integer, Sized, SizedInteger};
 use crate::support::rules::{Rules, with_element};
 use crate::support::scalar::Scalar;
-use crate::support::syntax::{Parse, Print};
 
 macro_rules! casts {
     ($(
         $(#[doc = $doc:expr])*
         $name:ident = $op_name:literal [$($flag:ident as $key:literal: $flag_ty:ty)?]
+        $({ $($interface:path),* })?
         $from:ident -> $to:ident, $relation:expr => $compute:expr;
     )*) => {$(
         define_op! {
             $(#[doc = $doc])*
-            pub struct $name = $op_name [PURE, ELEMENTWISE] {
+            pub struct $name = $op_name [PURE, ELEMENTWISE, SPECULATABLE] {
                 operands {
                     /// What to convert.
                     operand: Value,
@@ -33,13 +33,16 @@ macro_rules! casts {
                         $flag as $key: $flag_ty = <$flag_ty>::default(),
                     )?
                 }
-            }
-        }
-
-        impl $name {
-            /// The op, with nothing assumed.
-            pub fn new(operand: Value) -> $name {
-                $name { operand, $($flag: <$flag_ty>::default())? }
+                results {
+                    /// It has the shape of the operand.
+                    result: Value,
+                }
+                format concat!(
+                    "$operand", $(" (`", stringify!($flag), "` `` $", stringify!($flag), "^)?",)?
+                    " attr-dict `:` type($operand) `to` type($result)"
+                );
+                constructor new(operand: Value);
+                interfaces { $($($interface),*)? }
             }
         }
 
@@ -56,17 +59,6 @@ macro_rules! casts {
             fn eval(&self, frame: &mut Frame) -> Result<Flow> {
                 lanewise::eval(frame, [self.operand], $compute)
             }
-
-            fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-                let (mut state, _) = lanewise::parse(parser, Self::INFO)?;
-                state.result_types.push(parser.type_after("to")?);
-                Ok(state)
-            }
-
-            fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-                lanewise::print(printer);
-                printer.result_after(" to ");
-            }
         }
     )*};
 }
@@ -80,13 +72,13 @@ casts! {
     ///   return %wide : vector<4xi32>
     /// }
     /// ```
-    ExtSI = "arith.extsi" [] SizedInteger -> SizedInteger, Relation::Width(Greater)
-        => |x| x.signed(|[a]| a);
+    ExtSI = "arith.extsi" [] { Canonicalize, InferRange }
+        SizedInteger -> SizedInteger, Relation::Width(Greater) => |x| x.signed(|[a]| a);
     /// Widens an integer with zeros.
-    ExtUI = "arith.extui" [] SizedInteger -> SizedInteger, Relation::Width(Greater)
-        => |x| x.unsigned(|[a]| a);
+    ExtUI = "arith.extui" [] { Canonicalize, InferRange }
+        SizedInteger -> SizedInteger, Relation::Width(Greater) => |x| x.unsigned(|[a]| a);
     /// Keeps the low bits of an integer.
-    TruncI = "arith.trunci" [overflow as "overflowFlags": Overflow]
+    TruncI = "arith.trunci" [overflow as "overflowFlags": Overflow] { Canonicalize, InferRange }
         SizedInteger -> SizedInteger, Relation::Width(Less) => |x| x.unsigned(|[a]| a);
     /// Widens a float.
     ExtF = "arith.extf" [fastmath as "fastmath": FastMath] Float -> Float, Relation::Width(Greater)
@@ -111,13 +103,14 @@ casts! {
     FPToUI = "arith.fptoui" [] Float -> SizedInteger, Relation::Any
         => |x| x.unsigned(|[a]| (x.from.float(a) as u64).min(u64::MAX >> (64 - x.to.width())));
     /// Converts between `index` and a signed integer.
-    IndexCast = "arith.index_cast" [] Integer -> Integer, Relation::OneIsIndex
-        => |x| x.signed(|[a]| a);
+    IndexCast = "arith.index_cast" [] { Canonicalize, InferRange }
+        Integer -> Integer, Relation::OneIsIndex => |x| x.signed(|[a]| a);
     /// Converts between `index` and an unsigned integer.
-    IndexCastUI = "arith.index_castui" [] Integer -> Integer, Relation::OneIsIndex
-        => |x| x.unsigned(|[a]| a);
+    IndexCastUI = "arith.index_castui" [] { Canonicalize, InferRange }
+        Integer -> Integer, Relation::OneIsIndex => |x| x.unsigned(|[a]| a);
     /// Reads the bits of each lane as another type of the same width.
-    Bitcast = "arith.bitcast" [] Sized -> Sized, Relation::Width(Equal) => |x| x.bits(|[a]| a);
+    Bitcast = "arith.bitcast" [] { Canonicalize }
+        Sized -> Sized, Relation::Width(Equal) => |x| x.bits(|[a]| a);
 }
 
 /// What a cast asks of its two element types.
@@ -171,15 +164,17 @@ fn undo(module: &Module, op: Op, operand: Value) -> Option<Folded> {
     }
     let earlier = module.defining_op(operand)?;
     let &[original] = module.operands(earlier) else { return None };
-    let is_inverse = match (module.op_name(earlier), module.op_name(op)) {
-        ("arith.extsi" | "arith.extui", "arith.trunci") | ("arith.extf", "arith.truncf") => true,
-        ("arith.bitcast", "arith.bitcast") => true,
-        ("arith.index_cast", "arith.index_cast") => {
-            Scalar::of(ty)?.width() <= Scalar::of(module.ty(operand))?.width()
-        }
-        _ => false,
+    let is_inverse = if module.is::<TruncI>(op) {
+        module.is::<ExtSI>(earlier) || module.is::<ExtUI>(earlier)
+    } else if module.is::<TruncF>(op) {
+        module.is::<ExtF>(earlier)
+    } else if module.is::<IndexCast>(op) {
+        let is_lossless = Scalar::of(ty)?.width() <= Scalar::of(module.ty(operand))?.width();
+        module.is::<IndexCast>(earlier) && is_lossless
+    } else {
+        module.is::<Bitcast>(op) && module.is::<Bitcast>(earlier)
     };
-    (is_inverse && module.ty(original) == ty).then_some(Folded::Value(original))
+    if is_inverse && module.ty(original) == ty { Some(Folded::Value(original)) } else { None }
 }
 
 fn nearest_float(to: Scalar, value: i128) -> u64 {

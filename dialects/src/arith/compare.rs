@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use rt_ir::definition::{AttributeField, Fields, Folded, OpInfo};
+use rt_ir::definition::{AttributeField, Folded};
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
+use rt_ir::interfaces::{Canonicalize, InferRange};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Attribute, Definition, Module, Op, OpState, Result, Type, Value, define_op};
 
@@ -42,9 +43,26 @@ macro_rules! predicates {
             const ALL: &[$name] = &[$($name::$variant),*];
             const NAMES: &[&str] = &[$($text),*];
 
+            /// The predicate that holds wherever this one does not.
+            pub fn negated(self) -> $name {
+                self.find(|other, order| other.holds(order) != self.holds(order))
+            }
+
+            /// The predicate that gives the same answer with the operands exchanged.
+            pub fn swapped(self) -> $name {
+                self.find(|other, order| other.holds(order.map(Ordering::reverse)) == self.holds(order))
+            }
+
+            /// The predicate of this one's family that `fits` every order of two values.
+            fn find(self, fits: impl Fn($name, Option<Ordering>) -> bool) -> $name {
+                let family = Self::ALL.iter().filter(|other| other.family() == self.family());
+                let mut fitting = family.filter(|&&other| Self::ORDERS.iter().all(|&it| fits(other, it)));
+                *fitting.next().expect("a family is closed under negating and swapping")
+            }
+
             /// Whether it holds of two values in this `order`, which is `None` if one is NaN.
             #[inline]
-            fn holds(self, order: Option<Ordering>) -> bool {
+            pub(super) fn holds(self, order: Option<Ordering>) -> bool {
                 let accepted = match self {
                     $($name::$variant => $orders,)*
                 };
@@ -63,6 +81,15 @@ macro_rules! predicates {
 
             fn to_attribute(&self) -> Option<Attribute> {
                 (*self as i64).to_attribute()
+            }
+
+            fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+                Ok(Attribute::integer(parser.one_of(Self::NAMES)? as i64, Type::int(64)))
+            }
+
+            fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+                let predicate = Self::from_attribute(attribute).expect("the op was decoded");
+                printer.text(Self::NAMES[predicate as usize]);
             }
         }
     };
@@ -106,6 +133,27 @@ predicates! {
     }
 }
 
+impl IntPredicate {
+    const ORDERS: &[Option<Ordering>] = &[Some(Less), Some(Equal), Some(Greater)];
+
+    /// Whether it orders its operands as unsigned.
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::Ult | Self::Ule | Self::Ugt | Self::Uge)
+    }
+
+    fn family(self) -> bool {
+        self.is_unsigned()
+    }
+}
+
+impl FloatPredicate {
+    const ORDERS: &[Option<Ordering>] = &[Some(Less), Some(Equal), Some(Greater), None];
+
+    fn family(self) -> bool {
+        false
+    }
+}
+
 define_op! {
     /// Compares integers, giving an `i1` for each lane.
     ///
@@ -116,29 +164,30 @@ define_op! {
     ///   return %least : index
     /// }
     /// ```
-    pub struct CmpI = "arith.cmpi" [PURE, ELEMENTWISE] {
+    pub struct CmpI = "arith.cmpi" [PURE, ELEMENTWISE, SPECULATABLE] {
         operands {
             /// The left side.
             lhs: Value,
             /// The right side.
-            rhs: Value,
+            rhs: Value where same_as("lhs"),
         }
         attributes {
             /// `eq`, `ne`, `slt`, `sle`, `sgt`, `sge`, `ult`, `ule`, `ugt` or `uge`.
             predicate: IntPredicate,
         }
+        results {
+            /// An `i1`, or one for each lane.
+            result: Value where Constraint::Derived("lhs", mask_for),
+        }
+        format "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)";
+        constructor new(predicate: IntPredicate, lhs: Value, rhs: Value);
+        interfaces { Canonicalize, InferRange }
     }
 }
 
 impl CmpI {
-    /// `lhs predicate rhs`.
-    pub fn new(predicate: IntPredicate, lhs: Value, rhs: Value) -> CmpI {
-        CmpI { lhs, rhs, predicate }
-    }
-
     fn compute(&self, x: Operands<2>) -> Lanes {
-        use IntPredicate::{Sge, Sgt, Sle, Slt};
-        let is_signed = matches!(self.predicate, Slt | Sle | Sgt | Sge);
+        let is_signed = !self.predicate.is_unsigned();
         x.bits(|[a, b]| {
             let order = if is_signed { x.from.signed(a).cmp(&x.from.signed(b)) } else { a.cmp(&b) };
             self.predicate.holds(Some(order)).into()
@@ -152,7 +201,7 @@ impl Definition for CmpI {
     }
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        verify_comparison(Rules::of(module, op), self.lhs, self.rhs, Class::Integer)
+        Rules::of(module, op).elements(module.ty(self.lhs), Class::Integer)
     }
 
     fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
@@ -167,24 +216,16 @@ impl Definition for CmpI {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         lanewise::eval(frame, [self.lhs, self.rhs], |x| self.compute(x))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_comparison(parser, Self::INFO, IntPredicate::NAMES)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_comparison(printer, IntPredicate::NAMES[self.predicate as usize]);
-    }
 }
 
 define_op! {
     /// Compares floats, giving an `i1` for each lane.
-    pub struct CmpF = "arith.cmpf" [PURE, ELEMENTWISE] {
+    pub struct CmpF = "arith.cmpf" [PURE, ELEMENTWISE, SPECULATABLE] {
         operands {
             /// The left side.
             lhs: Value,
             /// The right side.
-            rhs: Value,
+            rhs: Value where same_as("lhs"),
         }
         attributes {
             /// `eq`, `ne`, `lt`, `le`, `gt` or `ge`, after `o` (false for NaN) or `u` (true for
@@ -193,15 +234,16 @@ define_op! {
             /// What code generation may assume.
             fastmath: FastMath = FastMath::empty(),
         }
+        results {
+            /// An `i1`, or one for each lane.
+            result: Value where Constraint::Derived("lhs", mask_for),
+        }
+        format "$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)";
+        constructor new(predicate: FloatPredicate, lhs: Value, rhs: Value);
     }
 }
 
 impl CmpF {
-    /// `lhs predicate rhs`, with nothing assumed.
-    pub fn new(predicate: FloatPredicate, lhs: Value, rhs: Value) -> CmpF {
-        CmpF { lhs, rhs, predicate, fastmath: FastMath::empty() }
-    }
-
     fn compute(&self, x: Operands<2>) -> Lanes {
         x.bits(|[a, b]| self.predicate.holds(x.from.float(a).partial_cmp(&x.from.float(b))).into())
     }
@@ -213,7 +255,7 @@ impl Definition for CmpF {
     }
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        verify_comparison(Rules::of(module, op), self.lhs, self.rhs, Class::Float)
+        Rules::of(module, op).elements(module.ty(self.lhs), Class::Float)
     }
 
     fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
@@ -223,70 +265,33 @@ impl Definition for CmpF {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         lanewise::eval(frame, [self.lhs, self.rhs], |x| self.compute(x))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_comparison(parser, Self::INFO, FloatPredicate::NAMES)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_comparison(printer, FloatPredicate::NAMES[self.predicate as usize]);
-    }
 }
 
 fn mask_for(ty: Type) -> Type {
     with_element(ty, Type::int(1))
 }
 
-fn verify_comparison(rules: Rules, lhs: Value, rhs: Value, class: Class) -> Result<()> {
-    let ty = rules.ty(lhs);
-    rules.elements(ty, class)?;
-    rules.has_type("operands", rhs, ty)?;
-    rules.gives(mask_for(ty))
-}
-
-fn parse_comparison(
-    parser: &mut dyn OpParser,
-    info: &'static OpInfo,
-    names: &[&str],
-) -> Result<OpState> {
-    let Some(position) = names.iter().position(|name| parser.eat(name)) else {
-        return Err(parser.error(&format!("expected one of {}", names.join(", "))));
-    };
-    parser.expect(",")?;
-    let (mut state, ty) = lanewise::parse(parser, info)?;
-    state.properties =
-        state.properties.with("predicate", Attribute::integer(position as i64, Type::int(64)));
-    state.result_types.push(mask_for(ty));
-    Ok(state)
-}
-
-fn print_comparison(printer: &mut dyn OpPrinter<'_>, predicate: &str) {
-    printer.text(" ");
-    printer.text(predicate);
-    printer.text(",");
-    lanewise::print(printer);
-}
-
 define_op! {
     /// Chooses between two values, as a whole or lane by lane.
-    pub struct Select = "arith.select" [PURE, ELEMENTWISE] {
+    pub struct Select = "arith.select" [PURE, ELEMENTWISE, SPECULATABLE] {
         operands {
             /// An `i1`, or one for each lane.
             condition: Value,
             /// The result where the condition holds.
             on_true: Value,
             /// The result where it does not.
-            on_false: Value,
+            on_false: Value where same_as("on_true"),
         }
+        results {
+            /// What was chosen.
+            result: Value where same_as("on_true"),
+        }
+        constructor new(condition: Value, on_true: Value, on_false: Value);
+        interfaces { Canonicalize, InferRange }
     }
 }
 
 impl Select {
-    /// `if condition { on_true } else { on_false }`.
-    pub fn new(condition: Value, on_true: Value, on_false: Value) -> Select {
-        Select { condition, on_true, on_false }
-    }
-
     fn compute(x: Operands<3>) -> Lanes {
         x.bits(|[condition, on_true, on_false]| if condition == 0 { on_false } else { on_true })
     }
@@ -304,7 +309,6 @@ impl Definition for Select {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
         let ty = rules.result()?;
-        rules.have_types("choices", &[self.on_true, self.on_false], &[ty, ty])?;
         match rules.ty(self.condition) {
             condition if condition == Type::int(1) || condition == mask_for(ty) => Ok(()),
             condition => {

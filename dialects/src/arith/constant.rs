@@ -1,13 +1,13 @@
 //! `arith.constant`.
 
+use rt_ir::Builder;
 use rt_ir::eval::{Datum, Flow, Frame};
 use rt_ir::infer::Inference;
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Attribute, Definition, Module, Op, OpState, Result, Type, TypeKind, Value, define_op};
+use rt_ir::interfaces::{InferRange, MaterializeConstant};
+use rt_ir::{Attribute, Definition, Module, Op, Result, Type, TypeKind, Value, define_op};
 
 use crate::support::rules::{Class, Rules};
 use crate::support::scalar::{Scalar, attribute_of, lanes_of};
-use crate::support::syntax::{Print, state};
 
 define_op! {
     /// A scalar, vector or tensor that is known.
@@ -21,6 +21,12 @@ define_op! {
             /// The result, with its type.
             value: Attribute,
         }
+        results {
+            /// The value.
+            result: Value where same_as("value"),
+        }
+        format "attr-dict $value";
+        interfaces { InferRange }
     }
 }
 
@@ -77,8 +83,7 @@ impl Definition for Constant {
         let ty = self.value.ty().ok_or_else(|| rules.unsupported("of this kind of value"))?;
         let is_signless =
             !matches!(ty.kind(), TypeKind::Integer { .. }) || Class::Integer.holds(ty);
-        rules.require(is_signless, || format!("needs a signless integer, but gets {ty}"))?;
-        rules.gives(ty)
+        rules.require(is_signless, || format!("needs a signless integer, but gets {ty}"))
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -91,19 +96,13 @@ impl Definition for Constant {
         };
         frame.finish(datum)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let written = parser.optional_dictionary()?;
-        let value = parser.attribute(None)?;
-        let ty = value
-            .ty()
-            .ok_or_else(|| parser.error("expected a constant with a type before this"))?;
-        state(Constant { value }, &[ty], written)
-    }
+/// Makes an `arith.constant` of anything that has a type.
+pub(crate) struct Materializer;
 
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.dictionary(&["value"]);
-        printer.text(" ");
-        printer.attribute(self.value);
+impl MaterializeConstant for Materializer {
+    fn materialize(&self, builder: &mut Builder, value: Attribute) -> Option<Value> {
+        Some(builder.value_typed(Constant { value }, value.ty()?))
     }
 }

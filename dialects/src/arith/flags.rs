@@ -1,9 +1,9 @@
 //! What an arithmetic op lets code generation assume. The interpreter assumes nothing.
 
 use bitflags::{Flags, bitflags};
-use rt_ir::definition::{AttributeField, OpInfo};
+use rt_ir::definition::AttributeField;
 use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Attribute, AttributeKind, Dictionary, Name, Result};
+use rt_ir::{Attribute, Result};
 
 use crate::fields::{payload, with_payload};
 
@@ -41,7 +41,6 @@ bitflags! {
 trait Spelling: Flags + Copy {
     const KEYWORD: &str;
     const ATTRIBUTE: &str;
-    const PROPERTY: &str;
     const SEPARATOR: &str;
     /// One word for all of them.
     const ALL: Option<&str>;
@@ -73,31 +72,19 @@ trait Spelling: Flags + Copy {
         with_payload(Self::ATTRIBUTE, &self.words())
     }
 
-    fn parse(parser: &mut dyn OpParser, info: &OpInfo) -> Result<Option<(Name, Attribute)>> {
-        if !parser.at(Self::KEYWORD) || !info.has_property(Self::PROPERTY) {
-            return Ok(None);
-        }
-        parser.expect(Self::KEYWORD)?;
-        let each = parser.delimited("<", ">", |p| {
-            let unknown = p.error(&format!("expected a `{}` flag", Self::KEYWORD));
-            Self::from_word(&p.keyword()?).ok_or(unknown)
+    /// `<word, word>`.
+    fn parse(parser: &mut dyn OpParser) -> Result<Self> {
+        let each = parser.delimited("<", ">", |parser| {
+            let unknown = parser.error(&format!("expected a `{}` flag", Self::KEYWORD));
+            Self::from_word(&parser.keyword()?).ok_or(unknown)
         })?;
-        let flags = each.into_iter().fold(Self::empty(), Self::union);
-        Ok((!flags.is_empty()).then(|| (Self::PROPERTY.into(), flags.encode())))
-    }
-
-    fn print(printer: &mut dyn OpPrinter<'_>, properties: Dictionary) {
-        let flags = properties.get(Self::PROPERTY).and_then(Self::decode);
-        if let Some(flags) = flags.filter(|flags| !flags.is_empty()) {
-            printer.text(&format!(" {}<{}>", Self::KEYWORD, flags.words()));
-        }
+        Ok(each.into_iter().fold(Self::empty(), Self::union))
     }
 }
 
 impl Spelling for FastMath {
     const KEYWORD: &str = "fastmath";
     const ATTRIBUTE: &str = "#arith.fastmath";
-    const PROPERTY: &str = "fastmath";
     const SEPARATOR: &str = ",";
     const ALL: Option<&str> = Some("fast");
 }
@@ -105,7 +92,6 @@ impl Spelling for FastMath {
 impl Spelling for Overflow {
     const KEYWORD: &str = "overflow";
     const ATTRIBUTE: &str = "#arith.overflow";
-    const PROPERTY: &str = "overflowFlags";
     const SEPARATOR: &str = ", ";
     const ALL: Option<&str> = None;
 }
@@ -124,28 +110,16 @@ macro_rules! attribute_fields {
             fn to_attribute(&self) -> Option<Attribute> {
                 Some(self.encode())
             }
+
+            fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+                Ok(Self::parse(parser)?.encode())
+            }
+
+            fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+                printer.text(&format!("<{}>", Self::decode(attribute).unwrap_or_default().words()));
+            }
         })*
     };
 }
 
 attribute_fields!(FastMath, Overflow);
-
-/// Reads whichever flags the op `info` takes, as its properties.
-pub(crate) fn parse(parser: &mut dyn OpParser, info: &OpInfo) -> Result<Dictionary> {
-    let is_exact = info.has_property("isExact") && parser.eat("exact");
-    let exact = is_exact.then(|| ("isExact".into(), Attribute::new(AttributeKind::Unit)));
-    Ok([exact, Overflow::parse(parser, info)?, FastMath::parse(parser, info)?]
-        .into_iter()
-        .flatten()
-        .collect())
-}
-
-/// The counterpart of [`parse`].
-pub(crate) fn print(printer: &mut dyn OpPrinter<'_>) {
-    let properties = printer.module().properties(printer.op());
-    if properties.get("isExact").is_some() {
-        printer.text(" exact");
-    }
-    Overflow::print(printer, properties);
-    FastMath::print(printer, properties);
-}

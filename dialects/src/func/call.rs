@@ -1,13 +1,12 @@
 //! `func.call` and `func.return`.
 
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Name, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::interfaces;
+use rt_ir::{Definition, Module, Name, Op, Result, Value, define_op};
 
 use super::Func;
 use crate::fields::{Flag, Symbol};
-use crate::support::rules::{Rules, types_of};
-use crate::support::syntax::{Parse, Print, print_terminator, state};
+use crate::support::rules::Rules;
 
 define_op! {
     /// Calls a function of this module. Recursive calls verify, but do not run.
@@ -30,6 +29,12 @@ define_op! {
             /// Forbids inlining this call.
             no_inline: Flag,
         }
+        results {
+            /// The function's results.
+            results: Vec<Value>,
+        }
+        format "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $results)";
+        interfaces { interfaces::Call }
     }
 }
 
@@ -72,25 +77,19 @@ impl Definition for Call {
         frame.assign(module.results(op), returned);
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let callee = parser.symbol()?;
-        let tokens = parser.delimited("(", ")", |p| p.value_token())?;
-        let written = parser.optional_dictionary()?;
-        parser.expect(":")?;
-        let (inputs, results) = parser.function_type()?;
-        state(Call::new(callee, parser.all_typed(&tokens, inputs)?), results, written)
+impl interfaces::Call for Call {
+    fn callee(&self) -> Name {
+        self.callee.0
     }
 
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        let module = printer.module();
-        printer.text(" ");
-        printer.symbol(self.callee.0);
-        printer.enclosed("(", &self.arguments, ")");
-        printer.dictionary(&["callee"]);
-        printer.text(" : ");
-        let results = Rules::of(module, printer.op()).result_types();
-        printer.ty(Type::function(types_of(module, &self.arguments), results));
+    fn arguments(&self) -> &[Value] {
+        &self.arguments
+    }
+
+    fn forbids_inlining(&self) -> bool {
+        self.no_inline.0
     }
 }
 
@@ -101,13 +100,14 @@ define_op! {
             /// The function's results.
             values: Vec<Value>,
         }
+        results {}
+        format "attr-dict ($values^ `:` type($values))?";
     }
 }
 
 impl Definition for Return {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.no_results()?;
         let parent =
             module.parent_op(op).and_then(|parent| Some((parent, module.view::<Func>(parent)?)));
         let (parent, function) =
@@ -120,14 +120,5 @@ impl Definition for Return {
 
     fn eval(&self, _: &mut Frame) -> Result<Flow> {
         Ok(Flow::Yield)
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let written = parser.optional_dictionary()?;
-        state(Return { values: parser.typed_values()? }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_terminator(printer, &self.values);
     }
 }

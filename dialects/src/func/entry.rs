@@ -1,6 +1,6 @@
 //! `@main`: the model's inputs and outputs, and running it in the interpreter.
 
-use rt_ir::eval::{Buffer, Datum, Frame, Step};
+use rt_ir::eval::{Buffer, Datum, Frame, RunOp};
 use rt_ir::expr::Atom;
 use rt_ir::infer::model_name;
 use rt_ir::{
@@ -100,7 +100,7 @@ pub fn interpret(module: &Module, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
 pub fn interpret_with<'m>(
     module: &'m Module,
     inputs: &[Tensor],
-    step: &mut Step<'_, 'm>,
+    step: &mut RunOp<'_, 'm>,
 ) -> Result<Vec<Tensor>> {
     let (_, function) = main(module)?;
     let signature = signature(module)?;
@@ -110,9 +110,10 @@ pub fn interpret_with<'m>(
     let arguments = module.arguments(module.entry_block(function.body));
     bind_symbols(&mut frame, arguments, inputs)?;
     for (&argument, input) in arguments.iter().zip(inputs) {
-        let datum = match module.ty(argument).is_tensor() {
-            true => Datum::Tensor(input.clone()),
-            false => Datum::Buffer(Buffer::read_only(input)),
+        let datum = if module.ty(argument).is_tensor() {
+            Datum::Tensor(input.clone())
+        } else {
+            Datum::Buffer(Buffer::read_only(input))
         };
         frame.set(argument, datum);
     }

@@ -1,5 +1,8 @@
 //! `func.func`.
 
+use crate::cf::Br;
+use rt_ir::BuildBranch;
+use rt_ir::interfaces::Callable;
 use rt_ir::syntax::{OpParser, OpPrinter, RegionStyle, ValueToken};
 use rt_ir::{
     Definition, Dictionary, Module, Name, Op, OpState, Region, Result, Type, TypeKind, define_op,
@@ -17,7 +20,7 @@ define_op! {
     ///   return %x : tensor<4xf32>
     /// }
     /// ```
-    pub struct Func = "func.func" [ISOLATED, SYMBOL] {
+    pub struct Func = "func.func" [ISOLATED, SYMBOL, FUNCTION] {
         attributes {
             /// The name that calls use.
             name as "sym_name": Name,
@@ -36,6 +39,8 @@ define_op! {
             /// The code.
             body,
         }
+        results {}
+        interfaces { Callable }
     }
 }
 
@@ -79,7 +84,6 @@ impl Func {
 impl Definition for Func {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.no_results()?;
         rules.visibility(self.visibility.as_deref())?;
         if !matches!(self.ty.kind(), TypeKind::Function { .. }) {
             return Err(rules.wrong_type("a function type", self.ty));
@@ -164,6 +168,20 @@ impl Definition for Func {
             printer.text(" ");
             printer.region(self.body, RegionStyle { hide_arguments: true, hide_terminator: false });
         }
+    }
+}
+
+impl Callable for Func {
+    fn body(&self) -> Region {
+        self.body
+    }
+
+    fn forbids_inlining(&self) -> bool {
+        self.no_inline.0
+    }
+
+    fn branch_builder(&self) -> Option<BuildBranch> {
+        Some(|builder, destination, arguments| _ = builder.build(Br { arguments, destination }))
     }
 }
 

@@ -17,7 +17,7 @@ define_op! {
     ///   return %quotient : tensor<4xi32>
     /// }
     /// ```
-    pub struct Assert = "graph.assert" [] {
+    pub struct Assert = "graph.assert" [SHAPE_POLYMORPHIC] {
         operands {
             /// Bools, of any shape.
             condition: Value,
@@ -26,6 +26,7 @@ define_op! {
             /// What to tell the user.
             message: Name,
         }
+        constructor new(condition: Value, message: Name);
     }
 }
 

@@ -2,6 +2,8 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation, shape_text};
+use rt_ir::interfaces::Cost;
+use rt_ir::interfaces::Sizes;
 use rt_ir::{Definition, Result, Type, Value, define_op};
 use rt_runtime::{DType, Tensor};
 
@@ -21,7 +23,7 @@ define_op! {
     ///   return %y : tensor<4x2x5xf32>
     /// }
     /// ```
-    pub struct Attention = "graph.attention" [PURE] {
+    pub struct Attention = "graph.attention" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// A batch of queries by features.
             query: Value,
@@ -41,6 +43,8 @@ define_op! {
             /// Gives weights of 0 to a row whose softmax is NaN, as when all its keys are masked.
             zero_nan_rows: bool = false,
         }
+        constructor new(query: Value, key: Value, value: Value);
+        interfaces { Cost }
     }
 }
 
@@ -192,5 +196,14 @@ impl Definition for Attention {
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| self.attend(frame, output))
+    }
+}
+
+impl Cost for Attention {
+    fn flops(&self, sizes: &Sizes) -> rt_ir::Expr {
+        let queries = sizes.elements_of_axes(sizes.result(), |axis, rank| axis + 1 < rank);
+        let scores = queries * sizes.extent(self.key, -2);
+        // One product makes each score, and another weighs the values by it.
+        scores * (sizes.extent(self.query, -1) + sizes.extent(self.value, -1)) * 2
     }
 }

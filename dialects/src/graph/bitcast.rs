@@ -17,7 +17,7 @@ define_op! {
     ///   return %bits : tensor<4xi32>
     /// }
     /// ```
-    pub struct Bitcast = "graph.bitcast" [PURE] {
+    pub struct Bitcast = "graph.bitcast" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The numbers.
             input: Value,
@@ -26,6 +26,7 @@ define_op! {
             /// The result's element type.
             to: Type,
         }
+        constructor new(input: Value, to: Type);
     }
 }
 

@@ -10,7 +10,7 @@ use super::rules::{self, Elements, bad_rank, fail};
 
 define_op! {
     /// Joins tensors along one axis. They must agree on all the others.
-    pub struct Concat = "graph.concat" [PURE] {
+    pub struct Concat = "graph.concat" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The parts, in order.
             inputs: Vec<Value>,
@@ -19,6 +19,7 @@ define_op! {
             /// The axis to join along.
             axis: i64,
         }
+        constructor new(inputs: Vec<Value>, axis: i64);
     }
 }
 

@@ -1,11 +1,12 @@
 //! Ops that make a tensor without reading the elements of a large one.
 
-use rt_ir::definition::{Fields, Folded};
+use rt_ir::Builder;
+use rt_ir::definition::Folded;
 use rt_ir::eval::{Datum, Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
-use rt_ir::syntax::{OpParser, OpPrinter};
+use rt_ir::interfaces::MaterializeConstant;
 use rt_ir::{
-    Attribute, AttributeKind, Definition, Expr, Module, Op, OpState, Result, Type, Value, define_op,
+    Attribute, AttributeKind, Definition, Expr, Module, Op, Result, Type, Value, define_op,
 };
 use rt_runtime::DType;
 
@@ -18,11 +19,17 @@ define_op! {
     /// ```mlir
     /// %shape = graph.constant dense<[1, -1]> : tensor<2xi64>
     /// ```
-    pub struct Constant = "graph.constant" [PURE, CONSTANT] {
+    pub struct Constant = "graph.constant" [PURE, CONSTANT, SHAPE_POLYMORPHIC] {
         attributes {
             /// The elements, as `dense` or `dense_resource`.
             value: Attribute,
         }
+        results {
+            /// The tensor.
+            result: Value,
+        }
+        format "attr-dict $value";
+        constructor new(value: Attribute);
     }
 }
 
@@ -39,30 +46,26 @@ impl Definition for Constant {
         let tensor = frame.module().tensor(self.value);
         frame.finish(Datum::Tensor(tensor.map_err(|error| error.with_label(location, "here"))?))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let attributes = parser.optional_dictionary()?;
-        let untyped = parser.error("expected a `dense` or `dense_resource` tensor");
-        let value = parser.attribute(None)?;
-        let mut state = Constant { value }.into_state(&[value.ty().ok_or(untyped)?]);
-        state.attributes = attributes;
-        Ok(state)
-    }
+/// Makes a `graph.constant` of any tensor.
+pub(super) struct Materializer;
 
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.optional_dictionary(printer.module().attributes(printer.op()));
-        printer.text(" ");
-        printer.attribute(self.value);
+impl MaterializeConstant for Materializer {
+    fn materialize(&self, builder: &mut Builder, value: Attribute) -> Option<Value> {
+        let op = builder.try_build(Constant { value }).ok()?;
+        Some(builder.module.result(op))
     }
 }
 
 define_op! {
     /// The extents of a tensor, as a list of `i64`. Inference follows them symbolically.
-    pub struct Shape = "graph.shape" [PURE] {
+    pub struct Shape = "graph.shape" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The tensor to measure.
             input: Value,
         }
+        constructor new(input: Value);
     }
 }
 
@@ -81,7 +84,11 @@ impl Definition for Shape {
         let data = shape.iter().flat_map(|&extent| (extent as i64).to_le_bytes()).collect();
         let ty = module.ty(module.result(op));
         let is_exact = ty.static_shape()? == [shape.len()];
-        is_exact.then(|| Folded::Constant(Attribute::new(AttributeKind::Dense { ty, data })))
+        if is_exact {
+            Some(Folded::Constant(Attribute::new(AttributeKind::Dense { ty, data })))
+        } else {
+            None
+        }
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -93,7 +100,7 @@ impl Definition for Shape {
 
 define_op! {
     /// The numbers `start + i*step` that come before `limit`. Floats are counted in `f64`.
-    pub struct Range = "graph.range" [PURE] {
+    pub struct Range = "graph.range" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The first number, a scalar.
             start: Value,
@@ -102,6 +109,7 @@ define_op! {
             /// The difference between neighbours, a scalar other than zero.
             step: Value,
         }
+        constructor new(start: Value, limit: Value, step: Value);
     }
 }
 
@@ -169,9 +177,10 @@ impl Definition for Range {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| {
             let indices = 0..output.shape[0];
-            Ok(match output.dtype.is_float() {
-                true => output.floats(self.numbers(frame, indices.map(|index| index as f64))?),
-                false => output.ints(self.numbers(frame, indices.map(|index| index as i128))?),
+            Ok(if output.dtype.is_float() {
+                output.floats(self.numbers(frame, indices.map(|index| index as f64))?)
+            } else {
+                output.ints(self.numbers(frame, indices.map(|index| index as i128))?)
             })
         })
     }

@@ -24,7 +24,7 @@ define_op! {
     ///   return %y : tensor<?xf32>
     /// }
     /// ```
-    pub struct If = "graph.if" [RECURSIVELY_PURE, SINGLE_BLOCK] {
+    pub struct If = "graph.if" [RECURSIVELY_PURE, SINGLE_BLOCK, SHAPE_POLYMORPHIC] {
         operands {
             /// A scalar bool.
             condition: Value,
@@ -35,6 +35,7 @@ define_op! {
             /// Runs if it does not.
             else_region,
         }
+        constructor new(condition: Value, then_region: rt_ir::Region, else_region: rt_ir::Region);
     }
 }
 
@@ -105,7 +106,7 @@ define_op! {
     ///   return %powers : tensor<?x2xf32>
     /// }
     /// ```
-    pub struct Loop = "graph.loop" [RECURSIVELY_PURE, SINGLE_BLOCK] {
+    pub struct Loop = "graph.loop" [RECURSIVELY_PURE, SINGLE_BLOCK, SHAPE_POLYMORPHIC] {
         operands {
             /// The most iterations to run, a scalar integer.
             limit: Value,
@@ -120,6 +121,7 @@ define_op! {
             /// One iteration.
             body,
         }
+        constructor new(limit: Value, initial: Vec<Value>, body: rt_ir::Region);
     }
 }
 
@@ -130,12 +132,11 @@ impl Loop {
     fn check_depth(&self, cx: &Inference) -> Result<()> {
         let module = cx.module();
         let around = module.region_owner(self.body).into_iter().flat_map(|op| module.ancestors(op));
-        match around.filter(|&op| module.is::<Loop>(op)).count() <= MAX_LOOP_DEPTH {
-            true => Ok(()),
-            false => Err(cx.error(
-                "type::region",
-                format!("loops are nested more than {MAX_LOOP_DEPTH} deep"),
-            )),
+        if around.filter(|&op| module.is::<Loop>(op)).count() <= MAX_LOOP_DEPTH {
+            Ok(())
+        } else {
+            Err(cx
+                .error("type::region", format!("loops are nested more than {MAX_LOOP_DEPTH} deep")))
         }
     }
 
@@ -253,11 +254,12 @@ impl Definition for Loop {
 
 define_op! {
     /// Ends a region of `graph.if` or `graph.loop`, and hands values to that op.
-    pub struct Yield = "graph.yield" [PURE, TERMINATOR] {
+    pub struct Yield = "graph.yield" [PURE, TERMINATOR, SHAPE_POLYMORPHIC] {
         operands {
             /// The values.
             values: Vec<Value>,
         }
+        constructor new(values: Vec<Value>);
     }
 }
 
@@ -267,11 +269,10 @@ impl Definition for Yield {
     }
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        match module.parent_op(op).is_some_and(|it| module.is::<If>(it) || module.is::<Loop>(it)) {
-            true => Ok(()),
-            false => {
-                Err(Diagnostic::error("type::region", "this `graph.yield` ends no branch or loop"))
-            }
+        if module.parent_op(op).is_some_and(|it| module.is::<If>(it) || module.is::<Loop>(it)) {
+            Ok(())
+        } else {
+            Err(Diagnostic::error("type::region", "this `graph.yield` ends no branch or loop"))
         }
     }
 

@@ -2,6 +2,8 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation, shape_text};
+use rt_ir::interfaces::Cost;
+use rt_ir::interfaces::Sizes;
 use rt_ir::{Definition, Expr, Result, Type, Value, define_op};
 use rt_runtime::Tensor;
 
@@ -18,7 +20,7 @@ define_op! {
     ///   return %y : tensor<1x16x4x4xf32>
     /// }
     /// ```
-    pub struct Conv = "graph.conv" [PURE] {
+    pub struct Conv = "graph.conv" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// Batch, channels, then the spatial axes.
             input: Value,
@@ -39,6 +41,8 @@ define_op! {
             /// The number of groups of channels that do not mix.
             groups: i64 = 1,
         }
+        constructor new(input: Value, weight: Value);
+        interfaces { Cost }
     }
 }
 
@@ -84,10 +88,17 @@ impl Definition for Conv {
     }
 }
 
+impl Cost for Conv {
+    fn flops(&self, sizes: &Sizes) -> rt_ir::Expr {
+        let filter = sizes.elements_of_axes(self.weight, |axis, _| axis > 0);
+        sizes.elements(sizes.result()) * filter * 2
+    }
+}
+
 define_op! {
     /// The transpose of a convolution: each element of the input adds a scaled copy of the filter
     /// to the result. Padding is cut from the result.
-    pub struct ConvTranspose = "graph.conv_transpose" [PURE] {
+    pub struct ConvTranspose = "graph.conv_transpose" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// Batch, channels, then the spatial axes.
             input: Value,
@@ -112,6 +123,8 @@ define_op! {
             /// The result's spatial extents. If given, they decide what is cut.
             output_shape: Vec<i64> = Vec::new(),
         }
+        constructor new(input: Value, weight: Value);
+        interfaces { Cost }
     }
 }
 
@@ -149,7 +162,8 @@ impl ConvTranspose {
 
     /// The result's extent, where the attributes state it and leave the padding to follow.
     fn wanted_extent(&self, axis: usize, window: &Window, input: Expr) -> Option<Expr> {
-        let same = (self.padding != Padding::Explicit).then(|| input * window.stride);
+        let same =
+            if self.padding != Padding::Explicit { Some(input * window.stride) } else { None };
         self.output_shape.get(axis).map(|&extent| extent.into()).or(same)
     }
 
@@ -200,13 +214,20 @@ impl Definition for ConvTranspose {
             let windows = self.windows(&exprs(input), &exprs(weight)).expect("the rule checked");
             let position = |window: &Window, index: usize, tap| {
                 let distance = index as i64 - window.position(0, tap);
-                (distance % window.stride == 0).then_some(distance / window.stride)
+                if distance % window.stride == 0 { Some(distance / window.stride) } else { None }
             };
             let taps = tap_offsets(&windows, &input[2..], &output.shape[2..], position);
             let filter_of = |from: usize, to: usize| from * weight[1] + to % weight[1];
             let filter = Filter::of(self.input, self.weight, self.bias, self.groups);
             filter.apply(frame, output, taps, &filter_of)
         })
+    }
+}
+
+impl Cost for ConvTranspose {
+    fn flops(&self, sizes: &Sizes) -> rt_ir::Expr {
+        let filter = sizes.elements_of_axes(self.weight, |axis, _| axis > 0);
+        sizes.elements(self.input) * filter * 2
     }
 }
 
@@ -292,9 +313,10 @@ impl Filter {
         taps: impl Iterator<Item = Vec<usize>>,
         filter_of: &dyn Fn(usize, usize) -> usize,
     ) -> Result<Tensor> {
-        match output.dtype.is_float() {
-            true => self.apply_in::<f64>(frame, output, taps, filter_of),
-            false => self.apply_in::<i128>(frame, output, taps, filter_of),
+        if output.dtype.is_float() {
+            self.apply_in::<f64>(frame, output, taps, filter_of)
+        } else {
+            self.apply_in::<i128>(frame, output, taps, filter_of)
         }
     }
 

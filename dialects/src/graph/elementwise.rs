@@ -3,12 +3,12 @@
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Inference, Relation};
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
 use rt_runtime::DType;
 
 use super::numbers::{self, Number, broadcast_offsets, bytes_at, pick, run, spread};
 use super::rules::{self, Elements, grouped};
-use super::syntax::kind_syntax;
 use super::{BinaryKind, CompareKind, UnaryKind};
 
 define_op! {
@@ -20,7 +20,7 @@ define_op! {
     ///   return %y : tensor<2x3xf32>
     /// }
     /// ```
-    pub struct Unary = "graph.unary" [PURE] {
+    pub struct Unary = "graph.unary" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The argument.
             input: Value,
@@ -32,12 +32,16 @@ define_op! {
             /// trigonometric or hyperbolic function or its inverse.
             kind: UnaryKind,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $input attr-dict `:` type($result)";
+        constructor new(kind: UnaryKind, input: Value);
     }
 }
 
 impl Definition for Unary {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         let element = rules::element(cx, &[self.input], self.kind.takes())?;
         let is_test = matches!(self.kind, UnaryKind::IsNan | UnaryKind::IsInf);
@@ -77,7 +81,7 @@ define_op! {
     ///   return %y : tensor<2x3xf32>
     /// }
     /// ```
-    pub struct Binary = "graph.binary" [PURE] {
+    pub struct Binary = "graph.binary" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The first argument.
             lhs: Value,
@@ -90,12 +94,17 @@ define_op! {
             /// `and`, `or`, `xor`, `shl` or `shr`.
             kind: BinaryKind,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $lhs `,` $rhs attr-dict `:` type($result)";
+        constructor new(kind: BinaryKind, lhs: Value, rhs: Value);
+        interfaces { Canonicalize }
     }
 }
 
 impl Definition for Binary {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         let element = rules::element(cx, &[self.lhs, self.rhs], self.kind.takes())?;
         let shape = rules::broadcast(cx, &[self.lhs, self.rhs]);
@@ -142,7 +151,7 @@ impl Definition for Binary {
 
 define_op! {
     /// Compares each pair of elements, giving bools. NaN is unequal to everything.
-    pub struct Compare = "graph.compare" [PURE] {
+    pub struct Compare = "graph.compare" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The left side.
             lhs: Value,
@@ -153,12 +162,16 @@ define_op! {
             /// The comparison: `eq`, `ne`, `lt`, `le`, `gt` or `ge`.
             kind: CompareKind,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $lhs `,` $rhs attr-dict `:` type($result)";
+        constructor new(kind: CompareKind, lhs: Value, rhs: Value);
     }
 }
 
 impl Definition for Compare {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         rules::element(cx, &[self.lhs, self.rhs], Elements::Any)?;
         let shape = rules::broadcast(cx, &[self.lhs, self.rhs]);
@@ -187,7 +200,7 @@ impl Definition for Compare {
 
 define_op! {
     /// Chooses each element from one of two tensors.
-    pub struct Select = "graph.select" [PURE] {
+    pub struct Select = "graph.select" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// Bools.
             condition: Value,
@@ -196,6 +209,8 @@ define_op! {
             /// The elements for where it is false.
             on_false: Value,
         }
+        constructor new(condition: Value, on_true: Value, on_false: Value);
+        interfaces { Canonicalize }
     }
 }
 
@@ -244,7 +259,7 @@ define_op! {
     ///
     /// With the attribute `rt.implicit`, a cast to a 16-bit float only gives a value its type, and
     /// need not round. Importers mark the casts so that the model itself does not ask for.
-    pub struct Cast = "graph.cast" [PURE] {
+    pub struct Cast = "graph.cast" [PURE, SHAPE_POLYMORPHIC, FOLDS_AT_ANY_SHAPE] {
         operands {
             /// What to convert.
             input: Value,
@@ -253,6 +268,8 @@ define_op! {
             /// The result's element type.
             to: Type,
         }
+        constructor new(input: Value, to: Type);
+        interfaces { Canonicalize }
     }
 }
 
@@ -285,15 +302,16 @@ impl Definition for Cast {
 
     fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
         let is_same = module.ty(self.input) == module.ty(module.result(op));
-        is_same.then_some(Folded::Value(self.input))
+        if is_same { Some(Folded::Value(self.input)) } else { None }
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
-            Ok(match input.dtype().is_float() {
-                true => output.floats(numbers::floats(input)),
-                false => output.ints(numbers::ints(input)),
+            Ok(if input.dtype().is_float() {
+                output.floats(numbers::floats(input))
+            } else {
+                output.ints(numbers::ints(input))
             })
         })
     }

@@ -16,7 +16,7 @@ define_op! {
     ///   return %rows : tensor<2x5x8xf32>
     /// }
     /// ```
-    pub struct Gather = "graph.gather" [PURE] {
+    pub struct Gather = "graph.gather" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to pick from.
             input: Value,
@@ -27,6 +27,7 @@ define_op! {
             /// The axis to pick along.
             axis: i64,
         }
+        constructor new(input: Value, indices: Value, axis: i64);
     }
 }
 

@@ -2,6 +2,8 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, shape_text};
+use rt_ir::interfaces::Cost;
+use rt_ir::interfaces::Sizes;
 use rt_ir::{Definition, Result, Type, Value, define_op};
 use rt_runtime::Tensor;
 
@@ -18,13 +20,15 @@ define_op! {
     ///   return %y : tensor<8x2x5xf32>
     /// }
     /// ```
-    pub struct MatMul = "graph.matmul" [PURE] {
+    pub struct MatMul = "graph.matmul" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The left factor.
             lhs: Value,
             /// The right factor.
             rhs: Value,
         }
+        constructor new(lhs: Value, rhs: Value);
+        interfaces { Cost }
     }
 }
 
@@ -102,9 +106,18 @@ impl Definition for MatMul {
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
-        run(frame, self, |frame, output| match output.dtype.is_float() {
-            true => self.multiply::<f64>(frame, output),
-            false => self.multiply::<i128>(frame, output),
+        run(frame, self, |frame, output| {
+            if output.dtype.is_float() {
+                self.multiply::<f64>(frame, output)
+            } else {
+                self.multiply::<i128>(frame, output)
+            }
         })
+    }
+}
+
+impl Cost for MatMul {
+    fn flops(&self, sizes: &Sizes) -> rt_ir::Expr {
+        sizes.elements(sizes.result()) * sizes.extent(self.lhs, -1) * 2
     }
 }

@@ -10,7 +10,7 @@ use super::rules::{self, Elements};
 define_op! {
     /// `(input - mean) / sqrt(variance + epsilon) * scale + bias`, with one of each statistic for
     /// each channel.
-    pub struct BatchNorm = "graph.batch_norm" [PURE] {
+    pub struct BatchNorm = "graph.batch_norm" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to normalise.
             input: Value,
@@ -29,6 +29,7 @@ define_op! {
             /// The axis of the channels.
             axis: i64,
         }
+        constructor new(input: Value, scale: Value, bias: Value, mean: Value, variance: Value, epsilon: f64, axis: i64);
     }
 }
 
@@ -38,7 +39,11 @@ impl BatchNorm {
         let channels = dims[rules::axis(cx, self.axis, dims.len())?];
         let statistics = [self.scale, self.bias, self.mean, self.variance];
         let mut roles = statistics.into_iter().zip(["scale", "bias", "mean", "variance"]);
-        roles.all(|(operand, role)| rules::per_channel(cx, operand, role, channels)).then_some(())
+        if roles.all(|(operand, role)| rules::per_channel(cx, operand, role, channels)) {
+            Some(())
+        } else {
+            None
+        }
     }
 }
 
@@ -76,7 +81,7 @@ define_op! {
     ///   return %y : tensor<2x8xf32>
     /// }
     /// ```
-    pub struct Normalize = "graph.normalize" [PURE] {
+    pub struct Normalize = "graph.normalize" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to normalise.
             input: Value,
@@ -89,6 +94,7 @@ define_op! {
             /// Subtracts the input's mean first; true by default.
             center: bool = true,
         }
+        constructor new(input: Value, axes: Vec<i64>, epsilon: f64);
     }
 }
 
@@ -122,7 +128,7 @@ impl Definition for Normalize {
 
 define_op! {
     /// `exp(x) / sum(exp(x))` along one axis, computed without overflow.
-    pub struct Softmax = "graph.softmax" [PURE] {
+    pub struct Softmax = "graph.softmax" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// The scores.
             input: Value,
@@ -133,6 +139,7 @@ define_op! {
             /// Gives the logarithm instead.
             log: bool = false,
         }
+        constructor new(input: Value, axis: i64);
     }
 }
 

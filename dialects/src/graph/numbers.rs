@@ -274,9 +274,10 @@ pub(super) fn groups(shape: &[usize], reduced: &[usize]) -> (Vec<usize>, Vec<usi
     let strides = strides(shape);
     let over = |is_reduced: bool| {
         let axes = (0..shape.len()).filter(|axis| reduced.contains(axis) == is_reduced);
-        match axes.clone().any(|axis| shape[axis] == 0) {
-            true => Vec::new(),
-            false => offsets(axes.map(|axis| steps(shape[axis], strides[axis]))),
+        if axes.clone().any(|axis| shape[axis] == 0) {
+            Vec::new()
+        } else {
+            offsets(axes.map(|axis| steps(shape[axis], strides[axis])))
         }
     };
     (over(false), over(true))

@@ -2,6 +2,7 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Expr, Result, Type, Value, define_enum, define_op};
 
 use super::numbers::{Number, OUTSIDE, bytes_at, offsets, run, strides};
@@ -43,7 +44,7 @@ impl PadMode {
 define_op! {
     /// Adds a border to a tensor. A negative amount cuts instead: result `i` stands for position
     /// `i - before` of the whole input.
-    pub struct Pad = "graph.pad" [PURE] {
+    pub struct Pad = "graph.pad" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to pad.
             input: Value,
@@ -58,6 +59,8 @@ define_op! {
             /// What the border holds: `constant`, `reflect`, `symmetric`, `edge` or `wrap`.
             mode: PadMode = PadMode::Constant,
         }
+        constructor new(input: Value, pads: Value);
+        interfaces { Canonicalize }
     }
 }
 

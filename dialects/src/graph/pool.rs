@@ -12,7 +12,7 @@ use super::{BinaryKind, ReduceKind};
 
 define_op! {
     /// The largest element in each window. Padding never wins, and NaN always does.
-    pub struct MaxPool = "graph.max_pool" [PURE] {
+    pub struct MaxPool = "graph.max_pool" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// Batch, channels, then the spatial axes.
             input: Value,
@@ -31,6 +31,7 @@ define_op! {
             /// Adds a last window that overhangs, unless it would start in the padding.
             ceil_mode: bool = false,
         }
+        constructor new(input: Value, kernel: Vec<i64>);
     }
 }
 
@@ -70,7 +71,7 @@ impl Definition for MaxPool {
 
 define_op! {
     /// The mean of each window.
-    pub struct AvgPool = "graph.avg_pool" [PURE] {
+    pub struct AvgPool = "graph.avg_pool" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// Batch, channels, then the spatial axes.
             input: Value,
@@ -91,6 +92,7 @@ define_op! {
             /// Counts the padding as zeros. What overhangs it is never counted.
             count_padding: bool = false,
         }
+        constructor new(input: Value, kernel: Vec<i64>);
     }
 }
 
@@ -160,7 +162,8 @@ impl Pooling<'_> {
 
     fn shape(&self, cx: &mut Inference) -> Option<Vec<Dim>> {
         let rank = self.kernel.len();
-        let is_empty = (rank == 0).then(|| bad_attribute("kernel", "have at least one item"));
+        let is_empty =
+            if rank == 0 { Some(bad_attribute("kernel", "have at least one item")) } else { None };
         if let Some(fault) = is_empty.or_else(|| list_fault("kernel", self.kernel, rank, 1)) {
             return fail(cx, fault);
         }

@@ -1,8 +1,11 @@
 //! Ops that reorder or repeat the elements of a tensor.
 
+use rt_ir::Expr;
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
+use rt_ir::infer::Relation;
 use rt_ir::infer::{Dim, Fault, Inference, shape_text};
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Module, Op, Result, Type, Value, define_op};
 
 use super::elementwise::followed;
@@ -11,7 +14,7 @@ use super::rules::{self, Elements, bad_rank, fail};
 
 define_op! {
     /// Reorders the axes of a tensor.
-    pub struct Transpose = "graph.transpose" [PURE] {
+    pub struct Transpose = "graph.transpose" [PURE, SHAPE_POLYMORPHIC, FOLDS_AT_ANY_SHAPE] {
         operands {
             /// What to transpose.
             input: Value,
@@ -20,6 +23,8 @@ define_op! {
             /// For each axis of the result, the input's axis; by default they are reversed.
             perm: Vec<i64> = Vec::new(),
         }
+        constructor new(input: Value);
+        interfaces { Canonicalize }
     }
 }
 
@@ -80,13 +85,14 @@ impl Definition for Transpose {
 
 define_op! {
     /// Broadcasts a tensor as if it were combined with another of the given shape.
-    pub struct Broadcast = "graph.broadcast" [PURE] {
+    pub struct Broadcast = "graph.broadcast" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to broadcast.
             input: Value,
             /// The other shape, a list of integers. Where it has a 1, the input's extent stays.
             shape: Value,
         }
+        constructor new(input: Value, shape: Value);
     }
 }
 
@@ -124,13 +130,14 @@ impl Definition for Broadcast {
 
 define_op! {
     /// Repeats a whole tensor along each axis.
-    pub struct Tile = "graph.tile" [PURE] {
+    pub struct Tile = "graph.tile" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to repeat.
             input: Value,
             /// How many copies go along each axis, a list of integers.
             repeats: Value,
         }
+        constructor new(input: Value, repeats: Value);
     }
 }
 
@@ -145,6 +152,16 @@ impl Tile {
                 .at_operand(self.input, format!("this is {}", shape_text(&dims)))
                 .at_operand(self.repeats, format!("this must have {rank} elements"));
             return fail(cx, fault);
+        }
+        // An empty axis would hide a negative count in the product.
+        for &times in repeats.iter().filter(|times| !times.is_never_negative()) {
+            if !cx.require(times.expr(), Relation::AtLeast, Expr::ZERO) {
+                let fault = Fault::new("shape::argument", format!("cannot make {times} copies"));
+                return fail(
+                    cx,
+                    fault.at_operand(self.repeats, "this must not be negative").because([times]),
+                );
+            }
         }
         Some(
             dims.iter()

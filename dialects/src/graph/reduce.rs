@@ -9,7 +9,6 @@ use super::BinaryKind;
 use super::elementwise::held_by;
 use super::numbers::{self, Number, run};
 use super::rules::{self, Elements};
-use super::syntax::kind_syntax;
 
 define_enum! {
     /// How [`Reduce`] combines elements.
@@ -68,7 +67,7 @@ define_op! {
     ///   return %y : tensor<1x8xf32>
     /// }
     /// ```
-    pub struct Reduce = "graph.reduce" [PURE] {
+    pub struct Reduce = "graph.reduce" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to reduce.
             input: Value,
@@ -83,6 +82,12 @@ define_op! {
             /// Keeps each reduced axis, with extent 1.
             keep_dims: bool = false,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $input attr-dict `:` type($result)";
+        constructor new(kind: ReduceKind, input: Value);
     }
 }
 
@@ -119,8 +124,6 @@ impl Reduce {
 }
 
 impl Definition for Reduce {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         let element = rules::element(cx, &[self.input], self.kind.step().takes())?;
         let shape = self.shape(cx);
@@ -171,7 +174,7 @@ define_enum! {
 define_op! {
     /// The position, as `i64`, of the least or greatest element along one axis. Each element is
     /// compared with the best so far, so a NaN only wins if it comes first.
-    pub struct ArgReduce = "graph.arg_reduce" [PURE] {
+    pub struct ArgReduce = "graph.arg_reduce" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to search.
             input: Value,
@@ -186,6 +189,12 @@ define_op! {
             /// Of equal elements, takes the last and not the first.
             last: bool = false,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $input attr-dict `:` type($result)";
+        constructor new(kind: ArgKind, input: Value, axis: i64);
     }
 }
 
@@ -217,8 +226,6 @@ impl ArgReduce {
 }
 
 impl Definition for ArgReduce {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         rules::element(cx, &[self.input], Elements::Any)?;
         let shape = self.shape(cx);
@@ -228,18 +235,22 @@ impl Definition for ArgReduce {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
-            Ok(output.ints(match input.dtype().is_float() {
-                true => self.search::<f64>(input),
-                false => self.search::<i128>(input),
+            Ok(output.ints(if input.dtype().is_float() {
+                self.search::<f64>(input)
+            } else {
+                self.search::<i128>(input)
             }))
         })
     }
 }
 
 fn without(dims: &[Dim], reduced: &[usize], keep_dims: bool) -> Vec<Dim> {
-    let remains = |(axis, &dim)| match reduced.contains(&axis) {
-        true => keep_dims.then_some(Dim::ONE),
-        false => Some(dim),
+    let remains = |(axis, &dim)| {
+        if reduced.contains(&axis) {
+            if keep_dims { Some(Dim::ONE) } else { None }
+        } else {
+            Some(dim)
+        }
     };
     dims.iter().enumerate().filter_map(remains).collect()
 }

@@ -3,6 +3,7 @@
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation, shape_text};
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
 
 use super::numbers::run;
@@ -18,7 +19,7 @@ define_op! {
     ///   return %y : tensor<2x12xf32>
     /// }
     /// ```
-    pub struct Reshape = "graph.reshape" [PURE] {
+    pub struct Reshape = "graph.reshape" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to reshape.
             input: Value,
@@ -29,6 +30,8 @@ define_op! {
             /// Lets a 0 in `shape` stand for the input's extent at that position.
             copy_zeros: bool = false,
         }
+        constructor new(input: Value, shape: Value);
+        interfaces { Canonicalize }
     }
 }
 
@@ -117,7 +120,7 @@ impl Reshape {
 
 define_op! {
     /// Makes a matrix: the axes before `axis` become its rows, and the rest its columns.
-    pub struct Flatten = "graph.flatten" [PURE] {
+    pub struct Flatten = "graph.flatten" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to flatten.
             input: Value,
@@ -126,6 +129,8 @@ define_op! {
             /// The first axis of the columns. It may equal the rank.
             axis: i64,
         }
+        constructor new(input: Value, axis: i64);
+        interfaces { Canonicalize }
     }
 }
 
@@ -140,7 +145,7 @@ impl Flatten {
 
 define_op! {
     /// Removes axes of extent 1.
-    pub struct Squeeze = "graph.squeeze" [PURE] {
+    pub struct Squeeze = "graph.squeeze" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to squeeze.
             input: Value,
@@ -149,6 +154,8 @@ define_op! {
             /// The axes to remove; by default, all of extent 1.
             axes: Vec<i64> = Vec::new(),
         }
+        constructor new(input: Value);
+        interfaces { Canonicalize }
     }
 }
 
@@ -160,7 +167,7 @@ impl Squeeze {
             let is_one = |dim: &Dim| Relation::Equals.holds(dim.expr(), Expr::ONE);
             let is_decided = dims.iter().all(|dim| is_one(dim).is_some());
             dims.retain(|dim| is_one(dim) == Some(false));
-            return is_decided.then_some(dims);
+            return if is_decided { Some(dims) } else { None };
         }
         let axes = rules::axes(cx, "axes", &self.axes, dims.len())?;
         let mut stubborn = axes.iter().map(|&axis| (axis, dims[axis]));
@@ -178,7 +185,7 @@ impl Squeeze {
 
 define_op! {
     /// Inserts axes of extent 1.
-    pub struct Unsqueeze = "graph.unsqueeze" [PURE] {
+    pub struct Unsqueeze = "graph.unsqueeze" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to extend.
             input: Value,
@@ -187,6 +194,8 @@ define_op! {
             /// Where the new axes are in the result.
             axes: Vec<i64>,
         }
+        constructor new(input: Value, axes: Vec<i64>);
+        interfaces { Canonicalize }
     }
 }
 

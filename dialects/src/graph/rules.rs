@@ -139,7 +139,7 @@ pub(super) fn bad_rank(operand: Value, dims: &[Dim], role: &str, wanted: impl To
 pub(super) fn unify(cx: &mut Inference, a: Dim, b: Dim) -> Option<Dim> {
     let says_more = |dim: Dim| (dim.as_constant().is_some(), dim.expr().is_known());
     let fits = cx.require(a.expr(), Relation::Equals, b.expr());
-    fits.then_some(if says_more(b) > says_more(a) { b } else { a })
+    if fits { Some(if says_more(b) > says_more(a) { b } else { a }) } else { None }
 }
 
 /// Checks that `operand`, the op's `role`, holds one number for each of `channels`.
@@ -246,7 +246,11 @@ fn broadcast_pair(cx: &mut Inference, a: Dim, b: Dim) -> Option<Dim> {
     let joined = decisive.map_or_else(|| x.broadcast(y), |(one, _)| one);
     let fits = [a, b].iter().all(|side| cx.require(side.expr(), Relation::BroadcastsTo, joined));
     let sources = if joined == b.expr() && joined != a.expr() { [b, a] } else { [a, b] };
-    fits.then(|| cx.derive(joined, &sources, || format!("{a} and {b} broadcast to {joined}")))
+    if fits {
+        Some(cx.derive(joined, &sources, || format!("{a} and {b} broadcast to {joined}")))
+    } else {
+        None
+    }
 }
 
 /// Whether the symbolic `extent` is what it broadcasts to with the symbolic `other`. That is so if
@@ -264,5 +268,5 @@ fn decides(extent: Expr, other: Expr) -> bool {
 pub(super) fn fold_if_same_type(module: &Module, op: Op, input: Value) -> Option<Folded> {
     let ty = module.ty(input);
     let is_known = ty.shape()?.iter().all(|extent| extent.is_known());
-    (is_known && ty == module.ty(module.result(op))).then_some(Folded::Value(input))
+    if is_known && ty == module.ty(module.result(op)) { Some(Folded::Value(input)) } else { None }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
+use crate::support::scalar::{maximum, minimum};
 use rt_ir::infer::Dim;
 use rt_ir::{Expr, define_enum};
 use rt_runtime::DType;
@@ -251,9 +252,8 @@ impl BinaryKind {
             Mod if (a % b < 0.0) != (b < 0.0) => a % b + b,
             Mod => a % b,
             Pow => a.powf(b),
-            Min | Max if a.is_nan() || b.is_nan() => f64::NAN,
-            Min => a.min(b),
-            Max => a.max(b),
+            Min => minimum(a, b),
+            Max => maximum(a, b),
             And | Or | Xor | Shl | Shr => unreachable!("the type rule refuses floats"),
         }
     }

@@ -9,7 +9,6 @@ use rt_runtime::Tensor;
 use super::BinaryKind;
 use super::numbers::{Number, Output, count, run};
 use super::rules::{self, Elements};
-use super::syntax::kind_syntax;
 
 define_enum! {
     /// How [`Scatter`] combines an element with its update.
@@ -51,7 +50,7 @@ define_op! {
     ///   return %y : tensor<9x8xf32>
     /// }
     /// ```
-    pub struct Scatter = "graph.scatter" [PURE] {
+    pub struct Scatter = "graph.scatter" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to update.
             input: Value,
@@ -64,6 +63,12 @@ define_op! {
             /// How: `replace`, `add`, `mul`, `min` or `max`.
             kind: ScatterKind,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $input `,` $indices `,` $updates attr-dict `:` type($result)";
+        constructor new(kind: ScatterKind, input: Value, indices: Value, updates: Value);
     }
 }
 
@@ -113,8 +118,6 @@ impl Scatter {
 }
 
 impl Definition for Scatter {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         let allowed = self.kind.step().map_or(Elements::Any, BinaryKind::takes);
         let element = rules::element(cx, &[self.input, self.updates], allowed)?;
@@ -125,11 +128,16 @@ impl Definition for Scatter {
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         let step = self.kind.step();
-        run(frame, self, |frame, output| match output.dtype.is_float() {
-            true => self
-                .apply(frame, output, |old, new| step.map_or(new, |step| step.on_floats(old, new))),
-            false => self
-                .apply(frame, output, |old, new| step.map_or(new, |step| step.on_ints(old, new))),
+        run(frame, self, |frame, output| {
+            if output.dtype.is_float() {
+                self.apply(frame, output, |old, new| {
+                    step.map_or(new, |step| step.on_floats(old, new))
+                })
+            } else {
+                self.apply(frame, output, |old, new| {
+                    step.map_or(new, |step| step.on_ints(old, new))
+                })
+            }
         })
     }
 }

@@ -9,7 +9,6 @@ use rt_runtime::{DType, Tensor};
 
 use super::numbers::{self, Number, run};
 use super::rules::{self, Elements};
-use super::syntax::kind_syntax;
 
 define_enum! {
     /// How [`Cumulative`] combines elements.
@@ -32,7 +31,7 @@ define_op! {
     ///   return %y : tensor<2x8xf32>
     /// }
     /// ```
-    pub struct Cumulative = "graph.cumulative" [PURE] {
+    pub struct Cumulative = "graph.cumulative" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to accumulate.
             input: Value,
@@ -43,12 +42,16 @@ define_op! {
             /// The axis to go along.
             axis: i64,
         }
+        results {
+            /// A tensor.
+            result: Value,
+        }
+        format "$kind $input attr-dict `:` type($result)";
+        constructor new(kind: CumulativeKind, input: Value, axis: i64);
     }
 }
 
 impl Definition for Cumulative {
-    kind_syntax!();
-
     fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
         let allowed = if self.kind == CumulativeKind::LogSumExp {
             Elements::Floats
@@ -110,7 +113,7 @@ define_op! {
     ///   return %order : tensor<2x8xi64>
     /// }
     /// ```
-    pub struct ArgSort = "graph.arg_sort" [PURE] {
+    pub struct ArgSort = "graph.arg_sort" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to sort.
             input: Value,
@@ -121,6 +124,7 @@ define_op! {
             /// Puts the greatest first.
             descending: bool = false,
         }
+        constructor new(input: Value, axis: i64);
     }
 }
 
@@ -135,9 +139,10 @@ impl Definition for ArgSort {
             let input = frame.tensor(self.input)?;
             let nan_last =
                 |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
-            Ok(output.ints(match input.dtype().is_float() {
-                true => self.order(input, nan_last),
-                false => self.order(input, i128::cmp),
+            Ok(output.ints(if input.dtype().is_float() {
+                self.order(input, nan_last)
+            } else {
+                self.order(input, i128::cmp)
             }))
         })
     }

@@ -2,6 +2,7 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Expr, Result, Type, Value, define_op};
 
 use super::numbers::{Number, offsets, pick, run, strides};
@@ -18,7 +19,7 @@ const FARTHEST: i64 = 1 << 60;
 define_op! {
     /// Takes every `step`th element from `start` up to but not including `end`, along some axes.
     /// A negative bound counts from the end, and any bound is then clamped to the axis.
-    pub struct Slice = "graph.slice" [PURE] {
+    pub struct Slice = "graph.slice" [PURE, SHAPE_POLYMORPHIC] {
         operands {
             /// What to cut from.
             input: Value,
@@ -33,6 +34,8 @@ define_op! {
             /// The step on each, which is negative to walk backwards; 1 by default.
             steps: Vec<i64> = Vec::new(),
         }
+        constructor new(input: Value, starts: Value, ends: Value);
+        interfaces { Canonicalize }
     }
 }
 

@@ -59,7 +59,11 @@ impl Settings<'_> {
             .or_else(|| list_fault("dilations", self.dilations, rank, 1))
             .or_else(|| list_fault("pads", self.pads, 2 * rank, 0))
             .or_else(|| {
-                is_padded_twice.then(|| bad_attribute("pads", "be left out with `padding`"))
+                if is_padded_twice {
+                    Some(bad_attribute("pads", "be left out with `padding`"))
+                } else {
+                    None
+                }
             })
     }
 
@@ -73,7 +77,11 @@ impl Settings<'_> {
             pad_begin: pad(axis),
             pad_end: pad(kernel.len() + axis),
         };
-        self.fault(kernel.len()).is_none().then(|| kernel.iter().enumerate().map(window).collect())
+        if self.fault(kernel.len()).is_none() {
+            Some(kernel.iter().enumerate().map(window).collect())
+        } else {
+            None
+        }
     }
 
     /// The windows of `kernel` over the spatial extents `input`.

@@ -1,12 +1,12 @@
 //! Reading and writing elements.
 
 use rt_ir::eval::{Datum, Flow, Frame};
-use rt_ir::infer::Inference;
+use rt_ir::interfaces::{Canonicalize, Effect, MemoryEffects};
 use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::{Definition, Module, Op, OpState, Result, Value, define_op};
 
 use super::verify_compatible;
-use crate::support::access::{Access, parse_access, print_access, verify_access};
+use crate::support::access::{Access, verify_access};
 use crate::support::lanewise::scalar;
 use crate::support::rules::Rules;
 use crate::support::syntax::{Parse, Print, state};
@@ -26,19 +26,20 @@ define_op! {
             /// The memref.
             base: Value,
             /// One `index` for each axis.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
         }
+        results {
+            /// The element.
+            result: Value where element_of("base"),
+        }
+        format "$base `[` $indices `]` attr-dict `:` type($base)";
+        interfaces { Canonicalize, MemoryEffects }
     }
 }
 
 impl Definition for Load {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.base).element()])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        let rules = Rules::of(module, op);
-        rules.gives(verify_access(rules, self.base, &self.indices)?)
+        verify_access(Rules::of(module, op), self.base, &self.indices).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -46,18 +47,11 @@ impl Definition for Load {
         let lanes = access.read(access.run(0, 1)?, 1)?;
         frame.finish(Datum::Lanes(lanes))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let (base, indices) = parse_access(parser)?;
-        let written = parser.optional_dictionary()?;
-        let ty = parser.type_after(":")?;
-        state(Load { base: parser.typed(base, ty)?, indices }, &[ty.element()], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_access(printer, self.base, &self.indices);
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.base);
+impl MemoryEffects for Load {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Read(self.base)]
     }
 }
 
@@ -66,20 +60,21 @@ define_op! {
     pub struct Store = "memref.store" [] {
         operands {
             /// What to write.
-            value: Value,
+            value: Value where element_of("base"),
             /// The memref.
             base: Value,
             /// One `index` for each axis.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
         }
+        results {}
+        format "$value `,` $base `[` $indices `]` attr-dict `:` type($base)";
+        interfaces { Canonicalize, MemoryEffects }
     }
 }
 
 impl Definition for Store {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        let rules = Rules::of(module, op);
-        rules.has_type("a value", self.value, verify_access(rules, self.base, &self.indices)?)?;
-        rules.no_results()
+        verify_access(Rules::of(module, op), self.base, &self.indices).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -87,22 +82,11 @@ impl Definition for Store {
         access.write(access.run(0, 1)?, &[frame.scalar(self.value)?])?;
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let value = parser.value_token()?;
-        parser.expect(",")?;
-        let (base, indices) = parse_access(parser)?;
-        let written = parser.optional_dictionary()?;
-        let ty = parser.type_after(":")?;
-        let (value, base) = (parser.typed(value, ty.element())?, parser.typed(base, ty)?);
-        state(Store { value, base, indices }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.value], ",");
-        print_access(printer, self.base, &self.indices);
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.base);
+impl MemoryEffects for Store {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Write(self.base)]
     }
 }
 
@@ -115,14 +99,16 @@ define_op! {
             /// What to write.
             target: Value,
         }
+        results {}
+        format "$source `,` $target attr-dict `:` type($source) `to` type($target)";
+        interfaces { Canonicalize, MemoryEffects }
     }
 }
 
 impl Definition for Copy {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        verify_compatible(rules, rules.ty(self.source), rules.ty(self.target))?;
-        rules.no_results()
+        verify_compatible(rules, rules.ty(self.source), rules.ty(self.target))
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -141,20 +127,11 @@ impl Definition for Copy {
             bytes.and_then(|bytes| target.write(0..len, |target| target.copy_from_slice(&bytes)));
         copied.map(|()| Flow::Next).map_err(|why| frame.error(why))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let tokens = parser.tokens()?;
-        let written = parser.optional_dictionary()?;
-        let types = [parser.type_after(":")?, parser.type_after("to")?];
-        let operands = parser.all_typed(&tokens, &types)?;
-        state(Copy { source: operands[0], target: operands[1] }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source, self.target], "");
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.source);
-        printer.type_after(" to ", self.target);
+impl MemoryEffects for Copy {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Read(self.source), Effect::Write(self.target)]
     }
 }
 
@@ -203,7 +180,7 @@ impl Definition for Prefetch {
             parser.expect(",")?;
             if parser.eat(yes) { Ok(true) } else { parser.expect(no).map(|()| false) }
         };
-        let (base, indices) = parse_access(parser)?;
+        let (base, indices) = (parser.value_token()?, parser.indices("[", "]")?);
         let is_write = either(parser, "write", "read")?;
         [",", "locality", "<"].into_iter().try_for_each(|token| parser.expect(token))?;
         let locality = parser.integer()?.try_into().unwrap_or(i32::MAX);
@@ -219,7 +196,8 @@ impl Definition for Prefetch {
     }
 
     fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_access(printer, self.base, &self.indices);
+        printer.enclosed(" ", &[self.base], "");
+        printer.enclosed("[", &self.indices, "]");
         let purpose = if self.is_write { "write" } else { "read" };
         let cache = if self.is_data { "data" } else { "instr" };
         printer.text(&format!(", {purpose}, locality<{}>, {cache}", self.locality));

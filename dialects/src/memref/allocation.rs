@@ -1,14 +1,12 @@
 //! Getting and freeing memory.
 
-use rt_ir::definition::Fields;
 use rt_ir::eval::{Buffer, Datum, Flow, Frame};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Value, define_op};
+use rt_ir::interfaces::{Canonicalize, Effect, MemoryEffects};
+use rt_ir::{Definition, Module, Op, Result, Value, define_op};
 
 use super::{extents, verify_sizes};
 use crate::support::lanewise::scalar;
 use crate::support::rules::Rules;
-use crate::support::syntax::{Parse, Print, state};
 
 macro_rules! allocations {
     ($($(#[doc = $doc:expr])* $name:ident = $op_name:literal;)*) => {$(
@@ -17,14 +15,20 @@ macro_rules! allocations {
             pub struct $name = $op_name [REMOVABLE] {
                 operands {
                     /// One `index` for each `?` of the result.
-                    sizes: Vec<Value>,
+                    sizes: Vec<Value> where INDEX,
                     /// Empty: upstream's layout maps are outside our subset.
-                    symbols: Vec<Value>,
+                    symbols: Vec<Value> where INDEX,
                 }
                 attributes {
                     /// A power of two that the address is a multiple of.
                     alignment: Option<i64>,
                 }
+                results {
+                    /// The memory.
+                    result: Value,
+                }
+                format "`(` $sizes `)` (`[` $symbols^ `]`)? attr-dict `:` type($result)";
+                interfaces { Canonicalize, MemoryEffects }
             }
         }
 
@@ -46,15 +50,11 @@ macro_rules! allocations {
             fn eval(&self, frame: &mut Frame) -> Result<Flow> {
                 allocate(frame, &self.sizes)
             }
+        }
 
-            fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-                parse(parser, |sizes| $name { alignment: None, ..$name::new(sizes) })
-            }
-
-            fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-                printer.enclosed("(", &self.sizes, ")");
-                printer.dictionary(&[]);
-                printer.result_after(" : ");
+        impl MemoryEffects for $name {
+            fn effects(&self, module: &Module, op: Op) -> Vec<Effect> {
+                vec![Effect::Allocate(module.result(op))]
             }
         }
     )*};
@@ -84,15 +84,6 @@ fn allocate(frame: &mut Frame, sizes: &[Value]) -> Result<Flow> {
     frame.finish(Datum::Buffer(buffer))
 }
 
-fn parse<T: Fields>(
-    parser: &mut dyn OpParser,
-    make: impl FnOnce(Vec<Value>) -> T,
-) -> Result<OpState> {
-    let sizes = parser.indices("(", ")")?;
-    let written = parser.optional_dictionary()?;
-    state(make(sizes), &[parser.type_after(":")?], written)
-}
-
 define_op! {
     /// Frees what `memref.alloc` gave.
     pub struct Dealloc = "memref.dealloc" [] {
@@ -100,31 +91,26 @@ define_op! {
             /// The memory.
             memref: Value,
         }
+        results {}
+        format "$memref attr-dict `:` type($memref)";
+        interfaces { Canonicalize, MemoryEffects }
     }
 }
 
 impl Definition for Dealloc {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.memref(rules.ty(self.memref))?;
-        rules.no_results()
+        rules.memref(rules.ty(self.memref)).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         frame.buffer(self.memref)?.free().map_err(|why| frame.error(why))?;
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let written = parser.optional_dictionary()?;
-        let ty = parser.type_after(":")?;
-        state(Dealloc { memref: parser.typed(token, ty)? }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.memref], "");
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.memref);
+impl MemoryEffects for Dealloc {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Free(self.memref)]
     }
 }

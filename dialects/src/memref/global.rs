@@ -3,7 +3,7 @@
 use rt_ir::eval::{Buffer, Datum, Flow, Frame};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{
-    Attribute, AttributeKind, Definition, Module, Name, Op, OpState, Result, Type, define_op,
+    Attribute, AttributeKind, Definition, Module, Name, Op, OpState, Result, Type, Value, define_op,
 };
 
 use crate::fields::{Flag, Symbol};
@@ -35,6 +35,7 @@ define_op! {
             /// A power of two that the address is a multiple of.
             alignment: Option<i64>,
         }
+        results {}
     }
 }
 
@@ -68,7 +69,6 @@ fn tensor_like(memref: Type) -> Option<Type> {
 impl Definition for Global {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.no_results()?;
         rules.visibility(self.visibility.as_deref())?;
         rules.memref(self.ty)?;
         rules.require(self.ty.static_shape().is_some(), || {
@@ -136,11 +136,16 @@ impl Definition for Global {
 
 define_op! {
     /// The memory of a `memref.global`.
-    pub struct GetGlobal = "memref.get_global" [PURE] {
+    pub struct GetGlobal = "memref.get_global" [PURE, SPECULATABLE] {
         attributes {
             /// The global.
             name: Symbol,
         }
+        results {
+            /// The memory.
+            result: Value,
+        }
+        format "$name `:` type($result) attr-dict";
     }
 }
 
@@ -173,18 +178,5 @@ impl Definition for GetGlobal {
             .tensor(elements)
             .map_err(|error| error.with_label(module.location(frame.op()), "needed here"))?;
         frame.finish(Datum::Buffer(Buffer::read_only(&tensor)))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let name = parser.symbol()?;
-        let ty = parser.type_after(":")?;
-        state(GetGlobal::new(name), &[ty], parser.optional_dictionary()?)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.text(" ");
-        printer.symbol(self.name.0);
-        printer.result_after(" : ");
-        printer.dictionary(&["name"]);
     }
 }

@@ -2,16 +2,14 @@
 
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
-use rt_ir::infer::Inference;
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Attribute, Definition, Expr, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::interfaces::{Canonicalize, Speculate, ViewLike};
+use rt_ir::{Attribute, Definition, Expr, Module, Op, Result, Type, Value, define_op};
 
 use super::{Alloc, Alloca, extents, verify_compatible, verify_sizes};
 use crate::arith::Constant;
 use crate::fields::IntArray;
 use crate::support::lanewise::scalar;
 use crate::support::rules::Rules;
-use crate::support::syntax::{Parse, Print, state};
 
 define_op! {
     /// Part of a buffer of bytes, seen with any shape and element type.
@@ -27,10 +25,17 @@ define_op! {
             /// A one-dimensional memref of `i8`.
             source: Value,
             /// How many bytes to skip.
-            byte_shift: Value,
+            byte_shift: Value where INDEX,
             /// One `index` for each `?` of the result.
-            sizes: Vec<Value>,
+            sizes: Vec<Value> where INDEX,
         }
+        results {
+            /// The view.
+            result: Value,
+        }
+        format "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` \
+                type($result)";
+        interfaces { Canonicalize, ViewLike }
     }
 }
 
@@ -41,7 +46,6 @@ impl Definition for View {
         if rules.memref(source)?.len() != 1 || source.element() != Type::int(8) {
             return Err(rules.wrong_type("a one-dimensional memref of i8", source));
         }
-        rules.has_type("a shift", self.byte_shift, Type::index())?;
         verify_sizes(rules, &self.sizes)
     }
 
@@ -50,22 +54,11 @@ impl Definition for View {
         let shape = extents(frame, module.ty(module.result(frame.op())), &self.sizes)?;
         finish_view(frame, self.source, frame.scalar(self.byte_shift)? as usize, &shape)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        parser.expect("[")?;
-        let byte_shift = parser.operand_of(Type::index())?;
-        parser.expect("]")?;
-        let sizes = parser.indices("[", "]")?;
-        let (source, result, written) = parser.conversion(token)?;
-        state(View { source, byte_shift, sizes }, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.enclosed("[", &[self.byte_shift], "]");
-        printer.enclosed("[", &self.sizes, "]");
-        printer.conversion(self.source, &[]);
+impl ViewLike for View {
+    fn viewed(&self) -> Value {
+        self.source
     }
 }
 
@@ -85,11 +78,11 @@ define_op! {
             /// The memory.
             source: Value,
             /// The offset, if it is not static.
-            offsets: Vec<Value>,
+            offsets: Vec<Value> where INDEX,
             /// The sizes that are not static.
-            sizes: Vec<Value>,
+            sizes: Vec<Value> where INDEX,
             /// The strides that are not static.
-            strides: Vec<Value>,
+            strides: Vec<Value> where INDEX,
         }
         attributes {
             /// The offset.
@@ -99,6 +92,14 @@ define_op! {
             /// The distance in elements between neighbours along each axis.
             static_strides: IntArray,
         }
+        results {
+            /// The view.
+            result: Value,
+        }
+        format "$source `to` `offset` `` `:` mixed($offsets, $static_offsets) `,` `sizes` `` `:` \
+                mixed($sizes, $static_sizes) `,` `strides` `` `:` mixed($strides, $static_strides) \
+                attr-dict `:` type($source) `to` type($result)";
+        interfaces { ViewLike }
     }
 }
 
@@ -186,36 +187,11 @@ impl Definition for ReinterpretCast {
         }
         finish_view(frame, self.source, 0, &shape)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let mut list = |before, keyword| {
-            [before, keyword, ":"].into_iter().try_for_each(|token| parser.expect(token))?;
-            parser.mixed_indices()
-        };
-        let (offsets, static_offsets) = list("to", "offset")?;
-        let (sizes, static_sizes) = list(",", "sizes")?;
-        let (strides, static_strides) = list(",", "strides")?;
-        let (source, result, written) = parser.conversion(token)?;
-        let op = ReinterpretCast {
-            source,
-            offsets,
-            sizes,
-            strides,
-            static_offsets,
-            static_sizes,
-            static_strides,
-        };
-        state(op, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], " to ");
-        printer.separated(self.lists(), |p, (keyword, values, entries)| {
-            p.text(&format!("{keyword}: "));
-            p.mixed_indices(values, entries);
-        });
-        printer.conversion(self.source, &["static_offsets", "static_sizes", "static_strides"]);
+impl ViewLike for ReinterpretCast {
+    fn viewed(&self) -> Value {
+        self.source
     }
 }
 
@@ -226,6 +202,12 @@ define_op! {
             /// The memref.
             source: Value,
         }
+        results {
+            /// The same memory.
+            result: Value,
+        }
+        format "$source attr-dict `:` type($source) `to` type($result)";
+        interfaces { ViewLike }
     }
 }
 
@@ -236,8 +218,11 @@ impl Definition for Cast {
     }
 
     fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
-        (module.ty(self.source) == module.ty(module.result(op)))
-            .then_some(Folded::Value(self.source))
+        if module.ty(self.source) == module.ty(module.result(op)) {
+            Some(Folded::Value(self.source))
+        } else {
+            None
+        }
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -251,16 +236,11 @@ impl Definition for Cast {
         }
         frame.finish(Datum::Buffer(buffer))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let (source, result, written) = parser.conversion(token)?;
-        state(Cast { source }, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.conversion(self.source, &[]);
+impl ViewLike for Cast {
+    fn viewed(&self) -> Value {
+        self.source
     }
 }
 
@@ -280,21 +260,20 @@ define_op! {
             /// The memref.
             source: Value,
             /// The axis, as an `index`.
-            axis: Value,
+            axis: Value where INDEX,
         }
+        results {
+            /// The extent.
+            result: Value where INDEX,
+        }
+        format "attr-dict $source `,` $axis `:` type($source)";
+        interfaces { Canonicalize, Speculate }
     }
 }
 
 impl Definition for Dim {
-    fn infer(&self, _: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![Type::index()])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
-        let rules = Rules::of(module, op);
-        rules.memref(rules.ty(self.source))?;
-        rules.has_type("an axis", self.axis, Type::index())?;
-        rules.gives(Type::index())
+        Rules::of(module, op).memref(module.ty(self.source)).map(drop)
     }
 
     fn fold(&self, module: &Module, _: Op) -> Option<Folded> {
@@ -319,18 +298,11 @@ impl Definition for Dim {
             .ok_or_else(|| frame.error(format!("this memref has no axis {}", axis as i64)))?;
         frame.finish(Datum::Lanes(Lanes::from_elem(extent as u64, 1)))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let written = parser.optional_dictionary()?;
-        let tokens = parser.tokens()?;
-        let ty = parser.type_after(":")?;
-        let operands = parser.all_typed(&tokens, &[ty, Type::index()])?;
-        state(Dim { source: operands[0], axis: operands[1] }, &[Type::index()], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.dictionary(&[]);
-        printer.enclosed(" ", &[self.source, self.axis], "");
-        printer.type_after(" : ", self.source);
+impl Speculate for Dim {
+    fn is_speculatable(&self, module: &Module) -> bool {
+        let rank = module.ty(self.source).shape().map_or(0, <[_]>::len) as i64;
+        Constant::integer_of(module, self.axis).is_some_and(|axis| (0..rank).contains(&axis))
     }
 }

@@ -1,7 +1,10 @@
 //! `scf.if`.
 
+use super::region::passed;
+use rt_ir::Region;
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::Inference;
+use rt_ir::interfaces::{Canonicalize, KnownConstants, RegionBranch, RegionEdge};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
 
@@ -24,10 +27,10 @@ define_op! {
     ///   return %x : f32
     /// }
     /// ```
-    pub struct If = "scf.if" [RECURSIVELY_PURE] {
+    pub struct If = "scf.if" [RECURSIVELY_PURE, SPECULATABLE] {
         operands {
             /// An `i1`.
-            condition: Value,
+            condition: Value where BOOL,
         }
         regions {
             /// Runs if the condition holds.
@@ -35,6 +38,11 @@ define_op! {
             /// Runs if it does not. Without results, it may have no block.
             else_region,
         }
+        results {
+            /// What the region yields.
+            results: Vec<Value>,
+        }
+        interfaces { Canonicalize, RegionBranch }
     }
 }
 
@@ -48,7 +56,6 @@ impl Definition for If {
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        rules.has_type("a condition", self.condition, Type::int(1))?;
         let results = rules.result_types();
         verify_region::<Yield>(rules, self.then_region, &[], &results)?;
         if module.blocks(self.else_region).is_empty() {
@@ -73,9 +80,10 @@ impl Definition for If {
         let condition = parser.operand_of(Type::int(1))?;
         let results = parser.optional_results()?;
         let then_region = parse_body(parser, &[], Yield { values: Vec::new() })?;
-        let else_region = match parser.eat("else") {
-            true => parse_body(parser, &[], Yield { values: Vec::new() })?,
-            false => parser.module().create_region(),
+        let else_region = if parser.eat("else") {
+            parse_body(parser, &[], Yield { values: Vec::new() })?
+        } else {
+            parser.module().create_region()
         };
         state(If { condition, then_region, else_region }, &results, parser.optional_dictionary()?)
     }
@@ -89,5 +97,31 @@ impl Definition for If {
             print_body(printer, self.else_region);
         }
         printer.dictionary(&[]);
+    }
+}
+
+impl RegionBranch for If {
+    fn successors(
+        &self,
+        module: &Module,
+        _: Op,
+        from: Option<Region>,
+        constants: KnownConstants,
+    ) -> Vec<RegionEdge> {
+        if let Some(region) = from {
+            return vec![RegionEdge::leave(passed(module, region))];
+        }
+        let edge = |region| {
+            if module.blocks(region).is_empty() {
+                RegionEdge::leave(&[])
+            } else {
+                RegionEdge::enter(region, &[])
+            }
+        };
+        match constants(self.condition).and_then(|condition| condition.as_integer()) {
+            Some(0) => vec![edge(self.else_region)],
+            Some(_) => vec![edge(self.then_region)],
+            None => vec![edge(self.then_region), edge(self.else_region)],
+        }
     }
 }

@@ -2,8 +2,13 @@
 
 use std::iter;
 
+use super::region::passed;
+use crate::support::scalar::Scalar;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
+use rt_ir::interfaces::{
+    Canonicalize, Counter, KnownConstants, LoopLike, RegionBranch, RegionEdge,
+};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Definition, Module, Op, OpState, Region, Result, Type, Value, define_op};
 
@@ -45,6 +50,11 @@ define_op! {
             /// Takes the position and the passed values, and yields the next ones.
             body,
         }
+        results {
+            /// What the last iteration yields.
+            results: Vec<Value>,
+        }
+        interfaces { Canonicalize, LoopLike, RegionBranch }
     }
 }
 
@@ -126,6 +136,53 @@ impl Definition for For {
         print_body(printer, self.body);
         printer.dictionary(&[]);
     }
+}
+
+impl RegionBranch for For {
+    fn successors(
+        &self,
+        module: &Module,
+        _: Op,
+        from: Option<Region>,
+        constants: KnownConstants,
+    ) -> Vec<RegionEdge> {
+        let values = from.map_or(&self.initial[..], |body| passed(module, body));
+        let (enter, leave) = (RegionEdge::enter(self.body, values), RegionEdge::leave(values));
+        match (from, trip_count(self.lower, self.upper, self.step, constants)) {
+            (None, Some(0)) | (Some(_), Some(1)) => vec![leave],
+            (None, Some(_)) => vec![enter],
+            _ => vec![enter, leave],
+        }
+    }
+}
+
+impl LoopLike for For {
+    fn counters(&self, module: &Module) -> Vec<Counter> {
+        let variable = module.arguments(module.entry_block(self.body))[0];
+        vec![Counter { variable, lower: self.lower, upper: self.upper, step: self.step }]
+    }
+}
+
+/// How often a loop with these bounds runs, if `constants` decide that.
+pub(super) fn trip_count(
+    lower: Value,
+    upper: Value,
+    step: Value,
+    constants: KnownConstants,
+) -> Option<u64> {
+    if lower == upper {
+        return Some(0);
+    }
+    let signed = |value| {
+        let constant = constants(value)?;
+        Some(Scalar::of(constant.ty()?)?.signed(constant.as_integer()? as u64))
+    };
+    let (lower, upper) = (signed(lower)?, signed(upper)?);
+    if lower >= upper {
+        return Some(0);
+    }
+    let step = signed(step)?;
+    if step > 0 { Some(upper.abs_diff(lower).div_ceil(step as u64)) } else { None }
 }
 
 /// The positions that a loop with these bounds visits.

@@ -1,6 +1,9 @@
 //! `scf.parallel` and its terminator.
 
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
+use rt_ir::interfaces::{
+    Canonicalize, Counter, KnownConstants, LoopLike, RegionBranch, RegionEdge,
+};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Definition, Module, Op, OpState, Region, Result, Type, Value, define_op};
 
@@ -38,6 +41,7 @@ define_op! {
             /// Takes one `index` for each axis, and ends with `scf.reduce`.
             body,
         }
+        interfaces { Canonicalize, LoopLike, RegionBranch }
     }
 }
 
@@ -114,18 +118,42 @@ impl Definition for Parallel {
     }
 }
 
+impl RegionBranch for Parallel {
+    fn successors(
+        &self,
+        _: &Module,
+        _: Op,
+        _: Option<Region>,
+        _: KnownConstants,
+    ) -> Vec<RegionEdge> {
+        vec![RegionEdge::enter(self.body, &[]), RegionEdge::leave(&[])]
+    }
+}
+
+impl LoopLike for Parallel {
+    fn counters(&self, module: &Module) -> Vec<Counter> {
+        let counter = |(axis, &variable): (usize, &Value)| Counter {
+            variable,
+            lower: self.lower[axis],
+            upper: self.upper[axis],
+            step: self.step[axis],
+        };
+        module.arguments(module.entry_block(self.body)).iter().enumerate().map(counter).collect()
+    }
+}
+
 define_op! {
     /// Ends the body of `scf.parallel`. In our subset it reduces nothing.
-    pub struct Reduce = "scf.reduce" [PURE, TERMINATOR] {}
+    pub struct Reduce = "scf.reduce" [PURE, TERMINATOR] {
+        results {}
+    }
 }
 
 impl Definition for Reduce {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        let in_parallel =
-            module.parent_op(op).is_some_and(|parent| module.op_name(parent) == "scf.parallel");
-        rules.require(in_parallel, || "must be directly inside an `scf.parallel`".into())?;
-        rules.no_results()
+        let in_parallel = module.parent_op(op).is_some_and(|parent| module.is::<Parallel>(parent));
+        rules.require(in_parallel, || "must be directly inside an `scf.parallel`".into())
     }
 
     fn eval(&self, _: &mut Frame) -> Result<Flow> {

@@ -3,12 +3,9 @@
 use rt_ir::definition::Fields;
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::syntax::{OpParser, OpPrinter, RegionStyle, ValueToken};
-use rt_ir::{
-    Builder, Definition, Module, Op, OpState, Region, Result, Traits, Type, Value, define_op,
-};
+use rt_ir::{Builder, Definition, Module, Op, Region, Result, Traits, Type, Value, define_op};
 
 use crate::support::rules::Rules;
-use crate::support::syntax::{Parse, print_terminator, state};
 
 define_op! {
     /// Ends a region of `scf.for`, `scf.if` or `scf.while`, with the values it passes on.
@@ -17,29 +14,22 @@ define_op! {
             /// The results, or the next iteration's arguments.
             values: Vec<Value>,
         }
+        results {}
+        format "attr-dict ($values^ `:` type($values))?";
     }
 }
 
 impl Definition for Yield {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
+        let parent = module.parent_op(op);
         let in_scf =
-            module.parent_op(op).is_some_and(|parent| module.op_name(parent).starts_with("scf."));
-        rules.require(in_scf, || "must be directly inside an `scf` op".into())?;
-        rules.no_results()
+            parent.is_some_and(|parent| module.kind(parent).dialect() == super::DIALECT.name);
+        rules.require(in_scf, || "must be directly inside an `scf` op".into())
     }
 
     fn eval(&self, _: &mut Frame) -> Result<Flow> {
         Ok(Flow::Yield)
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let written = parser.optional_dictionary()?;
-        state(Yield { values: parser.typed_values()? }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_terminator(printer, &self.values);
     }
 }
 
@@ -130,4 +120,14 @@ pub(super) fn print_results(printer: &mut dyn OpPrinter<'_>) {
         printer.types_of(results);
         printer.text(")");
     }
+}
+
+/// The terminator of `region`, which has one block.
+pub(super) fn terminator(module: &Module, region: Region) -> Op {
+    module.last_op(module.entry_block(region)).expect("the region was verified")
+}
+
+/// The operands of that terminator.
+pub(super) fn passed(module: &Module, region: Region) -> &[Value] {
+    module.operands(terminator(module, region))
 }

@@ -2,14 +2,17 @@
 
 use std::iter;
 
+use super::region::passed;
+use rt_ir::Region;
 use rt_ir::eval::{Flow, Frame};
+use rt_ir::interfaces::{Canonicalize, KnownConstants, LoopLike, RegionBranch, RegionEdge};
 use rt_ir::syntax::{OpParser, OpPrinter, RegionStyle};
 use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
 
 use super::Yield;
 use super::region::{parse_assignments, print_assignments, print_body, verify_region};
 use crate::support::rules::{Rules, types_of};
-use crate::support::syntax::{Parse, Print, print_terminator, state};
+use crate::support::syntax::{Parse, Print, state};
 
 define_op! {
     /// Runs its two regions in turn, until the first one's condition is false.
@@ -38,6 +41,11 @@ define_op! {
             /// Yields the next arguments of `before`.
             after,
         }
+        results {
+            /// What the last `scf.condition` passes.
+            results: Vec<Value>,
+        }
+        interfaces { Canonicalize, LoopLike, RegionBranch }
     }
 }
 
@@ -99,41 +107,52 @@ impl Definition for While {
     }
 }
 
+impl RegionBranch for While {
+    fn successors(
+        &self,
+        module: &Module,
+        _: Op,
+        from: Option<Region>,
+        constants: KnownConstants,
+    ) -> Vec<RegionEdge> {
+        if from != Some(self.before) {
+            let values = from.map_or(&self.initial[..], |after| passed(module, after));
+            return vec![RegionEdge::enter(self.before, values)];
+        }
+        let (&condition, values) =
+            passed(module, self.before).split_first().expect("it was verified");
+        match constants(condition).and_then(|condition| condition.as_integer()) {
+            Some(0) => vec![RegionEdge::leave(values)],
+            Some(_) => vec![RegionEdge::enter(self.after, values)],
+            None => vec![RegionEdge::enter(self.after, values), RegionEdge::leave(values)],
+        }
+    }
+}
+
+impl LoopLike for While {}
+
 define_op! {
     /// Ends the first region of `scf.while`, and decides whether the loop goes on.
     pub struct Condition = "scf.condition" [PURE, TERMINATOR] {
         operands {
             /// An `i1`.
-            condition: Value,
+            condition: Value where BOOL,
             /// The arguments of the second region, or the loop's results.
             values: Vec<Value>,
         }
+        results {}
+        format "`(` $condition `)` attr-dict ($values^ `:` type($values))?";
     }
 }
 
 impl Definition for Condition {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        let in_while =
-            module.parent_op(op).is_some_and(|parent| module.op_name(parent) == "scf.while");
-        rules.require(in_while, || "must be directly inside an `scf.while`".into())?;
-        rules.no_results()
+        let in_while = module.parent_op(op).is_some_and(|parent| module.is::<While>(parent));
+        rules.require(in_while, || "must be directly inside an `scf.while`".into())
     }
 
     fn eval(&self, _: &mut Frame) -> Result<Flow> {
         Ok(Flow::Yield)
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parser.expect("(")?;
-        let condition = parser.operand_of(Type::int(1))?;
-        parser.expect(")")?;
-        let written = parser.optional_dictionary()?;
-        state(Condition { condition, values: parser.typed_values()? }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed("(", &[self.condition], ")");
-        print_terminator(printer, &self.values);
     }
 }

@@ -3,24 +3,11 @@
 use std::slice;
 
 use rt_ir::eval::{Buffer, Frame, Lanes};
-use rt_ir::syntax::{OpParser, OpPrinter, ValueToken};
 use rt_ir::{Diagnostic, Result, Type, Value};
 
 use super::lanewise::scalar;
 use super::rules::Rules;
 use super::scalar::Scalar;
-use super::syntax::{Parse, Print};
-
-/// `%base[%i, %j]`. The type of `%base` comes later in the text.
-pub(crate) fn parse_access(parser: &mut dyn OpParser) -> Result<(ValueToken, Vec<Value>)> {
-    Ok((parser.value_token()?, parser.indices("[", "]")?))
-}
-
-/// A space and `%base[%i, %j]`.
-pub(crate) fn print_access(printer: &mut dyn OpPrinter<'_>, base: Value, indices: &[Value]) {
-    printer.enclosed(" ", &[base], "");
-    printer.enclosed("[", indices, "]");
-}
 
 /// Checks that `base` is a memref with one of `indices` for each axis, and gives its element.
 pub(crate) fn verify_access(rules: Rules, base: Value, indices: &[Value]) -> Result<Type> {

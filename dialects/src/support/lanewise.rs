@@ -5,15 +5,11 @@
 
 use std::array;
 
-use rt_ir::definition::{Folded, OpInfo};
+use rt_ir::definition::Folded;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Dictionary, Module, Op, OpKind, OpState, Result, Traits, Type, Value};
+use rt_ir::{Module, Op, Result, Traits, Value};
 
-use super::rules::{Class, Rules};
 use super::scalar::{Scalar, attribute_of, constant_lanes, constant_splat};
-use super::syntax::{Parse, Print};
-use crate::arith::flags;
 
 /// The lanes of `N` operands, and the element types of the first and of the result.
 pub(crate) struct Operands<'a, const N: usize> {
@@ -152,39 +148,11 @@ pub(crate) fn simplify(module: &Module, op: Op, laws: &[Law]) -> Option<Folded> 
             _ => None,
         })
     };
-    apply(lhs, rhs)
-        .or_else(|| module.has_traits(op, Traits::COMMUTATIVE).then(|| apply(rhs, lhs))?)
-}
-
-/// Checks that the operands and the result have one type, with elements of `class`.
-pub(crate) fn verify(module: &Module, op: Op, class: Class) -> Result<()> {
-    let rules = Rules::of(module, op);
-    let ty = rules.result()?;
-    rules.elements(ty, class)?;
-    module.operands(op).iter().try_for_each(|&operand| rules.has_type("operands", operand, ty))
-}
-
-/// `%a, %b flags {...} : type`. The caller adds the result type.
-pub(crate) fn parse(parser: &mut dyn OpParser, info: &'static OpInfo) -> Result<(OpState, Type)> {
-    let mut state = OpState::new(OpKind::Registered(info));
-    let tokens = parser.separated(|p| p.value_token())?;
-    state.properties = flags::parse(parser, info)?;
-    let written: Dictionary = parser.optional_dictionary()?;
-    state.add_attributes(written);
-    let ty = parser.type_after(":")?;
-    for token in tokens {
-        state.operands.push(parser.typed(token, ty)?);
+    let folded = apply(lhs, rhs);
+    if folded.is_none() && module.has_traits(op, Traits::COMMUTATIVE) {
+        return apply(rhs, lhs);
     }
-    Ok((state, ty))
-}
-
-/// The counterpart of [`parse`].
-pub(crate) fn print(printer: &mut dyn OpPrinter<'_>) {
-    let operands = printer.module().operands(printer.op());
-    printer.enclosed(" ", operands, "");
-    flags::print(printer);
-    printer.dictionary(&["predicate", "fastmath", "overflowFlags", "isExact"]);
-    printer.type_after(" : ", operands[0]);
+    folded
 }
 
 /// Declares a family of ops whose operands and result all have one type:
@@ -193,31 +161,36 @@ pub(crate) fn print(printer: &mut dyn OpPrinter<'_>) {
 /// lanewise_ops! {
 ///     Class (operands) [flags];
 ///     /// Documentation.
-///     Name = "dialect.name" [TRAITS] => |operands| lanes, [laws];
+///     Name = "dialect.name" [TRAITS] {Interfaces} => |operands| lanes, [laws];
 /// }
 /// ```
 macro_rules! lanewise_ops {
     (
         $class:ident $operands:tt $flags:tt;
-        $($(#[doc = $doc:expr])* $name:ident = $op_name:literal $traits:tt => $compute:expr $(, $laws:tt)?;)*
+        $($(#[doc = $doc:expr])* $name:ident = $op_name:literal $traits:tt $({ $($interface:path),* })?
+            => $compute:expr $(, $laws:tt)?;)*
     ) => {
         $($crate::support::lanewise::lanewise_ops! {
-            @one $(#[doc = $doc])* $name $op_name $traits $class $operands $flags $compute, $($laws)?
+            @one $(#[doc = $doc])* $name $op_name $traits { $($($interface),*)? }
+            $class $operands $flags $compute, $($laws)?
         })*
     };
     (
-        @one $(#[doc = $doc:expr])* $name:ident $op_name:literal [$($op_trait:ident),*] $class:ident
-        ($($operand:ident),+) [$($flag:ident as $key:literal: $flag_ty:ty)?] $compute:expr,
+        @one $(#[doc = $doc:expr])* $name:ident $op_name:literal [$($op_trait:ident),*]
+        { $($interface:path),* } $class:ident ($first:ident $(, $operand:ident)*)
+        [$($flag:ident as $key:literal: $flag_ty:ty)?] $compute:expr,
         $([$($law:expr),*])?
     ) => {
         rt_ir::define_op! {
             $(#[doc = $doc])*
             pub struct $name = $op_name [PURE, ELEMENTWISE $(, $op_trait)*] {
                 operands {
+                    /// Has the type of the result.
+                    $first: rt_ir::Value where same_as("result"),
                     $(
                         /// Has the type of the result.
-                        $operand: rt_ir::Value,
-                    )+
+                        $operand: rt_ir::Value where same_as("result"),
+                    )*
                 }
                 attributes {
                     $(
@@ -225,44 +198,38 @@ macro_rules! lanewise_ops {
                         $flag as $key: $flag_ty = <$flag_ty>::default(),
                     )?
                 }
-            }
-        }
-
-        impl $name {
-            /// The op, with nothing assumed.
-            pub fn new($($operand: rt_ir::Value),+) -> $name {
-                $name { $($operand,)+ $($flag: <$flag_ty>::default())? }
+                results {
+                    /// A scalar, a vector or a tensor.
+                    result: rt_ir::Value,
+                }
+                format concat!(
+                    "$", stringify!($first), $(" `,` $", stringify!($operand),)*
+                    $(" (`", stringify!($flag), "` `` $", stringify!($flag), "^)?",)?
+                    " attr-dict `:` type($result)"
+                );
+                constructor new($first: rt_ir::Value $(, $operand: rt_ir::Value)*);
+                interfaces { $($interface),* }
             }
         }
 
         impl rt_ir::Definition for $name {
             fn infer(&self, cx: &mut rt_ir::infer::Inference) -> rt_ir::Result<Vec<rt_ir::Type>> {
-                Ok(vec![cx.ty([$(self.$operand),+][0])])
+                Ok(vec![cx.ty(self.$first)])
             }
 
             fn verify(&self, module: &rt_ir::Module, op: rt_ir::Op) -> rt_ir::Result<()> {
-                $crate::support::lanewise::verify(module, op, $crate::support::rules::Class::$class)
+                use $crate::support::rules::{Class, Rules};
+                Rules::of(module, op).elements(module.ty(self.$first), Class::$class)
             }
 
             fn fold(&self, module: &rt_ir::Module, op: rt_ir::Op) -> Option<rt_ir::definition::Folded> {
                 use $crate::support::lanewise::{fold, simplify};
-                fold(module, op, [$(self.$operand),+], $compute)
+                fold(module, op, [self.$first $(, self.$operand)*], $compute)
                     .or_else(|| simplify(module, op, &[$($($law),*)?]))
             }
 
             fn eval(&self, frame: &mut rt_ir::eval::Frame) -> rt_ir::Result<rt_ir::eval::Flow> {
-                $crate::support::lanewise::eval(frame, [$(self.$operand),+], $compute)
-            }
-
-            fn parse(parser: &mut dyn rt_ir::syntax::OpParser) -> rt_ir::Result<rt_ir::OpState> {
-                let info = <Self as rt_ir::definition::Fields>::INFO;
-                let (mut state, ty) = $crate::support::lanewise::parse(parser, info)?;
-                state.result_types.push(ty);
-                Ok(state)
-            }
-
-            fn print(&self, printer: &mut dyn rt_ir::syntax::OpPrinter<'_>) {
-                $crate::support::lanewise::print(printer);
+                $crate::support::lanewise::eval(frame, [self.$first $(, self.$operand)*], $compute)
             }
         }
     };

@@ -140,7 +140,13 @@ pub(crate) fn lanes_of(attribute: Attribute) -> Option<Lanes> {
     };
     match lanes[..] {
         [splat] => Some(Lanes::from_elem(splat, count)),
-        _ => (lanes.len() == count).then_some(lanes),
+        _ => {
+            if lanes.len() == count {
+                Some(lanes)
+            } else {
+                None
+            }
+        }
     }
 }
 
@@ -172,5 +178,16 @@ pub(crate) fn constant_lanes(module: &Module, value: Value) -> Option<Lanes> {
 /// The bits in every lane of `value`, if it is a constant whose lanes are all alike.
 pub(crate) fn constant_splat(module: &Module, value: Value) -> Option<u64> {
     let lanes = constant_lanes(module, value)?;
-    lanes.iter().all(|&lane| lane == lanes[0]).then(|| lanes[0])
+    if lanes.iter().all(|&lane| lane == lanes[0]) { Some(lanes[0]) } else { None }
+}
+
+/// IEEE 754's `minimum`, which every dialect means by the smaller of two floats: NaN if either is,
+/// and -0 is below +0.
+pub(crate) fn minimum(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::min_by(a, b, f64::total_cmp) }
+}
+
+/// The counterpart of [`minimum`].
+pub(crate) fn maximum(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::max_by(a, b, f64::total_cmp) }
 }

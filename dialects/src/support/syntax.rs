@@ -4,8 +4,6 @@ use rt_ir::definition::Fields;
 use rt_ir::syntax::{OpParser, OpPrinter, ValueToken};
 use rt_ir::{Dictionary, Name, OpState, Result, Type, TypeKind, Value};
 
-use crate::fields::IntArray;
-
 /// The parts of the parsed `op`, with the attributes that were written in its dictionary.
 pub(crate) fn state<T: Fields>(op: T, results: &[Type], written: Dictionary) -> Result<OpState> {
     let mut state = op.into_state(results);
@@ -17,8 +15,6 @@ pub(crate) fn state<T: Fields>(op: T, results: &[Type], written: Dictionary) -> 
 pub(crate) trait Parse {
     /// `separator type`.
     fn type_after(&mut self, separator: &str) -> Result<Type>;
-    /// `, %value`.
-    fn next_token(&mut self) -> Result<ValueToken>;
     /// `%a, %b`, perhaps none.
     fn tokens(&mut self) -> Result<Vec<ValueToken>>;
     /// The value that `token` names, which has the type `ty`.
@@ -29,12 +25,6 @@ pub(crate) trait Parse {
     fn operand_of(&mut self, ty: Type) -> Result<Value>;
     /// `open %i, %j close`, all of type `index`.
     fn indices(&mut self, open: &str, close: &str) -> Result<Vec<Value>>;
-    /// `%a, %b : f32, i1`, perhaps with no values and so no colon.
-    fn typed_values(&mut self) -> Result<Vec<Value>>;
-    /// `[%i, 4]`: the operands, and the list with [`IntArray::DYNAMIC`] in their places.
-    fn mixed_indices(&mut self) -> Result<(Vec<Value>, IntArray)>;
-    /// `{...} : type to type`: the value `source`, the second type, and the dictionary.
-    fn conversion(&mut self, source: ValueToken) -> Result<(Value, Type, Dictionary)>;
     /// An `@name`.
     fn symbol(&mut self) -> Result<Name>;
     /// The inputs and results of a function type.
@@ -49,11 +39,6 @@ impl Parse for dyn OpParser + '_ {
     fn type_after(&mut self, separator: &str) -> Result<Type> {
         self.expect(separator)?;
         self.ty()
-    }
-
-    fn next_token(&mut self) -> Result<ValueToken> {
-        self.expect(",")?;
-        self.value_token()
     }
 
     fn tokens(&mut self) -> Result<Vec<ValueToken>> {
@@ -81,34 +66,6 @@ impl Parse for dyn OpParser + '_ {
 
     fn indices(&mut self, open: &str, close: &str) -> Result<Vec<Value>> {
         self.delimited(open, close, |p| p.operand_of(Type::index()))
-    }
-
-    fn typed_values(&mut self) -> Result<Vec<Value>> {
-        let tokens = self.tokens()?;
-        if tokens.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.expect(":")?;
-        let types = self.separated(|p| p.ty())?;
-        self.all_typed(&tokens, &types)
-    }
-
-    fn mixed_indices(&mut self) -> Result<(Vec<Value>, IntArray)> {
-        let mut values = Vec::new();
-        let entries = self.delimited("[", "]", |p| {
-            if !p.at_value() {
-                return p.integer();
-            }
-            values.push(p.operand_of(Type::index())?);
-            Ok(IntArray::DYNAMIC)
-        })?;
-        Ok((values, IntArray(entries)))
-    }
-
-    fn conversion(&mut self, source: ValueToken) -> Result<(Value, Type, Dictionary)> {
-        let written = self.optional_dictionary()?;
-        let ty = self.type_after(":")?;
-        Ok((self.typed(source, ty)?, self.type_after("to")?, written))
     }
 
     fn symbol(&mut self) -> Result<Name> {
@@ -149,10 +106,6 @@ pub(crate) trait Print {
     fn result_after(&mut self, separator: &str);
     /// `open %a, %b close`.
     fn enclosed(&mut self, open: &str, values: &[Value], close: &str);
-    /// `%a, %b : f32, i1`, for at least one value.
-    fn typed_values(&mut self, values: &[Value]);
-    fn mixed_indices(&mut self, values: &[Value], entries: &IntArray);
-    fn conversion(&mut self, source: Value, shown: &[&str]);
     /// The op's dictionary, without the attributes that its syntax has `shown` elsewhere.
     fn dictionary(&mut self, shown: &[&str]);
     /// The same, after the keyword `attributes`.
@@ -173,30 +126,6 @@ impl Print for dyn OpPrinter<'_> + '_ {
         self.text(open);
         self.values(values);
         self.text(close);
-    }
-
-    fn typed_values(&mut self, values: &[Value]) {
-        self.values(values);
-        self.text(" : ");
-        self.types_of(values.iter().copied());
-    }
-
-    fn mixed_indices(&mut self, values: &[Value], entries: &IntArray) {
-        let mut values = values.iter();
-        self.text("[");
-        self.separated(&entries.0, |p, &entry| {
-            match (entry == IntArray::DYNAMIC).then(|| values.next()) {
-                Some(Some(&value)) => p.value(value),
-                _ => p.text(&entry.to_string()),
-            }
-        });
-        self.text("]");
-    }
-
-    fn conversion(&mut self, source: Value, shown: &[&str]) {
-        self.dictionary(shown);
-        self.type_after(" : ", source);
-        self.result_after(" to ");
     }
 
     fn dictionary(&mut self, shown: &[&str]) {
@@ -220,14 +149,5 @@ fn remaining(printer: &dyn OpPrinter<'_>, shown: &[&str]) -> Dictionary {
     match properties.peek() {
         None => module.attributes(op),
         Some(_) => properties.chain(module.attributes(op).entries()).copied().collect(),
-    }
-}
-
-/// `{...} %a, %b : f32, i1`: the syntax of `func.return` and `scf.yield`.
-pub(crate) fn print_terminator(printer: &mut dyn OpPrinter<'_>, values: &[Value]) {
-    printer.dictionary(&[]);
-    if !values.is_empty() {
-        printer.text(" ");
-        printer.typed_values(values);
     }
 }

@@ -112,6 +112,11 @@ define_op! {
             /// Yields the results where the condition holds.
             body,
         }
+        results {
+            /// What the body yields, or else `otherwise`.
+            results: Vec<Value> where same_as("otherwise"),
+        }
+        format "attr-dict-with-keyword $body (`else` $otherwise^)?";
     }
 }
 
@@ -141,23 +146,6 @@ impl Definition for Guard {
             frame.set(result, Datum::Lanes(chosen));
         }
         Ok(Flow::Next)
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let attributes = loops::parse_attributes(parser)?;
-        let body = parser.region(&[])?;
-        let otherwise =
-            if parser.eat("else") { parser.separated(|p| p.operand())? } else { vec![] };
-        let types: Vec<_> = otherwise.iter().map(|&value| parser.module().ty(value)).collect();
-        Ok(OpState { attributes, ..Guard { otherwise, body }.into_state(&types) })
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        loops::print_body(printer, &[], self.body);
-        if !self.otherwise.is_empty() {
-            printer.text(" else ");
-            printer.values(&self.otherwise);
-        }
     }
 }
 

@@ -36,7 +36,7 @@ impl Definition for If {
             if !module.arguments(block).is_empty() {
                 return Err(invalid(module, op, "its regions take no arguments"));
             }
-            verify_handover(module, op, yielded, &results)?;
+            verify_forwarded_types(module, op, yielded, &results)?;
         }
         Ok(())
     }
@@ -82,8 +82,8 @@ impl Definition for While {
         verify_condition(module, op, self.initial.first().copied())?;
         let (block, yielded) = parts(module, op, self.body)?;
         let states = module.arguments(block);
-        verify_handover(module, op, &self.initial, states)?;
-        verify_handover(module, op, yielded, states)?;
+        verify_forwarded_types(module, op, &self.initial, states)?;
+        verify_forwarded_types(module, op, yielded, states)?;
         if !module.results(op).map(|it| module.ty(it)).eq(states.iter().map(|&it| module.ty(it))) {
             return Err(invalid(module, op, "its results must have the types of its states"));
         }
@@ -107,9 +107,10 @@ fn verify_condition(module: &Module, op: Op, condition: Option<Value>) -> Result
     if module.ancestors(op).any(|outer| module.is::<Nest>(outer)) {
         return Err(invalid(module, op, "it cannot be inside a `tloop.nest`"));
     }
-    match condition.is_some_and(|it| module.ty(it) == Type::tensor([], Type::int(1))) {
-        true => Ok(()),
-        false => Err(invalid(module, op, "its first operand must be a tensor<i1>")),
+    if condition.is_some_and(|it| module.ty(it) == Type::tensor([], Type::int(1))) {
+        Ok(())
+    } else {
+        Err(invalid(module, op, "its first operand must be a tensor<i1>"))
     }
 }
 
@@ -122,7 +123,12 @@ fn parts(module: &Module, op: Op, region: Region) -> Result<(Block, &[Value])> {
 }
 
 /// Checks that `sources` have the types of `targets`, but for axes that a symbol can take.
-fn verify_handover(module: &Module, op: Op, sources: &[Value], targets: &[Value]) -> Result<()> {
+fn verify_forwarded_types(
+    module: &Module,
+    op: Op,
+    sources: &[Value],
+    targets: &[Value],
+) -> Result<()> {
     let fits = |(&source, &target): (&Value, &Value)| {
         let (source, target) = (module.ty(source), module.ty(target));
         let Some((from, to)) = source.shape().zip(target.shape()) else { return false };
@@ -131,11 +137,10 @@ fn verify_handover(module: &Module, op: Op, sources: &[Value], targets: &[Value]
             && (source.element(), from.len()) == (target.element(), to.len())
             && axes.all(|(from, to)| from == to || matches!(to.as_atom(), Some(Atom::Symbol(_))))
     };
-    match sources.len() == targets.len() && sources.iter().zip(targets).all(fits) {
-        true => Ok(()),
-        false => {
-            Err(invalid(module, op, "the tensors that it is handed must have the types it states"))
-        }
+    if sources.len() == targets.len() && sources.iter().zip(targets).all(fits) {
+        Ok(())
+    } else {
+        Err(invalid(module, op, "the tensors that it is handed must have the types it states"))
     }
 }
 

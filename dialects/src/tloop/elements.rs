@@ -242,9 +242,10 @@ impl Definition for Index {
 }
 
 pub(super) fn verify_in_nest(module: &Module, op: Op) -> Result<()> {
-    match module.ancestors(op).any(|outer| module.is::<Nest>(outer)) {
-        true => Ok(()),
-        false => Err(invalid(module, op, "it must be inside a `tloop.nest`")),
+    if module.ancestors(op).any(|outer| module.is::<Nest>(outer)) {
+        Ok(())
+    } else {
+        Err(invalid(module, op, "it must be inside a `tloop.nest`"))
     }
 }
 
@@ -275,9 +276,12 @@ const SKIPPED: u64 = u64::MAX;
 fn offsets(frame: &Frame, shape: &[usize], variables: &[Value], map: &[Expr]) -> Result<Lanes> {
     let mut offsets: Lanes = smallvec![0];
     for (&expr, &extent) in map.iter().zip(shape) {
-        let step = |offset: u64, index: u64| match offset != SKIPPED && index < extent as u64 {
-            true => offset * extent as u64 + index,
-            false => SKIPPED,
+        let step = |offset: u64, index: u64| {
+            if offset != SKIPPED && index < extent as u64 {
+                offset * extent as u64 + index
+            } else {
+                SKIPPED
+            }
         };
         lanes::update(&mut offsets, &lanes::evaluate(frame, expr, variables)?, step);
     }

@@ -1,5 +1,6 @@
 //! `tloop.reduce`, and the `tloop.yield` that feeds it.
 
+use crate::support::scalar::{maximum, minimum};
 use rt_ir::definition::Fields;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
@@ -109,9 +110,8 @@ impl ReduceKind {
         match self {
             ReduceKind::Add => a + b,
             ReduceKind::Mul => a * b,
-            _ if a.is_nan() || b.is_nan() => f64::NAN,
-            ReduceKind::Min => a.min(b),
-            ReduceKind::Max => a.max(b),
+            ReduceKind::Min => minimum(a, b),
+            ReduceKind::Max => maximum(a, b),
         }
     }
 
@@ -217,13 +217,13 @@ impl Definition for Yield {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_no_results(module, op)?;
         let takes_values = |parent| {
-            module.op_name(parent).starts_with("tloop.") && !module.is::<super::Nest>(parent)
+            module.kind(parent).dialect() == super::DIALECT.name
+                && !module.is::<super::Nest>(parent)
         };
-        match module.parent_op(op).is_some_and(takes_values) {
-            true => Ok(()),
-            false => {
-                Err(invalid(module, op, "it must end the region of a `tloop` op other than a nest"))
-            }
+        if module.parent_op(op).is_some_and(takes_values) {
+            Ok(())
+        } else {
+            Err(invalid(module, op, "it must end the region of a `tloop` op other than a nest"))
         }
     }
 

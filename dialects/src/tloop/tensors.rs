@@ -21,6 +21,11 @@ define_op! {
             /// The elements, as `dense` or `dense_resource`.
             value: Attribute,
         }
+        results {
+            /// The tensor.
+            result: Value,
+        }
+        format "attr-dict $value";
     }
 }
 
@@ -40,18 +45,6 @@ impl Definition for Constant {
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         frame.finish(Datum::Tensor(frame.module().tensor(self.value)?))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let attributes = parser.optional_dictionary()?;
-        let value = parser.attribute(None)?;
-        Ok(OpState { attributes, ..Constant { value }.into_state(value.ty().as_slice()) })
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.optional_dictionary(printer.module().attributes(printer.op()));
-        printer.text(" ");
-        printer.attribute(self.value);
     }
 }
 
@@ -79,9 +72,10 @@ define_op! {
 impl Definition for Bind {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_no_results(module, op)?;
-        match module.ty(self.size) == Type::tensor([], Type::int(64)) {
-            true => Ok(()),
-            false => Err(invalid(module, op, "its operand must be a tensor<i64>")),
+        if module.ty(self.size) == Type::tensor([], Type::int(64)) {
+            Ok(())
+        } else {
+            Err(invalid(module, op, "its operand must be a tensor<i64>"))
         }
     }
 

@@ -1,30 +1,34 @@
 //! Arithmetic that only vectors have.
 
-use rt_ir::definition::{AttributeField, Fields};
+use rt_ir::definition::AttributeField;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
 use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Attribute, Definition, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::{Attribute, Definition, Module, Op, Result, Type, Value, define_op};
 
-use crate::arith::float::{maximum, minimum};
-use crate::arith::{FastMath, flags};
+use crate::arith::FastMath;
 use crate::fields::{payload, with_payload};
 use crate::support::lanewise::{self, scalar};
 use crate::support::rules::{Class, Rules};
 use crate::support::scalar::Scalar;
-use crate::support::syntax::{Parse, Print, state};
+use crate::support::scalar::{maximum, minimum};
 
 define_op! {
     /// `lhs * rhs + acc` in each lane, as one instruction where the target has it.
-    pub struct Fma = "vector.fma" [PURE] {
+    pub struct Fma = "vector.fma" [PURE, SPECULATABLE] {
         operands {
             /// One factor.
-            lhs: Value,
+            lhs: Value where same_as("result"),
             /// The other factor.
-            rhs: Value,
+            rhs: Value where same_as("result"),
             /// What to add to.
-            acc: Value,
+            acc: Value where same_as("result"),
         }
+        results {
+            /// The sum.
+            result: Value,
+        }
+        format "$lhs `,` $rhs `,` $acc attr-dict `:` type($result)";
     }
 }
 
@@ -35,21 +39,11 @@ impl Definition for Fma {
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         Rules::of(module, op).vector(module.ty(self.acc))?;
-        lanewise::verify(module, op, Class::Float)
+        Rules::of(module, op).elements(module.ty(self.acc), Class::Float)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         lanewise::eval(frame, [self.lhs, self.rhs, self.acc], |x| x.fused_multiply_add())
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let (mut state, ty) = lanewise::parse(parser, Self::INFO)?;
-        state.result_types.push(ty);
-        Ok(state)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        lanewise::print(printer);
     }
 }
 
@@ -130,6 +124,21 @@ impl AttributeField for Combiner {
     fn to_attribute(&self) -> Option<Attribute> {
         Some(with_payload(Combiner::ATTRIBUTE, &self.name()))
     }
+
+    /// `<add>`.
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        parser.expect("<")?;
+        let Some(kind) = Combiner::ALL.iter().find(|kind| parser.eat(&kind.name())) else {
+            return Err(parser.error("expected a kind of reduction, such as `add`"));
+        };
+        parser.expect(">")?;
+        Ok(with_payload(Combiner::ATTRIBUTE, &kind.name()))
+    }
+
+    fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+        let kind = Combiner::from_attribute(attribute).expect("the op was decoded");
+        printer.text(&format!("<{}>", kind.name()));
+    }
 }
 
 define_op! {
@@ -141,12 +150,12 @@ define_op! {
     ///   return %sum : f32
     /// }
     /// ```
-    pub struct Reduction = "vector.reduction" [PURE] {
+    pub struct Reduction = "vector.reduction" [PURE, SPECULATABLE] {
         operands {
             /// The lanes.
             vector: Value,
             /// A scalar to start from.
-            acc: Option<Value>,
+            acc: Option<Value> where same_as("result"),
         }
         attributes {
             /// `add`, `mul`, `and`, `or`, `xor`, or the name of an `arith` minimum or maximum.
@@ -154,6 +163,12 @@ define_op! {
             /// What code generation may assume.
             fastmath: FastMath = FastMath::empty(),
         }
+        results {
+            /// The combined lanes.
+            result: Value where element_of("vector"),
+        }
+        format "$kind `,` $vector (`,` $acc^)? (`fastmath` `` $fastmath^)? attr-dict `:` \
+                type($vector) `into` type($result)";
     }
 }
 
@@ -165,10 +180,6 @@ impl Reduction {
 }
 
 impl Definition for Reduction {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.vector).element()])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
         let ty = rules.ty(self.vector);
@@ -178,8 +189,7 @@ impl Definition for Reduction {
                 rules.wrong_type(&format!("elements that `{}` applies to", self.kind.name()), ty)
             );
         }
-        self.acc.map_or(Ok(()), |acc| rules.has_type("an accumulator", acc, ty.element()))?;
-        rules.gives(ty.element())
+        Ok(())
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -189,35 +199,5 @@ impl Definition for Reduction {
         let result: Lanes =
             lanes.reduce(|a, b| self.kind.combine(element, a, b)).into_iter().collect();
         frame.finish(Datum::Lanes(result))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parser.expect("<")?;
-        let kind = Combiner::ALL.iter().copied().find(|kind| parser.eat(&kind.name()));
-        let kind =
-            kind.ok_or_else(|| parser.error("expected a kind of reduction, such as `add`"))?;
-        parser.expect(">")?;
-        let vector = parser.next_token()?;
-        let acc = if parser.at(",") { Some(parser.next_token()?) } else { None };
-        let fastmath =
-            flags::parse(parser, Self::INFO)?.get("fastmath").and_then(FastMath::from_attribute);
-        let written = parser.optional_dictionary()?;
-        let (ty, result) = (parser.type_after(":")?, parser.type_after("into")?);
-        let (vector, acc) =
-            (parser.typed(vector, ty)?, acc.map(|acc| parser.typed(acc, result)).transpose()?);
-        state(
-            Reduction { vector, acc, kind, fastmath: fastmath.unwrap_or_default() },
-            &[result],
-            written,
-        )
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.text(&format!(" <{}>, ", self.kind.name()));
-        printer.values(printer.module().operands(printer.op()));
-        flags::print(printer);
-        printer.dictionary(&["kind", "fastmath"]);
-        printer.type_after(" : ", self.vector);
-        printer.result_after(" into ");
     }
 }

@@ -18,11 +18,16 @@ const ITERATOR_TYPE: &str = "#vector.iterator_type";
 
 define_op! {
     /// The same lanes in the same order, under another shape.
-    pub struct ShapeCast = "vector.shape_cast" [PURE] {
+    pub struct ShapeCast = "vector.shape_cast" [PURE, SPECULATABLE] {
         operands {
             /// A vector of one dimension.
             source: Value,
         }
+        results {
+            /// The same lanes.
+            result: Value,
+        }
+        format "$source attr-dict `:` type($source) `to` type($result)";
     }
 }
 
@@ -39,17 +44,6 @@ impl Definition for ShapeCast {
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         frame.finish(frame.get(self.source).clone())
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let (source, result, written) = parser.conversion(token)?;
-        state(ShapeCast { source }, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.conversion(self.source, &[]);
     }
 }
 
@@ -68,7 +62,7 @@ define_op! {
     ///   return %squares : vector<2xi32>
     /// }
     /// ```
-    pub struct Contract = "vector.contract" [PURE] {
+    pub struct Contract = "vector.contract" [PURE, SPECULATABLE] {
         operands {
             /// One row for each lane.
             lhs: Value,

@@ -1,16 +1,16 @@
 //! Vectors made from nothing, or from one scalar. Build one with `Builder::value_typed`.
 
+use rt_ir::analysis::IntRange;
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::interfaces::InferRange;
+use rt_ir::{Definition, Module, Op, Result, Type, Value, define_op};
 
 use super::result_lanes;
 use crate::arith::Constant;
 use crate::fields::IntArray;
 use crate::support::rules::Rules;
 use crate::support::scalar::{attribute_of, constant_splat, lane_count};
-use crate::support::syntax::{Parse, Print, state};
 
 define_op! {
     /// A vector with one value in every lane.
@@ -21,11 +21,17 @@ define_op! {
     ///   return %all : vector<16xf32>
     /// }
     /// ```
-    pub struct Broadcast = "vector.broadcast" [PURE] {
+    pub struct Broadcast = "vector.broadcast" [PURE, SPECULATABLE] {
         operands {
             /// A scalar, a vector of one lane, or a vector of the result's type.
             source: Value,
         }
+        results {
+            /// The vector.
+            result: Value,
+        }
+        format "$source attr-dict `:` type($source) `to` type($result)";
+        interfaces { InferRange }
     }
 }
 
@@ -55,22 +61,13 @@ impl Definition for Broadcast {
         };
         frame.finish(Datum::Lanes(lanes))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let (source, result, written) = parser.conversion(token)?;
-        state(Broadcast { source }, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.conversion(self.source, &[]);
-    }
 }
 
 define_op! {
     /// The vector of `index` that holds 0, 1, 2 and so on.
-    pub struct Step = "vector.step" [PURE] {}
+    pub struct Step = "vector.step" [PURE, SPECULATABLE] {
+        interfaces { InferRange }
+    }
 }
 
 impl Definition for Step {
@@ -86,7 +83,7 @@ impl Definition for Step {
 
 define_op! {
     /// A mask that selects the lanes below a bound.
-    pub struct CreateMask = "vector.create_mask" [PURE] {
+    pub struct CreateMask = "vector.create_mask" [PURE, SPECULATABLE] {
         operands {
             /// One `index`, which may be negative or beyond the last lane.
             bounds: Vec<Value>,
@@ -122,11 +119,16 @@ impl Definition for CreateMask {
 
 define_op! {
     /// A mask that selects a fixed number of leading lanes.
-    pub struct ConstantMask = "vector.constant_mask" [PURE] {
+    pub struct ConstantMask = "vector.constant_mask" [PURE, SPECULATABLE] {
         attributes {
             /// One entry: how many lanes.
             sizes as "mask_dim_sizes": IntArray,
         }
+        results {
+            /// The mask.
+            result: Value,
+        }
+        format "$sizes attr-dict `:` type($result)";
     }
 }
 
@@ -141,18 +143,6 @@ impl Definition for ConstantMask {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         frame.finish(Datum::Lanes(prefix(result_lanes(frame), self.sizes.0[0])))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let sizes = IntArray(parser.delimited("[", "]", |p| p.integer())?);
-        let written = parser.optional_dictionary()?;
-        state(ConstantMask { sizes }, &[parser.type_after(":")?], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.text(&format!(" {:?}", self.sizes.0));
-        printer.dictionary(&["mask_dim_sizes"]);
-        printer.result_after(" : ");
-    }
 }
 
 /// Checks that the result is a mask, and gives its lane count.
@@ -164,4 +154,16 @@ fn verify_mask(rules: Rules) -> Result<i64> {
 
 fn prefix(lanes: usize, bound: i64) -> Lanes {
     (0..lanes as i64).map(|lane| u64::from(lane < bound)).collect()
+}
+
+impl InferRange for Broadcast {
+    fn range(&self, _: &Module, _: Op, operands: &[IntRange]) -> Option<IntRange> {
+        Some(operands[0])
+    }
+}
+
+impl InferRange for Step {
+    fn range(&self, module: &Module, op: Op, _: &[IntRange]) -> Option<IntRange> {
+        Some(IntRange { min: 0, max: lane_count(module.ty(module.result(op)))? as i64 - 1 })
+    }
 }

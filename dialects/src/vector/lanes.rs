@@ -3,15 +3,13 @@
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Datum, Flow, Frame};
 use rt_ir::infer::Inference;
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::{Definition, Module, Op, Result, Type, Value, define_op};
 
 use super::{Broadcast, result_lanes};
 use crate::fields::IntArray;
 use crate::support::lanewise::scalar;
 use crate::support::rules::Rules;
 use crate::support::scalar::{Scalar, attribute_of, constant_lanes};
-use crate::support::syntax::{Parse, Print, state};
 
 /// The position that upstream uses for a lane whose value does not matter.
 const ANY_LANE: i64 = -1;
@@ -31,30 +29,31 @@ define_op! {
             /// The vector.
             source: Value,
             /// The lane, if it is not static.
-            dynamic_position: Vec<Value>,
+            dynamic_position: Vec<Value> where INDEX,
         }
         attributes {
             /// The lane.
             static_position: IntArray,
         }
+        results {
+            /// The lane.
+            result: Value where element_of("source"),
+        }
+        format "$source `` mixed($dynamic_position, $static_position) attr-dict `:` type($result) \
+                `from` type($source)";
     }
 }
 
 impl Definition for Extract {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.source).element()])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        verify_position(rules, self.source, &self.dynamic_position, &self.static_position)?;
-        rules.gives(rules.ty(self.source).element())
+        verify_position(rules, self.source, &self.dynamic_position, &self.static_position)
     }
 
     fn fold(&self, module: &Module, op: Op) -> Option<Folded> {
         let ty = module.ty(module.result(op));
         if let Some(Broadcast { source }) = module.producer(self.source) {
-            return (module.ty(source) == ty).then_some(Folded::Value(source));
+            return if module.ty(source) == ty { Some(Folded::Value(source)) } else { None };
         }
         let lane = usize::try_from(self.static_position.0[0]).ok()?;
         attribute_of(ty, &[constant_lanes(module, self.source)?[lane]]).map(Folded::Constant)
@@ -65,26 +64,6 @@ impl Definition for Extract {
         let bits = frame.lanes(self.source)?[lane..=lane].into();
         frame.finish(Datum::Lanes(bits))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let source = parser.value_token()?;
-        let (dynamic_position, static_position) = parser.mixed_indices()?;
-        let written = parser.optional_dictionary()?;
-        let (result, ty) = (parser.type_after(":")?, parser.type_after("from")?);
-        state(
-            Extract { source: parser.typed(source, ty)?, dynamic_position, static_position },
-            &[result],
-            written,
-        )
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.mixed_indices(&self.dynamic_position, &self.static_position);
-        printer.dictionary(&["static_position"]);
-        printer.result_after(" : ");
-        printer.type_after(" from ", self.source);
-    }
 }
 
 define_op! {
@@ -92,30 +71,29 @@ define_op! {
     pub struct Insert = "vector.insert" [PURE] {
         operands {
             /// The new scalar.
-            value: Value,
+            value: Value where element_of("destination"),
             /// The other lanes.
             destination: Value,
             /// The lane, if it is not static.
-            dynamic_position: Vec<Value>,
+            dynamic_position: Vec<Value> where INDEX,
         }
         attributes {
             /// The lane.
             static_position: IntArray,
         }
+        results {
+            /// The changed vector.
+            result: Value where same_as("destination"),
+        }
+        format "$value `,` $destination mixed($dynamic_position, $static_position) attr-dict `:` \
+                type($value) `into` type($destination)";
     }
 }
 
 impl Definition for Insert {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.destination)])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        let ty = rules.ty(self.destination);
-        verify_position(rules, self.destination, &self.dynamic_position, &self.static_position)?;
-        rules.has_type("a value", self.value, ty.element())?;
-        rules.gives(ty)
+        verify_position(rules, self.destination, &self.dynamic_position, &self.static_position)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -124,29 +102,6 @@ impl Definition for Insert {
         let mut lanes = frame.lanes(self.destination)?.clone();
         lanes[lane] = frame.scalar(self.value)?;
         frame.finish(Datum::Lanes(lanes))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let tokens = parser.tokens()?;
-        let (dynamic_position, static_position) = parser.mixed_indices()?;
-        let written = parser.optional_dictionary()?;
-        let types = [parser.type_after(":")?, parser.type_after("into")?];
-        let operands = parser.all_typed(&tokens, &types)?;
-        let op = Insert {
-            value: operands[0],
-            destination: operands[1],
-            dynamic_position,
-            static_position,
-        };
-        state(op, &types[1..], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.value, self.destination], " ");
-        printer.mixed_indices(&self.dynamic_position, &self.static_position);
-        printer.dictionary(&["static_position"]);
-        printer.type_after(" : ", self.value);
-        printer.result_after(" into ");
     }
 }
 
@@ -182,7 +137,7 @@ define_op! {
     ///   return %both : vector<4xf32>
     /// }
     /// ```
-    pub struct Shuffle = "vector.shuffle" [PURE] {
+    pub struct Shuffle = "vector.shuffle" [PURE, SPECULATABLE] {
         operands {
             /// The lanes numbered from 0.
             first: Value,
@@ -193,6 +148,11 @@ define_op! {
             /// The source of each lane of the result, or -1 if it does not matter.
             mask: IntArray,
         }
+        results {
+            /// One lane for each position.
+            result: Value,
+        }
+        format "$first `,` $second $mask attr-dict `:` type($first) `,` type($second)";
     }
 }
 
@@ -230,33 +190,20 @@ impl Definition for Shuffle {
         let lanes = self.mask.0.iter().map(|&lane| both.get(lane as usize).copied().unwrap_or(0));
         frame.finish(Datum::Lanes(lanes.collect()))
     }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let tokens = parser.tokens()?;
-        let mask = IntArray(parser.delimited("[", "]", |p| p.integer())?);
-        let written = parser.optional_dictionary()?;
-        let types = [parser.type_after(":")?, parser.type_after(",")?];
-        let operands = parser.all_typed(&tokens, &types)?;
-        let op = Shuffle { first: operands[0], second: operands[1], mask };
-        let result = op.result(types[0]);
-        state(op, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.first, self.second], &format!(" {:?}", self.mask.0));
-        printer.dictionary(&["mask"]);
-        printer.text(" : ");
-        printer.types_of([self.first, self.second]);
-    }
 }
 
 define_op! {
     /// The bits of a vector, cut into lanes of another width. Lane 0 holds the lowest bits.
-    pub struct BitCast = "vector.bitcast" [PURE] {
+    pub struct BitCast = "vector.bitcast" [PURE, SPECULATABLE] {
         operands {
             /// A vector with as many bits as the result.
             source: Value,
         }
+        results {
+            /// The same bits.
+            result: Value,
+        }
+        format "$source attr-dict `:` type($source) `to` type($result)";
     }
 }
 
@@ -281,16 +228,5 @@ impl Definition for BitCast {
             |lane: usize| (0..to).map(|position| bit(lane * to + position) << position).sum();
         let lanes = (0..result_lanes(frame)).map(lane).collect();
         frame.finish(Datum::Lanes(lanes))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let token = parser.value_token()?;
-        let (source, result, written) = parser.conversion(token)?;
-        state(BitCast { source }, &[result], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.source], "");
-        printer.conversion(self.source, &[]);
     }
 }

@@ -1,18 +1,13 @@
 //! Chosen lanes to and from memory. The elements of the other lanes need not exist.
 
-use std::iter;
-
-use rt_ir::definition::Fields;
 use rt_ir::eval::{Datum, Flow, Frame};
-use rt_ir::infer::Inference;
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpKind, OpState, Result, Type, Value, define_op};
+use rt_ir::interfaces::{Effect, MemoryEffects};
+use rt_ir::{Definition, Module, Op, Result, Type, Value, define_op};
 
 use super::memory::verify_transfer;
-use crate::support::access::{Access, parse_access, print_access};
+use crate::support::access::Access;
 use crate::support::lanewise::scalar;
 use crate::support::rules::{Class, Rules};
-use crate::support::syntax::{Parse, Print};
 
 define_op! {
     /// Reads consecutive elements into the lanes that a mask selects.
@@ -31,24 +26,26 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position of the first lane.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
             /// Which lanes to read.
             mask: Value,
             /// The other lanes of the result.
             pass_thru: Value,
         }
+        results {
+            /// The vector.
+            result: Value where same_as("pass_thru"),
+        }
+        format "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict `:` type($base) `,` \
+                type($mask) `,` type($pass_thru) `into` type($result)";
+        interfaces { MemoryEffects }
     }
 }
 
 impl Definition for MaskedLoad {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.pass_thru)])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        verify_masked(rules, self.base, &self.indices, self.mask, self.pass_thru)?;
-        rules.gives(rules.ty(self.pass_thru))
+        verify_masked(rules, self.base, &self.indices, self.mask, self.pass_thru).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -56,13 +53,11 @@ impl Definition for MaskedLoad {
         let lanes = access.read_masked(self.mask, self.pass_thru, |lane| access.run(lane, 1))?;
         frame.finish(Datum::Lanes(lanes))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_masked::<Self>(parser, false)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_masked(printer, self.base, &self.indices, None, [self.mask, self.pass_thru]);
+impl MemoryEffects for MaskedLoad {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Read(self.base)]
     }
 }
 
@@ -73,20 +68,23 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position of the first lane.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
             /// Which lanes to write.
             mask: Value,
             /// What to write.
             value: Value,
         }
+        results {}
+        format "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` \
+                type($mask) `,` type($value)";
+        interfaces { MemoryEffects }
     }
 }
 
 impl Definition for MaskedStore {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        verify_masked(rules, self.base, &self.indices, self.mask, self.value)?;
-        rules.no_results()
+        verify_masked(rules, self.base, &self.indices, self.mask, self.value).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -94,13 +92,11 @@ impl Definition for MaskedStore {
         access.write_masked(self.mask, self.value, |lane| access.run(lane, 1))?;
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_masked::<Self>(parser, false)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_masked(printer, self.base, &self.indices, None, [self.mask, self.value]);
+impl MemoryEffects for MaskedStore {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Write(self.base)]
     }
 }
 
@@ -120,7 +116,7 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position that the offsets count from.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
             /// Each lane's signed distance from there, in elements.
             offsets: Value,
             /// Which lanes to read.
@@ -128,14 +124,18 @@ define_op! {
             /// The other lanes of the result.
             pass_thru: Value,
         }
+        results {
+            /// The vector.
+            result: Value where same_as("pass_thru"),
+        }
+        format "$base `[` $indices `]` `[` $offsets `]` `,` $mask `,` $pass_thru attr-dict `:` \
+                type($base) `,` type($offsets) `,` type($mask) `,` type($pass_thru) `into` \
+                type($result)";
+        interfaces { MemoryEffects }
     }
 }
 
 impl Definition for Gather {
-    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
-        Ok(vec![cx.ty(self.pass_thru)])
-    }
-
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
         if rules.ty(self.base).is_tensor() {
@@ -145,8 +145,7 @@ impl Definition for Gather {
             rules,
             self.offsets,
             verify_masked(rules, self.base, &self.indices, self.mask, self.pass_thru)?,
-        )?;
-        rules.gives(rules.ty(self.pass_thru))
+        )
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -156,19 +155,11 @@ impl Definition for Gather {
             access.read_masked(self.mask, self.pass_thru, |lane| access.element(offsets[lane]))?;
         frame.finish(Datum::Lanes(lanes))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_masked::<Self>(parser, true)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_masked(
-            printer,
-            self.base,
-            &self.indices,
-            Some(self.offsets),
-            [self.mask, self.pass_thru],
-        );
+impl MemoryEffects for Gather {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Read(self.base)]
     }
 }
 
@@ -180,7 +171,7 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position that the offsets count from.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
             /// Each lane's signed distance from there, in elements.
             offsets: Value,
             /// Which lanes to write.
@@ -188,6 +179,10 @@ define_op! {
             /// What to write.
             value: Value,
         }
+        results {}
+        format "$base `[` $indices `]` `[` $offsets `]` `,` $mask `,` $value attr-dict `:` \
+                type($base) `,` type($offsets) `,` type($mask) `,` type($value)";
+        interfaces { MemoryEffects }
     }
 }
 
@@ -201,8 +196,7 @@ impl Definition for Scatter {
             rules,
             self.offsets,
             verify_masked(rules, self.base, &self.indices, self.mask, self.value)?,
-        )?;
-        rules.no_results()
+        )
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -211,19 +205,11 @@ impl Definition for Scatter {
         access.write_masked(self.mask, self.value, |lane| access.element(offsets[lane]))?;
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        parse_masked::<Self>(parser, true)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_masked(
-            printer,
-            self.base,
-            &self.indices,
-            Some(self.offsets),
-            [self.mask, self.value],
-        );
+impl MemoryEffects for Scatter {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Write(self.base)]
     }
 }
 
@@ -249,46 +235,4 @@ fn verify_offsets(rules: Rules, offsets: Value, lanes: i64) -> Result<()> {
     let ty = rules.ty(offsets);
     rules.elements(ty, Class::Integer)?;
     rules.has_type("offsets", offsets, Type::vector(lanes, ty.element()))
-}
-
-/// `%base[%i] [%offsets], %mask, %vector {...} : their types into result type`.
-fn parse_masked<T: Fields>(parser: &mut dyn OpParser, has_offsets: bool) -> Result<OpState> {
-    let (base, indices) = parse_access(parser)?;
-    let mut tokens = vec![base];
-    if has_offsets {
-        parser.expect("[")?;
-        tokens.push(parser.value_token()?);
-        parser.expect("]")?;
-    }
-    tokens.extend([parser.next_token()?, parser.next_token()?]);
-    let mut state = OpState::new(OpKind::Registered(T::INFO));
-    state.add_attributes(parser.optional_dictionary()?);
-    parser.expect(":")?;
-    let types = parser.separated(|p| p.ty())?;
-    state.operands = parser.all_typed(&tokens, &types)?.into();
-    state.operands.insert_from_slice(1, &indices);
-    if parser.eat("into") {
-        state.result_types.push(parser.ty()?);
-    }
-    Ok(state)
-}
-
-fn print_masked(
-    printer: &mut dyn OpPrinter<'_>,
-    base: Value,
-    indices: &[Value],
-    offsets: Option<Value>,
-    rest: [Value; 2],
-) {
-    print_access(printer, base, indices);
-    if let Some(offsets) = offsets {
-        printer.enclosed(" [", &[offsets], "]");
-    }
-    printer.enclosed(", ", &rest, "");
-    printer.dictionary(&[]);
-    printer.text(" : ");
-    printer.types_of(iter::once(base).chain(offsets).chain(rest));
-    if printer.module().results(printer.op()).len() > 0 {
-        printer.result_after(" into ");
-    }
 }

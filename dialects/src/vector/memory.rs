@@ -1,13 +1,12 @@
 //! Whole vectors to and from memory.
 
 use rt_ir::eval::{Datum, Flow, Frame};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Module, Op, OpState, Result, Type, Value, define_op};
+use rt_ir::interfaces::{Effect, MemoryEffects};
+use rt_ir::{Definition, Module, Op, Result, Type, Value, define_op};
 
 use super::result_lanes;
-use crate::support::access::{Access, parse_access, print_access, verify_access};
+use crate::support::access::{Access, verify_access};
 use crate::support::rules::Rules;
-use crate::support::syntax::{Parse, Print, state};
 
 define_op! {
     /// Reads consecutive elements, which must all lie within the memref's last axis.
@@ -24,8 +23,14 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position of the first lane.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
         }
+        results {
+            /// The vector.
+            result: Value,
+        }
+        format "$base `[` $indices `]` attr-dict `:` type($base) `,` type($result)";
+        interfaces { MemoryEffects }
     }
 }
 
@@ -40,19 +45,11 @@ impl Definition for Load {
         let lanes = access.read(access.run(0, count)?, count)?;
         frame.finish(Datum::Lanes(lanes))
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let (base, indices) = parse_access(parser)?;
-        let written = parser.optional_dictionary()?;
-        let (memref, vector) = (parser.type_after(":")?, parser.type_after(",")?);
-        state(Load { base: parser.typed(base, memref)?, indices }, &[vector], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        print_access(printer, self.base, &self.indices);
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.base);
-        printer.result_after(", ");
+impl MemoryEffects for Load {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Read(self.base)]
     }
 }
 
@@ -65,16 +62,18 @@ define_op! {
             /// The memref.
             base: Value,
             /// The position of the first lane.
-            indices: Vec<Value>,
+            indices: Vec<Value> where INDEX,
         }
+        results {}
+        format "$value `,` $base `[` $indices `]` attr-dict `:` type($base) `,` type($value)";
+        interfaces { MemoryEffects }
     }
 }
 
 impl Definition for Store {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let rules = Rules::of(module, op);
-        verify_transfer(rules, self.base, &self.indices, rules.ty(self.value))?;
-        rules.no_results()
+        verify_transfer(rules, self.base, &self.indices, rules.ty(self.value)).map(drop)
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -83,23 +82,11 @@ impl Definition for Store {
         access.write(access.run(0, lanes.len())?, lanes)?;
         Ok(Flow::Next)
     }
+}
 
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let value = parser.value_token()?;
-        parser.expect(",")?;
-        let (base, indices) = parse_access(parser)?;
-        let written = parser.optional_dictionary()?;
-        let (memref, vector) = (parser.type_after(":")?, parser.type_after(",")?);
-        let (value, base) = (parser.typed(value, vector)?, parser.typed(base, memref)?);
-        state(Store { value, base, indices }, &[], written)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        printer.enclosed(" ", &[self.value], ",");
-        print_access(printer, self.base, &self.indices);
-        printer.dictionary(&[]);
-        printer.type_after(" : ", self.base);
-        printer.type_after(", ", self.value);
+impl MemoryEffects for Store {
+    fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
+        vec![Effect::Write(self.base)]
     }
 }
 

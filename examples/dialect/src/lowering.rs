@@ -2,11 +2,12 @@
 
 use rt_dialects::graph::{Binary, BinaryKind, Cast, Constant, Unary, UnaryKind};
 use rt_ir::{Builder, Module, Op, Result, Value};
+use rt_passes::conversion::{Conversion, ConversionTarget, Converter, TypeConverter};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rt_runtime::{DType, Tensor};
 
-use crate::ops::{Decode, Encode, Mul, checked_format};
-use crate::types::Direction;
+use crate::ops::{DIALECT, Decode, Encode, Mul, checked_format};
+use crate::types::{Direction, Format};
 
 pub const PASS: PassInfo = PassInfo {
     name: "lower-fixed",
@@ -18,39 +19,43 @@ pub const PASS: PassInfo = PassInfo {
 struct LowerFixed;
 
 impl Pass for LowerFixed {
-    fn run(&self, _: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        // An operand is an `i32` by the time its user is reached. This copy still has its format.
-        let original = module.clone();
-        for op in module.walk(root) {
-            let builder = &mut Builder::before(module, op);
-            let value = if let Some(op) = builder.module.view::<Encode>(op) {
-                encode(builder, &op)
-            } else if let Some(Mul { lhs, rhs }) = builder.module.view(op) {
-                builder.value(Binary { kind: BinaryKind::Mul, lhs, rhs })
-            } else if let Some(Decode { input }) = builder.module.view(op) {
-                let format = checked_format(original.ty(original.operands(op)[0]));
-                let codes = builder.value(Cast { input, to: DType::F32.into() });
-                with_number(builder, BinaryKind::Div, codes, format.one())
-            } else {
-                continue;
-            };
-            module.replace(op, &[value]);
-        }
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+        let target = ConversionTarget::default().illegal_dialect(DIALECT.name);
+        let types = TypeConverter::new(|ty| ty.view::<Format>().map(|_| DType::I32.into()));
+        let mut conversion = Conversion::new(target).with_types(types);
+        conversion.add(encode);
+        conversion.add(multiply);
+        conversion.add(decode);
+        conversion.run(cx, module, root, &mut ());
         Ok(())
     }
 }
 
-fn encode(builder: &mut Builder, op: &Encode) -> Value {
+fn encode(cx: &mut Converter, op: Encode) -> Result<Value> {
     let format = checked_format(op.format);
     let kind = match op.rounding.direction {
         Direction::Nearest => UnaryKind::Round,
         Direction::Down => UnaryKind::Floor,
     };
-    let scaled = with_number(builder, BinaryKind::Mul, op.input, format.one());
-    let rounded = builder.value(Unary { kind, input: scaled });
-    let raised = with_number(builder, BinaryKind::Max, rounded, -format.largest());
-    let clamped = with_number(builder, BinaryKind::Min, raised, format.largest());
-    builder.value(Cast { input: clamped, to: DType::I32.into() })
+    let scaled = with_number(cx, BinaryKind::Mul, op.input, format.one());
+    let rounded = cx.value(Unary { kind, input: scaled });
+    let raised = with_number(cx, BinaryKind::Max, rounded, -format.largest());
+    let clamped = with_number(cx, BinaryKind::Min, raised, format.largest());
+    Ok(cx.value(Cast { input: clamped, to: DType::I32.into() }))
+}
+
+fn multiply(cx: &mut Converter, op: Mul) -> Result<Value> {
+    let lhs = cx.converted(op.lhs);
+    let rhs = cx.converted(op.rhs);
+    Ok(cx.value(Binary { kind: BinaryKind::Mul, lhs, rhs }))
+}
+
+fn decode(cx: &mut Converter, op: Decode) -> Result<Value> {
+    // The operand still has its format, and `converted` gives its codes.
+    let format = checked_format(cx.module.ty(op.input));
+    let input = cx.converted(op.input);
+    let codes = cx.value(Cast { input, to: DType::F32.into() });
+    Ok(with_number(cx, BinaryKind::Div, codes, format.one()))
 }
 
 fn with_number(builder: &mut Builder, kind: BinaryKind, lhs: Value, number: f32) -> Value {

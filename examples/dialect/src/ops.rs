@@ -1,10 +1,9 @@
-//! The dialect's ops: for each its type rule, its reference semantics, and perhaps its syntax.
+//! The dialect's ops: for each its type rule and its reference semantics.
 
 use rt_ir::definition::{Fields, Syntax};
 use rt_ir::eval::{Datum, Flow, Frame};
 use rt_ir::infer::{Fault, Inference};
-use rt_ir::syntax::{OpParser, OpPrinter};
-use rt_ir::{Definition, Dialect, OpState, Result, Type, Value, define_op};
+use rt_ir::{Definition, Dialect, Result, Type, Value, define_op};
 use rt_runtime::{DType, Element, Tensor};
 
 use crate::types::{Direction, Format, Rounding};
@@ -28,6 +27,11 @@ define_op! {
             /// How to round.
             rounding: Rounding = Rounding { direction: Direction::Nearest },
         }
+        results {
+            /// The codes. Their type is inferred, so the text leaves it out.
+            codes: Value,
+        }
+        format "$input `as` $format attr-dict";
     }
 }
 
@@ -49,28 +53,6 @@ impl Definition for Encode {
         };
         let encode = |x: f32| round(x * format.one()).clamp(-format.largest(), format.largest());
         frame.finish(map(frame.tensor(self.input)?, |_, x| encode(x) as i32))
-    }
-
-    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
-        let input = parser.operand()?;
-        parser.expect("as")?;
-        let (format, attributes) = (parser.ty()?, parser.optional_dictionary()?);
-        let shape = parser.module().ty(input).shape();
-        let ty = shape.map_or(Type::unranked_tensor(format), |shape| Type::tensor(shape, format));
-        let rounding = Rounding { direction: Direction::Nearest };
-        let mut state = Encode { input, format, rounding }.into_state(&[ty]);
-        state.add_attributes(attributes);
-        Ok(state)
-    }
-
-    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
-        let (module, op) = (printer.module(), printer.op());
-        printer.text(" ");
-        printer.value(self.input);
-        printer.text(" as ");
-        printer.ty(self.format);
-        let others = [module.properties(op).without("format"), module.attributes(op)];
-        printer.optional_dictionary(others.iter().flat_map(|it| it.entries()).copied().collect());
     }
 }
 

@@ -18,7 +18,9 @@ const MAX_UNROLLED: i64 = 8;
 pub struct Iteration {
     /// Whether to run another iteration: a scalar bool, given just when the loop began with one.
     pub proceed: Option<Value>,
+    /// What the next iteration starts from.
     pub states: Vec<Value>,
+    /// What this iteration adds to the stacked outputs.
     pub outputs: Vec<Value>,
 }
 

@@ -5,6 +5,7 @@ use rt_ir::Value;
 use super::Builder;
 
 impl Builder<'_> {
+    /// Whether `value` is the result of a `graph.constant`.
     pub fn is_constant(&self, value: Value) -> bool {
         self.module.constant(value).is_some()
     }

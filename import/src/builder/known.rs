@@ -16,14 +16,17 @@ const MAX_ASSUMED_ELEMENTS: usize = 64;
 const MAX_EVALUATED_ELEMENTS: usize = 1 << 16;
 
 impl Builder<'_> {
+    /// The element type of `value`.
     pub fn dtype(&self, value: Value) -> DType {
         self.module.ty(value).dtype().expect("graph values are tensors of numbers")
     }
 
+    /// The rank of `value`, if inference knows it.
     pub fn known_rank(&self, value: Value) -> Option<i64> {
         Some(self.module.ty(value).shape()?.len() as i64)
     }
 
+    /// The rank of `value`, without which the node is refused.
     pub fn rank(&self, value: Value) -> Result<i64> {
         self.known_rank(value)
             .ok_or_else(|| self.not_known(&format!("the rank of {}", self.describe(value))))
@@ -40,6 +43,7 @@ impl Builder<'_> {
         }
     }
 
+    /// The extent of `axis`, if it is a number.
     pub fn known_extent(&self, value: Value, axis: i64) -> Option<i64> {
         let extent = self.module.ty(value).shape()?[self.axis(value, axis).ok()? as usize];
         let extent = extent.as_constant()?;
@@ -91,12 +95,14 @@ impl Builder<'_> {
         Ok(tensor.elements().into_owned())
     }
 
+    /// What the integer `scalar` holds, if that is known without a run.
     pub fn known_int(&mut self, scalar: Value) -> Option<i64> {
         <[i64; 1]>::try_from(&*self.known_as(scalar, DType::I64)?.elements())
             .ok()
             .map(|[only]| only)
     }
 
+    /// What the float `scalar` holds, if that is known without a run.
     pub fn known_float(&mut self, scalar: Value) -> Option<f64> {
         <[f64; 1]>::try_from(&*self.known_as(scalar, DType::F64)?.elements())
             .ok()

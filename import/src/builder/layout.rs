@@ -23,6 +23,7 @@ pub(crate) use extents;
 pub const END: i64 = i64::MAX;
 
 impl Builder<'_> {
+    /// The extents of `input`, as an i64 vector.
     pub fn shape(&mut self, input: Value) -> Value {
         let shape = self.node.shapes.get(&input).copied();
         let shape = shape.unwrap_or_else(|| self.emit(Shape { input }));
@@ -36,6 +37,7 @@ impl Builder<'_> {
         if (start, end) == (0, END) { shape } else { self.slice(shape, 0, start, end) }
     }
 
+    /// The extent of `axis`, as a tensor.
     pub fn extent(&mut self, x: Value, axis: i64) -> Value {
         let shape = self.shape(x);
         self.pick(shape, 0, axis)
@@ -68,11 +70,13 @@ impl Builder<'_> {
         self.concat(&pieces, 0)
     }
 
+    /// `input` with these `extents`. One of them may be -1.
     pub fn reshape(&mut self, input: Value, extents: &[Operand]) -> Value {
         let shape = self.vector(extents);
         self.emit(Reshape { input, shape, copy_zeros: false })
     }
 
+    /// `input` in the shape of `like`.
     pub fn reshape_like(&mut self, input: Value, like: Value) -> Value {
         let shape = self.shape(like);
         self.reshape(input, extents![shape])
@@ -100,6 +104,7 @@ impl Builder<'_> {
         self.replace_axes(x, axis, 1, extents![outer.into(), inner])
     }
 
+    /// `x` with `count` axes, from `axis` on, made one.
     pub fn merge_axes(&mut self, x: Value, axis: i64, count: i64) -> Value {
         let end = if axis < 0 && axis + count == 0 { END } else { axis + count };
         let merged = self.volume(x, axis, end);
@@ -115,10 +120,12 @@ impl Builder<'_> {
         self.replace_axes(x, axis, 1, extents![expected])
     }
 
+    /// `input` without `axes`, which have the extent 1.
     pub fn squeeze(&mut self, input: Value, axes: &[i64]) -> Value {
         if axes.is_empty() { input } else { self.emit(Squeeze { input, axes: axes.to_vec() }) }
     }
 
+    /// `input` with new `axes` of extent 1.
     pub fn unsqueeze(&mut self, input: Value, axes: &[i64]) -> Value {
         if axes.is_empty() { input } else { self.emit(Unsqueeze { input, axes: axes.to_vec() }) }
     }
@@ -134,6 +141,7 @@ impl Builder<'_> {
         Ok(self.trailing_ones(x, after))
     }
 
+    /// `input` with its axes in the order `perm`.
     pub fn transpose(&mut self, input: Value, perm: &[i64]) -> Value {
         if perm.iter().copied().eq(0..perm.len() as i64) {
             return input;
@@ -141,6 +149,7 @@ impl Builder<'_> {
         self.emit(Transpose { input, perm: perm.to_vec() })
     }
 
+    /// `x` with the axis `from` moved to the position `to`.
     pub fn move_axis(&mut self, x: Value, from: i64, to: i64) -> Result<Value> {
         if from == to {
             return Ok(x);
@@ -151,16 +160,19 @@ impl Builder<'_> {
         Ok(self.transpose(x, &perm))
     }
 
+    /// `input` broadcast against `extents`.
     pub fn broadcast(&mut self, input: Value, extents: &[Operand]) -> Value {
         let shape = self.vector(extents);
         self.emit(Broadcast { input, shape })
     }
 
+    /// `input` broadcast against the shape of `like`.
     pub fn broadcast_like(&mut self, input: Value, like: Value) -> Value {
         let shape = self.shape(like);
         self.broadcast(input, extents![shape])
     }
 
+    /// A tensor of zeros.
     pub fn zeros(&mut self, extents: &[Operand], dtype: DType) -> Value {
         let zero = self.value(0, dtype);
         self.broadcast(zero, extents)
@@ -174,6 +186,7 @@ impl Builder<'_> {
         self.merge_axes(repeated, axis, 2)
     }
 
+    /// `inputs` joined along `axis`.
     pub fn concat(&mut self, inputs: &[Value], axis: i64) -> Value {
         match inputs {
             [only] => *only,
@@ -187,6 +200,7 @@ impl Builder<'_> {
         self.concat(&pieces, axis)
     }
 
+    /// The positions `start..end` of `axis`.
     pub fn slice(
         &mut self,
         x: Value,
@@ -197,6 +211,7 @@ impl Builder<'_> {
         self.strided_slice(x, axis, start.into(), end.into(), 1)
     }
 
+    /// Every `step`th position of `axis`, from `start` to before `end`.
     pub fn strided_slice(
         &mut self,
         input: Value,
@@ -209,6 +224,7 @@ impl Builder<'_> {
         self.emit(Slice { input, starts, ends, axes: vec![axis], steps: vec![step] })
     }
 
+    /// `x` with `axis` in reverse order.
     pub fn reverse(&mut self, x: Value, axis: i64) -> Value {
         self.strided_slice(x, axis, Operand::Int(-1), Operand::Int(i64::MIN), -1)
     }
@@ -226,10 +242,12 @@ impl Builder<'_> {
         self.emit(Pad { input, pads, value, axes: vec![axis], mode: PadMode::Constant })
     }
 
+    /// The positions `indices` of `axis`.
     pub fn gather(&mut self, input: Value, axis: i64, indices: Value) -> Value {
         self.emit(Gather { input, indices, axis })
     }
 
+    /// A `graph.scatter`.
     pub fn scatter(
         &mut self,
         kind: ScatterKind,

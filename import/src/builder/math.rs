@@ -12,8 +12,11 @@ use super::Builder;
 /// A value, or a number that takes the element type of the value that it is combined with.
 #[derive(Clone, Copy, Debug)]
 pub enum Operand {
+    /// A tensor.
     Value(Value),
+    /// An integer.
     Int(i64),
+    /// A float.
     Float(f64),
 }
 
@@ -38,11 +41,14 @@ impl From<f64> for Operand {
 /// The axes that a reduction removes.
 #[derive(Clone, Copy, Debug)]
 pub enum Over<'a> {
+    /// These.
     Axes(&'a [i64]),
+    /// All the others.
     AllBut(&'a [i64]),
 }
 
 impl Over<'_> {
+    /// Every axis.
     pub const ALL: Self = Self::AllBut(&[]);
     /// The axes after batch and channel.
     pub const SPATIAL: Self = Self::AllBut(&[0, 1]);
@@ -50,6 +56,7 @@ impl Over<'_> {
 
 macro_rules! shorthands {
     ($general:ident, $kind:ident: $($name:ident = $variant:ident),*) => {$(
+        #[doc = concat!("The `", stringify!($variant), "` of `lhs` and `rhs`, element by element.")]
         pub fn $name(&mut self, lhs: impl Into<Operand>, rhs: impl Into<Operand>) -> Value {
             self.$general($kind::$variant, lhs, rhs)
         }
@@ -62,10 +69,12 @@ impl Builder<'_> {
     shorthands!(binary, BinaryKind: and = And, or = Or);
     shorthands!(compare, CompareKind: equal = Eq, less = Lt, at_most = Le);
 
+    /// A `graph.unary`.
     pub fn unary(&mut self, kind: UnaryKind, input: Value) -> Value {
         self.emit(Unary { kind, input })
     }
 
+    /// A `graph.binary`.
     pub fn binary(
         &mut self,
         kind: BinaryKind,
@@ -76,6 +85,7 @@ impl Builder<'_> {
         self.emit(Binary { kind, lhs, rhs })
     }
 
+    /// A `graph.compare`.
     pub fn compare(
         &mut self,
         kind: CompareKind,
@@ -86,6 +96,7 @@ impl Builder<'_> {
         self.emit(Compare { kind, lhs, rhs })
     }
 
+    /// A `graph.select`.
     pub fn select(
         &mut self,
         condition: Value,
@@ -108,6 +119,7 @@ impl Builder<'_> {
         if shift == 0.0 { scaled } else { self.add(scaled, shift) }
     }
 
+    /// `x` plus `addend`, if there is one.
     pub fn add_optional(&mut self, x: Value, addend: Option<Value>) -> Value {
         addend.map_or(x, |addend| self.add(x, addend))
     }
@@ -130,6 +142,7 @@ impl Builder<'_> {
         self.emit(Cast { input, to: Type::from(to) })
     }
 
+    /// `input` with the element type of `like`.
     pub fn cast_like(&mut self, input: Value, like: Value) -> Value {
         self.cast(input, self.dtype(like))
     }
@@ -142,14 +155,17 @@ impl Builder<'_> {
         }
     }
 
+    /// A `graph.matmul`.
     pub fn matmul(&mut self, lhs: Value, rhs: Value) -> Value {
         self.emit(MatMul { lhs, rhs })
     }
 
+    /// A `graph.softmax`.
     pub fn softmax(&mut self, input: Value, axis: i64, log: bool) -> Value {
         self.emit(Softmax { input, axis, log })
     }
 
+    /// A `graph.reduce`.
     pub fn reduce(&mut self, kind: ReduceKind, input: Value, over: Over, keep_dims: bool) -> Value {
         let (axes, except) = match over {
             Over::Axes([]) => return input,
@@ -159,10 +175,12 @@ impl Builder<'_> {
         self.emit(Reduce { kind, input, axes, except, keep_dims })
     }
 
+    /// The sum `over` some axes.
     pub fn sum(&mut self, input: Value, over: Over, keep_dims: bool) -> Value {
         self.reduce(ReduceKind::Sum, input, over, keep_dims)
     }
 
+    /// A `graph.arg_reduce`.
     pub fn arg_reduce(
         &mut self,
         kind: ArgKind,
@@ -174,10 +192,12 @@ impl Builder<'_> {
         self.emit(ArgReduce { kind, input, axis, keep_dims, last })
     }
 
+    /// A `graph.cumulative`.
     pub fn cumulative(&mut self, kind: CumulativeKind, input: Value, axis: i64) -> Value {
         self.emit(Cumulative { kind, input, axis })
     }
 
+    /// A `graph.arg_sort`.
     pub fn arg_sort(&mut self, input: Value, axis: i64, descending: bool) -> Value {
         self.emit(ArgSort { input, axis, descending })
     }

@@ -134,7 +134,7 @@ impl Resize {
             }
             _ => times == 1,
         };
-        repeats.then_some(times)
+        if repeats { Some(times) } else { None }
     }
 
     /// Each output's position as a fraction of integers. On a long axis, floats pick a neighbour.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::checks::is_check;
 use super::proto::{Attribute, Node};
-use crate::order::{Step, order};
+use crate::order::{Dependencies, order};
 use crate::refusal::{Reason, Refusal, Result, invalid};
 
 /// An output of a node: `node`, `node:1` or, inside a function, `node:values:0`.
@@ -148,7 +148,7 @@ impl<'a> Body<'a> {
             }
         }
         let nodes = Vec::from_iter(found.into_iter().map(|index| &self.nodes[index]));
-        let step = |&node: &&'a Node| Step {
+        let step = |&node: &&'a Node| Dependencies {
             name: &node.name,
             reads: self.reads(node),
             writes: vec![&node.name],

@@ -8,7 +8,7 @@ use rt_runtime::Blob;
 
 use super::proto;
 use crate::file::Shared;
-use crate::format::SAVED_MODEL;
+use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
 
 pub const HOW_TO_FREEZE: &str = "freeze it in Python, and import frozen.pb:\n\
@@ -17,10 +17,6 @@ pub const HOW_TO_FREEZE: &str = "freeze it in Python, and import frozen.pb:\n\
     frozen = convert_variables_to_constants_v2(model.signatures['serving_default'])\n\
     tf.io.write_graph(frozen.graph, '.', 'frozen.pb', as_text=False)";
 
-pub fn is_saved_model_folder(path: &Path) -> bool {
-    path.join("saved_model.pb").is_file()
-}
-
 pub fn saved_model(path: &Path) -> Refusal {
     let message = format!("{} is a TensorFlow SavedModel, not a frozen graph", path.display());
     Refusal::new(Reason::NotFrozen, message).help(HOW_TO_FREEZE)
@@ -28,7 +24,7 @@ pub fn saved_model(path: &Path) -> Refusal {
 
 pub fn decode(path: &Path, file: &Blob) -> Result<proto::Graph> {
     let name = path.display();
-    if file.starts_with(SAVED_MODEL) {
+    if Content::of(file) == Content::SavedModel {
         return Err(saved_model(path));
     }
     let not_a_graph = |evidence: &str| {
@@ -63,7 +59,7 @@ fn promised_length(file: &[u8]) -> Option<usize> {
     while let [0x0a | 0x12 | 0x22 | 0x2a, field @ ..] = rest {
         rest = field;
         let Ok(length) = prost::decode_length_delimiter(&mut rest) else {
-            return (field.len() < 10).then_some(file.len() + 1);
+            return if field.len() < 10 { Some(file.len() + 1) } else { None };
         };
         match rest.get(length..) {
             Some(after) => rest = after,

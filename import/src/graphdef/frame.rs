@@ -71,14 +71,14 @@ pub fn translate<'a>(
 }
 
 /// A function of a loop's states.
-pub type Step<'a> = dyn Fn(&mut Builder, &[Value]) -> Result<Vec<Value>> + 'a;
+pub type StateFunction<'a> = dyn Fn(&mut Builder, &[Value]) -> Result<Vec<Value>> + 'a;
 
 /// The states after running `body` for as long as `condition` holds.
 pub fn repeat_while(
     b: &mut Builder,
     initial: &[Value],
-    condition: &Step,
-    body: &Step,
+    condition: &StateFunction,
+    body: &StateFunction,
 ) -> Result<Vec<Value>> {
     let test = |b: &mut Builder, states: &[Value]| match condition(b, states)?[..] {
         [verdict] => {

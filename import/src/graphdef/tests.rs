@@ -146,7 +146,8 @@ fn other_files_are_called_what_they_are() {
 
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("saved_model.pb"), files[0]).unwrap();
-    assert!(crate::is_model(folder.path()));
+    let file = crate::ModelFile::at(folder.path());
+    assert!(crate::built_in().iter().any(|importer| importer.claims(&file)));
     assert!(describe(crate::import(folder.path(), &Options::default())).contains("SavedModel"));
 }
 

@@ -14,7 +14,7 @@ use zip::result::ZipError;
 use super::config::simplify;
 use super::store::Store;
 use crate::file::Shared;
-use crate::format::HDF5;
+use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
 
 /// A member may expand to this many bytes, plus `MAX_EXPANSION` times the archive. Keras does not
@@ -45,7 +45,7 @@ pub enum Container {
 
 pub fn open(path: &Path, file: Blob) -> Result<Saved> {
     let name = path.display().to_string();
-    let (model, store, container, version) = if file.starts_with(HDF5) {
+    let (model, store, container, version) = if Content::of(&file) == Content::Hdf5 {
         let store = Store::open(&name, file)?;
         let Some(model) = store.strings("", "model_config")?.pop() else {
             let message = format!("{name} holds only weights, not the layers that they belong to");

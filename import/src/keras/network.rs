@@ -9,7 +9,7 @@ use super::files::Saved;
 use super::layer::Layer;
 use super::schedule::in_running_order;
 use crate::builder::Builder;
-use crate::order::{Step, order};
+use crate::order::{Dependencies, order};
 use crate::refusal::{Refusal, Result, invalid};
 
 /// One output of one call of a layer.
@@ -103,7 +103,7 @@ impl<'a> Network<'a> {
         let edges = Vec::from_iter(
             self.nodes.iter().map(|node| (keys(&node.reads()), key(node.layer.name, node.call))),
         );
-        let steps = self.nodes.iter().zip(&edges).map(|(node, (reads, writes))| Step {
+        let steps = self.nodes.iter().zip(&edges).map(|(node, (reads, writes))| Dependencies {
             name: node.layer.name,
             reads: reads.iter().map(String::as_str).collect(),
             writes: vec![writes],

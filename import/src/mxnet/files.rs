@@ -71,5 +71,5 @@ fn neighbours(path: &Path) -> impl Iterator<Item = String> {
 /// Like `strip_suffix`, in either case.
 fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
     let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
+    if end.eq_ignore_ascii_case(suffix) { Some(stem) } else { None }
 }

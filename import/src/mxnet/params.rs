@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::identify::Content;
 use bytemuck::Pod;
 use rt_runtime::{Blob, DType, Tensor};
 
@@ -20,9 +21,9 @@ const NUMPY_SHAPES: u32 = 0xF993_FACA;
 /// The arrays in `bytes`, which were read from `path`, by the names that the graph has for them.
 pub fn decode(path: &Path, bytes: &Blob) -> Result<HashMap<String, Tensor>> {
     if !bytes.starts_with(&LIST_MAGIC.to_le_bytes()) {
+        file::check_content(path, Content::of(bytes))?;
         let message = format!("{} is not a file of MXNet weights", path.display());
-        let other = file::impostor(bytes).map(|found| found.refusal(path));
-        return Err(other.unwrap_or_else(|| Refusal::new(Reason::NotAModel, message)));
+        return Err(Refusal::new(Reason::NotAModel, message));
     }
     let mut reader = Reader { path, bytes, at: 0 };
     let [_magic, _reserved, count] = reader.read::<[u64; 3]>()?;

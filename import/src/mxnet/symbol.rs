@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
-use crate::file::{self, Impostor};
+use crate::file;
+use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
 
 const VARIABLE: &str = "null";
@@ -40,8 +41,9 @@ impl Node {
 impl Symbol {
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self> {
         let name = path.display();
-        if let Some(found) = file::impostor(bytes).filter(|&found| found != Impostor::Json) {
-            return Err(found.refusal(path));
+        let content = Content::of(bytes);
+        if content != Content::Json {
+            file::check_content(path, content)?;
         }
         let json: Json = serde_json::from_slice(bytes).map_err(|error| {
             if error.is_eof() {
@@ -53,7 +55,7 @@ impl Symbol {
         })?;
         let (Some(nodes), Some(heads)) = (json["nodes"].as_array(), json["heads"].as_array())
         else {
-            return Err(Impostor::Json.refusal(path));
+            return Err(file::not_a_model(path, Content::Json));
         };
         let damaged =
             |what: String| Refusal::new(Reason::Malformed, format!("{name} is damaged: {what}"));

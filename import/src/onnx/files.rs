@@ -80,7 +80,7 @@ fn promised_length(file: &[u8]) -> Option<usize> {
         // A key and a number, or a key and a length: models have no other fields.
         let mut varint = || prost::decode_length_delimiter(&mut rest).ok();
         let Some((key, number)) = varint().and_then(|key| Some((key, varint()?))) else {
-            return (rest.len() < 10).then_some(file.len() + 1);
+            return if rest.len() < 10 { Some(file.len() + 1) } else { None };
         };
         match key & 7 {
             0 => {}

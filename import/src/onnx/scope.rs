@@ -10,7 +10,7 @@ use super::{ops, proto, tensor};
 use crate::builder::Builder;
 use crate::node::Inputs;
 use crate::operator::check_input_count;
-use crate::order::{Step, order};
+use crate::order::{Dependencies, order};
 use crate::refusal::{Reason, Refusal, Result, invalid};
 
 /// How deeply functions may call each other. A function that calls itself reaches it.
@@ -100,7 +100,7 @@ impl<'a> Body<'a> {
 
     /// The nodes that the outputs depend on, each after those it reads from.
     pub fn needed_nodes(&self) -> Result<Vec<&'a proto::Node>> {
-        let step = |node: &'a proto::Node| Step {
+        let step = |node: &'a proto::Node| Dependencies {
             name: node_name(node),
             reads: reads(node),
             writes: node
@@ -110,7 +110,7 @@ impl<'a> Body<'a> {
                 .filter(|name| !name.is_empty())
                 .collect(),
         };
-        let steps: Vec<Step> = self.nodes.iter().map(step).collect();
+        let steps: Vec<Dependencies> = self.nodes.iter().map(step).collect();
         Ok(order(&steps, &self.outputs)?.into_iter().map(|index| &self.nodes[index]).collect())
     }
 }

@@ -116,7 +116,7 @@ impl<'a> Table<'a> {
 
     fn position(&self, field: usize) -> Option<usize> {
         let offset: u16 = bytemuck::pod_read_unaligned(self.offsets.get(2 * field..2 * field + 2)?);
-        (offset != 0).then_some(self.start + usize::from(offset))
+        if offset != 0 { Some(self.start + usize::from(offset)) } else { None }
     }
 
     /// Where a list's elements are, which is inside the file.

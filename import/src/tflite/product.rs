@@ -91,9 +91,12 @@ impl Product<'_> {
     /// What turns a sum into steps of `output`. `in_f32` rounds the product of the two scales.
     pub fn factors(&self, b: &Builder, output: &Outcome, in_f32: bool) -> Result<Vec<f64>> {
         let (from, to) = (self.input.scale()?, f64::from(output.scale()?));
-        let factor = |&scale: &f32| match in_f32 {
-            true => f64::from(from * scale) / to,
-            false => f64::from(from) * f64::from(scale) / to,
+        let factor = |&scale: &f32| {
+            if in_f32 {
+                f64::from(from * scale) / to
+            } else {
+                f64::from(from) * f64::from(scale) / to
+            }
         };
         Ok(self.weight_scales(b)?.iter().map(factor).collect())
     }

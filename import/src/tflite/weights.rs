@@ -36,7 +36,7 @@ fn unpack(packed: &[u8], bits: usize, count: usize) -> Option<Blob> {
         (bits..=8).step_by(bits).map(move |end| ((byte << (8 - end)) as i8 >> (8 - bits)) as u8)
     };
     let bytes = Vec::from_iter(packed.iter().flat_map(split).take(count));
-    (bytes.len() == count).then(|| Blob::new(bytes))
+    if bytes.len() == count { Some(Blob::new(bytes)) } else { None }
 }
 
 /// A tree with a level for each axis and each axis of its blocks, whose leaves are stored.

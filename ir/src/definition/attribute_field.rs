@@ -1,5 +1,6 @@
 //! The Rust types that an op's attributes decode to.
 
+use crate::syntax::{OpParser, OpPrinter};
 use crate::{
     Attribute, AttributeKind, Diagnostic, Dictionary, Expr, FloatKind, Module, Name, Op, Result,
     Type,
@@ -20,6 +21,16 @@ pub trait AttributeField: Sized {
 
     /// The attribute to store, or `None` to leave it out.
     fn to_attribute(&self) -> Option<Attribute>;
+
+    /// Reads the attribute where a [format](super::format) names it.
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        parser.attribute(None)
+    }
+
+    /// The counterpart of [`AttributeField::parse_inline`]. `attribute` is a valid `Self`.
+    fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+        printer.attribute(attribute);
+    }
 }
 
 /// Reads the property `name` of `op`, for `define_op!`.
@@ -44,7 +55,7 @@ pub fn decode_attribute<T: AttributeField>(
 
 /// What a `T` must look like, if `attribute` does not; for `define_op!`.
 pub fn attribute_problem<T: AttributeField>(attribute: Attribute) -> Option<String> {
-    T::from_attribute(attribute).is_none().then(T::expected)
+    if T::from_attribute(attribute).is_some() { None } else { Some(T::expected()) }
 }
 
 impl<T: AttributeField> AttributeField for Option<T> {
@@ -63,10 +74,40 @@ impl<T: AttributeField> AttributeField for Option<T> {
     fn to_attribute(&self) -> Option<Attribute> {
         self.as_ref()?.to_attribute()
     }
+
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        T::parse_inline(parser)
+    }
+
+    fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+        T::print_inline(printer, attribute);
+    }
+}
+
+impl AttributeField for Name {
+    fn expected() -> String {
+        "a string".to_owned()
+    }
+
+    fn from_attribute(attribute: Attribute) -> Option<Name> {
+        attribute.as_string()
+    }
+
+    fn to_attribute(&self) -> Option<Attribute> {
+        Some(Attribute::string(self))
+    }
+
+    fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+        Ok(Attribute::string(&parser.string()?))
+    }
+
+    fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+        printer.attribute(attribute.as_string().map_or(attribute, |text| Attribute::string(&text)));
+    }
 }
 
 macro_rules! attribute_fields {
-    ($($ty:ty: $expected:literal, |$attribute:ident| $read:expr, |$value:ident| $write:expr;)*) => {
+    ($($ty:ty: $expected:literal, |$attribute:ident| $read:expr, |$value:ident| $write:expr $(, inline as $inline:expr)?;)*) => {
         $(impl AttributeField for $ty {
             fn expected() -> String {
                 $expected.to_owned()
@@ -80,6 +121,18 @@ macro_rules! attribute_fields {
                 let $value = self;
                 Some($write)
             }
+
+            $(
+                // Without its type, so that a `:` after it belongs to the op.
+                fn parse_inline(parser: &mut dyn OpParser) -> Result<Attribute> {
+                    parser.attribute(Some($inline))
+                }
+
+                fn print_inline(printer: &mut dyn OpPrinter<'_>, attribute: Attribute) {
+                    let value = Self::from_attribute(attribute).and_then(|it| it.to_attribute());
+                    printer.untyped_attribute(value.unwrap_or(attribute));
+                }
+            )?
         })*
     };
 }
@@ -97,12 +150,12 @@ macro_rules! content {
 attribute_fields! {
     Attribute: "an attribute", |attribute| Some(attribute), |value| *value;
     i64: "an integer", |attribute| attribute.as_integer(),
-        |value| Attribute::integer(*value, Type::int(64));
+        |value| Attribute::integer(*value, Type::int(64)), inline as Type::int(64);
     f64: "a float", |attribute| attribute.as_float(),
-        |value| Attribute::float(*value, Type::float(FloatKind::F64));
+        |value| Attribute::float(*value, Type::float(FloatKind::F64)),
+        inline as Type::float(FloatKind::F64);
     bool: "true or false", |attribute| boolean(attribute),
         |value| Attribute::integer(i64::from(*value), Type::int(1));
-    Name: "a string", |attribute| attribute.as_string(), |value| Attribute::string(value);
     Type: "a type", |attribute| content!(attribute, Type),
         |value| Attribute::new(AttributeKind::Type(*value));
     Dictionary: "a dictionary", |attribute| content!(attribute, Dictionary),
@@ -118,7 +171,7 @@ attribute_fields! {
             Attribute::new(AttributeKind::Array(items.collect()))
         };
     i32: "an i32", |attribute| attribute.as_integer()?.try_into().ok(),
-        |value| Attribute::integer((*value).into(), Type::int(32));
+        |value| Attribute::integer((*value).into(), Type::int(32)), inline as Type::int(32);
     Vec<Expr>: "a list of expressions, as in #graph.dims<N, 3>",
         |attribute| content!(attribute, Exprs),
         |value| Attribute::new(AttributeKind::Exprs(value.clone()));
@@ -129,7 +182,10 @@ attribute_fields! {
 }
 
 fn boolean(attribute: Attribute) -> Option<bool> {
-    attribute.as_integer().filter(|_| attribute.ty() == Some(Type::int(1))).map(|bit| bit != 0)
+    if attribute.ty() != Some(Type::int(1)) {
+        return None;
+    }
+    Some(attribute.as_integer()? != 0)
 }
 
 /// Reads `[1, 2]` or `array<i64: 1, 2>`.

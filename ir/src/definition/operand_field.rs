@@ -1,11 +1,13 @@
 //! Sharing out an op's operands, regions and successors among its fields.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use super::{AttributeField, OpInfo, SEGMENT_SIZES};
+use super::{AttributeField, OpInfo, SEGMENT_SIZES, ValueGroup};
 use crate::{
-    Attribute, AttributeKind, Block, Diagnostic, Module, Name, Op, OpKind, OpState, Region, Result,
-    Type, Value,
+    Attribute, AttributeKind, Block, Diagnostic, Dictionary, Module, Name, Op, OpKind, OpState,
+    Region, Result, Type, Value,
 };
 
 /// How many operands a field takes.
@@ -24,6 +26,12 @@ pub trait OperandField {
     /// How many it takes.
     const ARITY: Arity;
 
+    /// The type of [`OperandField::OMITTED`]: `Self`, unless the field is required.
+    type Omitted;
+
+    /// What the field holds when a constructor does not take it.
+    const OMITTED: Self::Omitted;
+
     /// Takes as many `values` as its arity allows.
     fn from_values(values: &[Value]) -> Self;
 
@@ -31,7 +39,13 @@ pub trait OperandField {
     fn values(&self) -> &[Value];
 }
 
+/// Makes it a type error for a constructor to leave out a required operand.
+#[doc(hidden)]
+pub struct Required;
+
 impl OperandField for Value {
+    type Omitted = Required;
+    const OMITTED: Required = Required;
     const ARITY: Arity = Arity::One;
 
     fn from_values(values: &[Value]) -> Self {
@@ -44,6 +58,8 @@ impl OperandField for Value {
 }
 
 impl OperandField for Option<Value> {
+    type Omitted = Self;
+    const OMITTED: Self = None;
     const ARITY: Arity = Arity::Optional;
 
     fn from_values(values: &[Value]) -> Self {
@@ -56,6 +72,8 @@ impl OperandField for Option<Value> {
 }
 
 impl OperandField for Vec<Value> {
+    type Omitted = Self;
+    const OMITTED: Self = Vec::new();
     const ARITY: Arity = Arity::Variadic;
 
     fn from_values(values: &[Value]) -> Self {
@@ -67,7 +85,7 @@ impl OperandField for Vec<Value> {
     }
 }
 
-type GroupSizes = SmallVec<[usize; 6]>;
+pub(super) type GroupSizes = SmallVec<[usize; 6]>;
 
 /// Takes an op apart field by field, for `define_op!`.
 #[doc(hidden)]
@@ -84,8 +102,12 @@ pub struct Decoder<'m> {
 impl<'m> Decoder<'m> {
     pub fn new(module: &'m Module, op: Op, info: &OpInfo) -> Result<Decoder<'m>> {
         let (operands, regions) = (module.operands(op), module.regions(op));
-        let Some(sizes) = group_sizes(module, op, info) else {
-            return Err(miscounted(module, op, "operands", operands.len(), &signature(info)));
+        let Some(sizes) = operand_sizes(info, operands.len(), module.properties(op)) else {
+            let mut expected = signature(info.operands);
+            if info.has_segment_sizes() {
+                expected += &format!(", counted by `{SEGMENT_SIZES}`");
+            }
+            return Err(miscounted(module, op, "operands", operands.len(), &expected));
         };
         if regions.len() != info.regions.len() {
             let expected = info.regions.len().to_string();
@@ -120,41 +142,89 @@ impl<'m> Decoder<'m> {
     }
 }
 
-/// How many operands each field gets, or `None` if they cannot be shared out.
-fn group_sizes(module: &Module, op: Op, info: &OpInfo) -> Option<GroupSizes> {
-    let count = module.operands(op).len();
-    let arities = info.operands.iter().map(|&(_, arity)| arity);
-    let sizes: GroupSizes = if info.has_segment_sizes() {
-        let written = Vec::<i64>::from_attribute(module.properties(op).get(SEGMENT_SIZES)?)?;
-        let size = |&size: &i64| usize::try_from(size).ok().filter(|&size| size <= count);
-        written.iter().map(size).collect::<Option<_>>()?
-    } else {
-        let rest = count.checked_sub(arities.clone().filter(|&a| a == Arity::One).count())?;
-        arities.clone().map(|arity| if arity == Arity::One { 1 } else { rest }).collect()
-    };
-    let fits = |(arity, &size): (Arity, &usize)| match arity {
+/// How many of `count` operands each field gets, or `None` if they cannot be shared out.
+pub(super) fn operand_sizes(
+    info: &OpInfo,
+    count: usize,
+    properties: Dictionary,
+) -> Option<GroupSizes> {
+    if !info.has_segment_sizes() {
+        return group_sizes(info.operands, count);
+    }
+    let written = Vec::<i64>::from_attribute(properties.get(SEGMENT_SIZES)?)?;
+    let sizes: GroupSizes = written.iter().map(|&it| it.try_into().ok()).collect::<Option<_>>()?;
+    if are_allowed(info.operands, &sizes, count) { Some(sizes) } else { None }
+}
+
+/// How many of `count` values each of `groups` gets, when at most one can vary in length.
+pub(super) fn group_sizes(groups: &[ValueGroup], count: usize) -> Option<GroupSizes> {
+    let rest = count.checked_sub(groups.iter().filter(|it| it.arity == Arity::One).count())?;
+    let sizes: GroupSizes =
+        groups.iter().map(|it| if it.arity == Arity::One { 1 } else { rest }).collect();
+    if are_allowed(groups, &sizes, count) { Some(sizes) } else { None }
+}
+
+fn are_allowed(groups: &[ValueGroup], sizes: &[usize], count: usize) -> bool {
+    let fits = |(group, &size): (&ValueGroup, &usize)| match group.arity {
         Arity::One => size == 1,
         Arity::Optional => size <= 1,
-        Arity::Variadic => true,
+        Arity::Variadic => size <= count,
     };
-    let is_whole = sizes.len() == arities.len() && sizes.iter().sum::<usize>() == count;
-    (is_whole && arities.zip(&sizes).all(fits)).then_some(sizes)
+    sizes.len() == groups.len()
+        && groups.iter().zip(sizes).all(fits)
+        && sizes.iter().sum::<usize>() == count
 }
 
-fn signature(info: &OpInfo) -> String {
-    let fields = info.operands.iter().map(|(field, arity)| match arity {
-        Arity::One => field.name.to_owned(),
-        Arity::Optional => format!("[{}]", field.name),
-        Arity::Variadic => format!("{}...", field.name),
-    });
-    let fields = fields.collect::<Vec<_>>().join(", ");
-    match info.has_segment_sizes() {
-        true => format!("({fields}), counted by `{SEGMENT_SIZES}`"),
-        false => format!("({fields})"),
+/// The positions of the values of group number `group`.
+pub(super) fn group_range(sizes: &[usize], group: usize) -> Range<usize> {
+    let start = sizes[..group].iter().sum();
+    start..start + sizes[group]
+}
+
+/// `properties`, with the sizes of the operand groups if `info` needs them.
+pub(super) fn with_segment_sizes(
+    info: &OpInfo,
+    properties: Dictionary,
+    sizes: &[usize],
+) -> Dictionary {
+    if !info.has_segment_sizes() {
+        return properties;
     }
+    let values = sizes.iter().map(|&size| size as i64).collect();
+    let sizes = AttributeKind::IntegerArray { element: Type::int(32), values };
+    properties.with(SEGMENT_SIZES, Attribute::new(sizes))
 }
 
-fn miscounted(module: &Module, op: Op, what: &str, found: usize, expected: &str) -> Diagnostic {
+/// Updates the sizes that `op` stores, before the operands that are `is_removed` go.
+pub(crate) fn shrink_operand_groups(
+    module: &mut Module,
+    op: Op,
+    is_removed: &dyn Fn(usize) -> bool,
+) {
+    let Some(info) = module.kind(op).info() else { return };
+    let properties = module.properties(op);
+    let Some(sizes) = operand_sizes(info, module.operands(op).len(), properties) else { return };
+    let remaining = |group| group_range(&sizes, group).filter(|&index| !is_removed(index)).count();
+    let sizes: GroupSizes = (0..sizes.len()).map(remaining).collect();
+    module.set_properties(op, with_segment_sizes(info, properties, &sizes));
+}
+
+pub(super) fn signature(groups: &[ValueGroup]) -> String {
+    let fields = groups.iter().map(|group| match group.arity {
+        Arity::One => group.name.to_owned(),
+        Arity::Optional => format!("[{}]", group.name),
+        Arity::Variadic => format!("{}...", group.name),
+    });
+    format!("({})", fields.collect::<Vec<_>>().join(", "))
+}
+
+pub(super) fn miscounted(
+    module: &Module,
+    op: Op,
+    what: &str,
+    found: usize,
+    expected: &str,
+) -> Diagnostic {
     let message = format!("`{}` has the wrong number of {what}", module.op_name(op));
     Diagnostic::error("verify::count", message)
         .with_label(module.location(op), format!("it has {found}, but takes {expected}"))
@@ -183,17 +253,17 @@ impl Encoder {
 
     pub fn attribute<T: AttributeField>(&mut self, name: &str, field: &T, default: Option<T>) {
         let default = default.and_then(|default| default.to_attribute());
-        if let Some(attribute) = field.to_attribute().filter(|&value| Some(value) != default) {
+        if let Some(attribute) = field.to_attribute()
+            && Some(attribute) != default
+        {
             self.properties.push((name.into(), attribute));
         }
     }
 
-    pub fn finish(mut self) -> OpState {
-        if self.state.kind.info().is_some_and(OpInfo::has_segment_sizes) {
-            let values = self.sizes.iter().map(|&size| size as i64).collect();
-            let sizes = AttributeKind::IntegerArray { element: Type::int(32), values };
-            self.properties.push((SEGMENT_SIZES.into(), Attribute::new(sizes)));
-        }
-        OpState { properties: self.properties.into_iter().collect(), ..self.state }
+    pub fn finish(self) -> OpState {
+        let info = self.state.kind.info().expect("`new` made it registered");
+        let properties =
+            with_segment_sizes(info, self.properties.into_iter().collect(), &self.sizes);
+        OpState { properties, ..self.state }
     }
 }

@@ -15,9 +15,8 @@ impl Diagnostic {
     /// The diagnostic as text that ends in a newline, quoting the labelled lines of `source`.
     /// Control characters are escaped, so a model's names cannot drive the terminal.
     pub fn render(&self, source: Option<&Source>, in_colour: bool) -> String {
-        let paint = |style: &str, text: &str| match in_colour {
-            true => format!("\x1b[{style}m{text}\x1b[0m"),
-            false => text.to_owned(),
+        let paint = |style: &str, text: &str| {
+            if in_colour { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
         };
         let style = match self.severity() {
             Severity::Error => "1;31",
@@ -51,9 +50,11 @@ impl Diagnostic {
         for (source, quoted) in boxes {
             out.push_str(&draw(&Excerpt::new(source, quoted), in_colour));
         }
-        let notes = notes.iter().map(|note| ("note", note));
-        for (heading, text) in notes.chain(self.help().iter().map(|help| ("help", help))) {
-            let _ = writeln!(out, "  {}: {}", paint("1;36", heading), escaped(text, "        "));
+        let notes = notes.iter().map(|note| ("note", note.clone()));
+        for (heading, text) in
+            notes.chain(self.help().iter().map(|help| ("help", help.to_string())))
+        {
+            let _ = writeln!(out, "  {}: {}", paint("1;36", heading), escaped(&text, "        "));
         }
         out
     }

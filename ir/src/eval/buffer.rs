@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use rt_runtime::{Blob, Block, DType, Tensor};
+use rt_tensor::{Blob, Block, DType, Tensor};
 use smallvec::SmallVec;
 
 /// What fresh memory holds. It is NaN as any float, so reading it shows in the result.

@@ -106,7 +106,7 @@ impl Expr {
                 let removed = part.terms().len() + (scale * a).terms().len();
                 let is_shorter =
                     rest.is_known() && rest.terms().len() + removed <= self.terms().len();
-                is_shorter.then_some((scale, a, b, rest))
+                if is_shorter { Some((scale, a, b, rest)) } else { None }
             })
         })
     }
@@ -128,8 +128,11 @@ fn divide_term(term: &Term, divisor: &Term) -> Option<Term> {
     for factor in &divisor.factors {
         factors.remove(factors.iter().position(|other| other == factor)?);
     }
-    (term.coefficient.checked_rem(divisor.coefficient)? == 0)
-        .then(|| Term { factors, coefficient: term.coefficient / divisor.coefficient })
+    if term.coefficient.checked_rem(divisor.coefficient)? == 0 {
+        Some(Term { factors, coefficient: term.coefficient / divisor.coefficient })
+    } else {
+        None
+    }
 }
 
 /// The greatest common divisor of a positive `a` and any `b`.

@@ -34,9 +34,10 @@ impl Extremes {
             }
             product = product.combine(factor, i64::checked_mul);
         }
-        match term.coefficient < 0 {
-            true => Extremes { least: product.greatest, greatest: product.least },
-            false => product,
+        if term.coefficient < 0 {
+            Extremes { least: product.greatest, greatest: product.least }
+        } else {
+            product
         }
     }
 

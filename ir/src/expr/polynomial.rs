@@ -34,7 +34,7 @@ impl Polynomial {
             let coefficient = coefficient.checked_mul(factor)?;
             self.terms.push(Term { factors: SmallVec::from_slice(factors), coefficient });
         }
-        expr.is_known().then_some(self)
+        if expr.is_known() { Some(self) } else { None }
     }
 
     /// Sorts the terms, merges like ones and interns the result.
@@ -60,11 +60,11 @@ impl Polynomial {
         });
         terms.retain(|term| term.coefficient != 0);
         let atom_count = terms.iter().flat_map(|term| &term.factors).map(atom_count).sum();
-        (!overflows && atom_count <= MAX_ATOMS).then_some(Polynomial {
-            terms,
-            constant: self.constant,
-            atom_count,
-        })
+        if !overflows && atom_count <= MAX_ATOMS {
+            Some(Polynomial { terms, constant: self.constant, atom_count })
+        } else {
+            None
+        }
     }
 }
 

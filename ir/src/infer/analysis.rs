@@ -125,6 +125,11 @@ impl<'m> Shapes<'m> {
         &self.cx.checks
     }
 
+    /// The module that was analysed.
+    pub fn module(&self) -> &'m Module {
+        self.cx.module
+    }
+
     /// Whether no rule reported a fault.
     pub fn is_sound(&self) -> bool {
         self.cx.faults.is_empty()
@@ -152,7 +157,7 @@ impl Analysis {
             |leaf: &Atom| matches!(leaf, Atom::Symbol(s) if self.defined.contains_key(s));
         let is_usable = written.as_atom().is_some_and(|atom| matches!(atom, Atom::Symbol(_)))
             || (written.is_known() && written.leaves().iter().all(is_defined));
-        is_usable.then_some(written)
+        if is_usable { Some(written) } else { None }
     }
 
     fn new_symbol(&mut self, module: &Module, value: Value, axis: usize) -> Expr {

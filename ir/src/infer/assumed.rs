@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::inputs::{inputs, port_type, set_port_type};
 use super::{naming, shape_text};
 use crate::expr::Atom;
-use crate::{Diagnostic, Expr, Module, Op, Result, Type, Value, ValueDef};
+use crate::{Advice, Diagnostic, Expr, Fix, Module, Op, Result, Type, Value, ValueDef};
 
 const ASSUMED: &str = "rt.assumed";
 
@@ -65,7 +65,11 @@ pub(super) fn respect(
     let refusal = |module: &Module, problem: String| {
         Diagnostic::error("input::fixed", format!("input `{name}` cannot be {}", shape_text(shape)))
             .with_label(module.value_location(input), problem)
-            .with_help("start from the model; a graph that is dumped with a size as a name, as in --input-shape x=Nx3, takes any size for it")
+            .with_help(Advice::new(
+                "start from the model; a graph that is dumped with a size as a name, as with ",
+                Fix::InputShapes(vec![("x".to_owned(), vec![Expr::symbol("N"), 3.into()])]),
+                ", takes any size for it",
+            ))
     };
     // An importer turns negative axes into positions, so an imported graph rests on every rank.
     let is_imported =

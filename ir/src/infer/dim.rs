@@ -24,11 +24,11 @@ pub(super) enum Origin {
     Element(Value, u32),
     Attribute(Op, Name),
     /// An index into the analysis's steps.
-    Step(u32),
+    Derivation(u32),
 }
 
 /// Arithmetic that an op did on dimensions.
-pub(super) struct Step {
+pub(super) struct Derivation {
     pub op: Op,
     pub text: String,
     pub sources: Vec<Dim>,
@@ -83,9 +83,9 @@ impl Dim {
         self.as_constant().is_some_and(|value| value < 0)
     }
 
-    pub(super) fn cause(self, steps: &[Step]) -> Option<usize> {
+    pub(super) fn cause(self, steps: &[Derivation]) -> Option<usize> {
         match self.origin {
-            Origin::Step(step) => steps[step as usize].cause,
+            Origin::Derivation(step) => steps[step as usize].cause,
             _ => None,
         }
     }
@@ -118,13 +118,4 @@ pub fn shape_text<T: Copy + Into<Expr>>(shape: &[T]) -> String {
         true => extents.join("x"),
         false => format!("[{}]", extents.join(", ")),
     }
-}
-
-/// A shape as `--input-shape` takes it. An extent that the flag cannot spell is left open.
-pub(super) fn shape_flag(name: &str, shape: &[Expr]) -> String {
-    let spell = |extent: &Expr| {
-        let is_plain = |c: char| c != 'x' && (c.is_ascii_alphanumeric() || c == '_');
-        Some(extent.to_string()).filter(|text| text.chars().all(is_plain)).unwrap_or("?".into())
-    };
-    format!("--input-shape {name}={}", shape.iter().map(spell).collect::<Vec<_>>().join("x"))
 }

@@ -139,9 +139,21 @@ impl Relation {
         let exceeds = |a: Expr, b: Expr| (a - b - 1).is_never_negative();
         match self {
             Relation::AtLeast if (left - right).is_never_negative() => Some(true),
-            Relation::AtLeast => exceeds(right, left).then_some(false),
+            Relation::AtLeast => {
+                if exceeds(right, left) {
+                    Some(false)
+                } else {
+                    None
+                }
+            }
             _ if left == right && left.is_known() => Some(true),
-            Relation::Equals => (exceeds(left, right) || exceeds(right, left)).then_some(false),
+            Relation::Equals => {
+                if exceeds(left, right) || exceeds(right, left) {
+                    Some(false)
+                } else {
+                    None
+                }
+            }
             Relation::BroadcastsTo => {
                 let options = [Expr::ONE, right].map(|option| Relation::Equals.holds(left, option));
                 match options {

@@ -3,18 +3,18 @@
 use std::collections::VecDeque;
 use std::ops::RangeBounds;
 
-use rt_runtime::DType;
+use rt_tensor::DType;
 use rustc_hash::FxHashSet;
 
 use super::analysis::Assumption;
-use super::dim::{Origin, shape_flag};
+use super::dim::Origin;
 use super::fault::Reported;
-use super::layouts::{Layout, Likelihood, input_layouts, weight_orders};
+use super::layouts::{Layout, Layouts, Likelihood};
 use super::provenance::{describe, is_constant};
 use super::trial::{Change, Remedy, Trials};
 use super::{inputs, naming, resize, shape_text};
 use crate::definition::AttributeField;
-use crate::{Attribute, Expr, Module, Op, Type, Value};
+use crate::{Advice, Attribute, Expr, Fix, Module, Op, Type, Value};
 
 /// More suggestions than this stop being advice.
 const MAX_REMEDIES: usize = 3;
@@ -56,14 +56,10 @@ pub(super) fn search(trials: &mut Trials, target: usize) -> Vec<Remedy> {
     let best = found.first().map(|remedy| remedy.cleared.clone());
     found.retain(|remedy| Some(&remedy.cleared) == best.as_ref());
     // The nearest size may be the declared one.
-    found.dedup_by(|later, earlier| {
-        let flags =
-            |remedy: &Remedy| remedy.help.split_once("--input-shape").map(|it| it.1.to_owned());
-        flags(later).is_some() && flags(later) == flags(earlier)
-    });
+    found.dedup_by(|later, earlier| later.help.fix() == earlier.help.fix());
     found.truncate(MAX_REMEDIES);
     for remedy in found.iter_mut().skip(1) {
-        remedy.help.insert_str(0, "or ");
+        remedy.help.make_alternative();
     }
     found
 }
@@ -80,13 +76,21 @@ impl<'m> Search<'_, '_, 'm> {
         self.trials.shapes.cx.module
     }
 
-    /// Keeps `change` if it works. `advice` leads up to the verdict.
-    fn attempt(&mut self, change: Change, advice: impl FnOnce() -> String) -> bool {
+    /// Keeps `change` if it works. `advice` makes the sentence, given the verdict that ends it.
+    fn attempt(&mut self, change: Change, advice: impl FnOnce(String) -> Advice) -> bool {
         let Some(cleared) = self.trials.run(self.target, change) else { return false };
         let noun = if self.fault.fault.mistyped.is_empty() { "shape" } else { "type" };
-        let help = format!("{} {}", advice(), self.trials.verdict(&cleared, noun));
+        let help = advice(self.trials.verdict(&cleared, noun));
         self.found.push(Remedy { cleared, help, label: None });
         true
+    }
+
+    /// What the dialects know of the orders in which axes are stored.
+    fn layouts(&self) -> impl Iterator<Item = &'m dyn Layouts> + use<'m> {
+        self.module()
+            .registry()
+            .dialect_interfaces::<dyn Layouts>()
+            .map(|(_, layouts)| layouts as _)
     }
 
     /// The values whose axes or rank the fault was traced to.
@@ -111,24 +115,24 @@ impl<'m> Search<'_, '_, 'm> {
             let (given, declared) = (module.ty(value), inputs::declared_type(module, value)?);
             let shape = [&[Expr::ONE], given.shape()?].concat();
             let ty = Type::tensor(shape, given.element());
-            (ty.shape()?.len() == declared.shape()?.len()).then_some(Assumption {
-                value,
-                ty,
-                user: None,
-            })
+            if ty.shape()?.len() == declared.shape()?.len() {
+                Some(Assumption { value, ty, user: None })
+            } else {
+                None
+            }
         };
         let changes: Vec<_> =
             inputs::inputs(module, function).into_iter().filter_map(batched).collect();
         let first = changes.first()?.value;
-        let flag = |it: &Assumption| {
-            shape_flag(&naming::model_name(module, it.value), it.ty.shape().unwrap_or_default())
-        };
-        let flags = changes.iter().map(flag).collect::<Vec<_>>().join(" ");
-        let advice = || format!("the batch axis is missing: with {flags}");
-        self.attempt(Change::Types(changes), advice).then_some(())?;
+        let fix = Assumption::as_input_shapes(module, &changes);
+        let advice =
+            |verdict| Advice::new("the batch axis is missing: with ", fix, format!(" {verdict}"));
+        if !self.attempt(Change::Types(changes), advice) {
+            return None;
+        }
         if self.fault.fault.misranked.is_none() {
             let text = format!(
-                "--input-shape gives {} an axis fewer than the model declares",
+                "{} was given an axis fewer than the model declares",
                 describe(module, first)
             );
             self.found.last_mut()?.label = Some((module.value_location(first), text));
@@ -145,11 +149,17 @@ impl<'m> Search<'_, '_, 'm> {
         inputs.retain(|&value| naming::as_input(module, value).is_some());
         let relayout = |input| {
             let declared = inputs::declared_type(module, input).and_then(Type::shape);
-            let mut layouts = input_layouts(module.ty(input).shape()?, declared, is_misranked);
+            let given = module.ty(input).shape()?;
+            let mut layouts: Vec<Layout> = self
+                .layouts()
+                .flat_map(|it| it.input_layouts(given, declared, is_misranked))
+                .collect();
             layouts.retain(|layout| among.contains(&layout.likelihood));
             let name = naming::model_name(module, input);
             let working = layouts.iter().find(|Layout { shape, reason, .. }| {
-                let advice = || format!("{reason}with {}", shape_flag(&name, shape));
+                let fix = Fix::InputShapes(vec![(name.clone(), shape.clone())]);
+                let advice =
+                    |verdict| Advice::new(format!("{reason}with "), fix, format!(" {verdict}"));
                 self.attempt(reshaped(module, input, shape, None), advice)
             });
             Some(working?.likelihood)
@@ -174,11 +184,12 @@ impl<'m> Search<'_, '_, 'm> {
             weights.map(|weight| (weight, None)).chain(factors.map(|&it| (it, Some(op))));
         for (value, user) in suspects {
             let Some(shape) = self.trials.shapes.ty(value).shape() else { continue };
-            for order in weight_orders(shape.len(), user.is_none()) {
+            for order in self.layouts().flat_map(|it| it.weight_orders(shape.len(), user.is_none()))
+            {
                 let new: Vec<Expr> = order.iter().map(|&axis| shape[axis]).collect();
-                let advice = || {
-                    let (what, new) = (describe(module, value), shape_text(&new));
-                    format!("transpose {what} by {order:?}: as {new},")
+                let advice = |verdict| {
+                    let fix = Fix::Transpose { tensor: describe(module, value), order };
+                    Advice::new("", fix, format!(": as {}, {verdict}", shape_text(&new)))
                 };
                 if new != shape && self.attempt(reshaped(module, value, &new, user), advice) {
                     return;
@@ -203,18 +214,19 @@ impl<'m> Search<'_, '_, 'm> {
             let mut others: Vec<i64> = (0..rank).filter(|&axis| axis != position).collect();
             others.sort_by_key(|axis| axis.abs_diff(position));
             for axis in others {
-                let (value, spelt) = match name {
-                    "axis" => (axis.to_attribute(), format!("axis = {axis}")),
-                    _ => (vec![axis].to_attribute(), format!("axes = [{axis}]")),
-                };
-                let change =
-                    Change::Attribute(op, name, value.expect("integers are always stored"));
+                let value =
+                    if name == "axis" { axis.to_attribute() } else { vec![axis].to_attribute() };
+                let value = value.expect("integers are always stored");
                 let subject = naming::subject(module, op);
-                if self.attempt(change, || format!("with {spelt} on {subject},")) {
+                let fix = Fix::SetAttribute { op, name, value };
+                let advice =
+                    |verdict| Advice::new("with ", fix, format!(" on {subject}, {verdict}"));
+                if self.attempt(Change::Attribute(op, name, value), advice) {
                     let place = naming::Part::Attribute(name.into()).locate(module, op);
                     let label = (place, format!("{subject} works on axis {old}"));
-                    let remedy = self.found.last_mut().expect("it was just found");
-                    remedy.label = Some(label).filter(|_| op != self.fault.op);
+                    if op != self.fault.op {
+                        self.found.last_mut().expect("it was just found").label = Some(label);
+                    }
                     break;
                 }
             }
@@ -250,9 +262,16 @@ impl<'m> Search<'_, '_, 'm> {
                     };
                     Assumption { value, ty, user }
                 };
-                let what = || naming::list(values.iter().map(|&value| describe(module, value)));
+                let advice = |verdict| {
+                    let tensors = naming::list(values.iter().map(|&value| describe(module, value)));
+                    Advice::new(
+                        "",
+                        Fix::Cast { tensors, to: to.into() },
+                        format!(", and {verdict}"),
+                    )
+                };
                 let change = Change::Types(values.iter().map(cast).collect());
-                if self.attempt(change, || format!("cast {} to {to}, and", what())) {
+                if self.attempt(change, advice) {
                     return;
                 }
             }
@@ -285,4 +304,14 @@ fn upstream(module: &Module, op: Op) -> impl Iterator<Item = Op> {
         pending.extend(producers.filter(|&producer| seen.insert(producer)));
         Some(op)
     })
+}
+
+impl Assumption {
+    /// The fix that gives the inputs in `assumptions` their shapes.
+    pub(super) fn as_input_shapes(module: &Module, assumptions: &[Assumption]) -> Fix {
+        let each = assumptions.iter().map(|it| {
+            (naming::model_name(module, it.value), it.ty.shape().unwrap_or_default().to_vec())
+        });
+        Fix::InputShapes(each.collect())
+    }
 }

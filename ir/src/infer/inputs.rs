@@ -2,7 +2,9 @@
 
 use super::analysis::Settings;
 use super::{Shapes, assumed, naming, provenance, refine};
-use crate::{Attribute, AttributeKind, Diagnostic, Expr, Module, Op, Result, Type, Value};
+use crate::{
+    Advice, Attribute, AttributeKind, Diagnostic, Expr, Fix, Module, Op, Result, Type, Value,
+};
 
 /// The argument attribute that holds an input's own type, while another overrides it.
 const DECLARED: &str = "rt.declared";
@@ -71,8 +73,6 @@ pub fn require_ranks(module: &Module, function: Op) -> Result<()> {
         let names: Vec<_> =
             unranked.iter().map(|&input| naming::model_name(module, input)).collect();
         let listed = naming::list(names.iter().map(|name| format!("input `{name}`")));
-        let flags = names.iter().map(|name| format!("--input-shape {name}=SHAPE"));
-        let flags = flags.collect::<Vec<_>>().join(" ");
         let message = format!("compiling needs the shape of {listed}, which the model leaves out");
         let label = |diagnostic: Diagnostic, &input| {
             diagnostic.with_label(module.value_location(input), "not even its rank is known")
@@ -80,8 +80,10 @@ pub fn require_ranks(module: &Module, function: Op) -> Result<()> {
         return Err(unranked
             .iter()
             .fold(Diagnostic::error("shape::unknown", message), label)
-            .with_help(format!(
-                "give it with {flags}, as in 1x3x224x224; a size may be a name, as in Nx3xHxW"
+            .with_help(Advice::new(
+                "give it with ",
+                Fix::ChooseInputShapes(names),
+                ", as in 1x3x224x224; a size may be a name, as in Nx3xHxW",
             )));
     }
     let mut results = module.walk(function).into_iter().flat_map(|op| module.results(op));
@@ -94,8 +96,11 @@ pub fn require_ranks(module: &Module, function: Op) -> Result<()> {
     let open = open.map(|input| provenance::describe(module, input));
     Err(match naming::list(open) {
         open if open.is_empty() => diagnostic,
-        open => diagnostic
-            .with_help(format!("fixing the sizes of {open} with --input-shape may settle it")),
+        open => diagnostic.with_help(Advice::new(
+            format!("fixing the sizes of {open} with "),
+            Fix::ChooseInputShapes(Vec::new()),
+            " may settle it",
+        )),
     })
 }
 
@@ -120,7 +125,7 @@ pub(super) fn port_type(module: &Module, function: Op, position: usize, key: &st
 
 /// What to add after naming `value`, if its shape is not the model's own.
 pub(super) fn override_note(module: &Module, value: Value) -> &'static str {
-    if declared_type(module, value).is_some() { ", set by --input-shape" } else { "" }
+    if declared_type(module, value).is_some() { ", which was given this shape" } else { "" }
 }
 
 /// Forgets the overridden types of the inputs of `function`, once the new ones have worked.

@@ -62,11 +62,11 @@ pub(super) fn as_input(module: &Module, value: Value) -> Option<(Op, usize)> {
     let ValueDef::Argument(block, position) = module.def(value) else { return None };
     let function = module.block_owner(block).filter(|&op| is_function(module, op))?;
     let is_entry = module.entry_block(module.parent_region(block)?) == block;
-    is_entry.then_some((function, position as usize))
+    if is_entry { Some((function, position as usize)) } else { None }
 }
 
 pub(super) fn is_function(module: &Module, op: Op) -> bool {
-    module.attribute(op, "function_type").is_some()
+    module.has_traits(op, Traits::FUNCTION)
 }
 
 /// Entry `position` of the `arg_attrs` or `res_attrs` of `function`.
@@ -81,7 +81,7 @@ pub(super) fn port(module: &Module, function: Op, list: &str, position: usize) -
     }
 }
 
-/// What the model calls `value`; for an input, the name that `--input-shape` takes.
+/// What the model calls `value`; for an input, the name by which it is given a shape.
 pub fn model_name(module: &Module, value: Value) -> String {
     let name = match as_input(module, value) {
         Some((function, position)) => {
@@ -104,12 +104,12 @@ pub fn model_name(module: &Module, value: Value) -> String {
 }
 
 /// The element type of `ty`, as the command line spells it.
-pub(super) fn element(ty: Type) -> String {
+pub(crate) fn element(ty: Type) -> String {
     ty.dtype().map_or_else(|| ty.element().to_string(), |dtype| dtype.to_string())
 }
 
 /// "a, b and c".
-pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     let mut items: Vec<String> = items.into_iter().collect();
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }

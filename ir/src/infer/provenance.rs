@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::dim::{Origin, Step};
+use super::dim::{Derivation, Origin};
 use super::{Dim, Shapes, inputs, naming};
 use crate::{Location, Module, Traits, Type, Value};
 
@@ -22,7 +22,7 @@ pub(super) struct Trail {
 }
 
 impl Shapes<'_> {
-    pub(super) fn step(&self, index: u32) -> &Step {
+    pub(super) fn step(&self, index: u32) -> &Derivation {
         &self.cx.steps.as_ref().expect("only a tracing analysis makes steps")[index as usize]
     }
 
@@ -32,7 +32,7 @@ impl Shapes<'_> {
         while let Some(dim) = pending.pop() {
             match dim.origin {
                 origin if origin == Origin::None || !seen.insert(origin) => {}
-                Origin::Step(index) => {
+                Origin::Derivation(index) => {
                     trail.steps.push(index);
                     pending.extend(self.step(index).sources.iter().rev());
                 }
@@ -63,9 +63,7 @@ impl Shapes<'_> {
                     let (location, mut text) = self.step_label(step);
                     if left_out > 0 && position == SHOWN_STEPS - 1 {
                         let noun = if left_out == 1 { "step" } else { "steps" };
-                        text += &format!(
-                            "\n... and {left_out} more {noun}, which --explain-shape lists"
-                        );
+                        text += &format!("\n... and {left_out} more {noun}");
                     }
                     labels.push((location, text));
                 }
@@ -111,7 +109,7 @@ impl Shapes<'_> {
                     labels.push((naming::Part::Attribute(name).locate(module, op), text));
                     continue;
                 }
-                Origin::None | Origin::Step(_) => continue,
+                Origin::None | Origin::Derivation(_) => continue,
             };
             match groups.iter_mut().find(|group| (group.0, group.1) == (value, nouns)) {
                 Some((.., members)) => members.push((index, dim)),

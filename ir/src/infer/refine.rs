@@ -40,9 +40,12 @@ pub(super) fn new_types(shapes: &Shapes, root: Op) -> Changes {
     let is_function = |op: &Op| !module.regions(*op).is_empty() && naming::is_function(module, *op);
     let functions: Vec<Op> = ops.iter().copied().filter(is_function).collect();
     let called = called_symbols(module);
-    let is_flexible = |owner: Op| match is_function(&owner) {
-        true => module.symbol_name(owner).is_none_or(|name| !called.contains(&name)),
-        false => module.kind(owner).info().is_some() && !rigid.contains(&owner),
+    let is_flexible = |owner: Op| {
+        if is_function(&owner) {
+            module.symbol_name(owner).is_none_or(|name| !called.contains(&name))
+        } else {
+            module.kind(owner).info().is_some() && !rigid.contains(&owner)
+        }
     };
     let pins_operands = |op: &&Op| {
         let is_exit =

@@ -7,7 +7,7 @@ use super::dim::Origin;
 use super::fault::Reported;
 use super::trial::{Remedy, Trials};
 use super::{Shapes, fixes, inputs, naming, provenance, shape_text};
-use crate::{Diagnostic, Location, Module, Op, Type};
+use crate::{Advice, Diagnostic, Location, Module, Op, Type};
 
 /// Only this many causes are traced and searched for fixes, so that a model with thousands of
 /// faults is still refused quickly. The rest get what their op alone can tell.
@@ -113,7 +113,8 @@ fn explain(
 
     let diagnostic = Diagnostic::error(fault.code, cause.message(module));
     let diagnostic = labels.into_iter().fold(diagnostic, |d, (at, text)| d.with_label(at, text));
-    let help = remedies.iter().map(|remedy| &remedy.help).chain(&fault.help);
+    let checked = remedies.iter().map(|remedy| remedy.help.clone());
+    let help = checked.chain(fault.help.iter().map(Advice::from));
     help.fold(diagnostic, Diagnostic::with_help)
 }
 
@@ -135,7 +136,7 @@ fn consequence_labels(
         let link = if reported.fault.code == cause.fault.code { "also" } else { "then" };
         let mut text = format!("{link}: {}", reported.message(module));
         // A fault without labels is told by its arithmetic.
-        if let Some(Origin::Step(step)) = reported.fault.dims.first().map(|dim| dim.origin)
+        if let Some(Origin::Derivation(step)) = reported.fault.dims.first().map(|dim| dim.origin)
             && reported.fault.labels.is_empty()
         {
             text += &format!(":\n{}", shapes.step(step).text);

@@ -1,10 +1,10 @@
 //! Finding the nearest sizes of the inputs at which a fault goes away.
 
 use super::analysis::Assumption;
-use super::dim::{Origin, shape_flag};
+use super::dim::Origin;
 use super::trial::{Change, Remedy, Trials};
 use super::{Dim, Shapes, inputs, naming};
-use crate::{Expr, Type, Value};
+use crate::{Advice, Expr, Type, Value};
 
 /// How far from the given sizes every size is tried.
 const MAX_DISTANCE: i64 = 512;
@@ -33,19 +33,16 @@ pub(super) fn nearest_inputs(trials: &mut Trials, target: usize) -> Option<Remed
         (0..slots.len()).for_each(|slot| search.scan_alone(slot));
         let (sizes, cleared) = search.best?;
 
-        let flag = |Assumption { value, ty, .. }| {
-            let name = naming::model_name(shapes.cx.module, value);
-            shape_flag(&name, ty.shape().unwrap_or_default())
-        };
-        let flags: Vec<String> = resized(shapes, &slots, &sizes).into_iter().map(flag).collect();
+        let fix = Assumption::as_input_shapes(shapes.cx.module, &resized(shapes, &slots, &sizes));
         let is_single = slots.iter().zip(&sizes).all(|(slot, &size)| (slot.axis, size) == (0, 1));
         let claim = match (is_single && has_fixed_batch(shapes, target), trials.has_effort_left()) {
             (true, _) => "the model is fixed to a batch of 1: ",
             (false, true) => "use the nearest size that works: ",
             (false, false) => "",
         };
-        let (flags, verdict) = (flags.join(" "), trials.verdict(&cleared, "shape"));
-        Some(Remedy { help: format!("{claim}with {flags} {verdict}"), cleared, label: None })
+        let verdict = trials.verdict(&cleared, "shape");
+        let help = Advice::new(format!("{claim}with "), fix, format!(" {verdict}"));
+        Some(Remedy { help, cleared, label: None })
     })
 }
 

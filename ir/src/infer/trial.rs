@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::{Assumption, Settings};
 use super::{Shapes, fault::Reported};
-use crate::{Attribute, Location, Module, Op};
+use crate::{Advice, Attribute, Location, Module, Op};
 
 /// How many ops all the trials for one fault may visit, and those for a whole module. An op takes
 /// a few microseconds, and nobody waits long for advice.
@@ -23,7 +23,7 @@ pub(super) enum Change {
 pub(super) struct Remedy {
     /// The faults that it clears, as indices in rising order.
     pub cleared: Vec<usize>,
-    pub help: String,
+    pub help: Advice,
     pub label: Option<(Location, String)>,
 }
 
@@ -92,14 +92,15 @@ impl<'a, 'm> Trials<'a, 'm> {
         let cleared = self.reproducible.values().copied().filter(|it| !remaining.contains(it));
         let mut cleared: Vec<usize> = cleared.collect();
         cleared.sort_unstable();
-        cleared.contains(&target).then_some(cleared)
+        if cleared.contains(&target) { Some(cleared) } else { None }
     }
 
     /// How a sentence about a fix that clears `cleared` ends.
     pub fn verdict(&self, cleared: &[usize], noun: &str) -> String {
-        match cleared.len() == self.shapes.cx.faults.len() {
-            true => format!("every {noun} checks"),
-            false => "this fault goes away".to_owned(),
+        if cleared.len() == self.shapes.cx.faults.len() {
+            format!("every {noun} checks")
+        } else {
+            "this fault goes away".to_owned()
         }
     }
 }

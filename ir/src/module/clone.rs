@@ -28,12 +28,17 @@ impl Module {
     pub fn clone_op(&mut self, op: Op, mapping: &mut Mapping) -> Op {
         let copy = self.clone_structure(op, mapping);
         // Operands are mapped last, since a use may come before its definition.
-        for inner in self.walk(copy) {
+        self.remap_operands(copy, mapping);
+        copy
+    }
+
+    /// Replaces each operand of `op`, and of the ops inside it, with what stands for it.
+    pub fn remap_operands(&mut self, op: Op, mapping: &Mapping) {
+        for inner in self.walk(op) {
             for index in 0..self.operands(inner).len() {
                 self.set_operand(inner, index, mapping.get(self.operands(inner)[index]));
             }
         }
-        copy
     }
 
     /// Gives `op` the attributes of `original`, and copies of its regions. That is an isolated op of
@@ -41,12 +46,8 @@ impl Module {
     pub fn replace_contents(&mut self, op: Op, other: &Module, original: Op) {
         let mut mapping = Mapping::default();
         for (region, &model) in self.regions(op).to_vec().into_iter().zip(other.regions(original)) {
-            for block in self.blocks(region).to_vec() {
-                while let Some(last) = self.last_op(block) {
-                    self.erase(last);
-                }
-                self.detach_block(block);
-            }
+            let old = self.blocks(region).to_vec();
+            self.erase_blocks(region, &old);
             self.import_blocks(region, other, model, &mut mapping);
         }
         self.set_properties(op, other.properties(original));

@@ -86,13 +86,17 @@ impl Module {
         value
     }
 
-    /// Removes the unused argument `index` of `block`.
-    pub fn remove_argument(&mut self, block: Block, index: usize) {
+    /// Removes the arguments of `block` whose positions are `is_removed`, which are unused.
+    pub fn remove_arguments(&mut self, block: Block, is_removed: impl Fn(usize) -> bool) {
         let data = &mut self.blocks[block];
-        data.arguments.remove(index);
-        data.argument_locations.remove(index);
-        for (position, &value) in data.arguments.iter().enumerate().skip(index) {
-            self.values[value].def = ValueDef::Argument(block, position as u32);
+        let arguments = std::mem::take(&mut data.arguments);
+        let locations = std::mem::take(&mut data.argument_locations);
+        for (index, (value, location)) in arguments.into_iter().zip(locations).enumerate() {
+            if !is_removed(index) {
+                self.values[value].def = ValueDef::Argument(block, data.arguments.len() as u32);
+                data.arguments.push(value);
+                data.argument_locations.push(location);
+            }
         }
     }
 

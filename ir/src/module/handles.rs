@@ -67,22 +67,32 @@ handle! {
 }
 
 #[derive(Clone)]
-pub(super) struct Table<H, T>(Vec<T>, PhantomData<H>);
+pub(super) struct Table<H, T> {
+    items: Vec<T>,
+    /// How often an item has been added, or borrowed to be changed.
+    edits: u64,
+    handle: PhantomData<H>,
+}
 
 impl<H: Handle, T> Table<H, T> {
     pub fn push(&mut self, item: T) -> H {
-        self.0.push(item);
-        H::at(self.0.len() - 1)
+        self.edits += 1;
+        self.items.push(item);
+        H::at(self.items.len() - 1)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.items.len()
+    }
+
+    pub fn edits(&self) -> u64 {
+        self.edits
     }
 }
 
 impl<H, T> Default for Table<H, T> {
     fn default() -> Self {
-        Table(Vec::new(), PhantomData)
+        Table { items: Vec::new(), edits: 0, handle: PhantomData }
     }
 }
 
@@ -90,12 +100,13 @@ impl<H: Handle, T> Index<H> for Table<H, T> {
     type Output = T;
 
     fn index(&self, handle: H) -> &T {
-        &self.0[handle.position()]
+        &self.items[handle.position()]
     }
 }
 
 impl<H: Handle, T> IndexMut<H> for Table<H, T> {
     fn index_mut(&mut self, handle: H) -> &mut T {
-        &mut self.0[handle.position()]
+        self.edits += 1;
+        &mut self.items[handle.position()]
     }
 }

@@ -25,7 +25,7 @@ impl Module {
     /// What follows the `%` of `value` in the source: a name, a number, or either with `#1`.
     pub fn written_name(&self, value: Value) -> Option<&str> {
         let NameRange { start, end } = self.values[value].name;
-        (start < end).then(|| &self.names[start as usize..end as usize])
+        if start < end { Some(&self.names[start as usize..end as usize]) } else { None }
     }
 
     /// Sets the name that `value` should print with.

@@ -9,7 +9,7 @@ use crate::{Attribute, Dictionary, Location, Type};
 impl Module {
     /// `op` as a `T`, if it is a well-formed one.
     pub fn view<T: Fields>(&self, op: Op) -> Option<T> {
-        self.is::<T>(op).then(|| T::decode(self, op).ok())?
+        if self.is::<T>(op) { T::decode(self, op).ok() } else { None }
     }
 
     /// The op that defines `value` as a `T`, if it is one.
@@ -183,6 +183,30 @@ impl Module {
         &self.regions[region].blocks
     }
 
+    /// The blocks of all the regions of `op`.
+    pub fn inner_blocks(&self, op: Op) -> impl Iterator<Item = Block> + Clone + '_ {
+        self.regions(op).iter().flat_map(|&region| self.blocks(region)).copied()
+    }
+
+    /// The blocks to which the terminator of `block` may branch.
+    pub fn block_successors(&self, block: Block) -> &[Block] {
+        self.last_op(block).map_or(&[], |last| self.successors(last))
+    }
+
+    /// The block that `value` is an argument of, or that holds the op which defines it.
+    pub fn defining_block(&self, value: Value) -> Option<Block> {
+        match self.def(value) {
+            ValueDef::Result(op, _) => self.parent_block(op),
+            ValueDef::Argument(block, _) => Some(block),
+        }
+    }
+
+    /// Whether `value` is defined in a region of `op`, at any depth.
+    pub fn is_defined_inside(&self, value: Value, op: Op) -> bool {
+        let owner = self.defining_block(value).and_then(|block| self.block_owner(block));
+        owner.is_some_and(|owner| self.ancestors(owner).any(|around| around == op))
+    }
+
     /// The first block of `region`.
     ///
     /// # Panics
@@ -229,7 +253,6 @@ impl Module {
     }
 
     /// One more than the largest [`Block::index`].
-    #[doc(hidden)]
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }

@@ -48,7 +48,11 @@ impl Module {
                     words.next();
                 }
                 let types: Vec<_> = std::iter::from_fn(|| words.item(is_wrapped.into())).collect();
-                (types.len() == self.results(op).len()).then(|| types[index as usize].clone())
+                if types.len() == self.results(op).len() {
+                    Some(types[index as usize].clone())
+                } else {
+                    None
+                }
             }
         })
     }
@@ -102,7 +106,11 @@ impl Words<'_> {
             self.at += space;
             if !rest[space..].starts_with("//") {
                 let continues = rest[space..].starts_with([':', '-', '{', '(', '[', '<', ',']);
-                return (!is_new_line || self.depth > 0 || continues || is_open).then_some(());
+                return if !is_new_line || self.depth > 0 || continues || is_open {
+                    Some(())
+                } else {
+                    None
+                };
             }
             self.at += rest[space..].find('\n')?;
         }

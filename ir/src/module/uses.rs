@@ -32,6 +32,10 @@ struct Link {
 }
 
 impl Uses {
+    pub fn edits(&self) -> u64 {
+        self.links.edits()
+    }
+
     pub fn add_value(&mut self) {
         self.heads.push(None);
     }
@@ -118,9 +122,22 @@ impl Module {
         self.ops[op].operands = self.uses.allocate(op, operands);
     }
 
+    /// Removes the operands of `op` whose positions are `is_removed`. Each must be in an optional or
+    /// variadic group.
+    pub fn remove_operands(&mut self, op: Op, is_removed: impl Fn(usize) -> bool) {
+        crate::definition::shrink_operand_groups(self, op, &is_removed);
+        let operands = self.operands(op).iter().enumerate();
+        let kept: Vec<Value> =
+            operands.filter(|&(index, _)| !is_removed(index)).map(|(_, &value)| value).collect();
+        self.set_operands(op, &kept);
+    }
+
     /// Makes every use of `old` a use of `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
-        while let Some(slot) = self.uses.heads[old].filter(|_| old != new) {
+        if old == new {
+            return;
+        }
+        while let Some(slot) = self.uses.heads[old] {
             self.uses.set(slot, new);
         }
     }

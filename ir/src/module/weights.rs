@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rt_runtime::{Blob, DType, Tensor};
+use rt_tensor::{Blob, DType, Tensor};
 use rustc_hash::FxHashSet;
 
 use super::Module;
-use crate::{Attribute, AttributeKind, Diagnostic, Expr, Name, Result, Type};
+use crate::{Advice, Attribute, AttributeKind, Diagnostic, Expr, Fix, Name, Result, Type};
 
 /// A tensor of at most this many elements reads better inline than as a weight.
 const MAX_INLINE_ELEMENTS: usize = 16;
@@ -72,9 +72,10 @@ impl Module {
         let size = data.len();
         let data = if is_splat { repeat(&data, &shape) } else { Some(data) };
         let data = data.ok_or_else(|| malformed(&format!("a {ty} is too large to hold")))?;
-        let data = match dtype == DType::Bool && data.iter().any(|&byte| byte > 1) {
-            true => Blob::new(Vec::from_iter(data.iter().map(|&byte| byte.min(1)))),
-            false => data,
+        let data = if dtype == DType::Bool && data.iter().any(|&byte| byte > 1) {
+            Blob::new(Vec::from_iter(data.iter().map(|&byte| byte.min(1))))
+        } else {
+            data
         };
         Tensor::new(dtype, shape, data)
             .ok_or_else(|| malformed(&format!("{size} bytes are not the size of a {ty}")))
@@ -184,13 +185,14 @@ fn repeat(element: &[u8], shape: &[usize]) -> Option<Blob> {
     let fill = |bytes: &mut [u8]| {
         bytes.chunks_exact_mut(element.len()).for_each(|chunk| chunk.copy_from_slice(element));
     };
-    (size <= MAX_SPLAT_BYTES).then(|| Blob::filled(size, fill))
+    if size <= MAX_SPLAT_BYTES { Some(Blob::filled(size, fill)) } else { None }
 }
 
 fn missing_weight(name: Name) -> Diagnostic {
     Diagnostic::error("weights::elided", format!("the weight `{name}` is not in this file"))
-        .with_help(
-            "it was elided, as on a terminal or by --mlir-elide-elementsattrs-if-larger; write the \
-             dump with `-o FILE`, and with `--weights-file FILE` to keep it small",
-        )
+        .with_help(Advice::new(
+            "it was elided when this text was printed; write the dump with ",
+            Fix::KeepWeights,
+            "",
+        ))
 }

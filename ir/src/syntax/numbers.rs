@@ -88,7 +88,7 @@ fn long_form(value: f64, precision: usize) -> Option<String> {
         Some(format!("0.{}{digits}", "0".repeat((-exponent - 1) as usize)))
     } else {
         let (whole, fraction) = digits.split_at_checked(exponent as usize + 1)?;
-        (!fraction.is_empty()).then(|| format!("{whole}.{fraction}"))
+        if !fraction.is_empty() { Some(format!("{whole}.{fraction}")) } else { None }
     }
 }
 

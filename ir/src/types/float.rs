@@ -148,7 +148,7 @@ impl FloatKind {
         let fraction = (bits >> (fraction_bits - F64_FRACTION_BITS)) as u64 & F64_FRACTION_MASK;
         let sign = (bits >> (width - 1)) as u64;
         let value = f64::from_bits(sign << 63 | exponent << F64_FRACTION_BITS | fraction);
-        (self.encode_wide(value) == bits).then_some(value)
+        if self.encode_wide(value) == bits { Some(value) } else { None }
     }
 }
 

@@ -6,11 +6,10 @@ use rt_ir::infer::{self, Shapes};
 use rt_ir::{Block, Builder, Diagnostic, Expr, Module, Op, Place, Result, Type, Value};
 use rt_runtime::DType;
 
-use super::lower_block;
 use super::lowerer::Lowerer;
 use super::scalars::Scalars;
-use crate::handover::{required_types, whole_symbols};
 use crate::nests::{self, Output};
+use crate::symbol_binding::{required_types, whole_symbols};
 
 /// Replaces each `graph.if` that can go only one way with that branch: its condition is known, or
 /// its other branch has a shape fault. Taking that one then stops the run.
@@ -54,9 +53,8 @@ fn inline_branch(module: &mut Module, op: Op, branch: &If, holds: bool, fault: O
         let message = format!("{name} takes a branch in which {fault}");
         builder.build_typed(Check::new(Some(is_taken), &[], &message), &[]);
     }
-    let mut ops: Vec<Op> = module.ops(module.entry_block(branch.branch(holds))).collect();
-    let values = module.operands(ops.pop().expect("a branch ends in a yield")).to_vec();
-    ops.into_iter().for_each(|inner| module.insert(inner, Place::Before(op)));
+    let values =
+        module.inline_block(module.entry_block(branch.branch(holds)), Place::Before(op), &[]);
     module.replace(op, &values);
 }
 
@@ -81,7 +79,7 @@ pub fn branch(lowerer: &mut Lowerer, op: If) -> Result<Vec<Value>> {
     let (then_region, else_region) = (lower(true)?, lower(false)?);
     let new = lowerer
         .build_typed(tloop::If { condition: op.condition, then_region, else_region }, &targets);
-    lowerer.sizes.scope.bound.extend(whole_symbols(&targets));
+    lowerer.sizes_mut().scope.bound.extend(whole_symbols(&targets));
     Ok(lowerer.module.results(new).collect())
 }
 
@@ -131,7 +129,7 @@ pub fn repeat(lowerer: &mut Lowerer, op: Loop) -> Result<Vec<Value>> {
     })?;
 
     let new = lowerer.build_typed(tloop::While { initial, body }, &states);
-    lowerer.sizes.scope.bound.extend(whole_symbols(&states));
+    lowerer.sizes_mut().scope.bound.extend(whole_symbols(&states));
     let pairs = lowerer.module.results(lowerer.op).zip(lowerer.module.results(new).skip(2));
     let settled = |(old, new)| {
         lowerer.settle(lowerer.shape(old), lowerer.shape(new))?;
@@ -170,7 +168,7 @@ fn empty_stack(lowerer: &mut Lowerer, op: &Loop, output: Type) -> Result<(Value,
             axes.push(if is_fixed {
                 (*extent, *extent)
             } else {
-                (Expr::ZERO, lowerer.sizes.new_symbol())
+                (Expr::ZERO, lowerer.sizes_mut().new_symbol())
             });
         }
     }
@@ -212,29 +210,27 @@ impl Lowerer<'_> {
         targets: &[Type],
         finish: impl FnOnce(&mut Lowerer, Vec<Value>) -> Result<Vec<Value>>,
     ) -> Result<()> {
-        let (outer, location) = (self.sizes.scope.clone(), self.location);
+        let (outer, location) = (self.sizes().scope.clone(), self.location);
         let arguments = types(self.module, self.module.arguments(block).iter().copied());
-        self.sizes.scope.bound.extend(whole_symbols(&arguments));
-        let (module, sizes) = self.parts();
-        lower_block(module, block, sizes)?;
-
-        let exit = module.last_op(block).expect("a region ends in a yield");
-        module.set_location(exit, location);
-        let yielded = module.operands(exit).to_vec();
-        let mut inner = Lowerer::new(module, exit, sizes);
+        self.sizes_mut().scope.bound.extend(whole_symbols(&arguments));
+        let mut inner = self.lower_block(block)?;
+        let exit = inner.op;
+        inner.location = location;
+        inner.module.set_location(exit, location);
+        let yielded = inner.module.operands(exit).to_vec();
         let values = finish(&mut inner, yielded)?;
         let given = types(inner.module, values.iter().copied());
         let values = inner.retyped_all(&values, &required_types(&given, targets, &outer.bound))?;
         inner.build_typed(tloop::Yield { values }, &[]);
-        module.erase(exit);
-        sizes.scope = outer;
+        self.module.erase(exit);
+        self.sizes_mut().scope = outer;
         Ok(())
     }
 
     /// `values` with the types that they need to be handed to `targets`.
     fn conform(&mut self, values: &[Value], targets: &[Type]) -> Result<Vec<Value>> {
         let given = types(self.module, values.iter().copied());
-        self.retyped_all(values, &required_types(&given, targets, &self.sizes.scope.bound))
+        self.retyped_all(values, &required_types(&given, targets, &self.sizes().scope.bound))
     }
 
     /// `values` as `types`, whose extents are checked to be theirs.

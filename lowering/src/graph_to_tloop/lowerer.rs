@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use rt_ir::{Builder, Diagnostic, Expr, Module, Op, Result, Type, Value};
+use rt_ir::Block;
+use rt_ir::{Builder, Diagnostic, Expr, Op, Result, Type, Value};
+use rt_passes::conversion::Converter;
 use rt_runtime::DType;
 
 use super::scalars::{Number, Scalars};
@@ -11,18 +13,28 @@ use crate::nests::{self, Body, Output};
 
 /// Builds just before the op being lowered, with its location.
 pub struct Lowerer<'a> {
-    builder: Builder<'a>,
+    cx: Converter<'a, Sizes>,
     pub op: Op,
-    pub sizes: &'a mut Sizes,
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn new(module: &'a mut Module, op: Op, sizes: &'a mut Sizes) -> Lowerer<'a> {
-        Lowerer { builder: Builder::before(module, op), op, sizes }
+    pub fn new(cx: &'a mut Converter<Sizes>, op: Op) -> Lowerer<'a> {
+        Lowerer { cx: cx.before(op), op }
     }
 
-    pub fn parts(&mut self) -> (&mut Module, &mut Sizes) {
-        (self.builder.module, self.sizes)
+    pub fn sizes(&self) -> &Sizes {
+        self.cx.state
+    }
+
+    pub fn sizes_mut(&mut self) -> &mut Sizes {
+        self.cx.state
+    }
+
+    /// Lowers the ops of `block`, and gives a lowerer for its terminator.
+    pub fn lower_block(&mut self, block: Block) -> Result<Lowerer<'_>> {
+        self.cx.convert_block(block)?;
+        let exit = self.module.last_op(block).expect("a region ends in a yield");
+        Ok(Lowerer::new(&mut self.cx, exit))
     }
 
     pub fn shape(&self, tensor: Value) -> &'static [Expr] {
@@ -135,12 +147,12 @@ impl<'a> Deref for Lowerer<'a> {
     type Target = Builder<'a>;
 
     fn deref(&self) -> &Builder<'a> {
-        &self.builder
+        &self.cx
     }
 }
 
 impl<'a> DerefMut for Lowerer<'a> {
     fn deref_mut(&mut self) -> &mut Builder<'a> {
-        &mut self.builder
+        &mut self.cx
     }
 }

@@ -120,9 +120,12 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
     }
     lowerer.settle_result(&extents)?;
     let source = |index: &[Expr]| -> Vec<Expr> {
-        let along = |axis: usize| match before[axis] == Expr::ZERO && extents[axis] == shape[axis] {
-            true => index[axis],
-            false => padding_source(op.mode, index[axis] - before[axis], shape[axis]),
+        let along = |axis: usize| {
+            if before[axis] == Expr::ZERO && extents[axis] == shape[axis] {
+                index[axis]
+            } else {
+                padding_source(op.mode, index[axis] - before[axis], shape[axis])
+            }
         };
         (0..shape.len()).map(along).collect()
     };

@@ -191,9 +191,10 @@ pub fn softmax(lowerer: &mut Lowerer, op: Softmax) -> Result<Value> {
     });
     lowerer.result(|body, index| {
         let scale = body.load(scales, &row(index));
-        let (kind, element) = match op.log {
-            true => (BinaryKind::Sub, shifted(body, index)),
-            false => (BinaryKind::Mul, body.load(powers, index)),
+        let (kind, element) = if op.log {
+            (BinaryKind::Sub, shifted(body, index))
+        } else {
+            (BinaryKind::Mul, body.load(powers, index))
         };
         body.binary(kind, element, scale)
     })

@@ -113,11 +113,10 @@ impl Scalars for Body<'_> {
     }
 
     fn compare(&mut self, kind: CompareKind, a: Number, b: Number) -> Number {
-        let value = match a.dtype.is_float() {
-            true => self.value(arith::CmpF::new(float::predicate(kind), a.value, b.value)),
-            false => {
-                self.value(arith::CmpI::new(integer::predicate(kind, a.dtype), a.value, b.value))
-            }
+        let value = if a.dtype.is_float() {
+            self.value(arith::CmpF::new(float::predicate(kind), a.value, b.value))
+        } else {
+            self.value(arith::CmpI::new(integer::predicate(kind, a.dtype), a.value, b.value))
         };
         Number { value, dtype: DType::Bool }
     }

@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::lowerer::Lowerer;
 use super::scalars::{Number, Scalars};
 use crate::MAX_ELEMENTS;
-use crate::handover::whole_symbols;
 use crate::nests::Body;
+use crate::symbol_binding::whole_symbols;
 
 /// An integer that only a run can tell is clamped to this, so that products of two cannot overflow.
 const MAX_READ: i64 = i32::MAX as i64;
@@ -112,9 +112,10 @@ fn not_inferred(module: &Module, value: Value) -> Diagnostic {
 impl Lowerer<'_> {
     /// Gives a value to each symbol that stands for a long extent of the op's results.
     pub fn bind_named_extents(&mut self) -> Result<()> {
-        for named in self.sizes.named_extents.remove(&self.op).unwrap_or_default() {
-            let is_bound = self.sizes.has_value(Expr::symbol(named.symbol));
-            if !is_bound && self.sizes.has_value(named.definition) {
+        let op = self.op;
+        for named in self.sizes_mut().named_extents.remove(&op).unwrap_or_default() {
+            let is_bound = self.sizes().has_value(Expr::symbol(named.symbol));
+            if !is_bound && self.sizes().has_value(named.definition) {
                 self.require_sizes(&[named.definition])?;
                 self.bind(named.symbol, |body| body.position(named.definition));
             }
@@ -124,11 +125,12 @@ impl Lowerer<'_> {
 
     /// Emits the checks on which the op's inferred types rest.
     pub fn check_assumptions(&mut self) {
-        for check in self.sizes.assumptions.remove(&self.op).unwrap_or_default() {
+        let op = self.op;
+        for check in self.sizes_mut().assumptions.remove(&op).unwrap_or_default() {
             let (left, right) = (check.left, check.right);
             match check.relation {
                 // A size that the op itself gives is compared when it is settled.
-                _ if !self.sizes.has_value(left) || !self.sizes.has_value(right) => {}
+                _ if !self.sizes().has_value(left) || !self.sizes().has_value(right) => {}
                 Relation::Equals => self.check_equal(left, right),
                 Relation::AtLeast => self.check_at_least(left, right),
                 Relation::BroadcastsTo => self.check_broadcasts(left, right),
@@ -148,9 +150,10 @@ impl Lowerer<'_> {
         let product = (left - 1) * (left - right);
         let distance = |a: Expr, b: Expr| (a - b).maximum(b - a);
         // The product of two long sums outgrows an expression.
-        let index = match product.is_known() {
-            true => product,
-            false => distance(left, Expr::ONE).minimum(distance(left, right)),
+        let index = if product.is_known() {
+            product
+        } else {
+            distance(left, Expr::ONE).minimum(distance(left, right))
         };
         self.check_zero(index, &format!("{left} to be 1 or {right}"));
     }
@@ -194,12 +197,12 @@ impl Lowerer<'_> {
 
     /// Whether every symbol in `shape` has a value by now.
     pub fn has_sizes(&self, shape: &[Expr]) -> bool {
-        shape.iter().all(|&extent| self.sizes.has_value(extent))
+        shape.iter().all(|&extent| self.sizes().has_value(extent))
     }
 
     /// The elements of `tensor`, if inference knew them all.
     pub fn known_ints(&self, tensor: Value) -> Option<&[Expr]> {
-        self.sizes.ints.get(&tensor).map(Vec::as_slice).filter(|ints| self.has_sizes(ints))
+        self.sizes().ints.get(&tensor).map(Vec::as_slice).filter(|ints| self.has_sizes(ints))
     }
 
     /// Whether inference knew every element of `tensors`.
@@ -211,10 +214,10 @@ impl Lowerer<'_> {
     /// Checks that the extents of a new tensor have values, and that none is negative.
     pub fn require_sizes(&mut self, shape: &[Expr]) -> Result<()> {
         for &extent in shape {
-            if !self.sizes.has_value(extent) {
+            if !self.sizes().has_value(extent) {
                 return Err(self.unsupported(&format!("nothing gives the size {extent} a value")));
             }
-            if self.sizes.scope.checked.insert(extent) {
+            if self.sizes_mut().scope.checked.insert(extent) {
                 self.check_at_least(extent, Expr::ZERO);
             }
         }
@@ -228,7 +231,7 @@ impl Lowerer<'_> {
         let shape =
             shape.ok_or_else(|| self.unsupported("the length of a list of sizes must be fixed"))?;
         let unknown = || vec![Expr::UNKNOWN; shape.iter().product()];
-        let mut ints = self.sizes.ints.get(&list).cloned().unwrap_or_else(unknown);
+        let mut ints = self.sizes().ints.get(&list).cloned().unwrap_or_else(unknown);
         for (position, int) in (0..).zip(&mut ints).filter(|(_, int)| !int.is_known()) {
             let index = &[Expr::from(position)][..shape.len()];
             // A symbol is never negative, so a number takes two. Huge ones mean "to the end".
@@ -257,7 +260,7 @@ impl Lowerer<'_> {
         for (&declared, &actual) in declared.iter().zip(actual).filter(|(a, b)| a != b) {
             self.require_sizes(&[actual])?;
             match declared.as_atom() {
-                Some(Atom::Symbol(symbol)) if !self.sizes.has_value(declared) => {
+                Some(Atom::Symbol(symbol)) if !self.sizes().has_value(declared) => {
                     self.bind(symbol, |body| body.position(actual));
                 }
                 _ => self.check_equal(declared, actual),
@@ -287,7 +290,7 @@ impl Lowerer<'_> {
 
     /// A new symbol whose size is what `size` builds.
     pub fn bind_new(&mut self, size: impl FnOnce(&mut Body) -> Number) -> Expr {
-        let symbol = self.sizes.new_name();
+        let symbol = self.sizes_mut().new_name();
         self.bind(symbol, size);
         Expr::symbol(symbol)
     }
@@ -295,6 +298,6 @@ impl Lowerer<'_> {
     fn bind(&mut self, symbol: Name, size: impl FnOnce(&mut Body) -> Number) {
         let size = self.tensor(&[], DType::I64, |body, _| size(body));
         self.build_typed(Bind { size, symbol }, &[]);
-        self.sizes.scope.bound.insert(Atom::Symbol(symbol));
+        self.sizes_mut().scope.bound.insert(Atom::Symbol(symbol));
     }
 }

@@ -6,14 +6,19 @@ use rt_ir::{Block, Expr, Module, Op, Value};
 
 /// A snapshot of one nest. Changing the nest makes it stale.
 pub struct NestView {
+    /// The nest.
     pub op: Op,
+    /// Its body.
     pub block: Block,
+    /// Its own loops, from outermost to innermost.
     pub loops: Vec<Loop>,
     /// What the body calls each result.
     pub output_arguments: Vec<Value>,
     /// Every reduction, outer ones first.
     pub reductions: Vec<Reduction>,
+    /// Every read, also inside reductions and guards.
     pub reads: Vec<Access>,
+    /// Every write.
     pub writes: Vec<Access>,
     /// The conditions of every `tloop.where`.
     pub bounds: Vec<Bound>,
@@ -29,23 +34,32 @@ pub struct NestView {
     pub ranges: Ranges,
 }
 
+/// One loop of a nest or a reduction. It counts from 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loop {
+    /// The block argument that holds its index.
     pub variable: Value,
+    /// How many times it runs.
     pub extent: Expr,
 }
 
+/// A `tloop.reduce`.
+#[non_exhaustive]
 pub struct Reduction {
+    /// The op.
     pub op: Op,
+    /// Its own loops.
     pub loops: Vec<Loop>,
 }
 
 /// A read or a write.
 #[derive(Clone)]
 pub struct Access {
+    /// The `tloop.read` or `tloop.write`.
     pub op: Op,
     /// The tensor read, or the output written.
     pub tensor: Value,
+    /// The index along each axis, over the loops' indices.
     pub indices: Vec<Expr>,
     /// The position in row-major order.
     pub offset: Expr,
@@ -111,14 +125,17 @@ impl NestView {
         NestView::of(module, module.defining_op(tensor)?)
     }
 
+    /// The index of each of its own loops.
     pub fn variables(&self) -> impl Iterator<Item = Value> {
         self.loops.iter().map(|each| each.variable)
     }
 
+    /// The extent of each of its own loops.
     pub fn extents(&self) -> Vec<Expr> {
         self.loops.iter().map(|each| each.extent).collect()
     }
 
+    /// The reads, and then the writes.
     pub fn accesses(&self) -> impl Iterator<Item = &Access> {
         self.reads.iter().chain(&self.writes)
     }
@@ -216,10 +233,12 @@ impl Loop {
     /// What cost models take a symbolic extent to be.
     pub const TYPICAL_EXTENT: i64 = 60;
 
+    /// Its index, as an expression.
     pub fn index(&self) -> Expr {
         tloop::variable(self.variable)
     }
 
+    /// Its index, as it stands in an expression.
     pub fn atom(&self) -> Atom {
         Atom::Variable(self.variable.index() as u32)
     }
@@ -237,11 +256,16 @@ impl Loop {
     /// How much `expr` grows in one iteration, if that is always the same.
     pub fn step_in(&self, expr: Expr) -> Option<Expr> {
         let (step, _) = expr.linear_in(self.atom())?;
-        step.leaves().into_iter().all(|leaf| tloop::value_of(leaf).is_none()).then_some(step)
+        if step.leaves().into_iter().all(|leaf| tloop::value_of(leaf).is_none()) {
+            Some(step)
+        } else {
+            None
+        }
     }
 }
 
 impl Access {
+    /// Whether it touches another element in another iteration of `each`.
     pub fn depends_on(&self, each: &Loop) -> bool {
         self.offset.mentions(each.atom()) || self.through_data.contains(&each.variable)
     }

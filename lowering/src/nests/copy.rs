@@ -20,10 +20,12 @@ pub struct Copier {
 
 /// Decides what the reads and writes of a body become. By default they stay what they are.
 pub trait Hooks {
+    /// Builds what stands for the element of `tensor` at `indices`.
     fn read(&mut self, body: &mut Body, tensor: Value, indices: &[Expr]) -> Value {
         body.read(tensor, indices)
     }
 
+    /// Builds what stands for writing `value` to `output` at `indices`.
     fn write(&mut self, body: &mut Body, value: Value, output: Value, indices: &[Expr]) {
         body.write(value, output, indices);
     }
@@ -64,10 +66,12 @@ impl NestView {
 }
 
 impl Copier {
+    /// Has each of `copies` stand for its original.
     pub fn map_values(&mut self, originals: &[Value], copies: &[Value]) {
         self.values.extend(originals.iter().copied().zip(copies.iter().copied()));
     }
 
+    /// Has each of `indices` stand for the index of a loop.
     pub fn map_indices(&mut self, variables: impl IntoIterator<Item = Value>, indices: &[Expr]) {
         self.indices.extend(variables.into_iter().zip(indices.iter().copied()));
     }
@@ -88,6 +92,7 @@ impl Copier {
         Vec::new()
     }
 
+    /// Copies one op to `body`.
     pub fn copy_op(&mut self, body: &mut Body, op: Op, hooks: &mut dyn Hooks) {
         let location = body.module.location(op);
         let outer_location = std::mem::replace(&mut body.location, location);

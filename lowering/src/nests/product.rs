@@ -9,8 +9,11 @@ use super::{Access, NestView};
 /// One side of a product: an element that is widened to 32 bits, less any zero point.
 #[derive(Clone, Copy)]
 pub struct Factor<'v> {
+    /// Where the element comes from.
     pub read: &'v Access,
+    /// Whether it is widened with its sign.
     pub is_signed: bool,
+    /// What is subtracted from it.
     pub zero: Option<Value>,
 }
 
@@ -19,7 +22,7 @@ pub fn multiplicands(module: &Module, op: Op) -> Option<[Value; 2]> {
     let reduce = module.view::<Reduce>(op).filter(|it| it.kind == ReduceKind::Add)?;
     let term = module.operands(module.last_op(module.entry_block(reduce.body))?)[0];
     let product = module.producer::<arith::MulI>(term)?;
-    (module.ty(term) == Type::int(32)).then_some([product.lhs, product.rhs])
+    if module.ty(term) == Type::int(32) { Some([product.lhs, product.rhs]) } else { None }
 }
 
 /// The narrower integer that `value` extends, and whether it does so with the sign.
@@ -37,11 +40,11 @@ impl NestView {
             let (element, is_signed) = widened(module, code)?;
             let read = self.read_behind(module, element)?;
             let is_plain = module.parent_op(read.op) == Some(op) && !self.is_indirect(read);
-            (is_plain && module.ty(element) != Type::int(1)).then_some(Factor {
-                read,
-                is_signed,
-                zero,
-            })
+            if is_plain && module.ty(element) != Type::int(1) {
+                Some(Factor { read, is_signed, zero })
+            } else {
+                None
+            }
         };
         let [lhs, rhs] = multiplicands(module, op)?;
         Some([factor(lhs)?, factor(rhs)?])

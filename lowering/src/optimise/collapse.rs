@@ -87,7 +87,7 @@ impl Groups {
             groups[outer].extend(moved);
             groups.remove(inner);
         }
-        (groups.len() < loops.len()).then_some(Groups(groups))
+        if groups.len() < loops.len() { Some(Groups(groups)) } else { None }
     }
 
     fn extents(&self) -> Vec<Expr> {

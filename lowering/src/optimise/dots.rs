@@ -19,10 +19,10 @@ use rt_passes::{Pass, PassContext, PassInfo};
 use rt_runtime::DType;
 
 use self::operand::{Copies, Operand};
-use super::fuse::sink_into_producer;
 use super::vector_loop::{self, VectorLoop};
+use crate::nests::fuse::sink::sink_into_producer;
 use crate::nests::{Body, Copier, Loop, NestView, compute, fold_if_constant, nests_in};
-use crate::{ByteDot, Target};
+use crate::{ByteDot, Cpu};
 
 pub const PASS: PassInfo = PassInfo {
     name: "form-dots",
@@ -38,7 +38,7 @@ struct FormDots;
 
 impl Pass for FormDots {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let (target, mut copies) = (Target::of(module)?, Copies::default());
+        let (target, mut copies) = (Cpu::of(module, "`--form-dots`")?, Copies::default());
         for op in nests_in(module, root) {
             let Some(view) = NestView::of(module, op) else { continue };
             if let Some(product) = Product::plan(module, &view, &target) {
@@ -60,7 +60,7 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn of(target: &Target) -> Form {
+    pub fn of(target: &Cpu) -> Form {
         use DType::{I8, I16, U8};
         let (types, group) = match (target.byte_dot, target.architecture()) {
             (ByteDot::UnsignedBySigned, _) => ([U8, I8], 4),
@@ -83,7 +83,7 @@ struct Product<'v> {
 }
 
 impl<'v> Product<'v> {
-    fn plan(module: &Module, view: &'v NestView, target: &Target) -> Option<Product<'v>> {
+    fn plan(module: &Module, view: &'v NestView, target: &Cpu) -> Option<Product<'v>> {
         let [reduction] = &view.reductions[..] else { return None };
         let mut factors = view.factors(module, reduction.op)?;
         let is_plain = module.attribute(view.op, "schedule").is_none()
@@ -127,7 +127,11 @@ impl<'v> Product<'v> {
         }
         let is_exact =
             bounds.iter().all(|bound| operands.iter().any(|it| it.is_zero_outside(bound)));
-        is_exact.then_some(Product { view, reduction: reduction.op, loops, operands })
+        if is_exact {
+            Some(Product { view, reduction: reduction.op, loops, operands })
+        } else {
+            None
+        }
     }
 
     fn rewrite(mut self, module: &mut Module, copies: &mut Copies) -> Result<()> {

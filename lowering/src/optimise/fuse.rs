@@ -1,17 +1,21 @@
-//! `--fuse`.
+//! `--fuse`: which nests to merge, and in what order. [`nests::fuse`](crate::nests::fuse()) has the
+//! two ways of merging, and shows the IR.
+//!
+//! Lowering gives each graph op its own nest, so every intermediate tensor would be written to memory
+//! and read again. This pass merges wherever that repeats no arithmetic, so it needs no cost model.
+//! A convolution, its bias and its activation become one nest, and a transpose becomes the indices
+//! of whatever reads it. Two reductions are never merged, since the second would run the first again
+//! for each of its terms.
 
-mod inline;
-mod sink;
 mod widen;
 
-use rt_dialects::tloop::Nest;
-use rt_ir::{Diagnostic, Expr, Module, Op, Result, Value};
+use rt_ir::{Diagnostic, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashSet;
 
-use self::inline::Reach;
-pub(super) use self::sink::sink_into_producer;
-use crate::nests::{Access, Loop, NestView, nests_in};
+use crate::nests::fuse::inline::{self, Reach};
+use crate::nests::fuse::sink;
+use crate::nests::{NestView, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "fuse",
@@ -24,12 +28,6 @@ pub const PASS: PassInfo = PassInfo {
     options: &[],
     create: |_| Ok(Box::new(Fuse)),
 };
-
-/// Fusion stops at bodies of this many ops, which bounds compile time on long chains.
-const MAX_BODY_OPS: usize = 160;
-
-const TOO_LARGE: Obstacle = "their bodies together would be too large";
-const HAS_OTHER_USERS: Obstacle = "something else uses the tensor too";
 
 struct Fuse;
 
@@ -55,9 +53,6 @@ impl Pass for Fuse {
     }
 }
 
-/// Why two nests stay apart.
-type Obstacle = &'static str;
-
 /// Remarks on each tensor that the nest `op` still reads from another.
 fn explain_leftovers(cx: &mut PassContext, module: &Module, op: Op) {
     let Some(consumer) = NestView::of(module, op) else { return };
@@ -75,55 +70,4 @@ fn explain_leftovers(cx: &mut PassContext, module: &Module, op: Op) {
             .with_label(module.location(producer.op), "this writes it");
         cx.emit(remark);
     }
-}
-
-fn require(condition: bool, otherwise: Obstacle) -> Result<(), Obstacle> {
-    if condition { Ok(()) } else { Err(otherwise) }
-}
-
-/// Whether `access` visits every element of its tensor once, with each of `loops` as an index.
-fn is_permutation(module: &Module, access: &Access, loops: &[Loop]) -> bool {
-    let shape = module.ty(access.tensor).shape().unwrap_or_default();
-    let axes = || access.indices.iter().zip(shape).filter(|(_, extent)| **extent != Expr::ONE);
-    let is_an_axis = |each: &Loop| axes().any(|axis| axis == (&each.index(), &each.extent));
-    access.inner_loops.is_empty() && axes().count() == loops.len() && loops.iter().all(is_an_axis)
-}
-
-/// The nest that `user` is, or is inside.
-fn enclosing_nest(module: &Module, user: Op) -> Option<Op> {
-    module.ancestors(user).find(|&op| module.is::<Nest>(op))
-}
-
-/// Whether nothing but reads inside `consumer` uses `tensor`.
-fn is_only_read_by(module: &Module, tensor: Value, consumer: &NestView) -> bool {
-    let is_inside = |user| user != consumer.op && enclosing_nest(module, user) == Some(consumer.op);
-    module.uses(tensor).all(|user| is_inside(user.op))
-}
-
-/// The nest that makes all of `tensor` and nothing else, beside `consumer`.
-fn sole_producer(
-    module: &Module,
-    tensor: Value,
-    consumer: &NestView,
-) -> Result<NestView, Obstacle> {
-    let producer = NestView::defining(module, tensor).ok_or("no nest makes the tensor")?;
-    require(module.results(producer.op).len() == 1, "the first has several results")?;
-    require(module.operands(producer.op).is_empty(), "several nests fill the tensor")?;
-    let is_beside = module.parent_block(producer.op) == module.parent_block(consumer.op);
-    require(is_beside, "a loop or a branch lies between them")?;
-    Ok(producer)
-}
-
-/// Erases `producer`, which is now part of `fused`. A dump names kernels by their results, so a
-/// result that has no name takes the producer's.
-fn retire(module: &mut Module, producer: Op, fused: Op) {
-    let name = module.value_name(module.result(producer));
-    for result in module.results(fused) {
-        module.set_value_name(result, module.value_name(result).or(name));
-    }
-    module.erase(producer);
-}
-
-fn body_size(view: &NestView) -> usize {
-    view.arithmetic + view.reads.len()
 }

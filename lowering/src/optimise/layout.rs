@@ -1,4 +1,20 @@
-//! `--choose-layout`.
+//! `--choose-layout`: making the axis that runs across vector lanes the last one of each tensor.
+//!
+//! A vector load is only cheap along contiguous elements. Models come as NCHW, but a convolution is
+//! best vectorised over its output channels:
+//!
+//! ```text
+//! %a = nest (%c, %h, %w) { %a[%c, %h, %w] = .. }      tensor<16x8x8>
+//! %b = nest (%c, %h, %w) { .. %a[%c, %h, %w] .. }
+//!
+//! %a = nest (%c, %h, %w) { %a[%h, %w, %c] = .. }      tensor<8x8x16>
+//! %b = nest (%c, %h, %w) { .. %a[%h, %w, %c] .. }
+//! ```
+//!
+//! A layout is only the order of a tensor's indices, so no copy is inserted: the type and every
+//! access are permuted together. That is done only where nests are all that see the tensor, and for
+//! all the values that share its buffer. Nests choose in program order, each from the layouts of its
+//! inputs, so the first convolution's choice spreads through a network.
 
 use rt_dialects::tloop::{Nest, Read, Write};
 use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
@@ -23,10 +39,10 @@ struct ChooseLayout;
 
 impl Pass for ChooseLayout {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let target = Target::of(module)?;
+        let lanes = Target::of(module)?.vector_bytes() / size_of::<f32>() as i64;
         for op in nests_in(module, root) {
             let Some(view) = NestView::of(module, op) else { continue };
-            let chosen = vector_loop::choose(module, &view, &[], target.lanes(4));
+            let chosen = vector_loop::choose(module, &view, &[], lanes);
             let Some(VectorLoop::Parallel(position)) = chosen else { continue };
             let is_contiguous =
                 |&index: &Expr| view.loops[position].step_in(index) == Some(Expr::ONE);

@@ -1,4 +1,20 @@
-//! `--pack-operands`.
+//! `--pack-operands`: storing an operand in the order in which a scheduled nest reads it.
+//!
+//! A matrix product reads a few vectors from each row of its right operand. Those lie a whole row
+//! apart, so they waste cache lines and defeat the prefetcher. Packing gives each tile of the vector
+//! loop a *panel*, which the reduction reads from start to end. With tiles of 32 columns:
+//!
+//! ```text
+//! %w : tensor<100x70>      reduce add (%k < 100) { %x[%i, %k] * %w[%k, %j] }
+//!
+//! %w : tensor<3x100x32>    reduce add (%k < 100) { %x[%i, %k] * %w[%j floordiv 32, %k, %j mod 32] }
+//! ```
+//!
+//! Only the read's indices and its tensor change, so the nest is right under any schedule; it is
+//! fast under the one that it was packed for. The last panel is padded to a whole tile.
+//!
+//! A constant is packed now, once for all nests that read it alike. Any other operand gets a nest
+//! that packs it at run time, if [`is_worth_packing`] finds that it is used often enough.
 
 use rt_dialects::tloop::{self, Constant, Nest, Reduce, Strips};
 use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};

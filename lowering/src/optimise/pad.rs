@@ -5,7 +5,7 @@ use rt_ir::{Expr, Module, Op, Result, Type};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashSet;
 
-use crate::Target;
+use crate::Cpu;
 use crate::nests::{Access, NestView, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -25,7 +25,7 @@ struct PadRows;
 
 impl Pass for PadRows {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let lanes = Target::of(module)?.lanes(size_of::<f32>() as i64);
+        let lanes = Cpu::of(module, "`--pad-rows`")?.lanes(size_of::<f32>() as i64);
         let views = nests_in(module, root).into_iter().filter_map(|op| NestView::of(module, op));
         let views = Vec::from_iter(views);
         let mut by_row = FxHashSet::default();
@@ -62,5 +62,5 @@ fn padded(ty: Type, lanes: i64) -> Option<Type> {
     let length = row.as_constant()?;
     let extra = (-length).rem_euclid(lanes);
     let gains = extra > 0 && extra * GROWTH <= length && outer.iter().any(|&it| it != Expr::ONE);
-    gains.then(|| Type::tensor([outer, &[*row + extra]].concat(), ty.element()))
+    if gains { Some(Type::tensor([outer, &[*row + extra]].concat(), ty.element())) } else { None }
 }

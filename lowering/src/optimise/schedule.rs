@@ -1,4 +1,28 @@
-//! `--schedule`.
+//! `--schedule`: deciding how a CPU runs each nest.
+//!
+//! A nest says what to compute, and its points have no order. This pass records an order in
+//! attributes, and changes nothing else. Later passes obey them, so a schedule can be edited between.
+//!
+//! ```text
+//! nest (%i < 2, %j < 8) { %y[%i, %j] = reduce add (%k < 8) { %x[%i, %k] * %w[%k, %j] } }
+//!
+//! nest (%i < 2, %j < 8) {schedule = {vector = 1, lanes = 8, tile = [2, 8], order = [1, 0]}} { .. }
+//! ```
+//!
+//! There `%j` runs across eight lanes, and two rows are summed at once, so that one load of `%w`
+//! serves both. Each choice depends on those before it:
+//!
+//! | Module | Chooses | To suit |
+//! |---|---|---|
+//! | `vector_loop` | The loop that runs across lanes | The strides of the accesses |
+//! | [`registers`] | The rows and vectors of the register tile | The number of registers, and the real extents |
+//! | [`tasks`] | The loop order, and each thread's share | The caches |
+//! | [`prefetch`] | What to fetch ahead | Operands that do not stay in cache |
+//! | [`algorithm`] | Winograd's method, or the direct sum | Their estimated cycles |
+//! | [`blocks`] | Into how many parts a long sum is cut | The size of a panel of weights |
+//!
+//! Every valid schedule gives the same result, but for the rounding of reordered sums. The choices
+//! depend on shapes and on the [`Cpu`] alone: nothing is timed, and no name is read.
 
 mod algorithm;
 mod blocks;
@@ -7,6 +31,7 @@ mod prefetch;
 mod registers;
 mod tasks;
 
+use crate::Target;
 use rt_dialects::tloop::{Schedule, Strips};
 use rt_ir::definition::AttributeField;
 use rt_ir::{Expr, Module, Op, Result};
@@ -18,7 +43,7 @@ use super::dots::Form;
 use super::pack;
 use super::vector_loop::{self, VectorLoop};
 use crate::nests::{Access, Factor, Loop, NestView, Reduction, nests_in};
-use crate::{ByteDot, Target};
+use crate::{ByteDot, Cpu};
 
 pub const PASS: PassInfo = PassInfo {
     name: "schedule",
@@ -42,8 +67,8 @@ struct ChooseSchedule;
 
 impl Pass for ChooseSchedule {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let target = Target::of(module)?;
-        target.record(module);
+        let target = Cpu::of(module, "`--schedule`")?;
+        Target::Cpu(target.clone()).record(module);
         for op in nests_in(module, root) {
             let view =
                 NestView::of(module, op).filter(|_| module.attribute(op, "schedule").is_none());
@@ -66,13 +91,13 @@ fn record(module: &mut Module, plan: Vec<(Op, Schedule)>) {
 struct Planner<'a> {
     module: &'a Module,
     view: &'a NestView,
-    target: &'a Target,
+    target: &'a Cpu,
     lanes: i64,
     vector: Option<VectorLoop>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(module: &'a Module, view: &'a NestView, target: &'a Target) -> Planner<'a> {
+    fn new(module: &'a Module, view: &'a NestView, target: &'a Cpu) -> Planner<'a> {
         // Narrow integers and halves are widened to 32 bits for arithmetic.
         // What comes after a sum may be wider, but is not worth half of the sum's lanes. Nor is an
         // index that all lanes share.
@@ -169,15 +194,16 @@ impl<'a> Planner<'a> {
         };
         let is_dot = group > 1 && factors.iter().zip(types).all(fits) && !rows.depends_on(vector);
         let position = reduction.loops.iter().position(is_grouped)?;
-        (is_dot && columns.depends_on(vector)).then_some((position, group))
+        if is_dot && columns.depends_on(vector) { Some((position, group)) } else { None }
     }
 
     /// Whether a step of the reductions needs no register for its product.
     fn multiplies_and_adds_at_once(&self) -> bool {
         let is_integer = |it: &Reduction| !self.module.ty(self.module.result(it.op)).is_float();
-        match self.view.reductions.iter().any(is_integer) {
-            true => self.target.byte_dot != ByteDot::None,
-            false => self.target.has_fma,
+        if self.view.reductions.iter().any(is_integer) {
+            self.target.byte_dot != ByteDot::None
+        } else {
+            self.target.has_fma
         }
     }
 

@@ -1,7 +1,23 @@
-//! `--fuse-strips`.
+//! `--fuse-strips`: running a chain of nests a piece at a time, so that its tensors stay in cache.
 //!
-//! A strip is a contiguous part of each tensor between the nests of a chain. Attention's scores,
-//! for one, are made, normalised and used a few rows at a time, and never exist as a whole.
+//! `--fuse` cannot merge two nests that both have reductions without repeating one of them. But if a
+//! range of the later nest's rows needs only a range of the earlier one's, the chain can run on one
+//! such *strip* after another. Attention's scores then never exist as a whole:
+//!
+//! ```text
+//! %s = nest (%i < 96, %j < 350) { .. %q[%i, %k] .. }            96 x 350 scores
+//! %y = nest (%i < 96, %d < 8)   { .. %s[%i, %j] .. }
+//!
+//! %y = strips {count = 4} {
+//!   %s = nest (%i < 24, %j < 350) { .. %q[24*strip + %i, %k] .. }    24 x 350 scores
+//!        nest (%i < 24, %d < 8)   { %y[24*strip + %i, %d] = .. %s[%i, %j] .. }
+//! }
+//! ```
+//!
+//! The search starts from the last nest and its largest input. It cuts that nest's loops, and adds
+//! earlier nests for as long as the strips of their results line up. Each strip is one thread's
+//! task, so strips must write disjoint parts of the result. They may read overlapping parts, as under
+//! a sliding window, and then those rows are computed twice.
 
 mod cut;
 
@@ -14,7 +30,7 @@ use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashMap;
 
 use self::cut::{Cut, Part};
-use crate::Target;
+use crate::Cpu;
 use crate::nests::{Access, Body, Hooks, Loop, NestView, Output, flat_offset, nest, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -47,7 +63,7 @@ struct FuseStrips;
 
 impl Pass for FuseStrips {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let cache = Target::of(module)?.l2_bytes;
+        let cache = Cpu::of(module, "`--fuse-strips`")?.l2_bytes;
         for op in nests_in(module, root).into_iter().rev() {
             if let Some(chain) = Chain::ending_in(module, op, cache) {
                 chain.fuse(module);
@@ -88,7 +104,7 @@ impl Chain {
             let inner = || chain.links[1..].iter().map(|link| module.result(link.view.op));
             let is_useful = inner().any(|tensor| tensor == read.tensor)
                 && inner().any(|tensor| self::bytes(module, tensor) > Some(cache));
-            is_useful.then_some(chain)
+            if is_useful { Some(chain) } else { None }
         };
         let divides = |count: &i64| bytes % count == 0;
         let chains = counts.filter(divides).filter_map(chain);
@@ -128,14 +144,17 @@ impl Chain {
                 (bytes(module, tensor)?, cut.part.length * view.writes[0].element_bytes(module));
             let terms = view.reductions.first().map_or(1.0, |it| Loop::points(&it.loops));
             let repeated = (part * self.strips - whole) as f64 / whole as f64;
-            (whole > cache && part <= cache / 2 && repeated * terms <= SPILL_IN_TERMS)
-                .then_some(cut)
+            if whole > cache && part <= cache / 2 && repeated * terms <= SPILL_IN_TERMS {
+                Some(cut)
+            } else {
+                None
+            }
         })?;
         let link = Link { view, cut };
         // What every strip reads again must stay in cache too.
         let links = self.links.iter().chain([&link]);
         let shared: f64 = links.map(|link| link.cut.shared_bytes(module, &link.view)).sum();
-        (shared <= cache as f64).then_some(link)
+        if shared <= cache as f64 { Some(link) } else { None }
     }
 
     fn fuse(self, module: &mut Module) {
@@ -190,7 +209,7 @@ fn member(module: &Module, op: Op) -> Option<NestView> {
         && (view.writes.len(), view.output_arguments.len()) == (1, 1)
         && bytes(module, view.output_arguments[0]).is_some()
         && loops.all(|each| each.extent.as_constant().is_some_and(|extent| extent > 1));
-    is_plain.then_some(view)
+    if is_plain { Some(view) } else { None }
 }
 
 fn bytes(module: &Module, tensor: Value) -> Option<i64> {

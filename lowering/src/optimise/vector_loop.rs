@@ -48,14 +48,12 @@ pub fn choose(
             let per_trip = if !is_parallel && !access.inner_loops.contains(each) {
                 1.0
             } else if is_parallel && pack::is_worth_packing(module, view, access, each) {
-                match access.is_constant(module) {
-                    true => share * SHARED_LOAD,
-                    false => {
-                        share
-                            * (1.0
-                                + vector_access_cost(view, access, each, lanes)
-                                    / view.repeats(access))
-                    }
+                if access.is_constant(module) {
+                    share * SHARED_LOAD
+                } else {
+                    share
+                        * (1.0
+                            + vector_access_cost(view, access, each, lanes) / view.repeats(access))
                 }
             } else {
                 share * vector_access_cost(view, access, each, lanes)

@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
         let module = &*self.code.module;
         let steps: Vec<_> = module.ops(block).collect();
         let arguments = module.arguments(block)[..adopted.len()].to_vec();
-        let storage = Storage::plan(module, &steps, &arguments);
+        let storage = Storage::plan(module, block, &steps, &arguments);
         // A device limits the size of one allocation, so there each buffer is its own.
         let placed =
             Gpu::of(module).map_or_else(|| place_in_arena(&storage), |_| Some(<_>::default()));
@@ -91,16 +91,17 @@ impl Lowering<'_, '_> {
         }
 
         let arena = Type::tensor([arena_bytes.into()], Type::int(8));
-        let arena = (arena_bytes > 0).then(|| self.allocate(arena));
+        let arena = if arena_bytes > 0 { Some(self.allocate(arena)) } else { None };
         let inner = Memory { storage, offsets, arena, owned: FxHashMap::default() };
         let outer = std::mem::replace(&mut self.memory, inner);
         self.adopt(&arguments, adopted);
         let mut results = Vec::new();
         for (&op, ending) in steps.iter().zip(&endings) {
             self.code.location = self.code.module.location(op);
-            match self.code.module.has_traits(op, Traits::TERMINATOR) {
-                true => results = self.give_away(op),
-                false => self.lower_step(op)?,
+            if self.code.module.has_traits(op, Traits::TERMINATOR) {
+                results = self.give_away(op)
+            } else {
+                self.lower_step(op)?
             }
             ending.iter().for_each(|&number| self.free(number));
         }

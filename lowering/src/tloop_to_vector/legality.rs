@@ -12,8 +12,8 @@ use rt_ir::{
 use rustc_hash::FxHashSet;
 
 use super::storage::element_count;
-use crate::handover::{required_types, whole_symbols};
 use crate::nests::{Access, NestView};
+use crate::symbol_binding::{required_types, whole_symbols};
 use crate::{MAX_ELEMENTS, unsupported};
 
 /// One diagnostic for each op of the function `op` that cannot be lowered.
@@ -146,7 +146,11 @@ fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
         || module.is::<Check>(op)
         || module.is::<Return>(op)
         || module.is::<Yield>(op);
-    (!is_known).then(|| unsupported(module, op, "only `tloop` ops can be lowered here"))
+    if !is_known {
+        Some(unsupported(module, op, "only `tloop` ops can be lowered here"))
+    } else {
+        None
+    }
 }
 
 fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
@@ -217,8 +221,11 @@ fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str
         };
         let is_nested = reduce.schedule.is_some_and(|it| it.vector.is_some())
             && module.ancestors(op).skip(1).any(is_vectorised);
-        return is_nested
-            .then_some("its schedule has a `vector` loop, and so has a loop around it");
+        return if is_nested {
+            Some("its schedule has a `vector` loop, and so has a loop around it")
+        } else {
+            None
+        };
     }
     let is_structure = module.is::<Read>(op)
         || module.is::<Write>(op)
@@ -230,6 +237,9 @@ fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str
         || module.is::<arith::Constant>(op))
         && module.results(op).len() == 1
         && module.results(op).all(is_scalar);
-    (!is_structure && !is_arithmetic)
-        .then_some("a body can hold only `tloop` ops and arithmetic on scalars")
+    if !is_structure && !is_arithmetic {
+        Some("a body can hold only `tloop` ops and arithmetic on scalars")
+    } else {
+        None
+    }
 }

@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 
 use rt_dialects::tloop::{If, Strips, While};
+use rt_ir::Block;
+use rt_ir::analysis::{Analysis, Liveness};
 use rt_ir::{Expr, Module, Op, Traits, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -27,19 +29,19 @@ pub struct Buffer {
 }
 
 impl Storage {
-    /// Plans for `steps`, which are the ops of a block that owns the tensors `adopted`.
-    pub fn plan(module: &Module, steps: &[Op], adopted: &[Value]) -> Storage {
+    /// Plans for `steps`, which are the ops of `block`. It owns the tensors `adopted`.
+    pub fn plan(module: &Module, block: Block, steps: &[Op], adopted: &[Value]) -> Storage {
         let positions: FxHashMap<Op, usize> = steps.iter().copied().zip(0..).collect();
         let step_of = |user| module.ancestors(user).find_map(|op| positions.get(&op).copied());
+        let liveness =
+            Liveness::compute(module, module.block_owner(block).expect("it is in a function"));
         let buffer = |tensor: Value, step: usize, is_adopted: bool| {
-            let users = || module.uses(tensor).map(|user| user.op);
-            let last = users().filter_map(step_of).fold(step, usize::max);
-            let is_exit =
-                |user| positions.contains_key(&user) && module.has_traits(user, Traits::TERMINATOR);
+            let last_use = liveness.last_use(block, tensor);
+            let last = last_use.map_or(step, |op| positions[&op]);
             Buffer {
                 ty: module.ty(tensor),
                 live: step..=last,
-                is_returned: users().any(is_exit),
+                is_returned: last_use.is_some_and(|op| module.has_traits(op, Traits::TERMINATOR)),
                 is_adopted,
             }
         };

@@ -35,9 +35,10 @@ pub fn boxes(module: &Module, by_op: &[Origin], origins: &mut Origins) -> Vec<Js
                 );
             }
             for op in module.ops(block) {
-                match module.has_traits(op, Traits::TERMINATOR) {
-                    true => drawing.add_outputs(&function, op),
-                    false => drawing.add_op(op, by_op[op.index()]),
+                if module.has_traits(op, Traits::TERMINATOR) {
+                    drawing.add_outputs(&function, op)
+                } else {
+                    drawing.add_op(op, by_op[op.index()])
                 }
             }
         }

@@ -1,16 +1,15 @@
 //! `--mlir-print-ir-*`.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use crate::fingerprint::fingerprint;
 use rt_ir::{Diagnostic, Module, Op, Result};
-use rt_parser::PrintOptions;
 use rt_passes::PassRun;
 
 use crate::flags::CommonFlags;
-use crate::output::{cannot_write, write_whole};
+use rt_compiler::files::{cannot_write, write_whole};
 
 pub struct Dumps<'a> {
     flags: &'a CommonFlags,
@@ -32,7 +31,7 @@ impl<'a> Dumps<'a> {
             self.dump(run, module, "Before", false);
         }
         let may_dump = watch.print_after_change && self.is_watched_after(run);
-        self.fingerprint = may_dump.then(|| fingerprint(module, run.op));
+        self.fingerprint = if may_dump { Some(fingerprint(module, run.op)) } else { None };
     }
 
     pub fn after(&mut self, run: &PassRun, module: &Module, has_failed: bool) {
@@ -107,16 +106,4 @@ fn title(name: &str) -> String {
             .collect::<String>()
     };
     name.split('-').map(capitalised).collect()
-}
-
-/// A weight is never changed in place, so its address stands for its bytes.
-pub fn fingerprint(module: &Module, op: Op) -> u64 {
-    let mut options = PrintOptions::default().without_weights();
-    (options.generic, options.debug_info) = (true, true);
-    let mut hasher = DefaultHasher::new();
-    rt_parser::print_op(module, op, &options).hash(&mut hasher);
-    for (name, _) in module.used_weights() {
-        module.weight(name).map(|blob| blob.as_ptr()).hash(&mut hasher);
-    }
-    hasher.finish()
 }

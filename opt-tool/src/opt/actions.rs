@@ -6,9 +6,10 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use rt_lowering::Stage;
 use rt_passes::Pipeline;
 
-use crate::Toolkit;
-use crate::extensions::pass_flag;
-use crate::session::{Outcome, Session};
+use crate::pass_flags::pass_flag;
+use crate::session::Session;
+use crate::status::Outcome;
+use rt_compiler::Toolkit;
 
 const PIPELINE: &str = "pass-pipeline";
 const LOWER_TO: &str = "lower-to";
@@ -49,8 +50,8 @@ impl Plan {
             let values = matches.get_many::<String>(name).into_iter().flatten();
             matches.indices_of(name).into_iter().flatten().zip(values)
         };
-        let positions = session.flags.extensions.passes.0.iter().map(|&(position, ..)| position);
-        let flagged = session.extensions.take_flagged().map(Action::Run);
+        let positions = session.flags.extensions.passes.0.iter().map(|flag| flag.position);
+        let flagged = session.extensions.take_named_passes().into_iter().map(Action::Run);
         let mut actions: Vec<_> = flagged.zip(positions).map(|(run, at)| (at, run)).collect();
         for (position, text) in given(PIPELINE) {
             let pipeline = session.pipeline(text)?;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use crate::wording::as_flags;
 use regex_lite::Regex;
 use rt_ir::{Diagnostic, Label, Result, Source, Span};
 
@@ -58,9 +59,11 @@ pub fn compare(
             diagnostic.message(),
             primary.map_or("", |label| &label.text)
         );
-        let notes = others.iter().map(|label| (line(label), &label.text));
-        for (line, text) in notes.chain(diagnostic.help().iter().map(|help| (own_line, help))) {
-            meet(&mut expectations, "note", line, text);
+        for label in others {
+            meet(&mut expectations, "note", line(label), &label.text);
+        }
+        for advice in diagnostic.clone().worded(as_flags).help() {
+            meet(&mut expectations, "note", own_line, &advice.to_string());
         }
         if !meet(&mut expectations, diagnostic.severity().name(), own_line, &said) && is_strict {
             surprises.push(unexpected(&diagnostic));
@@ -115,9 +118,10 @@ fn read(text: &str, range: Range<usize>, first_line: usize) -> Result<Vec<Expect
         let malformed =
             |why: &str| Diagnostic::error("expect::malformed", why).with_label(span.into(), "here");
         let Some(text) = parts.get(4).map(|text| text.as_str()) else {
-            match line[whole.end..].starts_with('{') {
-                true => return Err(malformed("the expected text must be in `{{` and `}}`")),
-                false => continue,
+            if line[whole.end..].starts_with('{') {
+                return Err(malformed("the expected text must be in `{{` and `}}`"));
+            } else {
+                continue;
             }
         };
         let target = match parts.get(3).map(|place| place.as_str()) {

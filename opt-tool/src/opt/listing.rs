@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use rt_ir::definition::{Arity, OpInfo};
+use rt_ir::definition::{Arity, OpInfo, ValueGroup};
 use rt_ir::{Diagnostic, Dialect, Result};
 use rt_passes::PassInfo;
 
-use crate::Toolkit;
+use rt_compiler::Toolkit;
 
 /// `--show-dialects`.
 pub fn dialects(toolkit: &Toolkit) -> String {
@@ -115,21 +115,36 @@ fn parametric_sections(toolkit: &Toolkit, dialect: &Dialect) -> String {
 
 fn write_op(out: &mut String, info: &OpInfo) {
     _ = writeln!(out, "\n## {}\n\n{}", info.name, unindented(info.doc));
-    let operands = info.operands.iter().map(|(field, arity)| match arity {
-        Arity::One => (field, "operand"),
-        Arity::Optional => (field, "optional operand"),
-        Arity::Variadic => (field, "operands"),
-    });
-    let attributes = info.attributes.iter().map(|field| (field, "attribute"));
-    let fields: Vec<_> = operands
-        .chain(attributes)
-        .chain(info.regions.iter().map(|field| (field, "region")))
-        .collect();
+    let group_kind = |group: &ValueGroup, noun: &str| match group.arity {
+        Arity::One => noun.to_owned(),
+        Arity::Optional => format!("optional {noun}"),
+        Arity::Variadic => format!("{noun}s"),
+    };
+    let mut fields = Vec::new();
+    fields.extend(info.operands.iter().map(|it| (it.name, group_kind(it, "operand"), it.doc)));
+    fields.extend(info.attributes.iter().map(|it| (it.name, "attribute".to_owned(), it.doc)));
+    fields.extend(info.regions.iter().map(|it| (it.name, "region".to_owned(), it.doc)));
+    fields.extend(info.successors.iter().map(|it| (it.name, "successor".to_owned(), it.doc)));
+    fields.extend(
+        info.results.into_iter().flatten().map(|it| (it.name, group_kind(it, "result"), it.doc)),
+    );
     if !fields.is_empty() {
         out.push_str("\n| Field | Kind | Meaning |\n|---|---|---|\n");
     }
-    for (field, kind) in fields {
-        _ = writeln!(out, "| `{}` | {kind} | {} |", field.name, cell(field.doc));
+    for (name, kind, doc) in fields {
+        _ = writeln!(out, "| `{name}` | {kind} | {} |", cell(doc));
+    }
+    if let Some(format) = info.format_text().filter(|format| !format.is_empty()) {
+        _ = writeln!(out, "\nSyntax: `` {} ``", one_line(format));
+    }
+    if !info.interfaces.is_empty() {
+        let names: Vec<_> = info
+            .interfaces
+            .iter()
+            .filter_map(|path| path.rsplit("::").next())
+            .map(str::trim)
+            .collect();
+        _ = writeln!(out, "\nInterfaces: {}.", names.join(", "));
     }
     let traits: Vec<_> =
         info.traits.iter_names().map(|(name, _)| name.to_lowercase().replace('_', " ")).collect();

@@ -6,7 +6,8 @@ use rt_ir::expr::Atom;
 use rt_ir::{Attribute, AttributeKind, Diagnostic, Module, Source};
 use rt_parser::{ParseOptions, PrintOptions, print_op};
 
-use crate::session::{Outcome, Session};
+use crate::session::Session;
+use crate::status::Outcome;
 
 /// Checks that `module` reads back the same from its custom form and from its generic form.
 pub fn check(session: &mut Session, module: &Module) -> Outcome {
@@ -23,7 +24,7 @@ pub fn check(session: &mut Session, module: &Module) -> Outcome {
         if let Some(problem) = problem {
             let message = format!("the {form} form of this IR does not read back the same");
             return Err(
-                session.refuse([Diagnostic::error("file::roundtrip", message).with_help(problem)])
+                session.refuse(Diagnostic::error("file::roundtrip", message).with_help(problem))
             );
         }
     }

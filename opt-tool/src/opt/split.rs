@@ -1,17 +1,16 @@
 //! `--split-input-file`.
 
-use crate::load::Request;
+use rt_compiler::Input;
 
 /// Upstream's marker.
 pub const MARKER: &str = "// -----";
 
-/// A request for each part of the text between markers. The parts share one source, so that
+/// An input for each part of the text between markers. The parts share one source, so that
 /// diagnostics have the file's line numbers.
-pub fn parts(request: Request, marker: Option<&str>) -> Vec<Request> {
-    let (Some(source), Some(marker)) =
-        (request.source(), marker.filter(|marker| !marker.is_empty()))
+pub fn parts(input: Input, marker: Option<&str>) -> Vec<Input> {
+    let (Some(source), Some(marker)) = (input.source(), marker.filter(|marker| !marker.is_empty()))
     else {
-        return vec![request];
+        return vec![input];
     };
     let text = source.text.as_str();
     // A marker inside a line is text that speaks of markers, as a `CHECK` line may.
@@ -22,8 +21,7 @@ pub fn parts(request: Request, marker: Option<&str>) -> Vec<Request> {
     let cuts = text.match_indices(marker).filter(starts_line).map(|(at, _)| at).chain([text.len()]);
     let mut start = 0;
     cuts.map(|end| {
-        let mut part = request.clone();
-        part.range = Some(start.min(end)..end);
+        let part = input.part(start.min(end)..end);
         start = line_end(end);
         part
     })

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rt_dialects::func;
-use rt_dialects::graph::{Conv, ConvTranspose, MatMul};
 use rt_ir::infer::{Shapes, shape_text};
 use rt_ir::{Expr, Module, Op, Result, Traits, Value};
 use rt_runtime::{DType, Port};
@@ -63,8 +62,7 @@ fn totals_by_kind(module: &Module, shapes: &Shapes, function: Op) -> BTreeMap<St
         if module.has_traits(op, Traits::CONSTANT) {
             // Shapes and indices are no parameters.
             let is_weight = module.ty(result).dtype() != Some(DType::I64);
-            unclaimed
-                .insert(result, if is_weight { elements(shapes, result, 0) } else { Expr::ZERO });
+            unclaimed.insert(result, if is_weight { elements(shapes, result) } else { Expr::ZERO });
             continue;
         }
         let operands = module.operands(op);
@@ -76,7 +74,11 @@ fn totals_by_kind(module: &Module, shapes: &Shapes, function: Op) -> BTreeMap<St
             unclaimed.insert(result, std::mem::replace(&mut parameters, Expr::ZERO));
         }
         let totals = kinds.entry(kind(module, op)).or_insert(Totals::NONE);
-        *totals = totals.plus(Totals { count: 1, parameters, flops: flops(module, shapes, op) });
+        *totals = totals.plus(Totals {
+            count: 1,
+            parameters,
+            flops: shapes.flops(op).unwrap_or(Expr::ZERO),
+        });
     }
     // What is left is used inside regions, or is returned as it is.
     let parameters: Expr = unclaimed.into_values().sum();
@@ -95,26 +97,8 @@ fn kind(module: &Module, op: Op) -> String {
     }
 }
 
-/// Two for each multiply-add of a convolution or a matrix product.
-fn flops(module: &Module, shapes: &Shapes, op: Op) -> Expr {
-    let result = module.result(op);
-    let multiplies = if let Some(Conv { weight, .. }) = module.view(op) {
-        elements(shapes, result, 0) * elements(shapes, weight, 1)
-    } else if let Some(ConvTranspose { input, weight, .. }) = module.view(op) {
-        elements(shapes, input, 0) * elements(shapes, weight, 1)
-    } else if let Some(MatMul { lhs, .. }) = module.view(op) {
-        let depth = shapes.ty(lhs).shape().and_then(<[_]>::last);
-        elements(shapes, result, 0) * depth.copied().unwrap_or(Expr::UNKNOWN)
-    } else {
-        Expr::ZERO
-    };
-    multiplies * 2
-}
-
-/// The product of the extents of `value` from axis `first` on.
-fn elements(shapes: &Shapes, value: Value, first: usize) -> Expr {
-    let shape = shapes.ty(value).shape();
-    shape.map_or(Expr::UNKNOWN, |shape| shape.iter().skip(first).copied().product())
+fn elements(shapes: &Shapes, value: Value) -> Expr {
+    shapes.ty(value).shape().map_or(Expr::UNKNOWN, |shape| shape.iter().copied().product())
 }
 
 /// A count with its thousands set off. A formula that would not fit a table is left out.
@@ -138,9 +122,12 @@ fn table(headings: [&str; 4], rows: Vec<[String; 4]>, holds_numbers: bool) -> St
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths = [0, 1, 2, 3].map(|column| width(column).unwrap_or(0));
     let line = |row: &[String; 4]| {
-        let cell = |column: usize| match holds_numbers && column > 0 {
-            true => format!("{:>1$}", row[column], widths[column]),
-            false => format!("{:<1$}", row[column], widths[column]),
+        let cell = |column: usize| {
+            if holds_numbers && column > 0 {
+                format!("{:>1$}", row[column], widths[column])
+            } else {
+                format!("{:<1$}", row[column], widths[column])
+            }
         };
         [0, 1, 2, 3].map(cell).join("  ").trim_end().to_owned() + "\n"
     };

@@ -49,7 +49,7 @@ impl Entry {
     pub fn remove_argument(self, module: &mut Module, argument: Value) {
         let position = module.arguments(self.block).iter().position(|&it| it == argument);
         let position = position.expect("it is this function's");
-        module.remove_argument(self.block, position);
+        module.remove_arguments(self.block, |index| index == position);
         self.update(module, |function| remove(&mut function.arg_attrs, position));
     }
 

@@ -13,8 +13,9 @@ use rt_ir::{Module, Result};
 use rt_parser::PrintOptions;
 
 use super::test::Test;
-use crate::output::{to_stderr, write_whole};
 use crate::progress::style;
+use crate::progress::to_stderr;
+use rt_compiler::files::write_whole;
 
 pub struct Search<'a> {
     /// The smallest module on which the test has failed.

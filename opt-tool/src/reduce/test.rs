@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use regex_lite::Regex;
 use rt_ir::{Diagnostic, Result};
 
-use crate::scratch::Scratch;
+use rt_compiler::files::Scratch;
 
 /// What tells one failure from another: a diagnostic's code, or the place of a panic.
 static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,9 +48,10 @@ impl Test {
         let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
         let path =
             if is_plain { path.into() } else { format!("'{}'", path.replace('\'', r"'\''")) };
-        let command = match command.contains("{}") {
-            true => command.replace("{}", &path),
-            false => format!("{command} {path}"),
+        let command = if command.contains("{}") {
+            command.replace("{}", &path)
+        } else {
+            format!("{command} {path}")
         };
         Ok(Test { command, folder, pattern, limit, failure: None, runs: 0 })
     }

@@ -139,5 +139,10 @@ fn edit_elements(
     let mut data = old.data().to_vec();
     data.chunks_exact_mut(old.dtype().size()).enumerate().for_each(|(at, bytes)| edit(at, bytes));
     let new = Tensor::new(old.dtype(), old.shape().to_vec(), Blob::new(data))?;
-    (new != old).then(|| set_constant(module, constant, &new))
+    if new != old {
+        set_constant(module, constant, &new);
+        Some(())
+    } else {
+        None
+    }
 }

@@ -2,11 +2,11 @@
 
 use clap::Args;
 use rt_ir::{Diagnostic, Result};
-use rt_runtime::{Port, Tensor};
+use rt_runtime::{Comparison, Number, Port, Tensor};
 
-use super::files::{ArrayFile, keys, numbered};
-use super::summary::{Number, numbers};
-use crate::output::to_stderr;
+use crate::arrays::{ArrayFile, keys, numbered};
+use crate::progress::to_stderr;
+use crate::values::tolerance;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Comparing")]
@@ -20,11 +20,6 @@ pub struct ExpectFlags {
     /// Any number may be off by this much
     #[arg(long, value_name = "X", default_value = "1e-4", requires = "files", value_parser = tolerance)]
     atol: f64,
-}
-
-pub fn tolerance(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.ok_or("it must be a number, and not negative")
 }
 
 /// Gives each array the position of the output that it names.
@@ -79,56 +74,15 @@ impl ExpectFlags {
                 [found, wanted].map(|it| format!("{}{:?}", it.dtype(), it.shape()));
             return Err(format!("is {found}, but {wanted} was expected"));
         }
-        let (mut largest, mut wrong, mut worst) = (0f64, 0usize, None);
-        for (position, (got, want)) in numbers(found).zip(numbers(wanted)).enumerate() {
-            let difference = difference(got, want);
-            let relative = if wanted.dtype().is_float() { want.value().abs() } else { 0.0 };
-            let excess = match difference {
-                0.0 | f64::INFINITY => difference,
-                _ => difference - (self.atol + self.rtol * relative),
-            };
-            largest = largest.max(difference);
-            wrong += usize::from(excess > 0.0);
-            if excess > worst.map_or(0.0, |(excess, _, _, _)| excess) {
-                worst = Some((excess, position, got, want));
-            }
+        let is_float = wanted.dtype().is_float();
+        let comparison = Comparison::new(found.numbers(), wanted, |_, number| {
+            if is_float { self.atol + self.rtol * number.value().abs() } else { self.atol }
+        });
+        match comparison.worst {
+            None => Ok(comparison.largest_distance),
+            Some(_) => Err(comparison.to_string()),
         }
-        let Some((_, position, got, want)) = worst else { return Ok(largest) };
-        Err(format!(
-            "differs in {wrong} of {} elements; the worst, at {:?}, is {} but should be {}",
-            found.element_count(),
-            index_of(position, found.shape()),
-            exactly(got, found),
-            exactly(want, wanted),
-        ))
     }
-}
-
-/// A NaN or an infinity equals its own kind, and is infinitely far from all else.
-pub fn difference(a: Number, b: Number) -> f64 {
-    match (a, b, a.value(), b.value()) {
-        (Number::Integer(a), Number::Integer(b), ..) => a.abs_diff(b) as f64,
-        (.., a, b) if a == b || (a.is_nan() && b.is_nan()) => 0.0,
-        (.., a, b) if a.is_finite() && b.is_finite() => (a - b).abs(),
-        _ => f64::INFINITY,
-    }
-}
-
-/// With all the digits that tell it from its neighbours in `tensor`'s type.
-pub fn exactly(number: Number, tensor: &Tensor) -> String {
-    match number {
-        Number::Float(value) if tensor.dtype().size() < 8 => format!("{:?}", value as f32),
-        Number::Float(value) => format!("{value:?}"),
-        _ => number.text(),
-    }
-}
-
-pub fn index_of(mut position: usize, shape: &[usize]) -> Vec<usize> {
-    let mut index = vec![0; shape.len()];
-    for (coordinate, extent) in index.iter_mut().zip(shape).rev() {
-        (*coordinate, position) = (position % extent, position / extent);
-    }
-    index
 }
 
 #[cfg(test)]

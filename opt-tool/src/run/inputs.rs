@@ -1,16 +1,17 @@
 //! Making up inputs, and fitting the model to those that it gets.
 
-use half::{bf16, f16};
 use rt_dialects::func;
-use rt_ir::infer::{require_ranks, set_input_shape};
-use rt_ir::{AttributeKind, Diagnostic, Expr, Module, Result};
+use rt_ir::infer::require_ranks;
+use rt_ir::{Advice, AttributeKind, Diagnostic, Expr, Fix, Module, Result};
 use rt_lowering::Stage;
-use rt_runtime::{Blob, DType, Extent, Port, RunError, Signature, Tensor};
+use rt_runtime::{Blob, Extent, Port, RunError, Signature, Tensor};
 
-use super::RunFlags;
-use crate::arrays::{self, Origin};
-use crate::output::to_stderr;
-use crate::session::{Outcome, Session};
+use super::flags::RunFlags;
+use crate::progress::to_stderr;
+use crate::random::fill;
+use crate::session::Session;
+use crate::status::Outcome;
+use rt_compiler::Model;
 
 /// The size that a random input has where the model takes any.
 const DEFAULT_EXTENT: usize = 1;
@@ -18,70 +19,75 @@ const DEFAULT_EXTENT: usize = 1;
 type Given = [(String, Tensor)];
 
 /// The model, specialised as the flags allow, and one tensor for each of its inputs.
-pub(super) fn load_for(
+pub fn load_for(
     session: &mut Session,
     flags: &RunFlags,
     given: &Given,
-) -> Outcome<(Module, Vec<Tensor>)> {
-    let mut request = session.open(&flags.model)?;
-    request.makes_inputs = true;
+) -> Outcome<(Model, Vec<Tensor>)> {
+    let input = session.open(&flags.model)?;
+    let mut options = flags.common.model.load_options();
+    options.allow_narrower_shapes = true;
     // An importer may need shapes and values to decide what an operator becomes.
-    if !flags.keep_dynamic && rt_import::is_model(&flags.model) {
-        request.input_shapes =
-            given.iter().map(|(name, tensor)| (name.clone(), dims(tensor))).collect();
+    let is_imported_for_inputs = input.is_imported() && !flags.keep_dynamic;
+    if is_imported_for_inputs {
+        for (name, tensor) in given.iter().filter(|(name, _)| !has_shape_flag(flags, name)) {
+            options.input_shapes.push((name.clone(), dims(tensor)));
+        }
         if flags.bench.is_none() {
-            request.input_values = given.to_vec();
+            options.input_values = given.to_vec();
         }
     }
-    let mut module = session.load(request)?;
-    let signature = session.check(func::signature(&module))?;
+    let mut model = session.load_as(input, options)?;
+    let signature = session.check(model.signature())?;
 
     let inputs = if given.is_empty() {
-        if signature.inputs.iter().any(|port| port.shape.is_none()) {
-            session
-                .check(func::main(&module).and_then(|(main, _)| require_ranks(&module, main)))?;
-        }
-        let sized = match Stage::of(&module) {
-            Stage::Graph => signature.clone(),
-            _ => session.check(sized(&signature, flags))?,
-        };
-        session.check(random(&sized, flags.seed))?
+        session.check(made_up(model.module(), &signature, flags))?
     } else {
-        let inputs = session.check(arrays::in_order(&signature, given, Origin::Files))?;
-        if !flags.keep_dynamic {
-            session.check(check_declared(&module, &signature, &inputs, flags))?;
-        }
-        inputs
+        session.check(rt_compiler::inputs::in_order(&signature, given))?
     };
-    session.check(
-        signature.check(&inputs).map_err(|error| mismatch(&module, &signature, &inputs, &error)),
-    )?;
-    if !flags.keep_dynamic && Stage::of(&module) == Stage::Graph {
-        let specialised = specialise(&mut module, &signature, &inputs);
-        let shapes = session.check(specialised)?;
+    if is_imported_for_inputs && !given.is_empty() {
+        session.check(check_declared(model.module(), &signature, &inputs, flags))?;
+    }
+    if let Err(error) = signature.check(&inputs) {
+        return Err(session.refuse(mismatch(model.module(), &signature, &inputs, &error)));
+    }
+    if !flags.keep_dynamic && model.stage() == Stage::Graph {
+        let shapes = session.check(specialise(&mut model, &signature, &inputs))?;
         // A reproducer loads the input again, and must come to the same module.
-        if let Some(request) = &mut session.request {
-            request.input_shapes.extend(shapes);
+        if let Some(reproducer) = &mut session.watcher.reproducer {
+            let kept = &mut reproducer.options.input_shapes;
+            kept.retain(|(name, _)| shapes.iter().all(|(set, _)| set != name));
+            kept.extend(shapes);
         }
     }
-    Ok((module, inputs))
+    Ok((model, inputs))
+}
+
+fn has_shape_flag(flags: &RunFlags, input: &str) -> bool {
+    flags.common.model.input_shapes.iter().any(|(name, _)| name == input)
+}
+
+/// Random inputs for `module`.
+fn made_up(module: &Module, signature: &Signature, flags: &RunFlags) -> Result<Vec<Tensor>> {
+    if signature.inputs.iter().any(|port| port.shape.is_none()) {
+        require_ranks(module, func::main(module)?.0)?;
+    }
+    match Stage::of(module) {
+        Stage::Graph => random(signature, flags.seed),
+        _ => random(&sized(signature, flags)?, flags.seed),
+    }
 }
 
 /// One tensor for each input of a library. `--input-shape` only sizes the random ones.
-pub(super) fn for_library(
-    signature: &Signature,
-    flags: &RunFlags,
-    given: &Given,
-) -> Result<Vec<Tensor>> {
+pub fn for_library(signature: &Signature, flags: &RunFlags, given: &Given) -> Result<Vec<Tensor>> {
     let sized = sized(signature, flags)?;
-    let inputs = match given {
-        [] => random(&sized, flags.seed)?,
-        _ => arrays::in_order(signature, given, Origin::Files)?,
-    };
-    let Err(error) = signature.check(&inputs) else { return Ok(inputs) };
-    let diagnostic = Diagnostic::error("run::input", error.to_string());
-    let fix = arrays::fix(signature, &inputs, &error, Origin::Files).filter(|_| !given.is_empty());
-    Err(fix.into_iter().fold(diagnostic, Diagnostic::with_help))
+    if !given.is_empty() {
+        return rt_compiler::inputs::in_order(signature, given);
+    }
+    // Advice on how to change an array would make no sense for these.
+    let inputs = random(&sized, flags.seed)?;
+    signature.check(&inputs).map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
+    Ok(inputs)
 }
 
 /// `signature` with the sizes of `--input-shape`.
@@ -89,7 +95,8 @@ fn sized(signature: &Signature, flags: &RunFlags) -> Result<Signature> {
     let mut sized = signature.clone();
     for (name, shape) in &flags.common.model.input_shapes {
         let port = sized.inputs.iter_mut().find(|port| port.name == *name);
-        port.ok_or_else(|| arrays::unknown(signature, name))?.shape = Some(extents(shape));
+        port.ok_or_else(|| rt_compiler::inputs::unknown(signature, name))?.shape =
+            Some(extents(shape));
     }
     Ok(sized)
 }
@@ -107,14 +114,15 @@ fn dims(tensor: &Tensor) -> Vec<Expr> {
 
 /// Gives the shapes that it has set.
 fn specialise(
-    module: &mut Module,
+    model: &mut Model,
     signature: &Signature,
     inputs: &[Tensor],
-) -> Result<Vec<(String, Vec<Expr>)>> {
-    let ((main, function), mut shapes) = (func::main(module)?, Vec::new());
+) -> rt_compiler::Result<Vec<(String, Vec<Expr>)>> {
+    let (_, function) = func::main(model.module())?;
+    let mut shapes = Vec::new();
     for ((port, input), ty) in signature.inputs.iter().zip(inputs).zip(function.inputs()) {
         if ty.is_tensor() && ty.static_shape().is_none() {
-            set_input_shape(module, main, &port.name, &dims(input))?;
+            model.set_input_shape(&port.name, &dims(input))?;
             shapes.push((port.name.clone(), dims(input)));
         }
     }
@@ -132,12 +140,9 @@ fn check_declared(
     let (_, function) = func::main(module)?;
     let mut declared = signature.clone();
     for (port, attributes) in declared.inputs.iter_mut().zip(&function.arg_attrs) {
-        let is_overruled =
-            flags.common.model.input_shapes.iter().any(|(name, _)| *name == port.name);
         if let Some(AttributeKind::Type(ty)) =
             attributes.get("rt.declared").map(|attribute| attribute.kind())
-            && rt_import::is_model(&flags.model)
-            && !is_overruled
+            && !has_shape_flag(flags, &port.name)
         {
             port.shape = ty.shape().map(extents);
         }
@@ -153,7 +158,7 @@ fn mismatch(
     error: &RunError,
 ) -> Diagnostic {
     let diagnostic = func::input_error(module, error);
-    if let Some(fix) = arrays::fix(signature, inputs, error, Origin::Files) {
+    if let Some(fix) = rt_compiler::inputs::advice(signature, inputs, error) {
         return diagnostic.with_help(fix);
     }
     let &RunError::Input { position, .. } = error else { return diagnostic };
@@ -163,11 +168,8 @@ fn mismatch(
     if Stage::of(module) != Stage::Graph || !has_rank || port.allows(sizes) {
         return diagnostic;
     }
-    let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
-    diagnostic.with_help(format!(
-        "to compile the model for this shape instead, add --input-shape {name}={}",
-        sizes.join("x")
-    ))
+    let fix = Fix::InputShapes(vec![(name.clone(), dims(&inputs[position]))]);
+    diagnostic.with_help(Advice::new("to compile the model for this shape instead, add ", fix, ""))
 }
 
 /// Tells the user what they are.
@@ -192,21 +194,6 @@ fn random(signature: &Signature, seed: u64) -> Result<Vec<Tensor>> {
     let inputs = each.collect::<Result<Vec<_>>>()?;
     to_stderr(&random_note(signature, &inputs, seed));
     Ok(inputs)
-}
-
-/// Floats lie between 0 and 1, and bytes are any. Wider integers are mostly indices and masks, for
-/// which 0 and 1 are the values most likely to be valid.
-pub fn fill(generator: &mut fastrand::Rng, dtype: DType, bytes: &mut [u8]) {
-    for element in bytes.chunks_exact_mut(dtype.size()) {
-        match dtype {
-            DType::F16 => element.copy_from_slice(&f16::from_f32(generator.f32()).to_le_bytes()),
-            DType::BF16 => element.copy_from_slice(&bf16::from_f32(generator.f32()).to_le_bytes()),
-            DType::F32 => element.copy_from_slice(&generator.f32().to_le_bytes()),
-            DType::F64 => element.copy_from_slice(&generator.f64().to_le_bytes()),
-            DType::I8 | DType::U8 => element[0] = generator.u8(..),
-            _ => element[0] = generator.bool().into(),
-        }
-    }
 }
 
 fn random_note(signature: &Signature, inputs: &[Tensor], seed: u64) -> String {

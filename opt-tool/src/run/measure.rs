@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use rt_ir::Result;
+use rt_compiler::{Bound, CompiledModel, Result};
 use rt_runtime::Tensor;
 
-use super::RunFlags;
-use super::engine::Engine;
+use super::flags::RunFlags;
 
 /// How long `--profile` measures for, unless `--bench` says.
 const PROFILE_TIME: Duration = Duration::from_millis(500);
@@ -24,34 +23,33 @@ pub struct Measured {
     pub kernels: Vec<Duration>,
 }
 
-pub fn run(engine: &mut Engine, inputs: &[Tensor], flags: &RunFlags) -> Result<Measured> {
-    let Some(duration) = flags.bench.or(flags.profile.then_some(PROFILE_TIME)) else {
-        return repeat(engine, inputs, 1, Duration::ZERO);
+pub fn run(model: &CompiledModel, inputs: &[Tensor], flags: &RunFlags) -> Result<Measured> {
+    let bound = model.bind(inputs)?;
+    let duration = match flags.bench {
+        Some(duration) => duration,
+        None if flags.profile => PROFILE_TIME,
+        None => return repeat(&bound, 1, Duration::ZERO),
     };
-    repeat(engine, inputs, 1, duration / WARM_UP_DIVISOR)?;
-    repeat(engine, inputs, MIN_RUNS, duration)
+    repeat(&bound, 1, duration / WARM_UP_DIVISOR)?;
+    repeat(&bound, MIN_RUNS, duration)
 }
 
-fn repeat(
-    engine: &mut Engine,
-    inputs: &[Tensor],
-    min_runs: usize,
-    duration: Duration,
-) -> Result<Measured> {
-    let (mut runs, mut kernels) = (Vec::new(), vec![Vec::new(); engine.kernels().len()]);
+fn repeat(model: &Bound, min_runs: usize, duration: Duration) -> Result<Measured> {
+    let mut runs = Vec::new();
+    let mut kernels: Vec<Vec<Duration>> = Vec::new();
     let first = Instant::now();
     loop {
         let start = Instant::now();
-        let outputs = engine.run(inputs)?;
+        let run = model.run()?;
         runs.push(start.elapsed());
-        kernels.iter_mut().zip(engine.kernel_times()).for_each(|(times, time)| times.push(time));
+        kernels.resize_with(run.kernel_times.len(), Vec::new);
+        for (times, time) in kernels.iter_mut().zip(run.kernel_times) {
+            times.push(time);
+        }
         if runs.len() >= min_runs && first.elapsed() >= duration {
             kernels.iter_mut().chain([&mut runs]).for_each(|times| times.sort_unstable());
-            return Ok(Measured {
-                outputs,
-                runs,
-                kernels: kernels.iter().map(|times| median(times)).collect(),
-            });
+            let kernels = kernels.iter().map(|times| median(times)).collect();
+            return Ok(Measured { outputs: run.outputs, runs, kernels });
         }
     }
 }

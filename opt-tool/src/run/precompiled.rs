@@ -1,50 +1,33 @@
 //! Running a library that `rt-compile` wrote.
 
-use std::path::Path;
-
+use rt_compiler::{CompiledModel, Tensor};
 use rt_ir::{Diagnostic, Result};
-use rt_lowering::llvm::Executable;
-use rt_runtime::library::{self, LoadError};
-use rt_runtime::{Signature, Tensor};
 
-use super::engine::{Backend, Engine};
-use super::{RunFlags, inputs};
-use crate::compile::library::Linkage;
-use crate::session::{Outcome, Session};
+use super::flags::RunFlags;
+use super::inputs;
+use crate::session::Session;
+use crate::status::Outcome;
 
-/// Loads the library, and gives one tensor for each of its inputs.
-pub(super) fn prepare(
+/// The library, and one tensor for each of its inputs.
+#[expect(unsafe_code, reason = "runs the machine code that the user names")]
+pub fn load(
     session: &mut Session,
     flags: &RunFlags,
     given: &[(String, Tensor)],
-) -> Outcome<(Engine, Signature, Vec<Tensor>)> {
-    check_flags(flags).map_err(|error| session.misused(&error))?;
-    let executable = session.check(load(&flags.model))?;
-    let signature = executable.program().signature().clone();
-    let inputs = session.check(inputs::for_library(&signature, flags, given))?;
-    Ok((session.check(Engine::compiled(executable, flags))?, signature, inputs))
-}
-
-#[expect(unsafe_code, reason = "runs the machine code that the user names")]
-pub fn load(path: &Path) -> Result<Executable> {
-    if Linkage::of(path) == Some(Linkage::Static) {
-        let message = format!("cannot load `{}`: it is a static library", path.display());
-        return Err(
-            Diagnostic::error("file::read", message).with_help("compile the model to a .so")
-        );
-    }
+) -> Outcome<(CompiledModel, Vec<Tensor>)> {
+    check_flags(flags).map_err(|error| session.misused(error))?;
     // SAFETY: to name a library is to ask for its code to be run.
-    unsafe { library::load(path) }.map(Executable::from).map_err(|error| match error {
-        LoadError::Cpu(message) => Diagnostic::error("run::target", message),
-        _ => Diagnostic::error("file::read", error.to_string()),
-    })
+    let model =
+        session.check(unsafe { CompiledModel::load_library(&flags.model, flags.threads) })?;
+    let inputs = session.check(inputs::for_library(model.signature(), flags, given))?;
+    Ok((model, inputs))
 }
 
 fn check_flags(flags: &RunFlags) -> Result<()> {
     let (model, extensions) = (&flags.common.model, &flags.common.extensions);
     let needing_ir = [
         ("--interpret", flags.interpret.is_some()),
-        ("--backend", flags.backend != Backend::default()),
+        ("--backend", flags.backend.as_ref().is_some_and(|name| name != "llvm")),
         ("--device", flags.device.is_some()),
         ("--profile", flags.profile),
         ("--target", model.target.is_some()),

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use rt_runtime::{Kernel, Signature};
+use rt_compiler::{CompiledModel, Placement};
+use rt_runtime::Kernel;
 use serde_json::{Value, json};
 
-use super::engine::Engine;
 use super::measure::{Measured, median};
 use super::summary;
 
 pub struct Report<'a> {
-    pub signature: &'a Signature,
-    pub engine: &'a Engine,
+    pub model: &'a CompiledModel,
     /// From the model's file to something that can run.
     pub compile_time: Duration,
     pub measured: &'a Measured,
@@ -19,16 +18,19 @@ pub struct Report<'a> {
 
 impl Report<'_> {
     pub fn text(&self, shows_time: bool) -> String {
-        let outputs = self.signature.outputs.iter().zip(&self.measured.outputs);
+        let outputs = self.model.signature().outputs.iter().zip(&self.measured.outputs);
         let mut text: String =
             outputs.map(|(port, tensor)| summary::describe(&port.name, tensor)).collect();
         if !self.measured.kernels.is_empty() {
             text += &self.profile();
         }
         if shows_time {
-            let (runs, threads) = (&self.measured.runs, self.engine.threads());
-            let threads = format!("{threads} thread{}", if threads == 1 { "" } else { "s" });
-            let worker = self.engine.on_device().map_or(&threads[..], |it| it.device().name());
+            let runs = &self.measured.runs;
+            let worker = match self.model.placement() {
+                Placement::Threads(1) => "1 thread".to_owned(),
+                Placement::Threads(count) => format!("{count} threads"),
+                Placement::Device { name, .. } => name,
+            };
             text += &format!(
                 "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {worker}; compiled in {:.0} ms\n",
                 ms(median(runs)),
@@ -42,14 +44,17 @@ impl Report<'_> {
 
     pub fn json(&self) -> String {
         let Measured { outputs, runs, .. } = self.measured;
-        let outputs = self.signature.outputs.iter().zip(outputs);
+        let outputs = self.model.signature().outputs.iter().zip(outputs);
         let outputs = outputs.map(|(port, tensor)| json!({"name": port.name, "dtype": tensor.dtype().name(), "shape": tensor.shape()}));
         let mut object = json!({
             "compile_ms": ms(self.compile_time),
             "median_ms": ms(median(runs)),
             "min_ms": ms(runs[0]),
             "runs": runs.len(),
-            "threads": self.engine.threads(),
+            "threads": match self.model.placement() {
+                Placement::Threads(count) => count,
+                Placement::Device { .. } => 1,
+            },
             "outputs": outputs.collect::<Value>(),
         });
         if !self.measured.kernels.is_empty() {
@@ -58,17 +63,17 @@ impl Report<'_> {
             });
             object["kernels"] = each.collect();
         }
-        if let Some(executable) = self.engine.on_device() {
-            object["device"] = executable.device().name().into();
-            for (row, place) in executable.places().iter().enumerate() {
-                object["kernels"][row]["where"] = place.name().into();
+        if let Placement::Device { name, kernels } = self.model.placement() {
+            object["device"] = name.into();
+            for (row, place) in kernels.into_iter().enumerate() {
+                object["kernels"][row]["where"] = place.into();
             }
         }
         format!("{object}\n")
     }
 
     fn kernels(&self) -> impl Iterator<Item = (&Kernel, Duration)> {
-        self.engine.kernels().iter().zip(self.measured.kernels.iter().copied())
+        self.model.kernels().iter().zip(self.measured.kernels.iter().copied())
     }
 
     /// One row for each kernel, in the order in which they run.
@@ -78,7 +83,11 @@ impl Report<'_> {
             .kernels()
             .map(|(kernel, _)| kernel.function.len())
             .fold("kernel".len(), usize::max);
-        let places = self.engine.on_device().map(|it| it.places());
+        let places = match self.model.placement() {
+            Placement::Device { kernels, .. } => Some(kernels),
+            Placement::Threads(_) => None,
+        };
+        let places = places.as_deref();
         let place = |name: &str| places.map_or(String::new(), |_| format!("{name:8}  "));
         let row = |time: Duration, flops, at: &str, kernel: &str, nodes: &str| {
             let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
@@ -99,7 +108,7 @@ impl Report<'_> {
             "kernel"
         );
         text.extend(self.kernels().zip(0..).map(|((kernel, time), number)| {
-            let at = places.map_or("", |places| places[number].name());
+            let at = places.map_or("", |places| places[number]);
             row(time, kernel.flops, at, &kernel.function, &kernel.nodes)
         }));
         let flops =

@@ -1,25 +1,17 @@
 //! A tensor in two or three lines.
 
-use half::{bf16, f16};
-use rt_runtime::{DType, Element, Tensor};
+use rt_runtime::Number;
+use rt_runtime::{DType, Tensor};
 
 /// Up to this many elements are all shown.
 const SHOWN: usize = 8;
 /// A classifier is usually judged by this many of its best scores.
 const LARGEST: usize = 5;
 
-/// One element, exactly: an `f64` cannot hold every 64-bit integer.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Number {
-    Bool(bool),
-    Integer(i128),
-    Float(f64),
-}
-
 pub fn describe(name: &str, tensor: &Tensor) -> String {
     let heading = format!("{name}: {}{:?}\n", tensor.dtype(), tensor.shape());
     let count = tensor.element_count();
-    let numbers = || numbers(tensor);
+    let numbers = || tensor.numbers();
     let shown: Vec<_> = numbers().take(SHOWN).map(Number::text).collect();
     if count <= SHOWN {
         return format!("{heading}  [{}]\n", shown.join(", "));
@@ -43,7 +35,7 @@ pub fn describe(name: &str, tensor: &Tensor) -> String {
 /// The range and mean of the finite elements, and how many others there are.
 fn statistics(tensor: &Tensor) -> String {
     let (mut range, mut sum, mut finite, mut nans) = (None, 0.0, 0usize, 0usize);
-    for number in numbers(tensor) {
+    for number in tensor.numbers() {
         nans += usize::from(number.value().is_nan());
         if number.value().is_finite() {
             let (low, high) = range.unwrap_or((number, number));
@@ -66,62 +58,6 @@ fn statistics(tensor: &Tensor) -> String {
         .filter(|&(count, _)| count > 0)
         .map(|(count, what)| format!("{count} {what}"));
     range.into_iter().chain(others).collect::<Vec<_>>().join(", ")
-}
-
-pub fn numbers(tensor: &Tensor) -> Box<dyn Iterator<Item = Number> + '_> {
-    fn each<T: Element>(
-        tensor: &Tensor,
-        number: fn(T) -> Number,
-    ) -> Box<dyn Iterator<Item = Number> + '_> {
-        let elements = tensor.elements::<T>();
-        Box::new((0..elements.len()).map(move |position| number(elements[position])))
-    }
-    fn integer<T: Into<i128>>(value: T) -> Number {
-        Number::Integer(value.into())
-    }
-    fn float<T: Into<f64>>(value: T) -> Number {
-        Number::Float(value.into())
-    }
-    match tensor.dtype() {
-        DType::Bool => each(tensor, |byte: u8| Number::Bool(byte != 0)),
-        DType::I8 => each(tensor, integer::<i8>),
-        DType::I16 => each(tensor, integer::<i16>),
-        DType::I32 => each(tensor, integer::<i32>),
-        DType::I64 => each(tensor, integer::<i64>),
-        DType::U8 => each(tensor, integer::<u8>),
-        DType::U16 => each(tensor, integer::<u16>),
-        DType::U32 => each(tensor, integer::<u32>),
-        DType::U64 => each(tensor, integer::<u64>),
-        DType::F16 => each(tensor, float::<f16>),
-        DType::BF16 => each(tensor, float::<bf16>),
-        DType::F32 => each(tensor, float::<f32>),
-        DType::F64 => each(tensor, float::<f64>),
-        _ => unreachable!("a test reads every element type"),
-    }
-}
-
-impl Number {
-    pub fn value(self) -> f64 {
-        match self {
-            Number::Bool(value) => value.into(),
-            Number::Integer(value) => value as f64,
-            Number::Float(value) => value,
-        }
-    }
-
-    /// A float gets five significant digits.
-    pub fn text(self) -> String {
-        match self {
-            Number::Bool(value) => value.to_string(),
-            Number::Integer(value) => value.to_string(),
-            Number::Float(value) => match format!("{value:.4e}").parse().unwrap_or(value) {
-                rounded if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) => {
-                    rounded.to_string()
-                }
-                rounded => format!("{rounded:e}"),
-            },
-        }
-    }
 }
 
 #[cfg(test)]

@@ -31,9 +31,10 @@ impl Check<'_> {
         let (pass, Reference { inputs, .. }) = (self.pass, self.reference);
         let is_right = |found: &[Tensor]| self.reference.agrees_with(found);
         let stage = Stage::of(self.module);
-        let verdict = match may_compile && stage > Stage::Graph {
-            true => compiled::try_apart(self.module, inputs, is_right),
-            false => Verdict::Unavailable,
+        let verdict = if may_compile && stage > Stage::Graph {
+            compiled::run_in_child(self.module, inputs, is_right)
+        } else {
+            Verdict::Unavailable
         };
         if verdict == Verdict::Right {
             return Ok((None, None));
@@ -114,7 +115,7 @@ impl Check<'_> {
 
 /// Checks the compiled code of `module`, which is at the vector stage, against its own `reference`.
 pub(super) fn compiled_code(module: &Module, reference: &Reference) -> Result<()> {
-    match compiled::try_apart(module, &reference.inputs, |found| reference.agrees_with(found)) {
+    match compiled::run_in_child(module, &reference.inputs, |found| reference.agrees_with(found)) {
         Verdict::Right | Verdict::Unavailable => Ok(()),
         verdict => Err(blame_llvm(module, reference, verdict, "the IR runs in the interpreter")),
     }
@@ -130,7 +131,9 @@ fn blame_llvm(
     let run = || compiled::run(module.clone(), &reference.inputs);
     let outcome = match (verdict == Verdict::Wrong).then(run).flatten() {
         None => "the compiled code crashes or does not end".to_owned(),
-        Some(Err(error)) => format!("the compiled code fails: {}", error.message()),
+        Some(Err(error)) => {
+            format!("the compiled code fails: {}", error.diagnostics()[0].message())
+        }
         Some(Ok(outputs)) => match reference.first_wrong(&outputs) {
             Some((at, how)) => {
                 format!("when compiled, the output `{}` {how}", output_name(module, at))

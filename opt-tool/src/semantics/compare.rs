@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use rt_runtime::{DType, Tensor};
+use rt_runtime::{Comparison, DType, Mismatch, Number, Tensor};
 
 use super::trace::Trace;
-use crate::run::expect::{difference, exactly, index_of};
-use crate::run::summary::{Number, numbers};
 
 /// An element this large is a mask, such as attention's -1e9, and not of its tensor's typical size.
 const MASK: f64 = 1e8;
@@ -49,7 +47,7 @@ impl Tolerance {
         if expected.data() == found.data() {
             return None;
         }
-        self.elementwise(expected, numbers(found))
+        Difference::of(&self.compare(expected, found.numbers()))
     }
 
     /// The same for a value inside the program, whose axes a pass may reorder or flatten, and whose
@@ -69,71 +67,47 @@ impl Tolerance {
         if expected.data() == found.data() {
             return None;
         }
-        let elements: Vec<_> = numbers(&as_it_lies).collect();
+        let elements: Vec<_> = as_it_lies.numbers().collect();
         let mut layouts = layouts(expected.shape(), found.shape());
         layouts.push(vec![(elements.len(), 1)]);
         let each =
-            layouts.iter().map(|axes| self.worst(expected, offsets(axes).map(|at| elements[at])));
-        each.min_by_key(|worst| worst.as_ref().map_or(0, |it| it.count))?
-            .map(|it| it.told(expected))
+            layouts.iter().map(|axes| self.compare(expected, offsets(axes).map(|at| elements[at])));
+        Difference::of(&each.min_by_key(|comparison| comparison.wrong)?)
     }
 
-    fn elementwise(
-        &self,
-        expected: &Tensor,
-        found: impl Iterator<Item = Number>,
-    ) -> Option<Difference> {
-        self.worst(expected, found).map(|worst| worst.told(expected))
-    }
-
-    fn worst(&self, expected: &Tensor, found: impl Iterator<Item = Number>) -> Option<Worst> {
+    fn compare(&self, expected: &Tensor, found: impl Iterator<Item = Number>) -> Comparison {
         let relative = if expected.dtype().is_float() { self.relative } else { 0.0 };
         let floor = self.absolute + relative * typical_size(expected);
-        let (mut count, mut worst) = (0, None::<(f64, Worst)>);
-        for (position, (was, is)) in numbers(expected).zip(found).enumerate() {
-            let excess = match difference(was, is) {
-                exact @ (0.0 | f64::INFINITY) => exact,
-                gap => gap - floor - relative * was.value().abs(),
-            };
-            count += usize::from(excess > 0.0);
-            if excess > worst.as_ref().map_or(0.0, |(excess, _)| *excess) {
-                worst = Some((excess, Worst { count, position, was, is }));
-            }
-        }
-        worst.map(|(_, worst)| Worst { count, ..worst })
+        Comparison::new(found, expected, |_, was| floor + relative * was.value().abs())
     }
 }
 
-/// How many elements differ, and the one that differs most.
-struct Worst {
-    count: usize,
-    position: usize,
-    was: Number,
-    is: Number,
-}
-
-impl Worst {
-    fn told(&self, expected: &Tensor) -> Difference {
-        Difference(format!(
-            "differs in {} of {} elements; {:?} was {}, and is now {}",
-            self.count,
-            expected.element_count(),
-            index_of(self.position, expected.shape()),
-            exactly(self.was, expected),
-            exactly(self.is, expected),
-        ))
+impl Difference {
+    fn of(comparison: &Comparison) -> Option<Difference> {
+        let Mismatch { index, found, expected, dtype, .. } = comparison.worst.as_ref()?;
+        Some(Difference(format!(
+            "differs in {} of {} elements; {index:?} was {}, and is now {}",
+            comparison.wrong,
+            comparison.count,
+            expected.exact_text(*dtype),
+            found.exact_text(*dtype),
+        )))
     }
 }
 
 /// The root mean square. A sum that nearly cancels is off by a share of this, not of itself.
 fn typical_size(tensor: &Tensor) -> f64 {
     let root_mean_square = |limit: f64| {
-        let sizes = numbers(tensor).map(|it| it.value().abs()).filter(|&size| size < limit);
+        let sizes = tensor.numbers().map(|it| it.value().abs()).filter(|&size| size < limit);
         let (count, norm) =
             sizes.fold((0.0, 0.0), |(count, norm), size| (count + 1.0, size.hypot(norm)));
-        (2.0 * count > tensor.element_count() as f64).then(|| norm / f64::sqrt(count))
+        if 2.0 * count > tensor.element_count() as f64 {
+            Some(norm / f64::sqrt(count))
+        } else {
+            None
+        }
     };
-    let finite = || numbers(tensor).map(|it| it.value().abs()).filter(|size| size.is_finite());
+    let finite = || tensor.numbers().map(|it| it.value().abs()).filter(|size| size.is_finite());
     root_mean_square(MASK).or_else(|| finite().reduce(f64::min)).unwrap_or(0.0)
 }
 

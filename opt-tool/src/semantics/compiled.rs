@@ -1,15 +1,12 @@
 //! Compiling and running a program that may be wrong in any way.
 
-use std::num::NonZeroUsize;
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::{io, thread};
 
-use rt_ir::{Module, Result};
-use rt_lowering::{Stage, llvm};
-use rt_passes::Pipeline;
-use rt_runtime::{Context, Tensor};
-
-use crate::Toolkit;
+use rt_compiler::{Model, Result, Stage, Target, Toolkit};
+use rt_ir::Module;
+use rt_lowering::Cpu;
+use rt_runtime::Tensor;
 
 /// No model that the interpreter can run takes nearly so long to compile and run.
 const PATIENCE_SECONDS: u32 = 300;
@@ -25,7 +22,7 @@ pub enum Verdict {
 
 /// Whether the outputs of the compiled `module` pass `is_right`. A wrong program may write anywhere,
 /// so all of this happens in a copy of the process.
-pub fn try_apart(
+pub fn run_in_child(
     module: &Module,
     inputs: &[Tensor],
     is_right: impl Fn(&[Tensor]) -> bool,
@@ -65,14 +62,16 @@ pub fn try_apart(
 }
 
 /// Finishes `module` by the default pipeline, and runs it. `None` if it cannot be compiled.
-pub fn run(mut module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
-    let (built_in, rest) = (Toolkit::default(), rt_lowering::pipeline(&module, Stage::Vector));
-    Pipeline::parse(&rest, &built_in.passes, &built_in.dialects)
-        .ok()?
-        .run(&mut module, &mut ())
-        .ok()?;
-    let executable = llvm::compile(&module, llvm::Options::default()).ok()?;
-    let mut context =
-        Context::new(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)).ok()?;
-    Some(executable.run(&mut context, inputs))
+pub fn run(module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
+    let mut toolkit = Toolkit::default();
+    toolkit.dialects = module.registry().clone();
+    let mut model = Model::from_module(&toolkit, module).ok()?;
+    // The interpreter finds an access that is out of range, once this has crashed or gone wrong.
+    model.trust_accesses();
+    model.lower(Stage::Vector).ok()?;
+    // A driver does not survive a fork, so kernels for a GPU run as loops on this CPU.
+    if let Target::Gpu(_) = model.target().ok()? {
+        Target::Cpu(Cpu::host()).record(model.module_mut());
+    }
+    Some(model.compile().ok()?.run(inputs))
 }

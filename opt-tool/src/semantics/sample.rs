@@ -1,16 +1,14 @@
 //! The inputs that a program is checked on.
 
 use clap::Args;
+use rt_compiler::inputs;
 use rt_dialects::func;
 use rt_ir::{Diagnostic, Module, Result, Type, TypeKind};
 use rt_runtime::{Blob, Extent, Port, Tensor};
 
 use super::trace::Trace;
-use crate::arrays::{self, Origin};
-use crate::run::files::{self, ArrayFile};
-use crate::run::inputs::fill;
-use crate::run::summary::numbers;
-use crate::session::{Outcome, Session};
+use crate::arrays::{self, ArrayFile};
+use crate::random::fill;
 
 /// The sizes to try for the axes that a model leaves open. 1 would hide faults of broadcasting, so
 /// it comes late; the larger ones are for networks that shrink their images.
@@ -33,22 +31,15 @@ pub struct SampleFlags {
 }
 
 impl SampleFlags {
-    /// Hands the inputs to `--verify-semantics`, without which they would be ignored.
-    pub fn use_for_semantics(&self, session: &mut Session) -> Outcome {
-        if !session.instruments.semantics.is_on()
-            && (!self.inputs.is_empty() || self.seed.is_some())
-        {
-            let error =
-                Diagnostic::error("file::usage", "--input and --seed are for --verify-semantics");
-            return Err(session.misused(&error.with_help("rt-run runs a model")));
-        }
-        session.instruments.semantics.sample = self.read(session)?;
-        Ok(())
+    pub fn is_given(&self) -> bool {
+        !self.inputs.is_empty() || self.seed.is_some()
     }
 
-    pub fn read(&self, session: &mut Session) -> Outcome<Sample> {
-        let given = files::read(session, &self.inputs, "input")?;
-        Ok(Sample { given, seed: self.seed.unwrap_or_default() })
+    pub fn read(&self) -> Result<Sample> {
+        Ok(Sample {
+            given: arrays::read(&self.inputs, "input")?,
+            seed: self.seed.unwrap_or_default(),
+        })
     }
 }
 
@@ -72,7 +63,7 @@ impl Sample {
         let signature = func::signature(module)?;
         let run = |inputs: Vec<Tensor>| Trace::record(module, &inputs, None).map(|it| (inputs, it));
         if !self.given.is_empty() {
-            return run(arrays::in_order(&signature, &self.given, Origin::Files)?);
+            return run(inputs::in_order(&signature, &self.given)?);
         }
         let (ports, types) = (&signature.inputs, func::main(module)?.1.inputs());
         let attempt = |open_size, is_varied| {
@@ -84,8 +75,9 @@ impl Sample {
         let mut first_error = None;
         for &size in &OPEN_SIZES[..if is_open { OPEN_SIZES.len() } else { 1 }] {
             let varied = attempt(size, true);
-            let is_finite =
-                |run: &Trace| run.outputs.iter().flat_map(numbers).all(|it| it.value().is_finite());
+            let is_finite = |run: &Trace| {
+                run.outputs.iter().flat_map(Tensor::numbers).all(|it| it.value().is_finite())
+            };
             match varied {
                 Ok((_, ref trace)) if is_finite(trace) => return varied,
                 _ => match attempt(size, false).or_else(|error| varied.map_err(|_| error)) {
@@ -100,9 +92,10 @@ impl Sample {
     /// What a diagnostic says of these inputs.
     pub fn describe(&self) -> String {
         let tolerance = "--semantics-rtol and --semantics-atol set the tolerance";
-        match self.given.is_empty() {
-            true => format!("the inputs were random, with seed {}; {tolerance}", self.seed),
-            false => format!("the inputs were those of --input; {tolerance}"),
+        if self.given.is_empty() {
+            format!("the inputs were random, with seed {}; {tolerance}", self.seed)
+        } else {
+            format!("the inputs were those of --input; {tolerance}")
         }
     }
 

@@ -49,9 +49,10 @@ impl Parser<'_> {
             if name.is_empty() {
                 return Err(invalid("an attribute's name cannot be empty", token.location()));
             }
-            let value = match parser.eat("=") {
-                true => parser.attribute(None)?,
-                false => Attribute::new(AttributeKind::Unit),
+            let value = if parser.eat("=") {
+                parser.attribute(None)?
+            } else {
+                Attribute::new(AttributeKind::Unit)
             };
             Ok((name, value, token))
         })?;

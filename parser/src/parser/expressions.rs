@@ -9,7 +9,7 @@ use rt_ir::{
 use super::Parser;
 use super::tokens::{invalid, syntax_error};
 use crate::grammar::expression::SumParser;
-use crate::grammar::{Operator, Step, Symbol};
+use crate::grammar::{Operator, Postfix, Symbol};
 use crate::lexer::{Kind, Token, token_at};
 
 /// An affine sum is a tree as deep as it is long, so it gets more room than other nesting.
@@ -36,15 +36,15 @@ impl<'a> Parser<'a> {
         for step in self.steps()? {
             let mut pop = || stack.pop().expect("postfix order gives each operator its operands");
             let next = match step {
-                Step::Leaf(token) => {
+                Postfix::Leaf(token) => {
                     has_unknown |= token.kind == Kind::Question;
                     self.leaf(token, allows_values)?
                 }
-                Step::Negate => match pop() {
+                Postfix::Negate => match pop() {
                     value if value == i64::MIN.into() => value,
                     value => -value,
                 },
-                Step::Apply(operator, _) => {
+                Postfix::Apply(operator, _) => {
                     let (b, a) = (pop(), pop());
                     apply(operator, a, b)
                 }
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the longest run of tokens that could be one expression, and puts it in postfix order.
-    fn steps(&mut self) -> Result<Vec<Step>> {
+    fn steps(&mut self) -> Result<Vec<Postfix>> {
         let mut symbols = Vec::new();
         let (mut depth, mut wants_operand) = (0, true);
         while let Some(symbol) = self.expression_symbol(wants_operand, depth > 0) {
@@ -202,9 +202,9 @@ impl<'a> Parser<'a> {
         for step in self.steps()? {
             let mut pop = || stack.pop().expect("postfix order gives each operator its operands");
             let next = match step {
-                Step::Leaf(token) => self.affine_leaf(token, inputs)?,
-                Step::Negate => pop().negate(),
-                Step::Apply(operator, at) => {
+                Postfix::Leaf(token) => self.affine_leaf(token, inputs)?,
+                Postfix::Negate => pop().negate(),
+                Postfix::Apply(operator, at) => {
                     let (rhs, lhs) = (pop(), pop());
                     lhs.apply(operator, rhs).map_err(|why| {
                         invalid(

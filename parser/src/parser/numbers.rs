@@ -155,9 +155,10 @@ impl Literal<'_> {
                 |value: &BigInt| if *value < BigInt::ZERO { (!value).bits() } else { value.bits() };
             let value = self.wide().filter(|value| fits(*value < BigInt::ZERO, bits(value)));
             value.map(|value| {
-                match signedness != Signedness::Unsigned && bits(&value) == width.into() {
-                    true => Integer::Wide(value - (BigInt::from(1) << width)),
-                    false => Integer::Wide(value),
+                if signedness != Signedness::Unsigned && bits(&value) == width.into() {
+                    Integer::Wide(value - (BigInt::from(1) << width))
+                } else {
+                    Integer::Wide(value)
                 }
             })
         };

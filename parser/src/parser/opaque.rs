@@ -1,5 +1,6 @@
 //! The types and attributes that have no definition, which are kept as text.
 
+use rt_ir::{Advice, Fix};
 use rt_ir::{Diagnostic, Fragment, Result, Span};
 
 use super::Parser;
@@ -16,7 +17,7 @@ impl Parser<'_> {
             let message = format!("`{}` is of an unregistered dialect", self.text_of(name));
             return Err(Diagnostic::error("parse::unregistered", message)
                 .with_label(name.location(), format!("rt does not know the dialect `{dialect}`"))
-                .with_help("pass --allow-unregistered-dialect to keep it as it is"));
+                .with_help(Advice::new("pass ", Fix::AllowUnregistered, " to keep it as it is")));
         }
         let (end, aliases) = self.opaque_body(name)?;
         let (mut fragments, mut at) = (Vec::new(), name.start);

@@ -2,6 +2,7 @@
 
 use rt_ir::definition::OpInfo;
 use rt_ir::syntax::ValueToken;
+use rt_ir::{Advice, Fix};
 use rt_ir::{
     AttributeKind, Block, Diagnostic, Dictionary, Name, Op, OpKind, OpState, Place, Result, Span,
     Traits, TypeKind,
@@ -242,8 +243,11 @@ impl Parser<'_> {
                 Diagnostic::error("parse::unregistered", format!("unregistered op `{name}`"))
                     .with_label(token.location(), "rt has no definition of this");
             let error = self.suggest_op(error, &name);
-            self.errors
-                .report(error.with_help("pass --allow-unregistered-dialect to keep it as it is"));
+            self.errors.report(error.with_help(Advice::new(
+                "pass ",
+                Fix::AllowUnregistered,
+                " to keep it as it is",
+            )));
         }
         Ok(self.registry.op(&name).map_or(OpKind::Unregistered(name), OpKind::Registered))
     }

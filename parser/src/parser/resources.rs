@@ -1,7 +1,7 @@
 //! The `{-# ... #-}` section, which holds the weights.
 
 use rt_ir::{Attribute, Diagnostic, Name, Resource, Result, Span};
-use rt_runtime::Blob;
+use rt_tensor::Blob;
 
 use super::Parser;
 use super::tokens::invalid;

@@ -18,7 +18,7 @@ pub(super) fn is_upstream_op(name: &str) -> bool {
     )
 }
 
-/// Makes those of `ops` opaque that fail our rules for a reason that is no fault of theirs.
+/// Turns into unregistered ops those of `ops` that are valid upstream, but outside our subset.
 pub(super) fn keep_unsupported_opaque(module: &mut Module, mut ops: Vec<Op>) {
     // A terminator and its parent each check the other, so one change can bring on another.
     loop {

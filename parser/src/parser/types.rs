@@ -175,9 +175,10 @@ impl Parser<'_> {
             .filter(|shape| shape.iter().all(is_positive))
             .ok_or_else(|| invalid("a vector's extents must be positive numbers", location))?;
         let element = self.element_type("vector", is_scalar)?;
-        Ok(match scalable.contains(&true) {
-            true => TypeKind::ScalableVector { shape, scalable, element },
-            false => TypeKind::Vector { shape, element },
+        Ok(if scalable.contains(&true) {
+            TypeKind::ScalableVector { shape, scalable, element }
+        } else {
+            TypeKind::Vector { shape, element }
         })
     }
 
@@ -211,7 +212,7 @@ impl Parser<'_> {
         let mut missing = None;
         if take(Unranked).is_some() {
             shape = None;
-            missing = take(Times).is_none().then_some("`x`");
+            missing = if take(Times).is_none() { Some("`x`") } else { None };
         }
         while let (Some(extents), None) = (&mut shape, missing) {
             let is_scalable = allows_scalable && take(ScalableStart).is_some();
@@ -222,7 +223,7 @@ impl Parser<'_> {
             } else if take(Dynamic).is_some() {
                 extents.push(Expr::UNKNOWN);
             } else {
-                missing = is_scalable.then_some("an extent");
+                missing = if is_scalable { Some("an extent") } else { None };
                 break;
             }
             scalable.extend(allows_scalable.then_some(is_scalable));

@@ -108,9 +108,10 @@ impl<'m> Namer<'m> {
         }
         nested.into_iter().for_each(|inner| self.region(inner));
         self.next = outer;
-        match was_empty && is_worth_clearing(self.taken.len(), self.taken.capacity()) {
-            true => self.taken.clear(),
-            false => self.release(region),
+        if was_empty && is_worth_clearing(self.taken.len(), self.taken.capacity()) {
+            self.taken.clear()
+        } else {
+            self.release(region)
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rt_ir::syntax::spelling::write_keyword_or_string;
 use rt_ir::{Attribute, Module, Name, Op};
-use rt_runtime::Blob;
+use rt_tensor::Blob;
 
 use super::PrintOptions;
 

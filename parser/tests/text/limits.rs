@@ -118,10 +118,7 @@ proptest! {
                 start..text.len().min(start + 1 + usize::from(length % 12))
             };
             let (at, copy) = (piece(at), text[piece(from)].to_vec());
-            match inserts {
-                true => drop(text.splice(at.start..at.start, copy)),
-                false => drop(text.drain(at)),
-            }
+            if inserts { drop(text.splice(at.start..at.start, copy)) } else { drop(text.drain(at)) }
         }
         let text: String = text.into_iter().collect();
         match read(&text) {

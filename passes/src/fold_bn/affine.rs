@@ -7,7 +7,7 @@ use rt_runtime::{DType, Tensor};
 use super::layer::Layer;
 use super::obstacle::{Decision, blame, constant};
 use crate::floats::to_floats;
-use crate::known::evaluate;
+use rt_dialects::graph::known::evaluate;
 
 /// The result so far: `layer * scale + shift` on each channel, then transposed.
 pub struct Affine {
@@ -34,7 +34,7 @@ impl Link {
     /// `op` as a link, with the value that it continues.
     pub fn of(module: &Module, op: Op) -> Option<(Link, Value)> {
         if let Some(Transpose { input, perm }) = module.view(op) {
-            return (!perm.is_empty()).then_some((Link::Transpose(perm), input));
+            return if !perm.is_empty() { Some((Link::Transpose(perm), input)) } else { None };
         }
         let Binary { kind, lhs, rhs } = module.view(op)?;
         let make = match kind {
@@ -145,6 +145,12 @@ fn per_channel(tensor: &Tensor, axis: i64, count: usize) -> Option<Vec<f64>> {
     let on_axis = tensor.shape().iter().rev().nth((-1 - axis) as usize).copied();
     match to_floats(tensor)?[..] {
         [same] => Some(vec![same; count]),
-        ref each => (each.len() == count && on_axis == Some(count)).then(|| each.to_vec()),
+        ref each => {
+            if each.len() == count && on_axis == Some(count) {
+                Some(each.to_vec())
+            } else {
+                None
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@ use rt_runtime::Tensor;
 
 use super::obstacle::{Decision, blame, constant};
 use super::scaling::Channels;
-use crate::known::is_constant;
+use rt_dialects::graph::known::is_constant;
 
 /// A linear op with a constant weight.
 pub struct Layer {

@@ -3,7 +3,7 @@
 use rt_ir::{Module, Value};
 use rt_runtime::Tensor;
 
-use crate::known::evaluate;
+use rt_dialects::graph::known::evaluate;
 
 /// Why a batch norm stays.
 pub struct Obstacle {

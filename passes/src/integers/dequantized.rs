@@ -4,8 +4,8 @@ use rt_dialects::graph::{Binary, BinaryKind, Cast, Gather, MaxPool, Reshape, Sli
 use rt_ir::{Builder, Expr, Module, Op, Type, Value};
 use rt_runtime::DType;
 
-use crate::known::{have_same_shape, numbers, reshaped};
-use crate::supersede::{binary, commuted, integers};
+use crate::subgraph::{binary, commuted, integers};
+use rt_dialects::graph::known::{have_same_shape, numbers, reshaped};
 
 /// The most ops that may move elements between a dequantisation and its use.
 const MAX_MOVES: usize = 6;
@@ -48,7 +48,7 @@ impl Dequantized {
             let Cast { input, to } = module.producer(floats)?;
             let is_integer =
                 module.ty(input).dtype().is_some_and(|it| !it.is_float() && it != DType::Bool);
-            (is_integer && to.dtype()? == DType::F32).then_some((input, scale))
+            if is_integer && to.dtype()? == DType::F32 { Some((input, scale)) } else { None }
         })?;
         let is_wide = module.ty(centered).dtype()? == DType::I32;
         let (widened, zero_point) = match binary(module, BinaryKind::Sub, centered) {

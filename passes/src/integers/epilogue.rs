@@ -6,7 +6,7 @@
 use rt_dialects::graph::{Binary, BinaryKind, MatMul, Unary, UnaryKind};
 use rt_ir::{Builder, Module, Op, Value};
 
-use crate::known::{have_same_shape, is_constant, numbers};
+use rt_dialects::graph::known::{have_same_shape, is_constant, numbers};
 
 pub struct Epilogue {
     /// The product itself, if nothing else belongs to it.
@@ -37,9 +37,13 @@ impl Epilogue {
                 Some((op, BinaryKind::Min | BinaryKind::Max, _)) => op,
                 Some((last, BinaryKind::Div, divisor)) => {
                     let is_scale = |&number: &f64| number > 0.0 && (number as f32).is_normal();
-                    return (is_unary(only_user(module, last)?, UnaryKind::Round)
-                        && numbers(module, divisor)?.iter().all(is_scale))
-                    .then_some(Epilogue { last, bias: self.bias, bounds, divisor: Some(divisor) });
+                    return if is_unary(only_user(module, last)?, UnaryKind::Round)
+                        && numbers(module, divisor)?.iter().all(is_scale)
+                    {
+                        Some(Epilogue { last, bias: self.bias, bounds, divisor: Some(divisor) })
+                    } else {
+                        None
+                    };
                 }
                 _ => only_user(module, last).filter(|&op| is_unary(op, UnaryKind::Relu))?,
             };
@@ -67,7 +71,7 @@ impl Epilogue {
 /// The one op that reads the result of `op`, if it runs just as often.
 fn only_user(module: &Module, op: Op) -> Option<Op> {
     let user = module.single_use(module.result(op))?.op;
-    (module.parent_block(user) == module.parent_block(op)).then_some(user)
+    if module.parent_block(user) == module.parent_block(op) { Some(user) } else { None }
 }
 
 /// The one op after `op`, if it combines that result with a constant and keeps its shape.
@@ -75,8 +79,12 @@ fn step_after(module: &Module, op: Op) -> Option<(Op, BinaryKind, Value)> {
     let (result, user) = (module.result(op), only_user(module, op)?);
     let Binary { kind, lhs, rhs } = module.view(user)?;
     let constant = if kind == BinaryKind::Add && rhs == result { lhs } else { rhs };
-    (constant != result
+    if constant != result
         && is_constant(module, constant)
-        && have_same_shape(module, result, module.result(user)))
-    .then_some((user, kind, constant))
+        && have_same_shape(module, result, module.result(user))
+    {
+        Some((user, kind, constant))
+    } else {
+        None
+    }
 }

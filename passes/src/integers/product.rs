@@ -7,8 +7,8 @@ use rt_runtime::DType;
 use super::Obstacle;
 use super::dequantized::{Dequantized, Parameter, Varies, with_element};
 use super::epilogue::Epilogue;
-use crate::known::numbers;
-use crate::supersede::{integers, supersede};
+use crate::subgraph::{integers, replace_subgraph};
+use rt_dialects::graph::known::numbers;
 
 pub struct Product {
     op: Op,
@@ -71,7 +71,7 @@ impl Product {
         let ty = module.ty(module.result(self.op));
         let is_matmul = module.is::<MatMul>(self.op);
         let location = module.location(self.op);
-        supersede(module, epilogue.last, |b| {
+        replace_subgraph(module, epilogue.last, |b| {
             b.location = location;
             let mut state = b.module.state(self.op);
             state.operands = self.sides.iter().map(|side| side.centered(b)).collect();
@@ -82,11 +82,9 @@ impl Product {
             if let Some(rhs) = integer_bias.filter(|_| is_matmul) {
                 input = b.value(Binary { kind: BinaryKind::Add, lhs: input, rhs });
             }
-            let bias =
-                epilogue.bias.filter(|_| integer_bias.is_none()).map(|value| match is_matmul {
-                    true => value,
-                    false => Parameter { value, varies: self.channels }.build(b),
-                });
+            let bias = epilogue.bias.filter(|_| integer_bias.is_none()).map(|value| {
+                if is_matmul { value } else { Parameter { value, varies: self.channels }.build(b) }
+            });
             let (floats, factor) = (b.value(Cast { input, to: ty.element() }), self.factor(b));
             epilogue.build(b, floats, factor, bias)
         });
@@ -118,10 +116,14 @@ impl Product {
         let mut pairs = rhs.iter().cycle().zip(own.iter().cycle()).take(channels);
         // Quantisers round the product of the scales, sometimes twice.
         let tolerance = 2.0 * f64::from(f32::EPSILON);
-        (is_by_channel
+        if is_by_channel
             && pairs.all(|(rhs, own)| (lhs[0] * rhs - own).abs() <= tolerance * own.abs())
-            && numbers(module, bias.codes)?.iter().all(|code| code.abs() <= self.headroom))
-        .then_some(bias.codes)
+            && numbers(module, bias.codes)?.iter().all(|code| code.abs() <= self.headroom)
+        {
+            Some(bias.codes)
+        } else {
+            None
+        }
     }
 }
 

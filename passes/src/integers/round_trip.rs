@@ -4,8 +4,8 @@ use rt_dialects::graph::{BinaryKind, Cast, UnaryKind};
 use rt_ir::{Module, Op, Value};
 
 use super::dequantized::{Dequantized, Parameter, code_range};
-use crate::known::{have_same_shape, numbers};
-use crate::supersede::{binary, supersede, unary};
+use crate::subgraph::{binary, replace_subgraph, unary};
+use rt_dialects::graph::known::{have_same_shape, numbers};
 
 /// Replaces `cast(clamp(round(x / scale) + zero_point))` with the codes behind `x`, if they have
 /// the same scale and zero point. Two roundings in `f32` cannot move an 8-bit code.
@@ -25,13 +25,17 @@ pub fn cancel(module: &mut Module, op: Op) -> Option<Value> {
     let number = |parameter: Parameter| lone(parameter.value);
     let stays_normal =
         [scale, scale * (greatest - least)].iter().all(|&it| (it as f32).is_normal());
-    (source.dtype == to.dtype()?
+    if source.dtype == to.dtype()?
         && (low, high) == (least, greatest)
         && (least..=greatest).contains(&zero_point)
         && (number(source.scale)?, source.zero_point.map_or(Some(0.0), number)?)
             == (scale, zero_point)
         && stays_normal
         && source.can_move_codes(module)
-        && have_same_shape(module, floats, input))
-    .then(|| supersede(module, op, |b| source.moved_codes(b)))
+        && have_same_shape(module, floats, input)
+    {
+        Some(replace_subgraph(module, op, |b| source.moved_codes(b)))
+    } else {
+        None
+    }
 }

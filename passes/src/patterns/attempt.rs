@@ -3,13 +3,13 @@
 use rt_ir::{Builder, Location, Module, Op, Span, Value};
 use rustc_hash::FxHashMap;
 
-use super::check::PatternSet;
+use super::check::PatternFile;
 use super::datum::{Computed, Datum, Trouble};
 use super::functions::FUNCTIONS;
 use super::syntax::{Clause, Form, Operator, Pattern, TermId};
 
 pub struct Attempt<'a, 'm> {
-    pub set: &'a PatternSet,
+    pub set: &'a PatternFile,
     /// Builds just before `root`.
     pub builder: Builder<'m>,
     pub root: Op,
@@ -31,7 +31,7 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// What replaces the result of `root` by `pattern`. On failure, the IR is as it was.
 pub fn attempt(
-    set: &PatternSet,
+    set: &PatternFile,
     pattern: &Pattern,
     module: &mut Module,
     root: Op,
@@ -55,9 +55,10 @@ impl<'a> Attempt<'a, '_> {
                 Clause::Where(ref all) => all.iter().try_for_each(|&each| self.require(each))?,
                 Clause::Let(name, term) => {
                     let name = self.set.text(name);
-                    let datum = match name.starts_with('%') {
-                        true => Datum::Value(self.build_operand(term, &[])?),
-                        false => self.compute(term)?,
+                    let datum = if name.starts_with('%') {
+                        Datum::Value(self.build_operand(term, &[])?)
+                    } else {
+                        self.compute(term)?
                     };
                     self.bindings.insert(name, datum);
                 }
@@ -97,7 +98,7 @@ impl<'a> Attempt<'a, '_> {
         let told = sides.into_iter().filter_map(|side| {
             let (text, datum) = (self.text(side), self.plain(side).ok()?);
             let is_news = !matches!(datum, Datum::Value(_)) && datum.to_string() != text;
-            is_news.then(|| format!("`{text}` is {datum}"))
+            if is_news { Some(format!("`{text}` is {datum}")) } else { None }
         });
         let reason = match told.collect::<Vec<_>>().join(" and ") {
             told if told.is_empty() => format!("`{}` is false", self.text(id)),

@@ -8,7 +8,6 @@ use super::attempt::{Attempt, Outcome};
 use super::constants;
 use super::datum::{Datum, Trouble};
 use super::syntax::{Form, OpForm, TermId};
-use crate::canonicalize::can_stand_in;
 
 impl Attempt<'_, '_> {
     pub fn build_replacement(&mut self, id: TermId) -> Outcome<Value> {
@@ -29,7 +28,7 @@ impl Attempt<'_, '_> {
             self.builder.module.set_type(new, wanted);
         }
         let found = self.module().ty(new);
-        if !can_stand_in(self.module(), found, old) {
+        if !self.module().can_replace(old, found) {
             let reason = format!("its replacement would be a {found}, not a {wanted}");
             return self.at(id, Err(Trouble::Miss(reason)));
         }

@@ -16,7 +16,7 @@ const MAX_FILE_BYTES: usize = 1 << 24;
 const MAX_ERRORS: usize = 20;
 
 /// A file that has passed. Applying it can take for granted what is checked here.
-pub struct PatternSet {
+pub struct PatternFile {
     pub source: Arc<Source>,
     pub terms: Terms,
     pub patterns: Vec<Pattern>,
@@ -26,9 +26,9 @@ pub struct PatternSet {
     pub ops: FxHashMap<TermId, &'static OpInfo>,
 }
 
-impl PatternSet {
+impl PatternFile {
     /// Reads `source`, and reports the first fault of each pattern.
-    pub fn parse(source: Source, dialects: &Registry) -> Result<PatternSet, Vec<Diagnostic>> {
+    pub fn parse(source: Source, dialects: &Registry) -> Result<PatternFile, Vec<Diagnostic>> {
         if source.text.len() > MAX_FILE_BYTES {
             let message = format!("`{}` is too large to be a pattern file", source.name);
             return Err(vec![Diagnostic::error("pattern::syntax", message)]);
@@ -50,7 +50,7 @@ impl PatternSet {
         let errors: Vec<_> = errors.take(MAX_ERRORS).map(|it| it.in_source(&source)).collect();
         let Checker { literals, ops, .. } = checker;
         if errors.is_empty() {
-            Ok(PatternSet { source, terms, patterns, literals, ops })
+            Ok(PatternFile { source, terms, patterns, literals, ops })
         } else {
             Err(errors)
         }
@@ -229,9 +229,10 @@ impl<'a> Checker<'a> {
             }),
             b'0'..=b'9' => {
                 let is_integer = text.bytes().all(|byte| byte.is_ascii_digit());
-                let number = match is_integer {
-                    true => text.parse().ok().map(Datum::Int),
-                    false => text.parse().ok().filter(|it: &f64| it.is_finite()).map(Datum::Float),
+                let number = if is_integer {
+                    text.parse().ok().map(Datum::Int)
+                } else {
+                    text.parse().ok().filter(|it: &f64| it.is_finite()).map(Datum::Float)
                 };
                 number.ok_or_else(|| invalid(span, "this number is too large", "here"))
             }
@@ -283,7 +284,8 @@ impl<'a> Checker<'a> {
             self.term(value, place)?;
             // A misspelt kind would otherwise never match, and never say so.
             if let Some(Datum::Text(text)) = self.literals.get(&value)
-                && let Some(expected) = (info.attribute_problem)(name, Attribute::string(text))
+                && let Some(declared) = info.attributes.iter().find(|it| it.name == name)
+                && let Some(expected) = (declared.problem)(Attribute::string(text))
             {
                 let message = format!("the `{name}` of `{}` cannot be `{text}`", info.name);
                 return Err(invalid(
@@ -306,7 +308,7 @@ impl<'a> Checker<'a> {
             return Err(invalid(span, format!("there is no op `{name}`"), "here")
                 .with_suggestion(name, known.map(|info| info.name)));
         };
-        let varying = info.operands.iter().filter(|(_, arity)| *arity != Arity::One).count();
+        let varying = info.operands.iter().filter(|group| group.arity != Arity::One).count();
         let obstacle = match info.traits {
             _ if !info.regions.is_empty() => "it has regions",
             traits if !traits.contains(Traits::PURE) || traits.contains(Traits::TERMINATOR) => {
@@ -329,14 +331,14 @@ impl<'a> Checker<'a> {
                 "not here",
             ));
         }
-        let with = |arity| info.operands.iter().filter(|(_, each)| *each == arity).count();
+        let with = |arity| info.operands.iter().filter(|group| group.arity == arity).count();
         let rests = op.operands.iter().filter(is_rest).count();
         let count = op.operands.len() - rests;
         let has_enough = rests > 0 || count >= with(Arity::One);
         if has_enough && (count <= info.operands.len() || with(Arity::Variadic) > 0) {
             return Ok(());
         }
-        let names: Vec<_> = info.operands.iter().map(|(field, _)| field.name).collect();
+        let names: Vec<_> = info.operands.iter().map(|group| group.name).collect();
         let message = format!("`{}` takes the operands ({})", info.name, names.join(", "));
         Err(invalid(op.name, message, format!("this has {count}")))
     }

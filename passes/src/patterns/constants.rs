@@ -61,9 +61,10 @@ pub fn build(builder: &mut Builder, datum: &Datum, ty: Type) -> Computed<Value> 
         return Err(Trouble::Miss(format!("a constant cannot be a {ty}")));
     }
     let value = Attribute::new(AttributeKind::Dense { ty, data });
-    Ok(match is_vector {
-        true => builder.value_typed(arith::Constant { value }, ty),
-        false => builder.value_typed(graph::Constant { value }, ty),
+    Ok(if is_vector {
+        builder.value_typed(arith::Constant { value }, ty)
+    } else {
+        builder.value_typed(graph::Constant { value }, ty)
     })
 }
 

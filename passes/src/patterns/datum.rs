@@ -42,9 +42,10 @@ impl Datum {
         if items.len() > MAX_LIST {
             return Err(Trouble::Miss(format!("a list holds at most {MAX_LIST} items")));
         }
-        match items.iter().any(|item| matches!(item, Datum::List(_))) {
-            true => Err(Trouble::Fault("a list cannot hold a list".into())),
-            false => Ok(Datum::List(items)),
+        if items.iter().any(|item| matches!(item, Datum::List(_))) {
+            Err(Trouble::Fault("a list cannot hold a list".into()))
+        } else {
+            Ok(Datum::List(items))
         }
     }
 
@@ -114,9 +115,10 @@ impl Datum {
         match (self, other) {
             (Datum::List(a), Datum::List(b)) if a.len() == b.len() => {
                 let verdicts: Vec<_> = a.iter().zip(b).map(|(a, b)| a.equals(b)).collect();
-                match verdicts.iter().any(|verdict| matches!(verdict, Ok(false))) {
-                    true => Ok(false),
-                    false => verdicts.into_iter().find(Result::is_err).unwrap_or(Ok(true)),
+                if verdicts.iter().any(|verdict| matches!(verdict, Ok(false))) {
+                    Ok(false)
+                } else {
+                    verdicts.into_iter().find(Result::is_err).unwrap_or(Ok(true))
                 }
             }
             (Datum::Extent(a), Datum::Extent(b)) if a == b && a.is_known() => Ok(true),

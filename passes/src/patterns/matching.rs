@@ -36,9 +36,10 @@ impl<'a> Attempt<'a, '_> {
     /// A variable that is written twice stands for one thing.
     fn bind(&mut self, id: TermId, name: &'a str, found: Datum) -> Outcome {
         let earlier = self.bindings.entry(name).or_insert_with(|| found.clone()).clone();
-        match earlier == found || matches!(earlier.plain().equals(&found.plain()), Ok(true)) {
-            true => Ok(()),
-            false => self.miss(id, format!("`{name}` already stands for something else")),
+        if earlier == found || matches!(earlier.plain().equals(&found.plain()), Ok(true)) {
+            Ok(())
+        } else {
+            self.miss(id, format!("`{name}` already stands for something else"))
         }
     }
 

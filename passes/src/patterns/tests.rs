@@ -5,6 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
+use rt_ir::Source;
+
 use super::lexer::Token;
 use super::*;
 
@@ -16,7 +18,7 @@ const PROGRAM: &str = include_str!("../../../lit-tests/patterns/version-1.mlir")
 fn apply(text: &str) -> String {
     let mut module = rt_parser::parse_str(PROGRAM, &rt_dialects::registry()).unwrap();
     let source = Source { name: "test".into(), text: text.into() };
-    let pass = ApplyPatterns(PatternSet::parse(source, &rt_dialects::registry()));
+    let pass = ApplyPatterns(PatternFile::parse(source, &rt_dialects::registry()));
     let (mut cx, root) = (PassContext::default(), module.root());
     let error = pass.run(&mut cx, &mut module, root).err();
     assert!(rt_ir::verify(&module).is_ok(), "invalid IR from:\n{text}");

@@ -28,9 +28,12 @@ pub(super) fn parse(info: &PassInfo, text: &str, dialects: &Registry) -> Result<
 
 /// `{name=value ...}`, or nothing for a pass without options.
 pub(super) fn print(options: &Options) -> String {
-    let entries = options.entries().map(|(name, value)| match item_length(value) == value.len() {
-        true if unwrapped(value) == value => format!("{name}={value}"),
-        _ => format!("{name}={{{value}}}"),
+    let entries = options.entries().map(|(name, value)| {
+        if item_length(value) == value.len() && unwrapped(value) == value {
+            format!("{name}={value}")
+        } else {
+            format!("{name}={{{value}}}")
+        }
     });
     let entries: Vec<_> = entries.collect();
     if entries.is_empty() { String::new() } else { format!("{{{}}}", entries.join(" ")) }

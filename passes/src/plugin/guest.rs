@@ -175,7 +175,8 @@ fn report(call: &Call, diagnostic: &Diagnostic) {
         text: text.as_str().into(),
     });
     let labels: Vec<_> = labels.collect();
-    let help: Vec<Bytes> = diagnostic.help().iter().map(|help| help.as_str().into()).collect();
+    let help: Vec<String> = diagnostic.help().iter().map(ToString::to_string).collect();
+    let help: Vec<Bytes> = help.iter().map(|help| help.as_str().into()).collect();
     let severity = abi::SEVERITIES.iter().position(|&each| each == diagnostic.severity());
     let diagnostic = abi::Diagnostic {
         severity: severity.unwrap_or_default() as u32,

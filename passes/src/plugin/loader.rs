@@ -20,6 +20,13 @@ pub struct Plugin {
 }
 
 impl Plugin {
+    /// The error for the plugin at `path`, whose pass `info` has a name that is in use.
+    pub fn name_is_taken(path: &Path, info: &PassInfo) -> Diagnostic {
+        let (path, name) = (path.display(), info.name);
+        let message = format!("cannot load the plugin `{path}`: there is already a `--{name}`");
+        Diagnostic::error("plugin::name", message).with_help("give its pass another name")
+    }
+
     /// Loads the library at `path`, unless that has been done. This runs its code, so it must be
     /// one that you trust.
     pub fn load(path: &Path) -> Result<&'static Plugin> {

@@ -4,8 +4,8 @@ use rt_dialects::graph::{Binary, BinaryKind, UnaryKind};
 use rt_ir::{Module, Value};
 use rt_runtime::DType;
 
-use crate::known::number;
-use crate::supersede::{binary, commuted, unary};
+use crate::subgraph::{binary, commuted, unary};
+use rt_dialects::graph::known::number;
 
 /// The longest chain of ops that is looked through.
 pub const MAX_DEPTH: usize = 8;
@@ -40,7 +40,7 @@ pub fn base(module: &Module, value: Value, exponent: f64) -> Option<Value> {
         0.5 => unary(module, UnaryKind::Sqrt, value),
         -1.0 => {
             let (one, x) = binary(module, BinaryKind::Div, value)?;
-            (number(module, one)? == 1.0).then_some(x)
+            if number(module, one)? == 1.0 { Some(x) } else { None }
         }
         -0.5 => [(-1.0, 0.5), (0.5, -1.0)]
             .into_iter()

@@ -9,8 +9,8 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 use self::key::Key;
 use self::scores::Scores;
 use super::algebra::{MAX_DEPTH, scaled};
-use crate::known::{have_same_shape, reshaped, uniform};
-use crate::supersede::{integers, supersede, unary};
+use crate::subgraph::{integers, replace_subgraph, unary};
+use rt_dialects::graph::known::{have_same_shape, reshaped, uniform};
 
 /// The scale moves onto the queries, which a larger one could overflow. Real ones are near 1 or below.
 const MAX_SCALE: f64 = 256.0;
@@ -44,7 +44,7 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         return None;
     }
     let ty = module.ty(result);
-    Some(supersede(module, op, |b| {
+    Some(replace_subgraph(module, op, |b| {
         let key = key.build(b);
         let masks = scores.masks.iter().filter_map(|mask| mask.build(b)).collect();
         let (fill, zero_nan_rows) = (scores.fill.unwrap_or(f64::NEG_INFINITY), guarded.is_some());
@@ -60,7 +60,11 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
 /// merges the heads into the batch, and parts them again for a mask.
 fn regrouped(module: &Module, value: Value) -> Option<Value> {
     let source = reshaped(module, module.defining_op(value)?)?;
-    (fixed_shape(module, source)?.1 == fixed_shape(module, value)?.1).then_some(source)
+    if fixed_shape(module, source)?.1 == fixed_shape(module, value)?.1 {
+        Some(source)
+    } else {
+        None
+    }
 }
 
 /// The batch and the matrix of `value`, if it has elements and no extent is symbolic.
@@ -87,7 +91,7 @@ fn batches(
     let inner = if masked.is_empty() { unmasked } else { common(&masked)? };
     let keeps_matrices =
         fixed_shape(module, scores.product)?.1 == fixed_shape(module, second_product[0])?.1;
-    keeps_matrices.then_some([inner, common(&second_product)?])
+    if keeps_matrices { Some([inner, common(&second_product)?]) } else { None }
 }
 
 fn with_batch(b: &mut Builder, input: Value, batch: &[Expr]) -> Value {
@@ -108,12 +112,16 @@ fn readers(module: &Module, value: Value) -> usize {
 /// The `x` of `select(is_nan(x), 0, x)`, if nothing else reads it.
 fn under_nan_guard(module: &Module, value: Value) -> Option<Value> {
     let Select { condition, on_true, on_false: x } = module.producer(value)?;
-    (unary(module, UnaryKind::IsNan, condition)? == x
+    if unary(module, UnaryKind::IsNan, condition)? == x
         && uniform(module, on_true)? == 0.0
         && have_same_shape(module, x, value)
         && readers(module, condition) == 1
-        && readers(module, x) == 2)
-        .then_some(x)
+        && readers(module, x) == 2
+    {
+        Some(x)
+    } else {
+        None
+    }
 }
 
 /// Whether all are batches of matrices, and neither a mask nor the values enlarge the scores.
@@ -138,7 +146,7 @@ fn shapes_fit(module: &Module, operands: [Value; 3], stages: [Value; 3]) -> bool
 fn without_scale(module: &Module, value: Value) -> (f64, Value) {
     let inner = |&(outer, value): &(f64, Value)| {
         let (factor, x) = scaled(module, value).filter(|_| readers(module, value) == 1)?;
-        have_same_shape(module, x, value).then_some((outer * factor, x))
+        if have_same_shape(module, x, value) { Some((outer * factor, x)) } else { None }
     };
     std::iter::successors(Some((1.0, value)), inner).take(MAX_DEPTH).last().unwrap_or((1.0, value))
 }

@@ -6,8 +6,8 @@ use rt_dialects::graph::{Binary, BinaryKind, Unary, UnaryKind};
 use rt_ir::{Module, Op, Value};
 
 use super::algebra::{Cubic, MAX_DEPTH, cubic, is_about, scalings};
-use crate::known::{have_same_shape, number};
-use crate::supersede::{commuted, supersede, unary};
+use crate::subgraph::{commuted, replace_subgraph, unary};
+use rt_dialects::graph::known::{have_same_shape, number};
 
 pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let result = module.result(op);
@@ -16,7 +16,11 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
             gated(module, factor, linear, gate)
         })
     })?;
-    have_same_shape(module, gelu.input, result).then(|| supersede(module, op, |b| b.value(gelu)))
+    if have_same_shape(module, gelu.input, result) {
+        Some(replace_subgraph(module, op, |b| b.value(gelu)))
+    } else {
+        None
+    }
 }
 
 /// The gelu that `factor * linear * gate` is.
@@ -35,9 +39,13 @@ fn gated(module: &Module, factor: f64, linear: Value, gate: Value) -> Option<Una
         found.into_iter().zip(wanted).all(|(a, b)| is_about(module, curve, a * factor, b))
     };
     scalings(module, linear).find_map(|(slope, x)| {
-        (agrees(gate, factor * slope, [0.5, 0.5 * sign, 0.0, 0.0])
-            && agrees(cubic(module, argument, x)?, sign, wanted))
-        .then_some(Unary { kind, input: x })
+        if agrees(gate, factor * slope, [0.5, 0.5 * sign, 0.0, 0.0])
+            && agrees(cubic(module, argument, x)?, sign, wanted)
+        {
+            Some(Unary { kind, input: x })
+        } else {
+            None
+        }
     })
 }
 

@@ -5,8 +5,8 @@ use rt_ir::{Module, Op, Value};
 
 use super::algebra::base;
 use super::reduction::Reduction;
-use crate::known::{have_same_shape, number};
-use crate::supersede::{binary, commuted, supersede, unary};
+use crate::subgraph::{binary, commuted, replace_subgraph, unary};
+use rt_dialects::graph::known::{have_same_shape, number};
 
 pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let result = module.result(op);
@@ -21,7 +21,7 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         return None;
     }
     let (axes, ty) = (over.axes.iter().map(|&axis| axis as i64).collect(), module.ty(result));
-    Some(supersede(module, op, |b| {
+    Some(replace_subgraph(module, op, |b| {
         let normal = b.value(Normalize { input: over.input, axes, epsilon, center });
         let steps = [(BinaryKind::Mul, gain), (BinaryKind::Add, bias)];
         steps.into_iter().fold(normal, |lhs, (kind, rhs)| {
@@ -36,7 +36,7 @@ fn factored(module: &Module, result: Value) -> Option<Factor> {
         let Spread { over, center } = &factor.spread;
         let fits =
             if *center { centered(module, numerator)? == *over } else { numerator == over.input };
-        fits.then_some(factor)
+        if fits { Some(factor) } else { None }
     };
     match binary(module, BinaryKind::Div, result) {
         Some((numerator, deviation)) => {
@@ -63,8 +63,11 @@ fn distributed(module: &Module, result: Value) -> Option<(Factor, Value)> {
                     Some((bias, unary(module, UnaryKind::Neg, other_side(product)?)?))
                 })?,
             };
-            (*center && over.input == x && Reduction::mean(module, mean)? == *over)
-                .then_some((factor, bias))
+            if *center && over.input == x && Reduction::mean(module, mean)? == *over {
+                Some((factor, bias))
+            } else {
+                None
+            }
         })
     })
 }
@@ -122,14 +125,18 @@ fn difference_of_moments(module: &Module, value: Value) -> Option<Reduction> {
     let value = commuted(module, BinaryKind::Max, value, above_zero).unwrap_or(value);
     let (second, first) = binary(module, BinaryKind::Sub, value)?;
     let over = Reduction::mean(module, base(module, first, 2.0)?)?;
-    (mean_square(module, second)? == over).then_some(over)
+    if mean_square(module, second)? == over { Some(over) } else { None }
 }
 
 /// `mean(x * x)`, as a reduction of `x`.
 fn mean_square(module: &Module, value: Value) -> Option<Reduction> {
     let mean = Reduction::mean(module, value)?;
     let input = base(module, mean.input, 2.0)?;
-    have_same_shape(module, input, mean.input).then_some(Reduction { input, ..mean })
+    if have_same_shape(module, input, mean.input) {
+        Some(Reduction { input, ..mean })
+    } else {
+        None
+    }
 }
 
 /// `x - mean(x)`, as that mean.

@@ -4,7 +4,7 @@ use rt_dialects::graph::{Reduce, ReduceKind};
 use rt_ir::{Expr, Module, Value};
 
 use super::algebra::{is_about, scaled};
-use crate::known::reshaped;
+use rt_dialects::graph::known::reshaped;
 
 #[derive(Clone, PartialEq)]
 pub struct Reduction {
@@ -21,7 +21,11 @@ impl Reduction {
         let mut shape = module.ty(reduce.input).shape()?.to_vec();
         let axes = reduce.reduced_axes(shape.len())?;
         axes.iter().for_each(|&axis| shape[axis] = Expr::ONE);
-        (module.ty(value).shape()? == shape).then_some(Reduction { input: reduce.input, axes })
+        if module.ty(value).shape()? == shape {
+            Some(Reduction { input: reduce.input, axes })
+        } else {
+            None
+        }
     }
 
     /// `value` as a mean, or as a sum that is divided by the number of its terms.
@@ -32,7 +36,11 @@ impl Reduction {
             let sum = Reduction::of(module, ReduceKind::Sum, sum).filter(|_| keeps_shape)?;
             let shape = module.ty(sum.input).shape()?;
             let count: Expr = sum.axes.iter().map(|&axis| shape[axis]).product();
-            is_about(module, value, factor * count.as_constant()? as f64, 1.0).then_some(sum)
+            if is_about(module, value, factor * count.as_constant()? as f64, 1.0) {
+                Some(sum)
+            } else {
+                None
+            }
         })
     }
 }

@@ -5,14 +5,17 @@ use rt_ir::{Module, Op, Value};
 
 use super::algebra::base;
 use super::reduction::Reduction;
-use crate::known::have_same_shape;
-use crate::supersede::{binary, commuted, supersede, unary};
+use crate::subgraph::{binary, commuted, replace_subgraph, unary};
+use rt_dialects::graph::known::have_same_shape;
 
 pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let result = module.result(op);
     let softmax = softmax(module, result)?;
-    have_same_shape(module, softmax.input, result)
-        .then(|| supersede(module, op, |b| b.value(softmax)))
+    if have_same_shape(module, softmax.input, result) {
+        Some(replace_subgraph(module, op, |b| b.value(softmax)))
+    } else {
+        None
+    }
 }
 
 fn softmax(module: &Module, result: Value) -> Option<Softmax> {
@@ -28,7 +31,11 @@ fn softmax(module: &Module, result: Value) -> Option<Softmax> {
     let sum = Reduction::of(module, ReduceKind::Sum, total)?;
     let [axis] = sum.axes[..] else { return None };
     let (input, peak) = binary(module, BinaryKind::Sub, shifted)?;
-    (unary(module, UnaryKind::Exp, sum.input)? == shifted
-        && Reduction::of(module, ReduceKind::Max, peak)? == Reduction { input, ..sum })
-    .then_some(Softmax { input, axis: axis as i64, log })
+    if unary(module, UnaryKind::Exp, sum.input)? == shifted
+        && Reduction::of(module, ReduceKind::Max, peak)? == (Reduction { input, ..sum })
+    {
+        Some(Softmax { input, axis: axis as i64, log })
+    } else {
+        None
+    }
 }

@@ -1,12 +1,11 @@
 //! The ops that treat each image of a batch on its own.
 
+use rt_dialects::graph::known;
 use rt_dialects::graph::{
     AvgPool, BatchNorm, Binary, Cast, Compare, Concat, Conv, ConvTranspose, MaxPool, Pad, Reduce,
     Select, Transpose, Unary,
 };
 use rt_ir::{Expr, Module, Op, Value};
-
-use crate::known;
 
 /// The size of the batch, if `op` has one of several images and loses nothing by taking them apart.
 pub fn batch_of(module: &Module, op: Op) -> Option<usize> {
@@ -43,16 +42,17 @@ pub fn batch_of(module: &Module, op: Op) -> Option<usize> {
         is_batched(module, op, position) || module.constant(operands[position]).is_some()
     };
     let is_separable = is_separable && (0..operands.len()).all(is_shared);
-    (is_separable && is_fixed && batch > 1 && module.is_used(result)).then_some(batch)
+    if is_separable && is_fixed && batch > 1 && module.is_used(result) { Some(batch) } else { None }
 }
 
 /// Whether operand number `position` of the separable `op` has an entry for each image.
 pub fn is_batched(module: &Module, op: Op, position: usize) -> bool {
     let shape = |value| module.ty(value).shape().unwrap_or_default();
     let (own, result) = (shape(module.operands(op)[position]), shape(module.result(op)));
-    match is_elementwise(module, op) {
-        true => own.len() == result.len() && own[0] != Expr::ONE,
-        false => position == 0 || module.is::<Concat>(op),
+    if is_elementwise(module, op) {
+        own.len() == result.len() && own[0] != Expr::ONE
+    } else {
+        position == 0 || module.is::<Concat>(op)
     }
 }
 

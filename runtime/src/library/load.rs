@@ -187,8 +187,10 @@ impl<T> Array<T> {
 
 impl Text {
     fn read(&self) -> Option<String> {
+        if self.0.is_null() {
+            return None;
+        }
         // SAFETY: the library holds a C string there.
-        (!self.0.is_null())
-            .then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
+        Some(unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
     }
 }

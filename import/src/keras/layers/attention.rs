@@ -139,7 +139,8 @@ fn single_head(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
         let is_kept = b.trailing_ones(mask, 1);
         y = b.select(is_kept, y, 0);
     }
-    let scores = keyword_flag(call, "return_attention_scores")?.then_some(weights.into());
+    let scores =
+        if keyword_flag(call, "return_attention_scores")? { Some(weights.into()) } else { None };
     Ok([Masked { value: y, mask: query_mask }].into_iter().chain(scores).collect())
 }
 

@@ -75,7 +75,11 @@ fn embedding(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
     let (tokens, table) = (call.masked()?.value, call.weight(b, "embeddings")?);
     let indices = if b.dtype(tokens).is_float() { b.cast(tokens, DType::I32) } else { tokens };
     let indices = b.not_negative(indices, "tokens");
-    let mask = call.config.flag("mask_zero")?.then(|| b.compare(CompareKind::Ne, tokens, 0));
+    let mask = if call.config.flag("mask_zero")? {
+        Some(b.compare(CompareKind::Ne, tokens, 0))
+    } else {
+        None
+    };
     Ok(vec![Masked { value: b.gather(table, 0, indices), mask }])
 }
 

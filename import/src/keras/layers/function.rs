@@ -192,7 +192,7 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(b.reshape(first(call)?, &[shape.into()]))
     }),
     function("softmax", "axis", |b, call| {
-        let default = (origin(call.layer.entry) != Origin::Ops).then_some(-1);
+        let default = if origin(call.layer.entry) != Origin::Ops { Some(-1) } else { None };
         let axis = call.setting(1, "axis")?.or(default);
         let x = floats(b, call)?;
         Ok(b.softmax(x, axis.ok_or_else(|| unsupported("it spans all axes"))?, false))

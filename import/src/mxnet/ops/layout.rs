@@ -211,7 +211,7 @@ fn pad(b: &mut Builder, node: &Node) -> Result<Value> {
         (node.input(0)?, node.choice("mode", &modes)?, node.ints("pad_width")?);
     let sides = (0..2).flat_map(|side| pairs.iter().copied().skip(side).step_by(2));
     let (pads, fill) = (b.ints(&Vec::from_iter(sides)), node.get_or("constant_value", 0.0)?);
-    let value = (mode == PadMode::Constant).then(|| b.value(fill, b.dtype(input)));
+    let value = if mode == PadMode::Constant { Some(b.value(fill, b.dtype(input))) } else { None };
     Ok(b.emit(Pad { input, pads, value, axes: Vec::new(), mode }))
 }
 

@@ -16,7 +16,12 @@ fn refusal_of(bytes: &[u8], options: &Options, beside: &[(&str, &[u8])]) -> Stri
     };
     let prefix = format!("{}/", folder.path().display());
     let line = |d: &Diagnostic| {
-        format!("{}: {}\n  help: {}\n", d.code(), d.message(), d.help().join("\n  help: "))
+        format!(
+            "{}: {}\n  help: {}\n",
+            d.code(),
+            d.message(),
+            Vec::from_iter(d.help().iter().map(ToString::to_string)).join("\n  help: ")
+        )
     };
     diagnostics.iter().map(line).collect::<String>().replace(&prefix, "").replace("  help: \n", "")
 }

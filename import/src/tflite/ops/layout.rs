@@ -108,9 +108,10 @@ fn concatenation(b: &mut Builder, node: &Node) -> Result<Value> {
         }
     }
     let y = b.concat(&parts, node.int("axis")?);
-    match node.has_codes() && fused != Fused::NONE {
-        true => output.saturate(b, y, fused),
-        false => Ok(fused.apply(b, y)),
+    if node.has_codes() && fused != Fused::NONE {
+        output.saturate(b, y, fused)
+    } else {
+        Ok(fused.apply(b, y))
     }
 }
 

@@ -69,14 +69,19 @@ impl<'v> Operand<'v> {
         }
         let axis = |(&index, &original): (&Expr, &Expr)| {
             let before = (-ranges.least(index)).maximum(0);
-            let padded = match ranges.is_never_negative(original - 1 - index) {
-                true => before + original,
-                false => before + (ranges.greatest(index) + 1).maximum(original),
+            let padded = if ranges.is_never_negative(original - 1 - index) {
+                before + original
+            } else {
+                before + (ranges.greatest(index) + 1).maximum(original)
             };
             let is_size = |it: Expr| {
                 it.is_known() && it.leaves().into_iter().all(|leaf| tloop::value_of(leaf).is_none())
             };
-            (is_size(before) && is_size(padded)).then_some(Axis { original, before, padded })
+            if is_size(before) && is_size(padded) {
+                Some(Axis { original, before, padded })
+            } else {
+                None
+            }
         };
         let shape = module.ty(read.tensor).shape()?;
         let axes: Vec<_> = read.indices.iter().zip(shape).map(axis).collect::<Option<_>>()?;
@@ -86,13 +91,11 @@ impl<'v> Operand<'v> {
         let is_modest = axes.iter().filter_map(growth).product::<f64>() <= MAX_GROWTH as f64;
         let layout = Layout { dtype, order: (0..axes.len()).collect(), axes };
         let pads_with_zero = zero.can_pad(module, factor.is_signed);
-        (is_modest && read.element_bytes(module) == 1).then_some(Operand {
-            factor,
-            zero,
-            pads_with_zero,
-            layout,
-            stored: read.tensor,
-        })
+        if is_modest && read.element_bytes(module) == 1 {
+            Some(Operand { factor, zero, pads_with_zero, layout, stored: read.tensor })
+        } else {
+            None
+        }
     }
 
     pub fn move_last(&mut self, axis: usize) {

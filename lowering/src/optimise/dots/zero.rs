@@ -21,7 +21,7 @@ impl<'v> Zero<'v> {
             let is_shared = read.inner_loops.iter().all(|each| !read.depends_on(each));
             // It will be read outside the sum's conditions.
             let is_safe = view.is_always_in_range(module, read);
-            (is_shared && is_safe).then_some(Zero::Read(read))
+            if is_shared && is_safe { Some(Zero::Read(read)) } else { None }
         })
     }
 

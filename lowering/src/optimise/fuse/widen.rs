@@ -7,7 +7,7 @@ use rt_dialects::arith;
 use rt_dialects::tloop::{Constant, Read, Write};
 use rt_ir::{Module, Op, Value};
 
-use super::inline;
+use crate::nests::fuse::inline;
 use crate::nests::{NestView, multiplicands, widened};
 
 /// More nests than any importer puts between the bytes and their product.

@@ -78,5 +78,5 @@ fn choose_tile(planner: &Planner, convolution: &Convolution) -> Option<i64> {
         product_cycles(places, tiles(tile)) + transforms + transposes
     };
     let best = [2, 4].into_iter().min_by(|&a, &b| cycles(a).total_cmp(&cycles(b)))?;
-    (cycles(best) * MIN_SPEEDUP < product_cycles(9, tiles(1))).then_some(best)
+    if cycles(best) * MIN_SPEEDUP < product_cycles(9, tiles(1)) { Some(best) } else { None }
 }

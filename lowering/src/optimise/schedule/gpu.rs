@@ -4,6 +4,7 @@ mod groups;
 mod tile;
 
 use rt_dialects::tloop::Schedule;
+use rt_ir::{Advice, Fix};
 use rt_ir::{Diagnostic, Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo, PassOption};
 
@@ -44,9 +45,9 @@ struct ScheduleGpu {
 
 impl Pass for ScheduleGpu {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let gpu = Gpu::of(module).ok_or_else(|| {
+        let gpu = &Gpu::of(module).ok_or_else(|| {
             Diagnostic::error("target::kind", "`--schedule-gpu` needs a GPU as the target")
-                .with_help("add --target opencl")
+                .with_help(Advice::new("compile with ", Fix::Target("opencl"), ""))
         })?;
         for op in nests_in(module, root) {
             let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
@@ -109,8 +110,11 @@ impl<'a> Planner<'a> {
         let (position, longest) = loops.iter().enumerate().max_by_key(|(_, each)| each.size())?;
         let results = Loop::points(&self.view.loops);
         let is_starved = results * STARVED_DIVISOR <= self.gpu.resident_items as f64;
-        (is_starved && longest.size() >= MIN_STARVED_LENGTH)
-            .then_some(VectorLoop::Reduction { reduction: 0, position })
+        if is_starved && longest.size() >= MIN_STARVED_LENGTH {
+            Some(VectorLoop::Reduction { reduction: 0, position })
+        } else {
+            None
+        }
     }
 
     /// A GPU has no gathers, so a vector is only worth having if some access is contiguous.
@@ -126,7 +130,11 @@ impl<'a> Planner<'a> {
             access.stride(each) == Some(Expr::ONE)
                 || (can_pack && pack::is_worth_packing(self.module, self.view, access, each))
         };
-        (each.size() >= self.lanes && self.view.accesses().any(is_contiguous)).then_some(chosen)
+        if each.size() >= self.lanes && self.view.accesses().any(is_contiguous) {
+            Some(chosen)
+        } else {
+            None
+        }
     }
 
     fn plan_reduction(&self, number: usize, vector: Option<VectorLoop>) -> Schedule {

@@ -19,7 +19,8 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
     let step_bytes = schedule.tile[vector as usize] * columns.element_bytes(module);
     let panel_bytes = Loop::points(&columns.inner_loops) * step_bytes as f64;
     let stays = panel_bytes <= target.l1_bytes as f64 / 2.0;
-    schedule.prefetch_steps = (!stays).then_some((PANEL_LEAD_BYTES / step_bytes).max(1));
+    schedule.prefetch_steps =
+        if !stays { Some((PANEL_LEAD_BYTES / step_bytes).max(1)) } else { None };
 
     // Results that fit in the cache mostly reuse memory that is already there.
     let bytes = |write: &Access| planner.view.trips(write) * write.element_bytes(module) as f64;

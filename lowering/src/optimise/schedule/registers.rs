@@ -85,8 +85,8 @@ pub fn choose(planner: &Planner) -> RegisterTile {
     let is_small =
         |tile: &RegisterTile| (tile.rows * tile.vectors) as usize * body_ops <= MAX_UNROLLED_OPS;
     let costed = shapes.filter(is_small).filter_map(|tile| {
-        let step = Step::new(planner, tile.row_loop);
-        step.fits(&tile).then(|| (tile, step.total_cycles(&tile, vector_count)))
+        let step = Iteration::new(planner, tile.row_loop);
+        if step.fits(&tile) { Some((tile, step.total_cycles(&tile, vector_count))) } else { None }
     });
     let cheapest = costed.min_by(|a, b| a.1.total_cmp(&b.1));
     cheapest.map_or(RegisterTile { row_loop: None, rows: 1, vectors: 1 }, |(tile, _)| tile)
@@ -111,17 +111,17 @@ fn transposing(planner: &Planner, body_ops: usize) -> Option<RegisterTile> {
 }
 
 /// One step of the reductions, for a given row loop.
-struct Step<'a> {
+struct Iteration<'a> {
     planner: &'a Planner<'a>,
     rows: Option<&'a Loop>,
     /// The window loop that is unrolled into the step.
     taps: Option<Loop>,
 }
 
-impl<'a> Step<'a> {
-    fn new(planner: &'a Planner, row_loop: Option<usize>) -> Step<'a> {
+impl<'a> Iteration<'a> {
+    fn new(planner: &'a Planner, row_loop: Option<usize>) -> Iteration<'a> {
         let rows = row_loop.map(|position| &planner.view.loops[position]);
-        Step { planner, rows, taps: rows.and_then(|rows| planner.shared_taps(rows)) }
+        Iteration { planner, rows, taps: rows.and_then(|rows| planner.shared_taps(rows)) }
     }
 
     fn varies_by_row(&self, read: &Access) -> bool {
@@ -192,13 +192,12 @@ impl<'a> Step<'a> {
     fn cycles(&self, rows: i64, vectors: i64) -> f64 {
         let taps = self.tap_count();
         let loads = |read: &Access| {
-            let count = match self.varies_by_row(read) {
-                true => self.distinct_rows(read, rows),
-                false => taps,
-            };
-            match self.varies_by_vector(read) {
-                true => (count * vectors) as f64 * VECTOR_LOAD,
-                false => count as f64 * BROADCAST,
+            let count =
+                if self.varies_by_row(read) { self.distinct_rows(read, rows) } else { taps };
+            if self.varies_by_vector(read) {
+                (count * vectors) as f64 * VECTOR_LOAD
+            } else {
+                count as f64 * BROADCAST
             }
         };
         let updates = ((rows * vectors) as f64 / UPDATES_PER_CYCLE).max(UPDATE_LATENCY);

@@ -46,9 +46,10 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         split.cut(&row_loops, |split| split.footprint(rows) > half_cache / 2.0);
         // Threads share the smaller operand, and divide the larger between them.
         let whole = Split { task: split.counts.clone(), ..split.clone() };
-        to_cut = match whole.footprint(columns) > whole.footprint(rows) {
-            true => [&[vector], &row_loops[..]].concat(),
-            false => [&row_loops[..], &[vector]].concat(),
+        to_cut = if whole.footprint(columns) > whole.footprint(rows) {
+            [&[vector], &row_loops[..]].concat()
+        } else {
+            [&row_loops[..], &[vector]].concat()
         };
     }
     split.cut(&to_cut, |split| {

@@ -74,7 +74,7 @@ impl Cut {
                 return None;
             }
         }
-        (pieces == strips && part.holds(cut.reach(view, access)?)).then_some(cut)
+        if pieces == strips && part.holds(cut.reach(view, access)?) { Some(cut) } else { None }
     }
 
     /// The cut along one loop under which `view` writes at least what exists of `wanted`. Every
@@ -100,7 +100,7 @@ impl Cut {
         let is_whole = Loop::points(&view.loops) == size.as_constant()? as f64;
         let is_usable = (schedule.tile[position].max(2)..each.size()).contains(&extent)
             && schedule.vector != Some(position as i64);
-        (is_whole && is_usable && part.holds(cut.reach(view, write)?)).then_some(cut)
+        if is_whole && is_usable && part.holds(cut.reach(view, write)?) { Some(cut) } else { None }
     }
 
     /// All that `access` could touch in one strip, were it under no condition.

@@ -14,9 +14,10 @@ pub fn channels_last(module: &mut Module, op: Op) -> Option<Op> {
     }
     let view = NestView::of(module, op)?;
     let convolution = Convolution::recognise(module, &view)?;
-    Some(match convolution.has_contiguous_output(&view) {
-        true => op,
-        false => split_off_end(module, &view, &convolution),
+    Some(if convolution.has_contiguous_output(&view) {
+        op
+    } else {
+        split_off_end(module, &view, &convolution)
     })
 }
 

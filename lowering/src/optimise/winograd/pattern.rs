@@ -98,7 +98,7 @@ impl<'v> Convolution<'v> {
             inputs,
             outputs,
         };
-        (is_plain && is_regular && is_separate && is_whole).then_some(found)
+        if is_plain && is_regular && is_separate && is_whole { Some(found) } else { None }
     }
 
     /// Whether the channels of one input pixel are neighbours.

@@ -142,8 +142,9 @@ impl Transforms {
         };
         let pairs: Vec<_> = pairs.map(sum_and_difference).collect();
         let result = |power: usize| {
-            let at_zero = (power == 0).then_some((1.0, line[0]));
-            let at_infinity = (power == self.tile - 1).then_some((1.0, line[self.points.len()]));
+            let at_zero = if power == 0 { Some((1.0, line[0])) } else { None };
+            let at_infinity =
+                if power == self.tile - 1 { Some((1.0, line[self.points.len()])) } else { None };
             let at_pairs =
                 pairs.iter().map(|(point, parts)| (point.powi(power as i32), parts[power % 2]));
             combine(body, at_zero.into_iter().chain(at_infinity).chain(at_pairs))

@@ -71,9 +71,10 @@ impl Code<'_> {
             self.pinned(load.into_state(&[all]))
         };
         let wide = [Type::vector(self.lanes * group, word)];
-        let source = self.pure(match is_signed {
-            true => arith::ExtSI::new(narrow).into_state(&wide),
-            false => arith::ExtUI::new(narrow).into_state(&wide),
+        let source = self.pure(if is_signed {
+            arith::ExtSI::new(narrow).into_state(&wide)
+        } else {
+            arith::ExtUI::new(narrow).into_state(&wide)
         });
         let rows = TypeKind::Vector { shape: vec![self.lanes.into(), group.into()], element: word };
         self.pure(vector::ShapeCast { source }.into_state(&[Type::new(rows)]))

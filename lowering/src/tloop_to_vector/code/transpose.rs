@@ -81,9 +81,10 @@ impl Code<'_> {
 
     /// Where each row of a block starts, and their length. Rows that touch make whole vectors.
     fn rows(&self, first: Expr, stride: Expr, count: i64) -> (Vec<Expr>, i64) {
-        match stride == count.into() {
-            true => ((0..count).map(|part| first + part * self.lanes).collect(), self.lanes),
-            false => ((0..self.lanes).map(|lane| first + stride * lane).collect(), count),
+        if stride == count.into() {
+            ((0..count).map(|part| first + part * self.lanes).collect(), self.lanes)
+        } else {
+            ((0..self.lanes).map(|lane| first + stride * lane).collect(), count)
         }
     }
 

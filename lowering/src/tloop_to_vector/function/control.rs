@@ -62,9 +62,12 @@ impl Lowering<'_, '_> {
     }
 
     fn cast_all(&mut self, memrefs: Vec<Value>, types: &[Type]) -> Vec<Value> {
-        let cast = |(source, &ty)| match self.code.module.ty(source) == ty {
-            true => source,
-            false => self.code.here().value_typed(rt_dialects::memref::Cast { source }, ty),
+        let cast = |(source, &ty)| {
+            if self.code.module.ty(source) == ty {
+                source
+            } else {
+                self.code.here().value_typed(rt_dialects::memref::Cast { source }, ty)
+            }
         };
         memrefs.into_iter().zip(types).map(cast).collect()
     }

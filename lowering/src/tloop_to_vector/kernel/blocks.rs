@@ -58,7 +58,11 @@ impl Kernel<'_, '_> {
             let offset = self.facts.ranges.simplify(point.expr(access.offset));
             let (stride, first) = self.code.along_lanes(offset)?;
             let is_strided = stride != Expr::ZERO && stride != Expr::ONE;
-            (is_strided && point.pending.is_empty()).then_some((position, first, stride))
+            if is_strided && point.pending.is_empty() {
+                Some((position, first, stride))
+            } else {
+                None
+            }
         };
         let mut left: Vec<_> =
             points.iter().filter(|_| is_usable).enumerate().filter_map(strided).collect();

@@ -70,6 +70,6 @@ impl Kernel<'_, '_> {
             point.pending.is_empty() || is_needed || self.facts.proves_within(offset, size - last);
         let is_grouped = (1..=last).all(|step| offset_at(step) == offset + step)
             && (stride == Expr::ZERO || stride == level.tile.into());
-        (is_safe && is_grouped).then_some(offset)
+        if is_safe && is_grouped { Some(offset) } else { None }
     }
 }

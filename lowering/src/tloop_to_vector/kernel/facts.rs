@@ -19,7 +19,7 @@ impl Facts {
         if self.proves(condition) {
             Some(true)
         } else {
-            self.ranges.is_always_negative(condition).then_some(false)
+            if self.ranges.is_always_negative(condition) { Some(false) } else { None }
         }
     }
 

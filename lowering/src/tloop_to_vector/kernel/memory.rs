@@ -20,7 +20,7 @@ impl<'v> Kernel<'_, 'v> {
         let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
         let near = self.code.along_lanes(offset).and_then(|(stride, first)| {
             let stride = stride.as_constant().filter(|&it| it != 0 && it != 1)?;
-            (stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE).then_some((first, stride))
+            if stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE { Some((first, stride)) } else { None }
         });
         let stored = if let Some((first, stride)) = near.filter(|_| is_safe && self.can_shuffle()) {
             self.code.load_every(buffer, first, stride)

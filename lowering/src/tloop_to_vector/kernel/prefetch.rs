@@ -52,14 +52,18 @@ impl Panels {
         let is_packed = read.indices[last].mentions(view.loops[vector].atom())
             && width <= 4 * schedule.tile[vector]
             && !view.is_indirect(read);
-        is_packed.then(|| Panels {
-            vector,
-            count: shape[..first].iter().copied().product(),
-            width,
-            steps: shape[first..last].iter().copied().product(),
-            panel: flat_offset(&shape[..first], &read.indices[..first]),
-            step: flat_offset(&shape[first..last], &read.indices[first..last]),
-        })
+        if is_packed {
+            Some(Panels {
+                vector,
+                count: shape[..first].iter().copied().product(),
+                width,
+                steps: shape[first..last].iter().copied().product(),
+                panel: flat_offset(&shape[..first], &read.indices[..first]),
+                step: flat_offset(&shape[first..last], &read.indices[first..last]),
+            })
+        } else {
+            None
+        }
     }
 
     /// The start and length of what the step `count` after this one reads.

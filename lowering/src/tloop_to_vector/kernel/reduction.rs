@@ -166,9 +166,10 @@ impl Kernel<'_, '_> {
                 }
                 totals
             };
-            totals = match levels.len() == plan.depth {
-                true => self.emit_stretches(&level, &segment, points, totals, step),
-                false => self.emit_segment(&level, &segment, totals, step),
+            totals = if levels.len() == plan.depth {
+                self.emit_stretches(&level, &segment, points, totals, step)
+            } else {
+                self.emit_segment(&level, &segment, totals, step)
             };
         }
         totals

@@ -46,6 +46,12 @@ fn transposed_as_one_batch(module: &Module, value: Value) -> Option<Value> {
     let first = shape.len().checked_sub(2)?;
     let keeps_matrices = merged.len() == 3 && merged[1..] == shape[first..];
     shape.swap(first, first + 1);
-    (keeps_matrices && transpose.permutation(3)? == [0, 2, 1] && module.ty(value).shape()? == shape)
-        .then_some(source)
+    if keeps_matrices
+        && transpose.permutation(3)? == [0, 2, 1]
+        && module.ty(value).shape()? == shape
+    {
+        Some(source)
+    } else {
+        None
+    }
 }

@@ -4,9 +4,9 @@ use rt_dialects::graph::{BinaryKind, MatMul, Select, Unary, UnaryKind};
 use rt_ir::{Builder, Module, Value};
 
 use super::{readers, regrouped};
-use crate::known::{have_same_shape, uniform};
 use crate::recognize::algebra::scaled;
-use crate::supersede::{binary, commuted, unary};
+use crate::subgraph::{binary, commuted, unary};
+use rt_dialects::graph::known::{have_same_shape, uniform};
 
 pub struct Scores {
     pub product: Value,
@@ -55,7 +55,7 @@ impl Scores {
         let sides = [(on_true, on_false, None), (on_false, on_true, Some(UnaryKind::Not))];
         sides.into_iter().find_map(|(x, fill, inverse)| {
             let (fill, mut scores) = (uniform(module, fill)?, masked(x, condition, inverse)?);
-            (*scores.fill.get_or_insert(fill) == fill).then_some(scores)
+            if *scores.fill.get_or_insert(fill) == fill { Some(scores) } else { None }
         })
     }
 }

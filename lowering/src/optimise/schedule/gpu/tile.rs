@@ -84,6 +84,9 @@ fn cost(planner: &Planner, vector: Option<usize>, tile: Tile) -> Option<f64> {
     let items: f64 = loops.iter().enumerate().map(tiles).product();
     // With fewer work-items than fill the device, each still takes its own time.
     let items = items.max(planner.gpu.resident_items as f64);
-    (updates + held <= planner.gpu.vector_registers)
-        .then_some(items * (updates as f64 + loads * LOAD_COST))
+    if updates + held <= planner.gpu.vector_registers {
+        Some(items * (updates as f64 + loads * LOAD_COST))
+    } else {
+        None
+    }
 }

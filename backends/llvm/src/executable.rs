@@ -1,0 +1,113 @@
+//! Machine code in this process, with the threads that run it.
+
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use rt_ir::{Diagnostic, Module, Result};
+use rt_lowering::Cpu;
+use rt_lowering::backend::{self, Options, Placement, Run};
+use rt_runtime::abi::Entry;
+use rt_runtime::{Context, Kernel, Program, RunError, Tensor};
+
+use crate::jit::Jit;
+use crate::plan::Plan;
+use crate::{entry, generate_objects, machine};
+
+/// A compiled model. It needs nothing more from its module.
+pub struct Executable {
+    program: Program,
+    /// One for each of [`Program::failures`].
+    failures: Vec<Diagnostic>,
+    threads: NonZeroUsize,
+    /// There are as many contexts as there have been runs at one time.
+    idle: Mutex<Vec<Context>>,
+}
+
+impl Executable {
+    pub(crate) fn compile(module: Module, cpu: &Cpu, options: &Options) -> Result<Executable> {
+        machine::check_host_runs(cpu)?;
+        let plan = Plan::new(&module, options.profile)?;
+        let manifest = plan.manifest(|failure| failure.message().to_owned())?;
+        let jit = Jit::new(&generate_objects(cpu, &plan, None, options)?).map_err(link_error)?;
+        let address = jit.address(entry::SYMBOL).map_err(link_error)?;
+        let failures = plan.failures;
+        drop(module);
+        // SAFETY: `entry::define` gave the symbol this type and the module's signature, and the
+        // plan numbered all that the code refers to. That the vector stage stays within its
+        // memrefs is that stage's contract, which `--check-accesses` enforces for a text.
+        let program = unsafe {
+            Program::new(std::mem::transmute::<*const (), Entry>(address), manifest, Box::new(jit))
+        };
+        Executable::new(program, failures, options.threads)
+    }
+
+    /// For code that was compiled earlier, such as a library's. Its failures have no place.
+    pub fn of_program(program: Program, threads: Option<NonZeroUsize>) -> Result<Executable> {
+        let failure = |message| Diagnostic::error("run::failed", message);
+        let failures = program.failures().iter().map(failure).collect();
+        Executable::new(program, failures, threads)
+    }
+
+    fn new(
+        program: Program,
+        failures: Vec<Diagnostic>,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Executable> {
+        let threads =
+            threads.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        let idle = Mutex::new(vec![start_threads(threads)?]);
+        Ok(Executable { program, failures, threads, idle })
+    }
+
+    /// The code and its weights.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The diagnostic for an `error` of this model's program. A failed check is reported at the op
+    /// that made it.
+    pub fn explain(&self, error: &RunError) -> Diagnostic {
+        match error {
+            &RunError::Failed { failure, .. } => self.failures[failure].clone(),
+            RunError::NoMemoryForCopy => Diagnostic::error("run::failed", error.to_string()),
+            _ => Diagnostic::error("run::input", error.to_string()),
+        }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Context>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl backend::Executable for Executable {
+    fn run(&self, inputs: &[Tensor]) -> Result<Run> {
+        let context = self.idle().pop();
+        let mut context = match context {
+            Some(context) => context,
+            None => start_threads(self.threads)?,
+        };
+        let outputs = context.run(&self.program, inputs);
+        let kernel_times = context.kernel_times();
+        self.idle().push(context);
+        Ok(Run::new(outputs.map_err(|error| self.explain(&error))?, kernel_times))
+    }
+
+    fn placement(&self) -> Placement {
+        Placement::Threads(self.threads.get())
+    }
+
+    fn kernels(&self) -> &[Kernel] {
+        self.program.kernels()
+    }
+}
+
+fn start_threads(threads: NonZeroUsize) -> Result<Context> {
+    Context::new(threads).map_err(|error| {
+        Diagnostic::error("run::failed", format!("cannot start {threads} threads: {error}"))
+    })
+}
+
+fn link_error(message: String) -> Diagnostic {
+    Diagnostic::error("run::failed", format!("cannot load the compiled code: {}", message.trim()))
+}

@@ -1,0 +1,103 @@
+//! Products of narrow integers, as the instructions that the target has for them.
+
+use inkwell::values::InstructionOpcode::{Add, And, BitCast, Mul};
+use rt_dialects::{arith, vector};
+use rt_ir::{Op, Type, Value};
+
+use crate::emitter::{Val, int, lanes, result_of, with_lanes};
+use crate::function::Lowering;
+use rt_lowering::ByteDot;
+
+/// What a factor was before it was widened.
+#[derive(Clone, Copy)]
+struct Narrow<'c> {
+    value: Val<'c>,
+    width: u32,
+    is_signed: bool,
+}
+
+impl<'c> Lowering<'_, 'c> {
+    pub(super) fn contract(&self, op: Op) -> Val<'c> {
+        let vector::Contract { lhs, rhs, acc, .. } = self.view(op);
+        let count = |value| lanes(self.get(value).get_type()).map_or(1, i64::from);
+        let (rows, length) = (count(acc), count(lhs) / count(acc));
+        let narrow = self.narrow_source(lhs).zip(self.narrow_source(rhs)).filter(|(a, b)| {
+            self.fills_register(acc) && a.width == b.width && i64::from(a.width) * length == 32
+        });
+        narrow.and_then(|(a, b)| self.dot_instruction(a, b, self.get(acc))).unwrap_or_else(|| {
+            let products = self.binary(Mul, self.get(lhs), self.get(rhs));
+            let column =
+                |at| self.shuffle(products, products, (0..rows).map(|it| it * length + at));
+            (0..length).map(column).fold(self.get(acc), |sum, next| self.binary(Add, sum, next))
+        })
+    }
+
+    /// `lhs * rhs`, if both are known to fit in 16 bits and x86's `pmaddwd` can multiply them. That
+    /// is cheaper than a 32-bit multiplication, and fuses with an addition.
+    pub(crate) fn short_product(&self, op: Op) -> Option<Val<'c>> {
+        let arith::MulI { lhs, rhs, .. } = self.ir.view(op)?;
+        let is_short = self.fills_register(lhs) && self.is_short(lhs) && self.is_short(rhs);
+        (is_short && self.target.architecture() == "x86_64").then(|| {
+            let (lhs, rhs) = (self.get(lhs), self.get(rhs));
+            self.multiply_pairs(lhs, self.binary(And, rhs, int(rhs.get_type(), 0xffff)))
+        })
+    }
+
+    fn dot_instruction(&self, a: Narrow<'c>, b: Narrow<'c>, acc: Val<'c>) -> Option<Val<'c>> {
+        let target = &self.target;
+        let (a, b) = if a.is_signed { (b, a) } else { (a, b) };
+        let operands = [acc, a.value, b.value];
+        Some(match (a.width, a.is_signed, b.is_signed, target.byte_dot) {
+            (8, false, true, ByteDot::UnsignedBySigned) => {
+                let name = format!("llvm.x86.avx512.vpdpbusd.{}", 8 * target.vector_bytes);
+                result_of(self.call_intrinsic(&name, &[], &operands))
+            }
+            (8, true, true, ByteDot::SignedBySigned) => {
+                let types = [acc.get_type(), a.value.get_type()];
+                result_of(self.call_intrinsic("llvm.aarch64.neon.sdot", &types, &operands))
+            }
+            (16, true, true, _) if target.architecture() == "x86_64" => {
+                self.binary(Add, acc, self.multiply_pairs(a.value, b.value))
+            }
+            _ => return None,
+        })
+    }
+
+    /// `pmaddwd` on two whole registers.
+    fn multiply_pairs(&self, a: Val<'c>, b: Val<'c>) -> Val<'c> {
+        let bytes = self.target.vector_bytes;
+        let name = match bytes {
+            16 => "llvm.x86.sse2.pmadd.wd",
+            32 => "llvm.x86.avx2.pmadd.wd",
+            _ => "llvm.x86.avx512.pmaddw.d.512",
+        };
+        let halves = with_lanes(self.integer(16), Some(bytes as u32 / 2));
+        result_of(self.call_intrinsic(name, &[], &[a, b].map(|it| self.cast(BitCast, it, halves))))
+    }
+
+    /// Whether `value` is one whole register of 32-bit integers.
+    pub(super) fn fills_register(&self, value: Value) -> bool {
+        self.ir.ty(value) == Type::vector(self.target.lanes(4), Type::int(32))
+    }
+
+    fn narrow_source(&self, value: Value) -> Option<Narrow<'c>> {
+        let flat = self.ir.producer::<vector::ShapeCast>(value).map_or(value, |cast| cast.source);
+        let (source, is_signed) = rt_lowering::nests::widened(self.ir, flat)?;
+        let width = self.ir.ty(source).element().bit_width()?;
+        Some(Narrow { value: self.get(source), width, is_signed })
+    }
+
+    /// Whether each lane of `value` is a widened byte, less at most a small constant.
+    fn is_short(&self, value: Value) -> bool {
+        let scalar = |it| self.ir.producer::<vector::Broadcast>(it).map_or(it, |it| it.source);
+        let is_small = |it| {
+            arith::Constant::integer_of(self.ir, scalar(it))
+                .is_some_and(|n| (-256..256).contains(&n))
+        };
+        let code = match self.ir.producer::<arith::SubI>(scalar(value)) {
+            Some(difference) if is_small(difference.rhs) => difference.lhs,
+            _ => scalar(value),
+        };
+        self.narrow_source(code).is_some_and(|code| code.width <= 8)
+    }
+}

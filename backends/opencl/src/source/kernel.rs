@@ -1,0 +1,253 @@
+//! One kernel: its parameters, its work-item's place in the grid, and a statement for each op.
+
+use rt_dialects::{arith, vector};
+use rt_ir::{Block, FloatKind, Module, Op, Result, Traits, Type, TypeKind, Value};
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, Scalar, Ty};
+use super::helpers::Helpers;
+use super::indices::fit_in_int;
+use super::{Kernel, convert, float, integer};
+use crate::grid::Grid;
+use crate::illegal;
+
+/// The lanes that a vector of OpenCL can have; one lane is a scalar.
+const WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
+/// An expression that is used once is written where it is used, unless it is longer than this.
+const MAX_INLINE_LENGTH: usize = 56;
+
+pub struct Writer<'a> {
+    pub module: &'a Module,
+    pub grid: &'a Grid,
+    pub helpers: &'a mut Helpers,
+    /// Whether indices are `int`, and not `long`.
+    has_narrow_indices: bool,
+    /// The expression for each value.
+    pub values: FxHashMap<Value, Code>,
+    /// What must be declared at the top of the kernel.
+    pub declarations: Vec<String>,
+    text: String,
+    depth: usize,
+    variables: usize,
+}
+
+impl<'a> Writer<'a> {
+    pub fn kernel(module: &Module, kernel: &Kernel, helpers: &mut Helpers) -> Result<String> {
+        let mut writer = Writer {
+            module,
+            grid: &kernel.grid,
+            helpers,
+            has_narrow_indices: fit_in_int(module, kernel.function),
+            values: FxHashMap::default(),
+            declarations: Vec::new(),
+            text: String::new(),
+            depth: 1,
+            variables: 0,
+        };
+        let block = module.entry_block(module.regions(kernel.function)[0]);
+        let parameters = writer.parameters(kernel.function, block)?;
+        let mut header = "__kernel".to_owned();
+        if kernel.grid.team > 1 {
+            header +=
+                &format!(" __attribute__((reqd_work_group_size({}, 1, 1)))\n", kernel.grid.team);
+            writer.line(format!("const {} member = get_local_id(0);", writer.index_type()));
+        } else {
+            header += " ";
+        }
+        writer.block(block)?;
+        let declarations: String =
+            writer.declarations.iter().map(|it| format!("  {it}\n")).collect();
+        let (name, body) = (&kernel.name, writer.text);
+        Ok(format!("{header}void {name}({}) {{\n{declarations}{body}}}\n", parameters.join(",")))
+    }
+
+    fn parameters(&mut self, function: Op, block: Block) -> Result<Vec<String>> {
+        let mut declared = Vec::new();
+        for (position, &parameter) in self.module.arguments(block).iter().enumerate() {
+            let ty = self.module.ty(parameter);
+            let element = self.scalar(ty.element()).map(|scalar| Ty { scalar, width: 1 });
+            let (declaration, name, ty) = match (ty.kind(), element) {
+                (TypeKind::Index, Some(index)) => (format!("const {index} "), "size", index),
+                (TypeKind::MemRef { shape, .. }, Some(element))
+                    if shape.len() == 1
+                        && !matches!(element.scalar, Scalar::Bool | Scalar::Signed(_)) =>
+                {
+                    // A buffer that is updated in place is passed once, so no two overlap.
+                    let (qualifier, name) =
+                        if self.is_written(parameter) { ("", "out") } else { ("const ", "in") };
+                    (format!("__global {qualifier}{element} *restrict "), name, element)
+                }
+                _ => {
+                    return Err(illegal(
+                        self.module,
+                        function,
+                        format!("a kernel cannot take a {ty}"),
+                    ));
+                }
+            };
+            declared.push(format!("\n    {declaration}{name}{position}"));
+            self.values.insert(parameter, Code::atom(format!("{name}{position}"), ty));
+        }
+        Ok(declared)
+    }
+
+    /// Writes every op of `block` but its terminator.
+    pub fn block(&mut self, block: Block) -> Result<()> {
+        let (module, runs) = (self.module, self.load_runs(block));
+        for op in module.ops(block).filter(|&op| !module.has_traits(op, Traits::TERMINATOR)) {
+            if let Some(run) = runs.get(&op) {
+                run.iter().for_each(|run| self.load_run(run));
+            } else if !(self.control(op)? || self.access(op)?) {
+                let code = self.expression(op)?;
+                self.define(op, code);
+            }
+        }
+        Ok(())
+    }
+
+    fn expression(&mut self, op: Op) -> Result<Code> {
+        let module = self.module;
+        let no_rule = || illegal(module, op, "a kernel cannot hold this op");
+        let (dialect, name) = module.op_name(op).split_once('.').ok_or_else(no_rule)?;
+        if module.kind(op).info().is_none() || module.results(op).len() != 1 {
+            return Err(no_rule());
+        }
+        let to = self.ty(op, module.result(op))?;
+        let operands: Vec<_> = module.operands(op).iter().map(|&it| self.get(it)).collect();
+        let code = match (dialect, name, &operands[..]) {
+            ("vector", ..) => self.lanes(op, &operands, to),
+            ("arith", "constant", _) => self.constant(op, to),
+            ("arith", "select", [_, on_true, on_false]) => {
+                Some(self.condition(module.operands(op)[0]).select(on_true, on_false))
+            }
+            ("arith", "cmpi", [a, b]) => {
+                module.view::<arith::CmpI>(op).map(|it| integer::compare(it.predicate, a, b))
+            }
+            ("arith", "cmpf", [a, b]) => module
+                .view::<arith::CmpF>(op)
+                .map(|it| float::compare(self.helpers, it.predicate, a, b)),
+            ("arith" | "math", _, [first, ..]) => convert::apply(self.helpers, name, first, to)
+                .or_else(|| self.arithmetic(name, &operands)),
+            _ => None,
+        };
+        code.ok_or_else(no_rule)
+    }
+
+    /// The op `name` of `arith` or `math`, whose result has the type of its operands.
+    pub fn arithmetic(&mut self, name: &str, operands: &[Code]) -> Option<Code> {
+        let apply = if operands[0].ty.is_float() { float::apply } else { integer::apply };
+        apply(self.helpers, name, operands)
+    }
+
+    fn constant(&self, op: Op, ty: Ty) -> Option<Code> {
+        let lanes = self.module.view::<arith::Constant>(op)?.lanes()?;
+        if lanes.iter().all(|&lane| lane == lanes[0]) {
+            return Some(Code::constant(lanes[0], ty));
+        }
+        if lanes.len() == ty.width {
+            return Some(Code::vector(
+                lanes.iter().map(|&lane| Code::constant(lane, ty.element())).collect(),
+            ));
+        }
+        // Each member of a team picks its own lanes, by one comparison for each run of equal ones.
+        let positions = self.positions(ty.width);
+        let mut code = Code::constant(lanes[lanes.len() - 1], ty);
+        for end in (1..lanes.len()).rev().filter(|&end| lanes[end - 1] != lanes[end]) {
+            let is_before =
+                positions.infix("<", &Code::constant(end as u64, positions.ty)).into_truth();
+            code = is_before.select(&Code::constant(lanes[end - 1], ty), &code);
+        }
+        Some(code)
+    }
+
+    /// Records that `code` is the result of the pure op `op`.
+    fn define(&mut self, op: Op, code: Code) {
+        let (module, result) = (self.module, self.module.result(op));
+        let is_used_nearby = module.single_use(result).is_some_and(|user| {
+            module.parent_block(user.op) == module.parent_block(op)
+                && !self.is_free(user.op)
+                && (module.has_traits(user.op, Traits::TERMINATOR)
+                    || code.text.len() <= MAX_INLINE_LENGTH)
+        });
+        let code = if is_used_nearby || self.is_free(op) { code } else { self.name(code) };
+        self.values.insert(result, code);
+    }
+
+    /// Whether `op` costs nothing, so that it is written out at each of its uses.
+    fn is_free(&self, op: Op) -> bool {
+        let module = self.module;
+        let is_displacement = |sum: arith::AddI| {
+            module.ty(sum.rhs) == Type::index()
+                && module.producer::<arith::Constant>(sum.rhs).is_some()
+        };
+        module.is::<arith::Constant>(op)
+            || module.is::<vector::Broadcast>(op)
+            || module.view(op).is_some_and(is_displacement)
+    }
+
+    pub fn get(&self, value: Value) -> Code {
+        self.values[&value].clone()
+    }
+
+    /// The bool or mask `value`; a scalar if all its lanes are sure to agree.
+    pub fn condition(&self, value: Value) -> Code {
+        let uniform = self.module.producer::<vector::Broadcast>(value).map(|it| it.source);
+        self.get(uniform.unwrap_or(value))
+    }
+
+    /// Computes `code` here, into a constant.
+    pub fn name(&mut self, code: Code) -> Code {
+        let name = self.fresh("t", code.ty);
+        self.line(format!("const {} {name} = {code};", code.ty));
+        name
+    }
+
+    /// A variable that has not been declared yet.
+    pub fn fresh(&mut self, stem: &str, ty: Ty) -> Code {
+        self.variables += 1;
+        Code::atom(format!("{stem}{}", self.variables - 1), ty)
+    }
+
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        let text = text.as_ref();
+        self.depth -= usize::from(text.starts_with('}'));
+        self.text += &format!("{}{text}\n", "  ".repeat(self.depth));
+        self.depth += usize::from(text.ends_with('{'));
+    }
+
+    /// The type in which one work-item holds `value`, which `op` defines or uses.
+    pub fn ty(&self, op: Op, value: Value) -> Result<Ty> {
+        let ty = self.module.ty(value);
+        let refuse = |why: String| illegal(self.module, op, why);
+        let unknown = || refuse(format!("a kernel cannot compute with {ty}"));
+        let scalar = self.scalar(ty.element()).ok_or_else(unknown)?;
+        let lanes = match (ty.kind(), ty.static_shape().as_deref()) {
+            (TypeKind::Vector { .. }, Some(&[lanes])) => lanes,
+            _ if ty == ty.element() => return Ok(Ty { scalar, width: 1 }),
+            _ => return Err(unknown()),
+        };
+        let team = self.grid.team;
+        let width = WIDTHS.into_iter().find(|width| width * team == lanes).ok_or_else(|| {
+            refuse(format!("{lanes} lanes cannot be divided among a group of {team}"))
+                .with_help("each work-item must get 1, 2, 4, 8 or 16 lanes")
+        })?;
+        Ok(Ty { scalar, width })
+    }
+
+    pub fn index_type(&self) -> Ty {
+        Ty { scalar: Scalar::Signed(if self.has_narrow_indices { 32 } else { 64 }), width: 1 }
+    }
+
+    fn scalar(&self, element: Type) -> Option<Scalar> {
+        Some(match *element.kind() {
+            TypeKind::Index => self.index_type().scalar,
+            TypeKind::Integer { width: 1, .. } => Scalar::Bool,
+            TypeKind::Integer { width: width @ (8 | 16 | 32 | 64), .. } => Scalar::Unsigned(width),
+            TypeKind::Float(FloatKind::F16) => Scalar::F16,
+            TypeKind::Float(FloatKind::BF16) => Scalar::BF16,
+            TypeKind::Float(FloatKind::F32) => Scalar::F32,
+            TypeKind::Float(FloatKind::F64) => Scalar::F64,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! A bridge to upstream MLIR's passes and execution engine, in this process.
+//!
+//! Modules cross the bridge as text, so neither side depends on the other's data structures. MLIR
+//! is linked only with the feature `upstream`; without it, each entry point says how to get it.
+
+#[cfg(not(feature = "upstream"))]
+mod absent;
+#[cfg(feature = "upstream")]
+mod linked;
+
+use rt_ir::{Diagnostic, Module, Result};
+use rt_lowering::backend::{Backend, Executable, Options};
+use rt_lowering::{Target, expand};
+use rt_passes::{PassInfo, PassOption};
+
+#[cfg(not(feature = "upstream"))]
+use self::absent as bridge;
+#[cfg(feature = "upstream")]
+use self::linked as bridge;
+
+/// Upstream's own lowering and execution engine, on one thread, as a check of ours.
+pub struct Upstream;
+
+impl Backend for Upstream {
+    fn name(&self) -> &'static str {
+        "upstream"
+    }
+
+    fn title(&self) -> &'static str {
+        "Upstream"
+    }
+
+    fn is_default_for(&self, _: &Target) -> bool {
+        false
+    }
+
+    fn check(&self, options: &Options) -> Result<()> {
+        if options.profile {
+            return Err(Diagnostic::error(
+                "run::usage",
+                "the upstream back end cannot time kernels",
+            ));
+        }
+        bridge::check_available()
+    }
+
+    fn compile(&self, module: Module, _: &Options) -> Result<Box<dyn Executable>, Vec<Diagnostic>> {
+        bridge::compile(&expand::for_back_end(&module, None)?)
+    }
+}
+
+/// The pass `--upstream='PIPELINE'`.
+pub const PASS: PassInfo = PassInfo {
+    name: "upstream",
+    doc: "Run passes of upstream MLIR, as in --upstream='canonicalize,cse'.\n\n\
+          The module goes to MLIR 22 as text and comes back with its locations, names and weights. \
+          Upstream sees graph and tloop ops as unregistered, and does not see the bytes of weights. \
+          Ops that rt does not define come back as opaque ones. This needs a build with the feature \
+          `upstream`.",
+    options: &[PassOption {
+        name: "pipeline",
+        default: "",
+        doc: "The passes, as `mlir-opt --pass-pipeline` takes them. `builtin.module(...)` may be left out.",
+    }],
+    create: |options| bridge::create_pass(options.get("pipeline")?),
+};

@@ -1,0 +1,185 @@
+//! Running the vector stage through upstream's own lowering and execution engine.
+
+use std::collections::BTreeSet;
+use std::ffi::c_void;
+use std::panic::{self, AssertUnwindSafe};
+
+use melior::ExecutionEngine;
+use melior::ir::Module as TheirModule;
+use melior::ir::operation::{OperationLike, WalkOrder, WalkResult};
+use rt_dialects::func;
+use rt_ir::{Diagnostic, Module, Name, Result, Severity};
+use rt_lowering::backend::{self, Run};
+use rt_runtime::{Blob, Port, Signature, Tensor};
+
+use super::crossing::Crossing;
+use super::prepare::{CHECK, Prepared, prepare};
+
+/// `scf.parallel` becomes an ordinary loop, and the math that LLVM lacks becomes calls of libm.
+const LOWERING: &str = "arith-expand{include-bf16},convert-math-to-funcs,convert-scf-to-cf,\
+    convert-math-to-llvm,convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,\
+    reconcile-unrealized-casts";
+
+/// LLVM's `-O1`. This is a check, so compile time matters more than speed.
+const OPTIMISATION_LEVEL: usize = 1;
+
+/// The engine's wrapper, which takes an array of pointers to arguments, around the C interface.
+const ENTRY: &str = "_mlir__mlir_ciface_main";
+
+type PackedEntry = unsafe extern "C-unwind" fn(*const *const c_void);
+
+/// Upstream describes a memref by its allocation, its first element and an offset; then come its
+/// sizes and its strides. Each is one word.
+const HEADER_WORDS: usize = 3;
+
+unsafe extern "C" {
+    fn free(allocation: *mut c_void);
+}
+
+/// A model that upstream has compiled.
+struct Executable {
+    entry: PackedEntry,
+    signature: Signature,
+    failures: Vec<Diagnostic>,
+    _engine: ExecutionEngine,
+    _weights: Vec<(Name, Blob)>,
+}
+
+// SAFETY: the engine only keeps the code alive. It is not called after linking, and MLIR lets any
+// thread destroy it.
+unsafe impl Send for Executable {}
+// SAFETY: as above. The code writes only to memory that each run allocates for itself.
+unsafe impl Sync for Executable {}
+
+/// Compiles `@main` of a module at the vector stage, for this CPU.
+pub fn compile(module: &Module) -> Result<Box<dyn backend::Executable>, Vec<Diagnostic>> {
+    let signature = func::signature(module).map_err(|error| vec![error])?;
+    let Prepared { module, weights, failures } = prepare(module).map_err(|error| vec![error])?;
+    let crossing = Crossing::new(module);
+    let lowered =
+        crossing.send(LOWERING).map_err(|error| vec![error])?.ok_or_else(|| crossing.errors())?;
+    check_lowered(&crossing, &lowered).map_err(|error| vec![error])?;
+
+    let engine = ExecutionEngine::new(&lowered, OPTIMISATION_LEVEL, &[], false, true);
+    let errors = crossing.diagnostics();
+    if errors.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
+        return Err(errors);
+    }
+    // SAFETY: each weight is as large as its global and outlives the engine, and `check` has the
+    // type that `prepare` declared.
+    unsafe {
+        weights
+            .iter()
+            .for_each(|(name, data)| engine.register_symbol(name, data.as_ptr().cast_mut().cast()));
+        engine.register_symbol(CHECK, check as *mut ());
+    }
+    let address = engine.lookup(ENTRY);
+    if address.is_null() {
+        return Err(vec![Diagnostic::error(
+            "upstream::said",
+            "upstream's engine cannot link this module",
+        )]);
+    }
+    // SAFETY: this is the type of all the engine's wrappers.
+    let entry = unsafe { std::mem::transmute::<*mut (), PackedEntry>(address) };
+    Ok(Box::new(Executable { entry, signature, failures, _engine: engine, _weights: weights }))
+}
+
+/// The engine reports an op that it cannot translate by being null, which melior does not check.
+fn check_lowered(crossing: &Crossing, lowered: &TheirModule) -> Result<()> {
+    let mut result = Ok(());
+    lowered.as_operation().walk(WalkOrder::PreOrder, |op| {
+        let name = op.name();
+        let name = name.as_string_ref().as_str().unwrap_or_default();
+        if name.starts_with("llvm.") || name == "builtin.module" {
+            return WalkResult::Advance;
+        }
+        let error =
+            Diagnostic::error("lower::illegal", format!("upstream cannot lower `{name}` to LLVM"));
+        result = Err(error.with_label(crossing.origin(op.location()), "it came from here"));
+        WalkResult::Interrupt
+    });
+    result
+}
+
+/// The payload with which a failed check unwinds out of the compiled code.
+struct Failure(usize);
+
+extern "C-unwind" fn check(holds: u64, failure: u64) {
+    if holds == 0 {
+        panic::resume_unwind(Box::new(Failure(failure as usize)));
+    }
+}
+
+impl backend::Executable for Executable {
+    /// Runs the model on the calling thread. After a failed check, its memory is not freed.
+    fn run(&self, inputs: &[Tensor]) -> Result<Run> {
+        self.signature
+            .check(inputs)
+            .map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
+        let data: Vec<_> =
+            inputs.iter().map(|input| input.data().aligned(Blob::ALIGNMENT)).collect();
+        let described: Vec<_> =
+            data.iter().zip(inputs).map(|(data, input)| describe(data, input.shape())).collect();
+        let mut results =
+            vec![0; self.signature.outputs.iter().map(|port| HEADER_WORDS + 2 * rank(port)).sum()];
+
+        // The C interface takes the address of each description, with one for all results first.
+        let results_address =
+            if !results.is_empty() { Some(results.as_mut_ptr().cast_const()) } else { None };
+        let addresses: Vec<_> =
+            results_address.into_iter().chain(described.iter().map(Vec::as_ptr)).collect();
+        let packed: Vec<*const c_void> =
+            addresses.iter().map(|address| std::ptr::from_ref(address).cast()).collect();
+        // SAFETY: the inputs fit the signature, and `results` has room for every description.
+        let outcome =
+            panic::catch_unwind(AssertUnwindSafe(|| unsafe { (self.entry)(packed.as_ptr()) }));
+        if let Err(payload) = outcome {
+            let Failure(failure) =
+                *payload.downcast().unwrap_or_else(|other| panic::resume_unwind(other));
+            return Err(self.failures[failure].clone());
+        }
+        Ok(Run::new(self.take_outputs(&results), Vec::new()))
+    }
+}
+
+impl Executable {
+    fn take_outputs(&self, mut results: &[usize]) -> Vec<Tensor> {
+        /// What upstream puts in the place of a global's allocation.
+        const NOT_ALLOCATED: usize = 0xdead_beef;
+        let mut allocations = BTreeSet::new();
+        let take = |port: &Port| {
+            let description =
+                results.split_off(..HEADER_WORDS + 2 * rank(port)).expect("it was sized for all");
+            let (&[allocation, first, _], axes) =
+                description.split_first_chunk().expect("it has a header");
+            let shape = axes[..rank(port)].to_vec();
+            let len = shape.iter().product::<usize>() * port.dtype.size();
+            let data = Blob::filled(len, |bytes| {
+                // SAFETY: `@main` returned a live row-major memref of this shape.
+                unsafe {
+                    bytes.as_mut_ptr().copy_from(std::ptr::with_exposed_provenance(first), len)
+                }
+            });
+            allocations.insert(allocation);
+            Tensor::new(port.dtype, shape, data).expect("the length came from the shape")
+        };
+        let outputs = self.signature.outputs.iter().map(take).collect();
+        for allocation in allocations.into_iter().filter(|&allocation| allocation != NOT_ALLOCATED)
+        {
+            // SAFETY: this is null for an input, and otherwise came from `malloc` and is now ours.
+            unsafe { free(std::ptr::with_exposed_provenance_mut(allocation)) }
+        }
+        outputs
+    }
+}
+
+fn describe(data: &[u8], shape: &[usize]) -> Vec<usize> {
+    let header: [usize; HEADER_WORDS] = [0, data.as_ptr().expose_provenance(), 0];
+    let strides = (1..=shape.len()).map(|next| shape[next..].iter().product());
+    header.into_iter().chain(shape.iter().copied()).chain(strides).collect()
+}
+
+fn rank(port: &Port) -> usize {
+    port.shape.as_ref().map_or(0, Vec::len)
+}

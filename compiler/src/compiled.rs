@@ -1,0 +1,188 @@
+//! A model that is ready to run.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+
+use rt_dialects::func;
+use rt_ir::{Diagnostic, Location, Module, Source};
+use rt_lowering::Stage;
+use rt_lowering::backend::{Executable, Placement, Run};
+use rt_runtime::library::{self, LoadError};
+use rt_runtime::{Kernel, RunError, Signature, Tensor};
+
+use crate::error::{Error, Result, catch};
+use crate::inputs;
+use crate::library::Linkage;
+
+/// How to compile.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompileOptions {
+    /// What runs the model.
+    pub engine: Engine,
+    /// How many threads each run computes on. The default is one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether to time each kernel.
+    pub profile: bool,
+    /// For a GPU target, the device: its number, or part of its name. The default is the first GPU.
+    pub device: Option<String>,
+}
+
+/// What runs a model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The usual back end for the model's target.
+    #[default]
+    Default,
+    /// The back end with this name.
+    Backend(String),
+    /// The reference interpreter, on the model at this stage.
+    Interpreter(Stage),
+}
+
+/// Code with its weights. Any number of threads may run it at once.
+pub struct CompiledModel {
+    executable: Box<dyn Executable>,
+    /// The same code for the CPU, with its accesses checked. It runs first, if the model is from a
+    /// text that may have been edited, and its own kernels cannot stop with a diagnostic.
+    checked: Option<Box<dyn Executable>>,
+    interface: Interface,
+}
+
+/// What is kept of a module, for diagnostics to quote.
+pub(crate) struct Interface {
+    signature: Signature,
+    source: Option<Arc<Source>>,
+    input_locations: Vec<Location>,
+}
+
+/// A model with inputs that have been found to fit it, to be run on them any number of times.
+pub struct Bound<'a> {
+    model: &'a CompiledModel,
+    inputs: &'a [Tensor],
+}
+
+impl CompiledModel {
+    pub(crate) fn new(
+        interface: Interface,
+        executable: Box<dyn Executable>,
+        checked: Option<Box<dyn Executable>>,
+    ) -> CompiledModel {
+        CompiledModel { executable, checked, interface }
+    }
+
+    /// Loads a shared library that rt wrote, to run on so many `threads`.
+    ///
+    /// # Safety
+    /// This runs the library's code, which must be trusted.
+    #[expect(unsafe_code, reason = "runs the machine code that the caller names")]
+    pub unsafe fn load_library(
+        path: &Path,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<CompiledModel> {
+        if Linkage::of(path) == Some(Linkage::Static) {
+            let message = format!("cannot load `{}`: it is a static library", path.display());
+            return Err(Diagnostic::error("file::read", message)
+                .with_help("compile the model to a .so")
+                .into());
+        }
+        // SAFETY: the caller trusts the library.
+        let program = unsafe { library::load(path) }.map_err(|error| match error {
+            LoadError::Cpu(message) => Diagnostic::error("run::target", message),
+            _ => Diagnostic::error("file::read", error.to_string()),
+        })?;
+        let interface = Interface {
+            signature: program.signature().clone(),
+            source: None,
+            input_locations: Vec::new(),
+        };
+        let executable = rt_llvm::Executable::of_program(program, threads)?;
+        Ok(CompiledModel::new(interface, Box::new(executable), None))
+    }
+
+    /// The inputs and outputs.
+    pub fn signature(&self) -> &Signature {
+        &self.interface.signature
+    }
+
+    /// Runs the model on `inputs`, which are in its order, and gives its outputs.
+    pub fn run(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        Ok(self.bind(inputs)?.run()?.outputs)
+    }
+
+    /// Like [`CompiledModel::run`], for inputs that are given by name.
+    pub fn run_named(&self, inputs: &[(impl AsRef<str>, Tensor)]) -> Result<Vec<Tensor>> {
+        self.run(&inputs::in_order(self.signature(), inputs)?)
+    }
+
+    /// Checks `inputs` once, for runs that are repeated or profiled.
+    pub fn bind<'a>(&'a self, inputs: &'a [Tensor]) -> Result<Bound<'a>> {
+        self.interface.check(inputs)?;
+        if let Some(checked) = &self.checked {
+            self.execute(&**checked, inputs)?;
+        }
+        Ok(Bound { model: self, inputs })
+    }
+
+    /// Where it computes.
+    pub fn placement(&self) -> Placement {
+        self.executable.placement()
+    }
+
+    /// The kernels that are timed; none unless it was compiled with [`CompileOptions::profile`].
+    pub fn kernels(&self) -> &[Kernel] {
+        self.executable.kernels()
+    }
+
+    fn execute(&self, executable: &dyn Executable, inputs: &[Tensor]) -> Result<Run> {
+        catch(|| executable.run(inputs))
+            .map_err(|error| error.or_in(self.interface.source.as_ref()))
+    }
+}
+
+impl Bound<'_> {
+    /// Runs the model once.
+    pub fn run(&self) -> Result<Run> {
+        self.model.execute(&*self.model.executable, self.inputs)
+    }
+}
+
+impl Interface {
+    pub fn of(module: &Module) -> rt_ir::Result<Interface> {
+        let (_, main) = func::main(module)?;
+        let arguments = module.arguments(module.entry_block(main.body));
+        Ok(Interface {
+            signature: func::signature(module)?,
+            source: module.source().cloned(),
+            input_locations: arguments
+                .iter()
+                .map(|&argument| module.value_location(argument))
+                .collect(),
+        })
+    }
+
+    fn check(&self, inputs: &[Tensor]) -> Result<()> {
+        let Err(error) = self.signature.check(inputs) else { return Ok(()) };
+        let mut diagnostic = Diagnostic::error("run::input", error.to_string());
+        if let RunError::Input { position, .. } = error
+            && let Some(&location) = self.input_locations.get(position)
+        {
+            diagnostic = diagnostic.with_label(location, "this input");
+        }
+        if let Some(advice) = inputs::advice(&self.signature, inputs, &error) {
+            diagnostic = diagnostic.with_help(advice);
+        }
+        Err(Error::new(vec![diagnostic], self.source.as_ref()))
+    }
+}
+
+/// The reference interpreter, as something to run.
+pub(crate) struct Interpreted(pub Module);
+
+impl Executable for Interpreted {
+    fn run(&self, inputs: &[Tensor]) -> rt_ir::Result<Run> {
+        Ok(Run::new(func::interpret(&self.0, inputs)?, Vec::new()))
+    }
+}

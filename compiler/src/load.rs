@@ -1,0 +1,234 @@
+//! From a path or bytes to a module: importing a model, or reading text.
+
+mod outputs;
+mod text;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rt_dialects::func;
+use rt_import::{Importer, ModelFile};
+use rt_ir::infer::set_input_shape;
+use rt_ir::{Diagnostic, Expr, Module, Source};
+use rt_lowering::{Stage, Target};
+use rt_parser::ParseOptions;
+use rt_runtime::{Blob, Extent, Tensor};
+
+use crate::error::{Error, Result, catch};
+use crate::listener::{Listener, Phase};
+use crate::toolkit::Toolkit;
+use crate::{inputs, weights_file};
+
+/// A text longer than this is mostly weights, and is not worth keeping once they have been read.
+const MAX_KEPT_TEXT_BYTES: usize = 1 << 20;
+
+/// A model in some format, or MLIR text, that has not been read yet.
+#[derive(Clone)]
+pub struct Input(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Model { file: ModelFile, importer: Arc<dyn Importer> },
+    Text(Text),
+}
+
+#[derive(Clone)]
+struct Text {
+    /// Where it came from, if from anywhere. A weights file is looked for beside it.
+    path: PathBuf,
+    /// `None` if it has been dropped, and must be read again.
+    source: Option<Arc<Source>>,
+    /// The part to read, if not all.
+    range: Option<Range<usize>>,
+}
+
+/// What the user says about a model, beyond its file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// Shapes that replace the declared ones, by input name. A size may be a symbol.
+    pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// What inputs will hold. An importer reads a small one where a shape or a branch depends on
+    /// it, and the model is then right only for that value.
+    pub input_values: Vec<(String, Tensor)>,
+    /// The results, values or nodes to compute, if not the model's own outputs.
+    pub outputs: Vec<String>,
+    /// The machine to compile for, if not the one that the text records, or else this one.
+    pub target: Option<Target>,
+    /// Whether ops, types and attributes that no dialect defines are kept, as opaque ones.
+    pub allow_unregistered: bool,
+    /// A lowered text cannot change its shapes, so it refuses `input_shapes` that are not its own.
+    /// With this, it lets through those that it can run on.
+    pub allow_narrower_shapes: bool,
+}
+
+impl Input {
+    /// The file at `path`. `-` is standard input. It is a model if an importer of `toolkit` claims it.
+    pub fn open(path: impl AsRef<Path>, toolkit: &Toolkit) -> Result<Input> {
+        let path = path.as_ref();
+        let file = ModelFile::at(path);
+        if let Some(importer) = toolkit.importer(&file) {
+            return Ok(Input(Kind::Model { file, importer: importer.clone() }));
+        }
+        Ok(Input::text(path, text::read(path)?))
+    }
+
+    /// A model or a text in memory. A model cannot keep weights in other files.
+    pub fn from_bytes(
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        toolkit: &Toolkit,
+    ) -> Result<Input> {
+        let bytes = Blob::new(bytes);
+        let file = ModelFile::in_memory(bytes.clone());
+        if let Some(importer) = toolkit.importer(&file) {
+            return Ok(Input(Kind::Model { file, importer: importer.clone() }));
+        }
+        Ok(Input::text(file.path(), text::decode(&file.path().to_string_lossy(), &bytes)?))
+    }
+
+    /// MLIR text.
+    pub fn from_text(text: impl Into<String>) -> Input {
+        let name = "<text>";
+        Input::text(Path::new(name), Source { name: name.into(), text: text.into() })
+    }
+
+    fn text(path: &Path, source: Source) -> Input {
+        Input(Kind::Text(Text { path: path.into(), source: Some(Arc::new(source)), range: None }))
+    }
+
+    /// Whether it is a model for an importer, and not MLIR text.
+    pub fn is_imported(&self) -> bool {
+        matches!(self.0, Kind::Model { .. })
+    }
+
+    /// The whole text, if it is one.
+    pub fn source(&self) -> Option<&Arc<Source>> {
+        match &self.0 {
+            Kind::Text(text) => text.source.as_ref(),
+            Kind::Model { .. } => None,
+        }
+    }
+
+    /// The bytes of that text that are to be read, if not all.
+    pub fn range(&self) -> Option<Range<usize>> {
+        match &self.0 {
+            Kind::Text(text) => text.range.clone(),
+            Kind::Model { .. } => None,
+        }
+    }
+
+    /// Only this `range` of a text. Diagnostics keep the line numbers of the whole.
+    pub fn part(&self, range: Range<usize>) -> Input {
+        match &self.0 {
+            Kind::Text(text) => Input(Kind::Text(Text { range: Some(range), ..text.clone() })),
+            Kind::Model { .. } => self.clone(),
+        }
+    }
+
+    /// Frees a large text that can be read from its file again.
+    pub fn release_text(&mut self) {
+        if let Kind::Text(Text { path, source, .. }) = &mut self.0
+            && path != "-"
+            && path.is_file()
+        {
+            source.take_if(|source| source.text.len() > MAX_KEPT_TEXT_BYTES);
+        }
+    }
+
+    /// The module, verified and as `options` ask for it.
+    pub(crate) fn read(
+        &self,
+        toolkit: &Toolkit,
+        options: &LoadOptions,
+        listener: &mut dyn Listener,
+    ) -> Result<Module> {
+        let mut module = Phase::Parser.run(listener, |_| {
+            catch(|| match &self.0 {
+                Kind::Model { file, importer } => import(file, &**importer, toolkit, options),
+                Kind::Text(text) => text.parse(toolkit, options),
+            })
+        })?;
+        let verified = Phase::Verifier.run(listener, |_| rt_ir::verify(&module));
+        verified.map_err(|errors| Error::new(errors, module.source()))?;
+        if let Some(target) = &options.target {
+            target.record(&mut module);
+        }
+        // An importer has seen to the rest.
+        if !self.is_imported() {
+            adapt(&mut module, options)
+                .map_err(|error| Error::new(vec![error], module.source()))?;
+        }
+        Ok(module)
+    }
+}
+
+impl Text {
+    fn parse(&self, toolkit: &Toolkit, options: &LoadOptions) -> Result<Module> {
+        let source = match &self.source {
+            Some(source) => source.clone(),
+            None => Arc::new(text::read(&self.path)?),
+        };
+        let mut parse_options = ParseOptions::default();
+        parse_options.allow_unregistered = options.allow_unregistered;
+        parse_options.range = self.range.clone();
+        let parsed = rt_parser::parse(&source, &toolkit.dialects, &parse_options);
+        let mut module = parsed.map_err(|errors| Error::new(errors, Some(&source)))?;
+        weights_file::read(&mut module, &self.path)?;
+        Ok(module)
+    }
+}
+
+fn import(
+    file: &ModelFile,
+    importer: &dyn Importer,
+    toolkit: &Toolkit,
+    options: &LoadOptions,
+) -> Result<Module> {
+    let mut import_options = rt_import::Options::default();
+    import_options.input_shapes = options.input_shapes.clone();
+    import_options.input_values = options.input_values.clone();
+    import_options.outputs = options.outputs.clone();
+    let mut module = rt_import::import_with(importer, file, &import_options)?;
+    module.set_registry(&toolkit.dialects);
+    rt_parser::attach_source(&mut module, format!("{} (imported)", file.path().display()));
+    Ok(module)
+}
+
+/// Gives a parsed text the outputs and input shapes of `options`.
+fn adapt(module: &mut Module, options: &LoadOptions) -> rt_ir::Result<()> {
+    if !options.outputs.is_empty() {
+        outputs::choose(module, &options.outputs)?;
+    }
+    for (name, shape) in &options.input_shapes {
+        match Stage::of(module) {
+            Stage::Graph => set_input_shape(module, func::main(module)?.0, name, shape)?,
+            _ => check_lowered_shape(module, name, shape, options.allow_narrower_shapes)?,
+        }
+    }
+    Ok(())
+}
+
+/// Loops have their bounds written in, so the most that a shape can do is to size a random input.
+fn check_lowered_shape(
+    module: &Module,
+    name: &str,
+    shape: &[Expr],
+    may_narrow: bool,
+) -> rt_ir::Result<()> {
+    let signature = func::signature(module)?;
+    let arguments = module.arguments(module.entry_block(func::main(module)?.1.body));
+    let found = signature.inputs.iter().zip(arguments).find(|(port, _)| port.name == name);
+    let (port, &argument) = found.ok_or_else(|| inputs::unknown(&signature, name))?;
+    let sizes = shape.iter().map(|extent| extent.as_constant().map(|size| size as usize));
+    let is_allowed = sizes.collect::<Option<Vec<_>>>().is_some_and(|sizes| port.allows(&sizes));
+    let is_same =
+        |own: &Vec<Extent>| own.iter().map(Extent::to_string).eq(shape.iter().map(Expr::to_string));
+    if port.shape.as_ref().is_some_and(is_same) || (may_narrow && is_allowed) {
+        return Ok(());
+    }
+    let message = format!("input `{name}` was lowered as {port}, which cannot be changed");
+    Err(Diagnostic::error("input::fixed", message)
+        .with_label(module.value_location(argument), "this input")
+        .with_help("start from the model, or from its graph"))
+}

@@ -1,0 +1,218 @@
+//! A model as IR: running passes on it, and lowering it.
+
+mod generate;
+
+use rt_dialects::func;
+use rt_ir::{Diagnostic, Expr, Module};
+use rt_lowering::{Stage, Target};
+use rt_passes::{ExtensionPoint, Pipeline};
+use rt_runtime::Signature;
+
+use crate::error::{Error, Result, catch};
+use crate::extensions::Extensions;
+use crate::listener::Listener;
+use crate::load::{Input, LoadOptions};
+use crate::pipeline::PipelineEntry;
+use crate::toolkit::Toolkit;
+
+/// A verified module at some [`Stage`], with the toolkit that compiles it. Clones share weights.
+///
+/// After a pass has failed, the IR is as that pass left it, and is only good for printing.
+#[derive(Clone)]
+pub struct Model {
+    module: Module,
+    toolkit: Toolkit,
+    /// Whether it came with loops or buffers of its own, whose accesses have not been checked.
+    is_unchecked: bool,
+}
+
+impl Model {
+    /// Imports or parses `input`.
+    pub fn load(toolkit: &Toolkit, input: &Input, options: &LoadOptions) -> Result<Model> {
+        Model::load_with(toolkit, input, options, &mut ())
+    }
+
+    /// Like [`Model::load`], with a `listener`.
+    pub fn load_with(
+        toolkit: &Toolkit,
+        input: &Input,
+        options: &LoadOptions,
+        listener: &mut dyn Listener,
+    ) -> Result<Model> {
+        Ok(Model::of_verified(toolkit, input.read(toolkit, options, listener)?))
+    }
+
+    /// A model that was built in memory.
+    pub fn from_module(toolkit: &Toolkit, mut module: Module) -> Result<Model> {
+        module.set_registry(&toolkit.dialects);
+        rt_ir::verify(&module).map_err(|errors| Error::new(errors, module.source()))?;
+        Ok(Model::of_verified(toolkit, module))
+    }
+
+    fn of_verified(toolkit: &Toolkit, module: Module) -> Model {
+        Model { is_unchecked: rt_lowering::has_accesses(&module), module, toolkit: toolkit.clone() }
+    }
+
+    /// The IR.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// The IR, to change as a pass would: it must stay valid, and its accesses in range.
+    pub fn module_mut(&mut self) -> &mut Module {
+        &mut self.module
+    }
+
+    /// The IR alone.
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
+    /// The toolkit that it was loaded with.
+    pub fn toolkit(&self) -> &Toolkit {
+        &self.toolkit
+    }
+
+    /// The stage that it is at.
+    pub fn stage(&self) -> Stage {
+        Stage::of(&self.module)
+    }
+
+    /// The machine that it is compiled for.
+    pub fn target(&self) -> Result<Target> {
+        Ok(Target::of(&self.module)?)
+    }
+
+    /// The inputs and outputs of `@main`.
+    pub fn signature(&self) -> Result<Signature> {
+        func::signature(&self.module).map_err(|error| self.located(error))
+    }
+
+    /// Gives the input `name` of a graph this `shape`. Code for fixed sizes is the fastest.
+    pub fn set_input_shape(&mut self, name: &str, shape: &[Expr]) -> Result<()> {
+        self.require_at_most(Stage::Graph)?;
+        let (main, _) = func::main(&self.module).map_err(|error| self.located(error))?;
+        rt_ir::infer::set_input_shape(&mut self.module, main, name, shape)
+            .map_err(|error| self.located(error))
+    }
+
+    /// Whether it came with loops or buffers of its own. Those may have been edited, so their
+    /// accesses get checks before they become machine code.
+    pub fn needs_access_checks(&self) -> bool {
+        self.is_unchecked
+    }
+
+    /// Leaves those checks out. An access that is out of range may then corrupt the process.
+    pub fn trust_accesses(&mut self) {
+        self.is_unchecked = false;
+    }
+
+    /// Runs the passes of `pipeline`, which is written as in `infer-types,func.func(cse)`.
+    pub fn run_passes(&mut self, pipeline: &str) -> Result<()> {
+        self.run_text(pipeline, &mut ())
+    }
+
+    /// Runs the passes of `pipeline`, with a `listener`.
+    pub fn run_passes_with(
+        &mut self,
+        pipeline: &Pipeline,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        listener.start_pipeline(pipeline);
+        let result = catch(|| pipeline.run(&mut self.module, listener));
+        let heard = listener.end_pipeline(result.is_err());
+        result.map_err(|error| self.located(error))?;
+        Ok(heard?)
+    }
+
+    /// Runs the default pipeline from the model's own stage to `goal`.
+    pub fn lower(&mut self, goal: Stage) -> Result<()> {
+        self.require_at_most(goal)?;
+        self.lower_with(goal, &mut Extensions::new(&self.toolkit)?, &mut ())
+    }
+
+    /// Like [`Model::lower`], with `extensions` and a `listener`. A model that is past `goal` stays
+    /// as it is.
+    pub fn lower_with(
+        &mut self,
+        goal: Stage,
+        extensions: &mut Extensions,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        // Buffers no longer show which elements a nest had to write.
+        if goal == Stage::Vector && self.stage() < goal {
+            self.add_access_checks(listener)?;
+        }
+        for pipeline in extensions.reach(None) {
+            self.run_passes_with(&pipeline, listener)?;
+        }
+        let start = self.stage();
+        for warning in extensions.left_behind(first_point(start)) {
+            listener.warn(warning);
+        }
+
+        // Neighbouring passes run as one pipeline, so that they share analyses.
+        let default = self.toolkit.pipeline.clone();
+        let mut waiting = Vec::new();
+        for entry in default.entries(start, goal, &self.target()?) {
+            match *entry {
+                PipelineEntry::Pass(ref pass) if extensions.skips(pass.name) => {}
+                PipelineEntry::Pass(ref pass) => waiting.push(pass.name),
+                PipelineEntry::Point(point) => {
+                    let placed = extensions.reach(Some(point));
+                    if placed.is_empty() {
+                        continue;
+                    }
+                    self.run_text(&waiting.join(","), listener)?;
+                    for pipeline in placed {
+                        self.run_passes_with(&pipeline, listener)?;
+                    }
+                    waiting = vec![point.clean_up()];
+                }
+            }
+        }
+        self.run_text(&waiting.join(","), listener)
+    }
+
+    /// Refuses a model that has been lowered past `stage`.
+    pub fn require_at_most(&self, stage: Stage) -> Result<()> {
+        let present = self.stage();
+        if present <= stage {
+            return Ok(());
+        }
+        let message = format!(
+            "the IR is at the {} stage, and cannot be raised to {}",
+            present.name(),
+            stage.name()
+        );
+        Err(Diagnostic::error("run::stage", message)
+            .with_help("start from the model, or from a dump of an earlier stage")
+            .into())
+    }
+
+    fn add_access_checks(&mut self, listener: &mut dyn Listener) -> Result<()> {
+        if self.is_unchecked {
+            self.run_text("check-accesses", listener)?;
+            self.is_unchecked = false;
+        }
+        Ok(())
+    }
+
+    fn run_text(&mut self, pipeline: &str, listener: &mut dyn Listener) -> Result<()> {
+        self.run_passes_with(&self.toolkit.parse_pipeline(pipeline)?, listener)
+    }
+
+    /// `error`, whose labels point into this model's text.
+    fn located(&self, error: impl Into<Error>) -> Error {
+        error.into().or_in(self.module.source())
+    }
+}
+
+/// The first extension point that a module at `stage` comes to.
+fn first_point(stage: Stage) -> ExtensionPoint {
+    match stage {
+        Stage::Graph => ExtensionPoint::GraphStart,
+        Stage::Tloop => ExtensionPoint::TloopLowering,
+        Stage::Vector => ExtensionPoint::VectorEnd,
+    }
+}

@@ -1,0 +1,71 @@
+//! Random graphs mean the same in the interpreter, after each stage's text, and compiled.
+//!
+//! `RT_GRAPHS=0..20000 cargo test --release --test random_graphs` runs more, and
+//! `RT_GRAPHS=17..18` prints the one that fails.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rt_test_support::random::{Graph, check};
+
+const QUICK: Range<u64> = 0..60;
+
+fn seeds() -> Range<u64> {
+    let Ok(range) = std::env::var("RT_GRAPHS") else { return QUICK };
+    let (first, end) = range.split_once("..").expect("RT_GRAPHS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn every_stage_agrees_with_the_graph() {
+    let toolkit = rt_test_support::toolkit();
+    let mut passed = Vec::new();
+    let mut failed = Vec::new();
+    for seed in seeds() {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let program = Graph::grow(seed);
+            if seeds().count() == 1 {
+                println!("{}", rt_parser::print(&program.module));
+            }
+            check(&toolkit, &program, seed)
+        }));
+        match outcome {
+            Ok(coverage) => passed.push(coverage),
+            Err(_) => {
+                println!("graph {seed} fails");
+                failed.push(seed);
+            }
+        }
+    }
+    passed.retain(|coverage| coverage.has_run);
+    let compared = passed.len();
+    let winograd = passed.iter().filter(|coverage| coverage.uses_winograd).count();
+    let foreign: Vec<_> = passed.iter().filter_map(|coverage| coverage.foreign_target).collect();
+    // Unlike `println!`, this is shown even if the test passes.
+    let report = format!(
+        "{compared} of {} graphs had inputs that they accept, and {winograd} of those use Winograd's \
+         method.\n{} were not run compiled, since this CPU cannot run {:?}.\n",
+        seeds().count(),
+        foreign.len(),
+        BTreeSet::from_iter(&foreign),
+    );
+    std::io::stderr().write_all(report.as_bytes()).unwrap();
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    assert!(2 * compared >= seeds().count());
+}
+
+#[test]
+fn the_generator_knows_every_op() {
+    let mut missing: BTreeSet<_> =
+        rt_dialects::graph::DIALECT.ops.iter().map(|op| op.name).collect();
+    for seed in 0..500 {
+        let module = Graph::grow(seed).module;
+        module
+            .walk(module.root())
+            .into_iter()
+            .for_each(|op| _ = missing.remove(module.op_name(op)));
+    }
+    assert!(missing.is_empty(), "no graph has {missing:?}");
+}

@@ -1,0 +1,111 @@
+//! The table of TensorFlow's ops. Each file lists a family and translates it.
+
+mod control;
+mod elementwise;
+mod generate;
+mod image;
+mod indexing;
+mod layout;
+mod linear;
+mod lists;
+mod normalize;
+mod reduce;
+mod window;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use rt_ir::Value;
+
+pub use self::lists::Writes;
+use super::node::Node;
+use crate::builder::Builder;
+use crate::operator::{self, ANY, OperatorSet, ToMany, ToOne, Translation, check_input_count};
+use crate::refusal::Result;
+
+const FAMILIES: &[&[Operator]] = &[
+    control::OPERATORS,
+    elementwise::OPERATORS,
+    generate::OPERATORS,
+    image::OPERATORS,
+    indexing::OPERATORS,
+    layout::OPERATORS,
+    linear::OPERATORS,
+    lists::OPERATORS,
+    normalize::OPERATORS,
+    reduce::OPERATORS,
+    window::OPERATORS,
+];
+
+/// Attributes that only repeat the number or the types of a node's inputs.
+const REDUNDANT: &str = "Index N SrcT T T_threshold Ta Targs TArgs Taxis Tb Tblock_shape Tcond \
+                         Tcrops Tdim Tidx Tin Tindices TI Tk Tlen Tmultiples Tnumsegments \
+                         Tpaddings Tparams Tperm Tshape Tshift U index_type";
+
+pub type Operator = operator::Operator<GraphDef>;
+
+#[derive(Clone, Copy)]
+pub struct GraphDef {
+    max_inputs: usize,
+    /// The names of its outputs, if it has several that are not one list.
+    outputs: &'static str,
+}
+
+impl OperatorSet for GraphDef {
+    type Node<'a> = Node<'a>;
+}
+
+/// An op with one output.
+const fn op(name: &'static str, max_inputs: usize, translate: ToOne<GraphDef>) -> Operator {
+    Operator::new(
+        name,
+        GraphDef { max_inputs, outputs: "" },
+        Translation::<GraphDef>::One(translate),
+    )
+}
+
+/// An op with several outputs.
+const fn multi(name: &'static str, max_inputs: usize, translate: ToMany<GraphDef>) -> Operator {
+    Operator::new(
+        name,
+        GraphDef { max_inputs, outputs: "" },
+        Translation::<GraphDef>::Many(translate),
+    )
+}
+
+pub fn all() -> impl Iterator<Item = &'static Operator> {
+    FAMILIES.iter().copied().flatten()
+}
+
+pub fn find(name: &str) -> Option<&'static Operator> {
+    static BY_NAME: LazyLock<HashMap<&str, &Operator>> =
+        LazyLock::new(|| all().map(|op| (op.name, op)).collect());
+    BY_NAME.get(name).copied()
+}
+
+impl Operator {
+    /// Names the outputs, with spaces between them.
+    const fn gives(mut self, outputs: &'static str) -> Self {
+        self.particulars.outputs = outputs;
+        self
+    }
+
+    /// Where the output that a function's body calls `name` begins.
+    pub fn output_position(&self, name: &str) -> Option<usize> {
+        match self.particulars.outputs {
+            "" => Some(0),
+            outputs => outputs.split(' ').position(|output| output == name),
+        }
+    }
+
+    pub fn translate(&self, b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+        check_input_count(node.inputs.len(), self.particulars.max_inputs)?;
+        // Names with an underscore in front are notes for TensorFlow's own runtime.
+        let matters = |name: &&str| {
+            !name.starts_with('_') && REDUNDANT.split_whitespace().all(|known| known != *name)
+        };
+        let names = node.proto.attributes.iter().map(|entry| entry.name.as_str());
+        self.check_attributes(self.name, names.filter(matters))?;
+        self.apply(b, node)
+    }
+}

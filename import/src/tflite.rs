@@ -1,0 +1,102 @@
+//! The TFLite importer.
+
+mod builtins;
+mod fixed_point;
+mod flatbuffer;
+mod flexbuffer;
+mod model;
+mod node;
+mod ops;
+mod product;
+mod quantized;
+mod scope;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use std::path::Path;
+
+use rt_ir::Expr;
+use rt_ir::{Advice, Fix};
+use rt_runtime::Blob;
+
+use self::flatbuffer::File;
+use self::model::{Declaration, Model, Subgraph};
+use self::scope::Scope;
+use crate::builder::{Builder, Input};
+use crate::refusal::{Reason, Refusal, Result, list, unsupported};
+
+/// Translates the first subgraph of the model in `bytes`, which were read from `path`.
+pub fn translate(b: &mut Builder, path: &Path, bytes: Blob) -> Result<(), Vec<Refusal>> {
+    if crate::Content::of(&bytes) != crate::Content::Tflite {
+        let message =
+            format!("{} is not a TFLite model: it lacks the identifier `TFL3`", path.display());
+        return Err(Refusal::new(Reason::NotAModel, message).into());
+    }
+    let file = File { path, bytes };
+    let model = Model::new(&file)?;
+    let mut graph = model.subgraph(0)?;
+    let options = b.options();
+    if !options.outputs.is_empty() {
+        graph.outputs =
+            options.outputs.iter().map(|name| find_output(&graph, name)).collect::<Result<_>>()?;
+    }
+    if graph.outputs.is_empty() {
+        return Err(Refusal::new(Reason::Malformed, "the model has no outputs")
+            .help(Advice::new("choose some with ", Fix::ChooseOutputs, ""))
+            .into());
+    }
+
+    for declaration in graph.inputs.iter().chain(&graph.outputs).map(|&port| graph.tensors[port]) {
+        if declaration.is_complex()? {
+            let refusal = unsupported("it is an input or an output of complex numbers");
+            return Err(refusal.about("tensor", declaration.name).into());
+        }
+    }
+
+    let mut scope = Scope::new(&model, &graph, 0)?;
+    let is_wanted = |&tensor: &usize| {
+        options.outputs.is_empty()
+            || scope.needs(tensor)
+            || options.input_names().any(|name| name == graph.tensors[tensor].name)
+    };
+    let wanted = Vec::from_iter(graph.inputs.iter().copied().filter(is_wanted));
+    let declare = |&tensor: &usize| {
+        let declaration = &graph.tensors[tensor];
+        input(declaration).map_err(|refusal| refusal.about("input", declaration.name))
+    };
+    let inputs = wanted.iter().map(declare).collect::<Result<Vec<_>>>()?;
+    for (tensor, value) in wanted.into_iter().zip(b.inputs(&inputs)?) {
+        scope.define(tensor, value);
+    }
+
+    for (index, value) in scope.run(b)?.into_iter().enumerate() {
+        let own_name = graph.tensors[graph.outputs[index]].name;
+        b.output(options.outputs.get(index).map_or(own_name, String::as_str), value);
+    }
+    Ok(())
+}
+
+/// The tensor that `--output NAME` means.
+fn find_output(graph: &Subgraph, name: &str) -> Result<usize> {
+    let exact = graph.tensors.iter().position(|tensor| tensor.name == name);
+    let mut computed = graph.operations.iter().flat_map(|operation| &operation.outputs).copied();
+    exact
+        .or_else(|| computed.find(|&tensor| graph.tensors[tensor].short_name() == name))
+        .ok_or_else(|| {
+            let outputs = list(graph.outputs.iter().map(|&tensor| graph.tensors[tensor].name));
+            let message = format!("--output names `{name}`, but the model has no such tensor");
+            Refusal::new(Reason::UnknownName, message)
+                .help(format!("the model's own outputs are {outputs}"))
+                .suggest(name, graph.tensors.iter().map(Declaration::short_name))
+        })
+}
+
+fn input<'a>(declaration: &Declaration<'a>) -> Result<Input<'a>> {
+    if declaration.packed_bits()?.is_some() {
+        return Err(unsupported("it holds integers of under 8 bits"));
+    }
+    let extent = |extent: i32| if extent < 0 { Expr::UNKNOWN } else { i64::from(extent).into() };
+    let shape = Some(declaration.signature()?.into_iter().map(extent).collect());
+    Ok(Input { name: declaration.name, dtype: declaration.dtype()?, shape })
+}

@@ -1,0 +1,119 @@
+//! What a back end is: the last step, from the vector stage to something that runs.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rt_ir::{Diagnostic, Module, Result};
+use rt_runtime::{Kernel, Tensor};
+
+use crate::Target;
+
+/// Turns modules at the vector stage into code. It may take their accesses to be in range.
+pub trait Backend: Send + Sync {
+    /// The name by which it is chosen, such as `llvm`.
+    fn name(&self) -> &'static str;
+
+    /// What timings and reports call it.
+    fn title(&self) -> &'static str {
+        self.name()
+    }
+
+    /// Whether it compiles for `target` when no back end is named.
+    fn is_default_for(&self, target: &Target) -> bool;
+
+    /// Whether a failed `cf.assert` inside a kernel can end a run with a diagnostic. If not, a text
+    /// that may have been edited is first run with its checks on the CPU.
+    fn can_stop_in_kernels(&self) -> bool {
+        true
+    }
+
+    /// Refuses what it cannot do, before the long work of lowering starts.
+    fn check(&self, _options: &Options) -> Result<()> {
+        Ok(())
+    }
+
+    /// The code for `module` as text, if this back end has such a thing.
+    fn source(&self, _module: &Module) -> Option<Result<SourceCode, Vec<Diagnostic>>> {
+        None
+    }
+
+    /// Compiles `@main`. It gets the module by value, so that it can free each weight as it goes.
+    fn compile(
+        &self,
+        module: Module,
+        options: &Options,
+    ) -> Result<Box<dyn Executable>, Vec<Diagnostic>>;
+}
+
+/// How to compile. A back end ignores what does not apply to it.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How many threads each run computes on. The default is one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether to time each kernel.
+    pub profile: bool,
+    /// The device to run on: its number, or part of its name.
+    pub device: Option<String>,
+    /// Is told how far code generation has come.
+    pub progress: Option<Progress>,
+}
+
+/// Takes how many units have been compiled, and of how many. It is called on any thread.
+pub type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
+
+/// Generated code, for people to read.
+pub struct SourceCode {
+    /// Such as "LLVM IR".
+    pub language: &'static str,
+    /// The code.
+    pub text: String,
+}
+
+/// A compiled `@main`. Any number of threads may run it at once.
+pub trait Executable: Send + Sync {
+    /// Runs it. `inputs` fit its signature.
+    fn run(&self, inputs: &[Tensor]) -> Result<Run>;
+
+    /// Where it computes.
+    fn placement(&self) -> Placement {
+        Placement::Threads(1)
+    }
+
+    /// The kernels that are timed; none unless it was compiled with [`Options::profile`].
+    fn kernels(&self) -> &[Kernel] {
+        &[]
+    }
+}
+
+/// What one run gave.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// In the model's order.
+    pub outputs: Vec<Tensor>,
+    /// How long each of [`Executable::kernels`] took.
+    pub kernel_times: Vec<Duration>,
+}
+
+impl Run {
+    /// A run that gave `outputs`, and in which the kernels took `kernel_times`.
+    pub fn new(outputs: Vec<Tensor>, kernel_times: Vec<Duration>) -> Run {
+        Run { outputs, kernel_times }
+    }
+}
+
+/// Where an [`Executable`] computes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Placement {
+    /// On this many threads of the CPU.
+    Threads(usize),
+    /// On an accelerator.
+    Device {
+        /// What its driver calls it.
+        name: String,
+        /// For each of [`Executable::kernels`]: `device`, `host` or `transfer`.
+        kernels: Vec<&'static str>,
+    },
+}

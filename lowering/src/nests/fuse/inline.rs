@@ -1,0 +1,197 @@
+//! Computing an element where it is read.
+
+use rt_ir::{Builder, Expr, Module, Op, Value};
+
+use super::{
+    HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
+    require, retire, sole_producer,
+};
+use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, flat_offset};
+
+/// Which reads may be replaced.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Those that pair the producer's points with the consumer's, one to one.
+    Elementwise,
+    Anywhere,
+}
+
+/// Inlines into the nest `op` all that is worth it, including what the inlined bodies read.
+pub fn inline_producers(module: &mut Module, op: Op, reach: Reach) {
+    while let Some(consumer) = NestView::of(module, op) {
+        let is_in_reach = |read: &&Access| {
+            reach == Reach::Anywhere || is_permutation(module, read, &consumer.loops)
+        };
+        let worth_inlining = |read| {
+            let inlining = Inlining::plan(module, &consumer, read).ok()?;
+            if reach == Reach::Anywhere || inlining.has_plain_point(&consumer, read) {
+                Some(inlining)
+            } else {
+                None
+            }
+        };
+        let Some(inlining) = consumer.reads.iter().filter(is_in_reach).find_map(worth_inlining)
+        else {
+            return;
+        };
+        inlining.apply(module, &consumer);
+    }
+}
+
+/// Inlines the nest behind `read` even if that repeats its arithmetic. Gives whether it could.
+pub fn inline_regardless(module: &mut Module, consumer: &NestView, read: &Access) -> bool {
+    let inlining = Inlining::find(module, consumer, read).ok();
+    let inlining = inlining.filter(|it| it.keeps_strides(module, consumer, read));
+    inlining.map(|it| it.apply(module, consumer)).is_some()
+}
+
+/// Inlines the nest behind each of `reads`, whatever that costs, or else changes nothing.
+pub fn inline_all(
+    module: &mut Module,
+    consumer: &NestView,
+    reads: &[Access],
+) -> Result<(), Obstacle> {
+    let each = reads.iter().map(|read| Inlining::find(module, consumer, read));
+    for inlining in each.collect::<Result<Vec<_>, _>>()? {
+        // Reads of the same element go together.
+        if !module.is_erased(inlining.reads[0]) {
+            inlining.apply(module, consumer);
+        }
+    }
+    Ok(())
+}
+
+/// Why the nest behind `read` is not computed there.
+pub fn obstacle(module: &Module, consumer: &NestView, read: &Access) -> Option<Obstacle> {
+    Inlining::plan(module, consumer, read).err()
+}
+
+struct Inlining {
+    producer: NestView,
+    /// Reads of one element, of which the first dominates the others.
+    reads: Vec<Op>,
+    /// The point of the producer that computes that element.
+    point: Vec<Expr>,
+}
+
+impl Inlining {
+    /// How to inline the nest behind `read`, whatever that costs.
+    fn find(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
+        let producer = sole_producer(module, read.tensor, consumer)?;
+        require(producer.reductions.is_empty(), "the first has a reduction")?;
+        require(body_size(&producer) + body_size(consumer) <= MAX_BODY_OPS, TOO_LARGE)?;
+        let point = point_writing(module, &producer, &read.indices);
+        let point = point.ok_or("the first does not write one element at each point")?;
+        let point: Vec<_> =
+            point.into_iter().map(|index| consumer.ranges.simplify(index)).collect();
+        let mut copier = Copier::default();
+        copier.map_indices(producer.variables(), &point);
+        require(copier.keeps_indices_short(&producer), TOO_LARGE)?;
+
+        let is_same_element = |other: &&Access| {
+            (other.tensor, &other.indices) == (read.tensor, &read.indices)
+                && module.parent_block(other.op) == module.parent_block(read.op)
+        };
+        let reads = consumer.reads.iter().filter(is_same_element).map(|other| other.op).collect();
+        Ok(Inlining { producer, reads, point })
+    }
+
+    /// How to inline the nest behind `read`, if that is worth it.
+    fn plan(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
+        let inlining = Inlining::find(module, consumer, read)?;
+        let only_moves_data =
+            inlining.producer.arithmetic == 0 && inlining.producer.bounds.is_empty();
+        if only_moves_data && inlining.keeps_strides(module, consumer, read) {
+            return Ok(inlining);
+        }
+
+        let all_reads = consumer.reads.iter().filter(|other| other.tensor == read.tensor);
+        let is_read_once = inlining.reads.len() == all_reads.count()
+            && consumer.trips(read) <= Loop::points(&inlining.producer.loops)
+            && consumer.repeats(read) <= 1.0;
+        require(is_only_read_by(module, read.tensor, consumer), HAS_OTHER_USERS)?;
+        require(is_read_once, "each element would be computed several times")?;
+        require(
+            inlining.has_plain_point(consumer, read),
+            "finding an element would take a division",
+        )?;
+        Ok(inlining)
+    }
+
+    /// Whether the producer's reads would still move by a fixed step along each loop.
+    fn keeps_strides(&self, module: &Module, consumer: &NestView, read: &Access) -> bool {
+        let mut copier = Copier::default();
+        copier.map_indices(self.producer.variables(), &self.point);
+        self.producer.reads.iter().all(|inner| {
+            let indices: Vec<_> = inner.indices.iter().map(|&index| copier.expr(index)).collect();
+            let offset = flat_offset(module.ty(inner.tensor).shape().unwrap_or_default(), &indices);
+            let offset = consumer.ranges.simplify(offset);
+            let mut loops = consumer.loops.iter().chain(&read.inner_loops);
+            !self.producer.is_indirect(inner) && loops.all(|each| each.step_in(offset).is_some())
+        })
+    }
+
+    /// Whether finding the producer's point takes no division.
+    fn has_plain_point(&self, consumer: &NestView, read: &Access) -> bool {
+        let loops = || consumer.loops.iter().chain(&read.inner_loops);
+        self.point.iter().all(|&index| loops().all(|each| each.step_in(index).is_some()))
+    }
+
+    fn apply(self, module: &mut Module, consumer: &NestView) {
+        let mut body = Body::new(Builder::before(module, self.reads[0]), consumer.ranges.clone());
+        let (mut copier, mut written) = (Copier::default(), Capture(None));
+        copier.map_indices(self.producer.variables(), &self.point);
+        copier.copy(&mut body, self.producer.block, &mut written);
+        for read in self.reads {
+            module.replace(read, written.0.as_slice());
+        }
+        if !module.is_used(module.result(self.producer.op)) {
+            let (first, second) = (module.location(self.producer.op), module.location(consumer.op));
+            let fused = if consumer.reductions.is_empty() {
+                first.fuse(second)
+            } else {
+                second.fuse(first)
+            };
+            module.set_location(consumer.op, fused);
+            retire(module, self.producer.op, consumer.op);
+        }
+    }
+}
+
+/// Takes the value that a body writes, instead of writing it.
+struct Capture(Option<Value>);
+
+impl Hooks for Capture {
+    fn write(&mut self, _body: &mut Body, value: Value, _output: Value, _indices: &[Expr]) {
+        self.0 = Some(value);
+    }
+}
+
+/// The index of each of the producer's loops at which it writes the element at `indices`. Each
+/// written index must count through its axis, with some of the loops as its digits.
+fn point_writing(module: &Module, producer: &NestView, indices: &[Expr]) -> Option<Vec<Expr>> {
+    let [write] = &producer.writes[..] else { return None };
+    if module.parent_block(write.op) != Some(producer.block) {
+        return None;
+    }
+    let mut point = vec![None; producer.loops.len()];
+    let shape = module.ty(write.tensor).shape()?;
+    for ((&written, &wanted), &extent) in write.indices.iter().zip(indices).zip(shape) {
+        let (mut rest, mut weight) = (written, Expr::ONE);
+        while rest != Expr::ZERO {
+            let position = producer.loops.iter().position(|it| it.step_in(rest) == Some(weight))?;
+            let digit = producer.loops[position];
+            rest = rest - digit.index() * weight;
+            let upper = wanted.floor_div(weight);
+            let index = if rest == Expr::ZERO { upper } else { upper.modulo(digit.extent) };
+            if point[position].replace(index).is_some() {
+                return None;
+            }
+            weight = weight * digit.extent;
+        }
+        if weight != extent {
+            return None;
+        }
+    }
+    point.into_iter().collect()
+}
