@@ -55,6 +55,13 @@ class Case:
         return all(is_among_answers(it) for it in self.expected if it.dtype.kind == "f")
 
 
+def rough(figure: float) -> str:
+    """Two significant digits, which is all that the noise leaves."""
+    rounded = float(f"{figure:.2g}")
+    decimals = 0 if rounded >= 10 else 1 if rounded >= 1 else 2
+    return f"{rounded:.{decimals}f}"
+
+
 def alone(function: Callable[..., T], *arguments: object) -> T:
     """Runs in a process of its own, so that no contestant's spinning threads slow the next."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -122,10 +129,10 @@ def print_latencies(args: argparse.Namespace, cases: list[Case], threads: int) -
         row = rows[case.name] = race(args, case, threads)
         ratios.append(min(ms for name, ms in row.items() if name != "rt") / row["rt"])
         missing = {name: "fails" if name in case.readers else "" for name in peers.PEERS}
-        cells = [f"{row[it]:.1f}" if it in row else missing[it] for it in ["rt", *peers.PEERS]]
-        print(f"| {case.name} | {' | '.join(cells)} | {ratios[-1]:.2f} |", flush=True)
+        cells = [rough(row[it]) if it in row else missing[it] for it in ["rt", *peers.PEERS]]
+        print(f"| {case.name} | {' | '.join(cells)} | {rough(ratios[-1])} |", flush=True)
     mean = statistics.geometric_mean(ratios)
-    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{mean:.2f} |")
+    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{rough(mean)} |")
     return rows
 
 
@@ -141,7 +148,7 @@ def print_costs(args: argparse.Namespace, cases: list[Case]) -> None:
         report = run_ours(args.rt_run, case, ["--threads=1", "--profile", "--bench=0.5"])[0]
         operations = sum(kernel["flops"] or 0 for kernel in report["kernels"])
         share = operations / report["median_ms"] / 1e6 / gflops
-        cells = f"{compile_seconds:.2f} | {seconds:.2f} | {memory:.0f} | {share:.0%}"
+        cells = f"{rough(compile_seconds)} | {rough(seconds)} | {memory:.0f} | {share:.0%}"
         print(f"| {case.name} | {case.model.stat().st_size / 1e6:.0f} | {cells} |", flush=True)
 
 
