@@ -34,6 +34,7 @@
 mod attribute_field;
 pub mod constraints;
 pub mod format;
+mod group_sizes;
 mod macros;
 mod operand_field;
 mod parametric;

@@ -3,6 +3,7 @@
 mod float;
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use internment::Intern;
 use rt_tensor::DType;
@@ -86,7 +87,17 @@ pub enum Signedness {
 impl Type {
     /// Interns `kind`.
     pub fn new(kind: TypeKind) -> Type {
-        Type(Intern::new(kind))
+        // The interner takes a lock and a hash, which is too slow for the commonest types.
+        static INDEX: OnceLock<Type> = OnceLock::new();
+        static SIGNLESS: [OnceLock<Type>; 65] = [const { OnceLock::new() }; 65];
+        let cached = match kind {
+            TypeKind::Index => &INDEX,
+            TypeKind::Integer { width: width @ 0..=64, signedness: Signedness::Signless } => {
+                &SIGNLESS[width as usize]
+            }
+            _ => return Type(Intern::new(kind)),
+        };
+        *cached.get_or_init(|| Type(Intern::new(kind)))
     }
 
     /// `index`.

@@ -15,11 +15,10 @@
 
 use smallvec::SmallVec;
 
-use super::operand_field::{
-    GroupSizes, group_range, group_sizes, miscounted, operand_sizes, signature,
-};
+use super::group_sizes::GroupSizes;
+use super::operand_field::{miscounted, signature};
 use super::{Arity, OpInfo, ValueGroup};
-use crate::{Diagnostic, Dictionary, Module, Op, OpState, Result, Type, TypeKind};
+use crate::{Diagnostic, Dictionary, Module, Op, OpState, Result, Type, TypeKind, Value};
 
 /// A rule for the type of each value in a group.
 #[derive(Clone, Copy, Debug)]
@@ -60,15 +59,37 @@ pub const fn element_of(field: &'static str) -> Constraint {
     Constraint::Derived(field, |ty| ty.ranked_parts().map_or(ty.element(), |(_, element)| element))
 }
 
-pub(super) type Types = SmallVec<[Type; 4]>;
+const INLINE_TYPES: usize = 4;
+
+pub(super) type Types = SmallVec<[Type; INLINE_TYPES]>;
 
 /// The groups of operands, and then those of results. A group's number is its position here.
 pub(super) fn groups(info: &OpInfo) -> impl Iterator<Item = &'static ValueGroup> + Clone + use<> {
     info.operands.iter().chain(info.results.unwrap_or_default())
 }
 
+/// The field that a type is derived from.
+enum Source {
+    /// Operands or results, with the number of their group.
+    Group(usize, &'static ValueGroup),
+    /// An attribute, with its name in the text.
+    Attribute(&'static str),
+}
+
+#[inline]
+fn source_of(info: &OpInfo, field: &'static str) -> Source {
+    for (number, group) in groups(info).enumerate() {
+        if group.name == field {
+            return Source::Group(number, group);
+        }
+    }
+    let attribute = info.attributes.iter().find(|it| it.field == field);
+    Source::Attribute(attribute.expect("the registry has validated the op").name)
+}
+
 /// The types that the constraint of `group` demands of its `count` values, if it decides them.
 /// `known` gives the types of a group, by its number, unless they too must be derived.
+#[inline]
 pub(super) fn derive(
     info: &OpInfo,
     group: &ValueGroup,
@@ -81,26 +102,37 @@ pub(super) fn derive(
         Constraint::Derived(name, map) => (name, map),
         Constraint::Any | Constraint::Satisfies(..) => return None,
     };
-    let Some((number, source)) = groups(info).enumerate().find(|(_, it)| it.name == name) else {
-        let attribute = info.attributes.iter().find(|it| it.field == name)?;
-        return Some(Types::from_elem(map(properties.get(attribute.name)?.ty()?), count));
+    let (number, source) = match source_of(info, name) {
+        Source::Group(number, source) => (number, source),
+        Source::Attribute(name) => {
+            return Some(Types::from_elem(map(properties.get(name)?.ty()?), count));
+        }
     };
     let types = known(number).or_else(|| derive(info, source, 1, properties, known))?;
     if source.arity == Arity::One {
-        return Some(Types::from_elem(map(*types.first()?), count));
+        return Some(repeated(map(*types.first()?), count));
     }
     Some(types.into_iter().map(map).collect())
+}
+
+/// `Types::from_elem` is several times slower for the usual count, which is 1.
+#[inline]
+fn repeated(ty: Type, count: usize) -> Types {
+    if count <= INLINE_TYPES {
+        return Types::from_buf_and_len([ty; INLINE_TYPES], count);
+    }
+    Types::from_elem(ty, count)
 }
 
 /// The result types of an op with these parts, if its constraints decide them all.
 pub(crate) fn derive_results(module: &Module, state: &OpState) -> Option<Types> {
     let info = state.kind.info()?;
-    let sizes = operand_sizes(info, state.operands.len(), state.properties)?;
+    let sizes = GroupSizes::of_operands(info, state.operands.len(), state.properties)?;
     let known = |number: usize| {
-        if number >= sizes.len() {
+        if number >= info.operands.len() {
             return None;
         }
-        Some(state.operands[group_range(&sizes, number)].iter().map(|&it| module.ty(it)).collect())
+        Some(state.operands[sizes.range(number)].iter().map(|&it| module.ty(it)).collect())
     };
     let mut types = Types::new();
     for group in info.results? {
@@ -117,47 +149,107 @@ pub(crate) fn verify(module: &Module, op: Op, info: &OpInfo) -> Result<()> {
         return Ok(());
     }
     let (operands, properties) = (module.operands(op), module.properties(op));
-    let mut sizes = operand_sizes(info, operands.len(), properties).expect("the op was decoded");
+    let operand_sizes =
+        GroupSizes::of_operands(info, operands.len(), properties).expect("the op was decoded");
+    let mut result_sizes = GroupSizes::Ones;
     if let Some(results) = info.results {
         let count = module.results(op).len();
-        let result_sizes: GroupSizes = group_sizes(results, count)
+        result_sizes = GroupSizes::of(results, count)
             .ok_or_else(|| miscounted(module, op, "results", count, &signature(results)))?;
-        sizes.extend(result_sizes);
     }
-    let values: SmallVec<[_; 4]> = operands.iter().copied().chain(module.results(op)).collect();
-    let types: Types = values.iter().map(|&value| module.ty(value)).collect();
-    let known = |number: usize| Some(Types::from_slice(&types[group_range(&sizes, number)]));
+    let values = Values { module, op, operands };
+    let positions = |number: usize| match number.checked_sub(info.operands.len()) {
+        None => operand_sizes.range(number),
+        Some(number) => {
+            let range = result_sizes.range(number);
+            operands.len() + range.start..operands.len() + range.end
+        }
+    };
 
     for (number, group) in groups(info).enumerate() {
-        let range = group_range(&sizes, number);
-        let refuse = |position: usize, wanted: String| {
-            let found = types[position];
-            let message =
-                format!("`{}` needs `{}` to be {wanted}, not {found}", info.name, group.name);
-            let error =
-                Diagnostic::error("verify::op", message).with_label(module.location(op), "here");
-            if position >= operands.len() {
-                return error;
+        let mut range = positions(number);
+        let refuse = |position, wanted: String| Err(values.refusal(position, group, &wanted));
+        let expected = match group.constraint {
+            Constraint::Any => continue,
+            Constraint::Satisfies(description, holds) => {
+                match range.find(|&it| !holds(values.ty(it))) {
+                    Some(position) => return refuse(position, description.to_owned()),
+                    None => continue,
+                }
             }
-            error.with_label(module.value_location(values[position]), format!("this is {found}"))
+            Constraint::Exactly(ty) => ty(),
+            Constraint::Derived(name, map) => match source_of(info, name) {
+                Source::Attribute(name) => match properties.get(name).and_then(|it| it.ty()) {
+                    Some(ty) => map(ty),
+                    None => continue,
+                },
+                Source::Group(number, source) if source.arity == Arity::One => {
+                    map(values.ty(positions(number).start))
+                }
+                Source::Group(number, _) => {
+                    if positions(number).len() != range.len() {
+                        let what = format!("`{}`", group.name);
+                        return Err(miscounted(
+                            module,
+                            op,
+                            &what,
+                            range.len(),
+                            &positions(number).len().to_string(),
+                        ));
+                    }
+                    for (position, counterpart) in range.zip(positions(number)) {
+                        let expected = map(values.ty(counterpart));
+                        if values.ty(position) != expected {
+                            return refuse(position, expected.to_string());
+                        }
+                    }
+                    continue;
+                }
+            },
         };
-        if let Constraint::Satisfies(description, holds) = group.constraint
-            && let Some(position) = range.clone().find(|&position| !holds(types[position]))
-        {
-            return Err(refuse(position, description.to_owned()));
-        }
-        let Some(expected) = derive(info, group, range.len(), properties, &known) else { continue };
-        if expected.len() != range.len() {
-            let what = format!("`{}`", group.name);
-            return Err(miscounted(module, op, &what, range.len(), &expected.len().to_string()));
-        }
-        for (position, expected) in range.zip(expected) {
-            if types[position] != expected {
-                return Err(refuse(position, expected.to_string()));
-            }
+        if let Some(position) = range.find(|&it| values.ty(it) != expected) {
+            return refuse(position, expected.to_string());
         }
     }
     Ok(())
+}
+
+/// The operands of an op and then its results, as one list.
+struct Values<'m> {
+    module: &'m Module,
+    op: Op,
+    operands: &'m [Value],
+}
+
+impl Values<'_> {
+    fn ty(&self, position: usize) -> Type {
+        self.module.ty(match self.operands.get(position) {
+            Some(&operand) => operand,
+            None => self
+                .module
+                .results(self.op)
+                .nth(position - self.operands.len())
+                .expect("they were counted"),
+        })
+    }
+
+    /// The error for the value at `position`, which belongs to `group` and is not what is `wanted`.
+    fn refusal(&self, position: usize, group: &ValueGroup, wanted: &str) -> Diagnostic {
+        let (module, found) = (self.module, self.ty(position));
+        let message = format!(
+            "`{}` needs `{}` to be {wanted}, not {found}",
+            module.op_name(self.op),
+            group.name
+        );
+        let error =
+            Diagnostic::error("verify::op", message).with_label(module.location(self.op), "here");
+        match self.operands.get(position) {
+            Some(&operand) => {
+                error.with_label(module.value_location(operand), format!("this is {found}"))
+            }
+            None => error,
+        }
+    }
 }
 
 /// Checks that the constraints of `info` name fields that exist, and form no cycle.

@@ -1,9 +1,9 @@
 //! Sharing out an op's operands, regions and successors among its fields.
 
-use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::group_sizes::GroupSizes;
 use super::{AttributeField, OpInfo, SEGMENT_SIZES, ValueGroup};
 use crate::{
     Attribute, AttributeKind, Block, Diagnostic, Dictionary, Module, Name, Op, OpKind, OpState,
@@ -85,14 +85,13 @@ impl OperandField for Vec<Value> {
     }
 }
 
-pub(super) type GroupSizes = SmallVec<[usize; 6]>;
-
 /// Takes an op apart field by field, for `define_op!`.
 #[doc(hidden)]
 pub struct Decoder<'m> {
     module: &'m Module,
     op: Op,
-    sizes: smallvec::IntoIter<[usize; 6]>,
+    sizes: GroupSizes,
+    next_group: usize,
     operands: &'m [Value],
     regions: std::slice::Iter<'m, Region>,
     successors: std::slice::Iter<'m, Block>,
@@ -102,7 +101,8 @@ pub struct Decoder<'m> {
 impl<'m> Decoder<'m> {
     pub fn new(module: &'m Module, op: Op, info: &OpInfo) -> Result<Decoder<'m>> {
         let (operands, regions) = (module.operands(op), module.regions(op));
-        let Some(sizes) = operand_sizes(info, operands.len(), module.properties(op)) else {
+        let Some(sizes) = GroupSizes::of_operands(info, operands.len(), module.properties(op))
+        else {
             let mut expected = signature(info.operands);
             if info.has_segment_sizes() {
                 expected += &format!(", counted by `{SEGMENT_SIZES}`");
@@ -114,11 +114,12 @@ impl<'m> Decoder<'m> {
             return Err(miscounted(module, op, "regions", regions.len(), &expected));
         }
         let (regions, successors) = (regions.iter(), module.successors(op).iter());
-        Ok(Decoder { module, op, sizes: sizes.into_iter(), operands, regions, successors })
+        Ok(Decoder { module, op, sizes, next_group: 0, operands, regions, successors })
     }
 
     pub fn operands<T: OperandField>(&mut self) -> T {
-        let size = self.sizes.next().expect("there is a size for each field");
+        let size = self.sizes.range(self.next_group).len();
+        self.next_group += 1;
         let group;
         (group, self.operands) = self.operands.split_at(size);
         T::from_values(group)
@@ -140,45 +141,6 @@ impl<'m> Decoder<'m> {
         let found = self.module.successors(self.op).len();
         miscounted(self.module, self.op, "successors", found, expected)
     }
-}
-
-/// How many of `count` operands each field gets, or `None` if they cannot be shared out.
-pub(super) fn operand_sizes(
-    info: &OpInfo,
-    count: usize,
-    properties: Dictionary,
-) -> Option<GroupSizes> {
-    if !info.has_segment_sizes() {
-        return group_sizes(info.operands, count);
-    }
-    let written = Vec::<i64>::from_attribute(properties.get(SEGMENT_SIZES)?)?;
-    let sizes: GroupSizes = written.iter().map(|&it| it.try_into().ok()).collect::<Option<_>>()?;
-    if are_allowed(info.operands, &sizes, count) { Some(sizes) } else { None }
-}
-
-/// How many of `count` values each of `groups` gets, when at most one can vary in length.
-pub(super) fn group_sizes(groups: &[ValueGroup], count: usize) -> Option<GroupSizes> {
-    let rest = count.checked_sub(groups.iter().filter(|it| it.arity == Arity::One).count())?;
-    let sizes: GroupSizes =
-        groups.iter().map(|it| if it.arity == Arity::One { 1 } else { rest }).collect();
-    if are_allowed(groups, &sizes, count) { Some(sizes) } else { None }
-}
-
-fn are_allowed(groups: &[ValueGroup], sizes: &[usize], count: usize) -> bool {
-    let fits = |(group, &size): (&ValueGroup, &usize)| match group.arity {
-        Arity::One => size == 1,
-        Arity::Optional => size <= 1,
-        Arity::Variadic => size <= count,
-    };
-    sizes.len() == groups.len()
-        && groups.iter().zip(sizes).all(fits)
-        && sizes.iter().sum::<usize>() == count
-}
-
-/// The positions of the values of group number `group`.
-pub(super) fn group_range(sizes: &[usize], group: usize) -> Range<usize> {
-    let start = sizes[..group].iter().sum();
-    start..start + sizes[group]
 }
 
 /// `properties`, with the sizes of the operand groups if `info` needs them.
@@ -203,9 +165,11 @@ pub(crate) fn shrink_operand_groups(
 ) {
     let Some(info) = module.kind(op).info() else { return };
     let properties = module.properties(op);
-    let Some(sizes) = operand_sizes(info, module.operands(op).len(), properties) else { return };
-    let remaining = |group| group_range(&sizes, group).filter(|&index| !is_removed(index)).count();
-    let sizes: GroupSizes = (0..sizes.len()).map(remaining).collect();
+    let Some(sizes) = GroupSizes::of_operands(info, module.operands(op).len(), properties) else {
+        return;
+    };
+    let remaining = |group| sizes.range(group).filter(|&index| !is_removed(index)).count();
+    let sizes: Vec<usize> = (0..info.operands.len()).map(remaining).collect();
     module.set_properties(op, with_segment_sizes(info, properties, &sizes));
 }
 
@@ -234,7 +198,7 @@ pub(super) fn miscounted(
 #[doc(hidden)]
 pub struct Encoder {
     pub state: OpState,
-    sizes: GroupSizes,
+    sizes: SmallVec<[usize; 6]>,
     properties: Vec<(Name, Attribute)>,
 }
 
@@ -243,7 +207,7 @@ impl Encoder {
     pub fn new(info: &'static OpInfo, result_types: &[Type]) -> Encoder {
         let mut state = OpState::new(OpKind::Registered(info));
         state.result_types = result_types.into();
-        Encoder { state, sizes: GroupSizes::new(), properties: Vec::new() }
+        Encoder { state, sizes: SmallVec::new(), properties: Vec::new() }
     }
 
     pub fn operands(&mut self, field: &impl OperandField) {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{DYNAMIC, Element, Format};
 use crate::definition::constraints::{self, Types};
-use crate::definition::operand_field::{GroupSizes, group_range, with_segment_sizes};
+use crate::definition::operand_field::with_segment_sizes;
 use crate::definition::{Arity, OpInfo};
 use crate::infer::Inference;
 use crate::syntax::{OpParser, ValueToken};
@@ -136,7 +136,7 @@ impl Parts {
     }
 
     fn written_types(&self, group: usize) -> Option<Types> {
-        self.types.iter().find(|(it, _)| *it == group).map(|(_, types)| types.clone())
+        self.types.iter().find(|(it, _)| *it == group).map(|(_, types)| Types::from_slice(types))
     }
 
     fn finish(self, parser: &mut dyn OpParser) -> Result<OpState> {
@@ -163,8 +163,8 @@ impl Parts {
         &self,
         parser: &mut dyn OpParser,
         state: &mut OpState,
-    ) -> Result<GroupSizes> {
-        let mut sizes = GroupSizes::new();
+    ) -> Result<SmallVec<[usize; 6]>> {
+        let mut sizes = SmallVec::new();
         let written = |number| self.written_types(number);
         for (number, group) in self.info.operands.iter().enumerate() {
             let count = self.tokens(number).count();
@@ -198,17 +198,16 @@ impl Parts {
             if number >= sizes.len() {
                 return self.written_types(number);
             }
-            Some(
-                state.operands[group_range(sizes, number)]
-                    .iter()
-                    .map(|&it| module.ty(it))
-                    .collect(),
-            )
+            let start: usize = sizes[..number].iter().sum();
+            Some(state.operands[start..][..sizes[number]].iter().map(|&it| module.ty(it)).collect())
         };
         let mut types = Types::new();
         for (group, number) in self.info.results?.iter().zip(sizes.len()..) {
-            let derived = || constraints::derive(self.info, group, 1, state.properties, &known);
-            types.extend(known(number).or_else(derived)?);
+            if let Some((_, written)) = self.types.iter().find(|(it, _)| *it == number) {
+                types.extend_from_slice(written);
+                continue;
+            }
+            types.extend(constraints::derive(self.info, group, 1, state.properties, &known)?);
         }
         Some(types)
     }

@@ -1,7 +1,7 @@
 //! Writing an op by its format.
 
 use super::{DYNAMIC, Element, Format};
-use crate::definition::operand_field::{GroupSizes, group_range, group_sizes, operand_sizes};
+use crate::definition::group_sizes::GroupSizes;
 use crate::definition::{AttributeField, SEGMENT_SIZES};
 use crate::syntax::{OpPrinter, RegionStyle};
 use crate::{Attribute, AttributeKind, Dictionary, Module, Op, Type, Value};
@@ -10,7 +10,8 @@ impl Format {
     /// The op has been decoded, but need not have been verified.
     pub(in crate::definition) fn print(&self, printer: &mut dyn OpPrinter<'_>) {
         let (module, op) = (printer.module(), printer.op());
-        let sizes = operand_sizes(self.info, module.operands(op).len(), module.properties(op));
+        let sizes =
+            GroupSizes::of_operands(self.info, module.operands(op).len(), module.properties(op));
         let mut writer = Writer {
             format: self,
             module,
@@ -149,18 +150,18 @@ impl Writer<'_> {
     }
 
     fn operands(&self, group: usize) -> &[Value] {
-        &self.module.operands(self.op)[group_range(&self.operand_sizes, group)]
+        &self.module.operands(self.op)[self.operand_sizes.range(group)]
     }
 
     fn types(&self, group: usize) -> impl Iterator<Item = Type> {
         let (module, op) = (self.module, self.op);
-        let (operands, results) = match group.checked_sub(self.operand_sizes.len()) {
+        let (operands, results) = match group.checked_sub(self.format.info.operands.len()) {
             None => (self.operands(group), 0..0),
             Some(group) => {
                 let count = module.results(op).len();
-                let sizes = group_sizes(self.format.info.results.unwrap_or_default(), count);
+                let sizes = GroupSizes::of(self.format.info.results.unwrap_or_default(), count);
                 // An op with the wrong number of results is shown with them all.
-                (&[][..], sizes.map_or(0..count, |sizes| group_range(&sizes, group)))
+                (&[][..], sizes.map_or(0..count, |sizes| sizes.range(group)))
             }
         };
         let results = module.results(op).skip(results.start).take(results.len());
