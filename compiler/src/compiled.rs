@@ -2,17 +2,17 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::Arc;
 
 use rt_dialects::func;
-use rt_ir::{Diagnostic, Location, Module, Source};
+use rt_ir::{Diagnostic, Module};
 use rt_lowering::Stage;
 use rt_lowering::backend::{Executable, Placement, Run};
 use rt_runtime::library::{self, LoadError};
-use rt_runtime::{Kernel, RunError, Signature, Tensor};
+use rt_runtime::{Kernel, Signature, Tensor};
 
-use crate::error::{Error, Result, catch};
+use crate::error::{Result, catch};
 use crate::inputs;
+use crate::interface::Interface;
 use crate::library::Linkage;
 
 /// How to compile.
@@ -51,13 +51,6 @@ pub struct CompiledModel {
     interface: Interface,
 }
 
-/// What is kept of a module, for diagnostics to quote.
-pub(crate) struct Interface {
-    signature: Signature,
-    source: Option<Arc<Source>>,
-    input_locations: Vec<Location>,
-}
-
 /// A model with inputs that have been found to fit it, to be run on them any number of times.
 pub struct Bound<'a> {
     model: &'a CompiledModel,
@@ -93,11 +86,7 @@ impl CompiledModel {
             LoadError::Cpu(message) => Diagnostic::error("run::target", message),
             _ => Diagnostic::error("file::read", error.to_string()),
         })?;
-        let interface = Interface {
-            signature: program.signature().clone(),
-            source: None,
-            input_locations: Vec::new(),
-        };
+        let interface = Interface::of_signature(program.signature().clone());
         let executable = rt_llvm::Executable::of_program(program, threads)?;
         Ok(CompiledModel::new(interface, Box::new(executable), None))
     }
@@ -137,8 +126,7 @@ impl CompiledModel {
     }
 
     fn execute(&self, executable: &dyn Executable, inputs: &[Tensor]) -> Result<Run> {
-        catch(|| executable.run(inputs))
-            .map_err(|error| error.or_in(self.interface.source.as_ref()))
+        catch(|| executable.run(inputs)).map_err(|error| self.interface.explain(error, inputs))
     }
 }
 
@@ -146,35 +134,6 @@ impl Bound<'_> {
     /// Runs the model once.
     pub fn run(&self) -> Result<Run> {
         self.model.execute(&*self.model.executable, self.inputs)
-    }
-}
-
-impl Interface {
-    pub fn of(module: &Module) -> rt_ir::Result<Interface> {
-        let (_, main) = func::main(module)?;
-        let arguments = module.arguments(module.entry_block(main.body));
-        Ok(Interface {
-            signature: func::signature(module)?,
-            source: module.source().cloned(),
-            input_locations: arguments
-                .iter()
-                .map(|&argument| module.value_location(argument))
-                .collect(),
-        })
-    }
-
-    fn check(&self, inputs: &[Tensor]) -> Result<()> {
-        let Err(error) = self.signature.check(inputs) else { return Ok(()) };
-        let mut diagnostic = Diagnostic::error("run::input", error.to_string());
-        if let RunError::Input { position, .. } = error
-            && let Some(&location) = self.input_locations.get(position)
-        {
-            diagnostic = diagnostic.with_label(location, "this input");
-        }
-        if let Some(advice) = inputs::advice(&self.signature, inputs, &error) {
-            diagnostic = diagnostic.with_help(advice);
-        }
-        Err(Error::new(vec![diagnostic], self.source.as_ref()))
     }
 }
 

@@ -1,10 +1,26 @@
 //! Matching a caller's arrays to a model's inputs, and saying how to mend one that does not fit.
 
-use rt_ir::{Advice, ArrayChange, Diagnostic, Fix, Result};
-use rt_runtime::{DType, RunError, Signature, Tensor};
+mod elements;
+mod mismatch;
+mod numpy;
 
-/// The `given` tensors in the model's order.
+pub use rt_import::ONLY_INPUT;
+use rt_ir::{Advice, Diagnostic, Expr, Fix, Result};
+use rt_runtime::{Signature, Tensor};
+
+pub use self::elements::Quantization;
+pub(crate) use self::mismatch::Mismatch;
+pub use self::numpy::in_numpy;
+
+/// The `given` tensors in the model's order. One may be called [`ONLY_INPUT`].
 pub fn in_order(signature: &Signature, given: &[(impl AsRef<str>, Tensor)]) -> Result<Vec<Tensor>> {
+    if given.iter().any(|(name, _)| name.as_ref() == ONLY_INPUT) {
+        if let ([_], [(_, tensor)]) = (&signature.inputs[..], given) {
+            return Ok(vec![tensor.clone()]);
+        }
+        let message = "an array needs the name of its input, unless it is the model's only one";
+        return Err(Diagnostic::error("run::input", message).with_help(takes(signature)));
+    }
     for (name, _) in given {
         if signature.inputs.iter().all(|port| port.name != name.as_ref()) {
             return Err(unknown(signature, name.as_ref()));
@@ -36,57 +52,7 @@ fn takes(signature: &Signature) -> String {
     }
 }
 
-/// What to do about the `error` in `inputs`, if it is one of the usual ones.
-pub fn advice(signature: &Signature, inputs: &[Tensor], error: &RunError) -> Option<Advice> {
-    let &RunError::Input { position, .. } = error else { return None };
-    let (port, array) = (&signature.inputs[position], &inputs[position]);
-    let advise = |cause, change| Some(Advice::new(cause, Fix::ChangeArray(change), ""));
-    let sizes = array.shape();
-    if port.dtype != array.dtype() {
-        return advise("", ArrayChange::Convert(port.dtype));
-    }
-    if port.allows(sizes) {
-        return None;
-    }
-    if port.allows(&[&[1], sizes].concat()) {
-        return advise("the array lacks the batch axis: ", ArrayChange::AddBatchAxis);
-    }
-    let fits_in_order = |order: &Vec<usize>| {
-        port.allows(&order.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>())
-    };
-    let order = channel_moves(sizes.len()).into_iter().find(fits_in_order)?;
-    advise("the channels are on the wrong axis: ", ArrayChange::Transpose(order))
-}
-
-/// `change` in NumPy's terms, to follow a verb such as "save" or "pass".
-pub fn in_numpy(change: &ArrayChange) -> Option<String> {
-    match change {
-        ArrayChange::Convert(dtype) => {
-            Some(format!("the array as `array.astype({})`", numpy_name(*dtype)))
-        }
-        ArrayChange::AddBatchAxis => Some("it as `array[None]`".to_owned()),
-        ArrayChange::Transpose(order) => Some(format!("it as `array.transpose({order:?})`")),
-        _ => None,
-    }
-}
-
-/// The orders of axes that take channels-last to channels-first, and back.
-fn channel_moves(rank: usize) -> Vec<Vec<usize>> {
-    if rank < 3 {
-        return Vec::new();
-    }
-    let to_first = [0, rank - 1].into_iter().chain(1..rank - 1);
-    let to_last = [0].into_iter().chain(2..rank).chain([1]);
-    vec![to_first.collect(), to_last.collect()]
-}
-
-/// What NumPy calls `dtype`.
-fn numpy_name(dtype: DType) -> String {
-    match dtype.name().split_at(1) {
-        ("f", bits) => format!("np.float{bits}"),
-        ("i", bits) => format!("np.int{bits}"),
-        ("u", bits) => format!("np.uint{bits}"),
-        _ if dtype == DType::Bool => "bool".into(),
-        _ => "ml_dtypes.bfloat16".into(),
-    }
+/// The shape of `tensor`, as that of an input.
+pub fn shape_of(tensor: &Tensor) -> Vec<Expr> {
+    tensor.shape().iter().map(|&extent| Expr::from(extent as i64)).collect()
 }

@@ -21,10 +21,12 @@ mod error;
 mod extensions;
 pub mod files;
 pub mod inputs;
+mod interface;
 mod library;
 mod listener;
 mod load;
 mod model;
+mod original;
 mod pipeline;
 mod toolkit;
 pub mod weights_file;
@@ -37,7 +39,7 @@ pub use rt_runtime::{DType, Extent, Port, Signature, Tensor};
 pub use {
     rt_dialects as dialects, rt_import as import, rt_ir as ir, rt_llvm as llvm,
     rt_lowering as lowering, rt_opencl as opencl, rt_parser as parser, rt_passes as passes,
-    rt_runtime as runtime,
+    rt_runtime as runtime, rt_upstream as upstream,
 };
 
 pub use self::compiled::{Bound, CompileOptions, CompiledModel, Engine};

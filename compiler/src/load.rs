@@ -1,5 +1,7 @@
 //! From a path or bytes to a module: importing a model, or reading text.
 
+mod fixed;
+mod import;
 mod outputs;
 mod text;
 
@@ -8,13 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rt_dialects::func;
-use rt_import::{Importer, ModelFile};
+use rt_import::{Importer, ModelFile, ONLY_INPUT};
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Source};
 use rt_lowering::{Stage, Target};
 use rt_parser::ParseOptions;
 use rt_runtime::{Blob, Extent, Tensor};
 
+use self::import::Import;
 use crate::error::{Error, Result, catch};
 use crate::listener::{Listener, Phase};
 use crate::toolkit::Toolkit;
@@ -52,6 +55,11 @@ pub struct LoadOptions {
     /// What inputs will hold. An importer reads a small one where a shape or a branch depends on
     /// it, and the model is then right only for that value.
     pub input_values: Vec<(String, Tensor)>,
+    /// Inputs that become constants. A list takes the input's shape, and one number fills it.
+    pub fixed_inputs: Vec<(String, Tensor)>,
+    /// Whether to let a model whose batch is the constant 1 take any batch. `input_shapes` may then
+    /// have any.
+    pub make_batch_symbolic: bool,
     /// The results, values or nodes to compute, if not the model's own outputs.
     pub outputs: Vec<String>,
     /// The machine to compile for, if not the one that the text records, or else this one.
@@ -102,6 +110,14 @@ impl Input {
         matches!(self.0, Kind::Model { .. })
     }
 
+    /// Whether it can be loaded more than once. A model in a pipe cannot.
+    pub fn is_repeatable(&self) -> bool {
+        match &self.0 {
+            Kind::Model { file, .. } => file.head().is_some(),
+            Kind::Text(_) => true,
+        }
+    }
+
     /// The whole text, if it is one.
     pub fn source(&self) -> Option<&Arc<Source>> {
         match &self.0 {
@@ -143,9 +159,14 @@ impl Input {
         options: &LoadOptions,
         listener: &mut dyn Listener,
     ) -> Result<Module> {
+        if options.make_batch_symbolic {
+            return self.read_with_symbolic_batch(toolkit, options, listener);
+        }
         let mut module = Phase::Parser.run(listener, |_| {
             catch(|| match &self.0 {
-                Kind::Model { file, importer } => import(file, &**importer, toolkit, options),
+                Kind::Model { file, importer } => {
+                    Import { file, importer: &**importer, toolkit }.run(&options.for_importer())
+                }
                 Kind::Text(text) => text.parse(toolkit, options),
             })
         })?;
@@ -160,6 +181,54 @@ impl Input {
                 .map_err(|error| Error::new(vec![error], module.source()))?;
         }
         Ok(module)
+    }
+
+    /// Reads the model for one sample, as it was exported, and gives it the user's batch afterwards.
+    fn read_with_symbolic_batch(
+        &self,
+        toolkit: &Toolkit,
+        options: &LoadOptions,
+        listener: &mut dyn Listener,
+    ) -> Result<Module> {
+        let mut single = LoadOptions { make_batch_symbolic: false, ..options.clone() };
+        let batch = options
+            .input_shapes
+            .iter()
+            .find(|(_, shape)| shape.len() > 1)
+            .map(|(_, shape)| shape[0]);
+        for (_, shape) in &mut single.input_shapes {
+            if shape.len() > 1 && Some(shape[0]) == batch {
+                shape[0] = Expr::ONE;
+            }
+        }
+        single.input_values.retain(|(_, value)| value.shape().len() <= 1);
+        let mut module = self.read(toolkit, &single, listener)?;
+        let changed = rt_passes::make_batch_symbolic(&mut module).and_then(|()| {
+            let (main, first) =
+                (func::main(&module)?.0, func::signature(&module)?.inputs.swap_remove(0).name);
+            for (name, shape) in &options.input_shapes {
+                set_input_shape(
+                    &mut module,
+                    main,
+                    if name == ONLY_INPUT { &first } else { name },
+                    shape,
+                )?;
+            }
+            Ok(())
+        });
+        changed.map_err(|error| Error::new(vec![error], module.source()))?;
+        Ok(module)
+    }
+}
+
+impl LoadOptions {
+    fn for_importer(&self) -> rt_import::Options {
+        let mut options = rt_import::Options::default();
+        options.input_shapes = self.input_shapes.clone();
+        options.input_values = self.input_values.clone();
+        options.fixed_inputs = self.fixed_inputs.clone();
+        options.outputs = self.outputs.clone();
+        options
     }
 }
 
@@ -179,26 +248,13 @@ impl Text {
     }
 }
 
-fn import(
-    file: &ModelFile,
-    importer: &dyn Importer,
-    toolkit: &Toolkit,
-    options: &LoadOptions,
-) -> Result<Module> {
-    let mut import_options = rt_import::Options::default();
-    import_options.input_shapes = options.input_shapes.clone();
-    import_options.input_values = options.input_values.clone();
-    import_options.outputs = options.outputs.clone();
-    let mut module = rt_import::import_with(importer, file, &import_options)?;
-    module.set_registry(&toolkit.dialects);
-    rt_parser::attach_source(&mut module, format!("{} (imported)", file.path().display()));
-    Ok(module)
-}
-
-/// Gives a parsed text the outputs and input shapes of `options`.
+/// Gives a parsed text the outputs, fixed inputs and input shapes of `options`.
 fn adapt(module: &mut Module, options: &LoadOptions) -> rt_ir::Result<()> {
     if !options.outputs.is_empty() {
         outputs::choose(module, &options.outputs)?;
+    }
+    for (name, value) in &options.fixed_inputs {
+        fixed::fix(module, name, value)?;
     }
     for (name, shape) in &options.input_shapes {
         match Stage::of(module) {

@@ -2,11 +2,16 @@
 
 mod generate;
 
+use crate::interface::Interface;
+use crate::original::Original;
 use rt_dialects::func;
+use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module};
 use rt_lowering::{Stage, Target};
 use rt_passes::{ExtensionPoint, Pipeline};
+use rt_runtime::Extent;
 use rt_runtime::Signature;
+use rt_runtime::Tensor;
 
 use crate::error::{Error, Result, catch};
 use crate::extensions::Extensions;
@@ -24,6 +29,8 @@ pub struct Model {
     toolkit: Toolkit,
     /// Whether it came with loops or buffers of its own, whose accesses have not been checked.
     is_unchecked: bool,
+    /// The graph before the first pass, once one has run. It is `Some(None)` if there was no graph.
+    original: Option<Option<Original>>,
 }
 
 impl Model {
@@ -50,7 +57,8 @@ impl Model {
     }
 
     fn of_verified(toolkit: &Toolkit, module: Module) -> Model {
-        Model { is_unchecked: rt_lowering::has_accesses(&module), module, toolkit: toolkit.clone() }
+        let is_unchecked = rt_lowering::has_accesses(&module);
+        Model { module, toolkit: toolkit.clone(), is_unchecked, original: None }
     }
 
     /// The IR.
@@ -60,6 +68,7 @@ impl Model {
 
     /// The IR, to change as a pass would: it must stay valid, and its accesses in range.
     pub fn module_mut(&mut self) -> &mut Module {
+        self.original = None;
         &mut self.module
     }
 
@@ -92,8 +101,37 @@ impl Model {
     pub fn set_input_shape(&mut self, name: &str, shape: &[Expr]) -> Result<()> {
         self.require_at_most(Stage::Graph)?;
         let (main, _) = func::main(&self.module).map_err(|error| self.located(error))?;
-        rt_ir::infer::set_input_shape(&mut self.module, main, name, shape)
-            .map_err(|error| self.located(error))
+        set_input_shape(self.module_mut(), main, name, shape).map_err(|error| self.located(error))
+    }
+
+    /// Checks that `inputs` have the types and shapes that the model declares, as a run would, and
+    /// says how to mend those that do not. The inputs that are `overruled` were loaded with the
+    /// shapes of these arrays, and are held to the model's own.
+    pub fn check_inputs(&self, inputs: &[Tensor], overruled: &[&str]) -> Result<()> {
+        let (main, function) = func::main(&self.module).map_err(|error| self.located(error))?;
+        let mut signature = self.signature()?;
+        let mut declared = Vec::new();
+        let arguments = self.module.arguments(self.module.entry_block(function.body));
+        for (port, &argument) in signature.inputs.iter_mut().zip(arguments) {
+            if let Some(ty) = rt_ir::infer::declared_type(&self.module, argument)
+                && overruled.contains(&port.name.as_str())
+            {
+                port.shape = ty.shape().map(|shape| shape.iter().map(|&it| extent(it)).collect());
+                declared.extend(ty.shape().map(|shape| (port.name.clone(), shape)));
+            }
+        }
+        if signature.check(inputs).is_ok() {
+            return Ok(());
+        }
+        let mut own = self.module.clone();
+        let is_restored = declared
+            .iter()
+            .all(|(name, shape)| set_input_shape(&mut own, main, name, shape).is_ok());
+        let original = if is_restored { Original::of(&own) } else { None };
+        let mut interface =
+            Interface::of(&self.module, original).map_err(|error| self.located(error))?;
+        interface.signature = signature;
+        interface.check(inputs)
     }
 
     /// Whether it came with loops or buffers of its own. Those may have been edited, so their
@@ -118,10 +156,16 @@ impl Model {
         pipeline: &Pipeline,
         listener: &mut dyn Listener,
     ) -> Result<()> {
+        if self.original.is_none() {
+            self.original = Some(Original::of(&self.module));
+        }
         listener.start_pipeline(pipeline);
         let result = catch(|| pipeline.run(&mut self.module, listener));
         let heard = listener.end_pipeline(result.is_err());
-        result.map_err(|error| self.located(error))?;
+        result.map_err(|error| match &self.original {
+            Some(Some(original)) => original.explain_pass(self.located(error)),
+            _ => self.located(error),
+        })?;
         Ok(heard?)
     }
 
@@ -202,6 +246,11 @@ impl Model {
         self.run_passes_with(&self.toolkit.parse_pipeline(pipeline)?, listener)
     }
 
+    fn interface(&self) -> Result<Interface> {
+        Interface::of(&self.module, self.original.clone().flatten())
+            .map_err(|error| self.located(error))
+    }
+
     /// `error`, whose labels point into this model's text.
     fn located(&self, error: impl Into<Error>) -> Error {
         error.into().or_in(self.module.source())
@@ -214,5 +263,13 @@ fn first_point(stage: Stage) -> ExtensionPoint {
         Stage::Graph => ExtensionPoint::GraphStart,
         Stage::Tloop => ExtensionPoint::TloopLowering,
         Stage::Vector => ExtensionPoint::VectorEnd,
+    }
+}
+
+fn extent(size: Expr) -> Extent {
+    match size.as_constant() {
+        Some(size) => Extent::Fixed(size as usize),
+        None if size.is_known() => Extent::Named(size.to_string()),
+        None => Extent::Unknown,
     }
 }

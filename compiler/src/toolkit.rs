@@ -82,7 +82,15 @@ impl Toolkit {
 
     /// Reads a pipeline, such as `infer-types,func.func(cse)`.
     pub fn parse_pipeline(&self, text: &str) -> Result<Pipeline> {
-        Pipeline::parse(text, &self.passes, &self.dialects).map_err(|error| {
+        Pipeline::parse(text, &self.passes, &self.dialects).map_err(|mut error| {
+            let span = error.labels().first().and_then(|label| label.location.span());
+            if let Some(name) = span.map(|span| &text[span.range()])
+                && error.code() == "pass::unknown"
+                && rt_upstream::has_pass(name)
+            {
+                let help = format!("it is upstream MLIR's; run it as upstream{{pipeline={name}}}");
+                *error.help_mut() = vec![help.into()];
+            }
             let source = Arc::new(Source { name: "pipeline".into(), text: text.into() });
             Error::new(vec![error], Some(&source))
         })

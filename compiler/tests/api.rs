@@ -60,11 +60,11 @@ fn an_error_is_a_standard_one_whose_fix_is_data() {
     let mut model = rt_compiler::load(MODEL).unwrap();
     model.set_input_shape("image", &[1, 32, 32, 3].map(Expr::from)).unwrap();
     let error = model.lower(Stage::Graph).unwrap_err();
-    let shape = [1, 3, 32, 32].map(Expr::from).to_vec();
-    assert_eq!(
-        error.diagnostics()[0].help()[0].fix(),
-        Some(&Fix::InputShapes(vec![("image".into(), shape)]))
-    );
+    let Some(Fix::Inputs(changes)) = error.diagnostics()[0].help()[0].fix() else {
+        panic!("{error}")
+    };
+    assert_eq!(changes[0].shape, [1, 3, 32, 32].map(Expr::from));
+    assert_eq!(changes[0].transposition(), Some(vec![0, 3, 1, 2]));
 
     let error: Box<dyn std::error::Error + Send + Sync> = Box::new(error);
     let text = error.to_string();

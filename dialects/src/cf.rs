@@ -21,6 +21,9 @@ pub const DIALECT: Dialect = Dialect {
 define_op! {
     /// Ends the run with an error unless a condition holds. The process goes on.
     ///
+    /// Calls of `func.func private @rt_report_value(i64)` before it give a value for each `{}` in
+    /// its message.
+    ///
     /// ```mlir
     /// func.func @example(%in_range: i1) {
     ///   cf.assert %in_range, "the index is out of range"
@@ -45,7 +48,8 @@ define_op! {
 impl Definition for Assert {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         if frame.lanes(self.condition)?.contains(&0) {
-            return Err(frame.error(self.message.as_str()));
+            let message = rt_runtime::fill_message(&self.message, frame.reported_values());
+            return Err(frame.error(message));
         }
         Ok(Flow::Next)
     }

@@ -9,7 +9,7 @@ use rt_ir::Dialect;
 use rt_ir::definition::Fields;
 
 pub use self::call::{Call, Return};
-pub use self::entry::{input_error, interpret, interpret_with, main, signature};
+pub use self::entry::{interpret, interpret_with, main, signature};
 pub use self::function::Func;
 pub use self::outline::outline;
 

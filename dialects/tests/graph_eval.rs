@@ -228,7 +228,10 @@ fn pads() {
 #[test]
 fn what_only_a_run_can_find_is_an_error() {
     let outside = run("gather %a, %b {axis = 0}", &["0 : 3xi8", "3 : 100xi64"], "100xi8");
-    assert_eq!(outside.unwrap_err().message(), "the index 3 is out of range");
+    assert_eq!(
+        outside.unwrap_err().message(),
+        "gather `%r` indexes axis 0 of constant `a`, whose size is 3, with 3 at [0] of the indices"
+    );
     let huge = run("broadcast %a, %b", &["0 : i8", "4000000000 : 3xi64"], "?x?x?xi8");
     assert!(huge.unwrap_err().message().starts_with("the interpreter cannot hold"));
 }

@@ -9,6 +9,7 @@ mod fold;
 mod known;
 mod layout;
 mod math;
+mod ports;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -18,18 +19,16 @@ use rt_dialects::func::{Func, Return};
 use rt_dialects::graph::{Assert, Constant, Yield};
 use rt_ir::definition::Fields;
 use rt_ir::infer::assume_input_shapes;
-use rt_ir::{
-    Attribute, AttributeKind, Block, Definition, Dictionary, Expr, Location, Module, Region, Type,
-    Value,
-};
+use rt_ir::{Attribute, Block, Definition, Dictionary, Location, Module, Region, Type, Value};
 use rt_runtime::{Blob, DType, Tensor};
 
 pub use self::control::Iteration;
 pub use self::layout::END;
 pub(crate) use self::layout::extents;
 pub use self::math::{Operand, Over};
+pub use self::ports::Input;
 use crate::Options;
-use crate::refusal::{Reason, Refusal, Result, list, unsupported};
+use crate::refusal::{Result, unsupported};
 
 /// The most nodes that a model may expand to. A few nested calls or loops can multiply without end.
 const MAX_NODES: usize = 2_000_000;
@@ -53,6 +52,8 @@ pub struct Builder<'a> {
     independent: HashSet<Value>,
     /// Whether a translation has relied on an extent that follows from the inputs' shapes.
     assumes_shapes: Cell<bool>,
+    /// The last value whose elements or shape the current node has asked for in vain.
+    missed: Cell<Option<known::Missed>>,
 }
 
 /// The model's node that is being built.
@@ -63,16 +64,6 @@ struct CurrentNode {
     /// Its constants and shapes so far, which a decomposition asks for again and again.
     constants: HashMap<Attribute, Value>,
     shapes: HashMap<Value, Value>,
-}
-
-/// An input as the model declares it.
-pub struct Input<'a> {
-    /// What the user calls it.
-    pub name: &'a str,
-    /// Its element type.
-    pub dtype: DType,
-    /// `None` if even the rank is unknown.
-    pub shape: Option<Vec<Expr>>,
 }
 
 impl<'a> Builder<'a> {
@@ -91,57 +82,13 @@ impl<'a> Builder<'a> {
             known: HashMap::new(),
             independent: HashSet::new(),
             assumes_shapes: Cell::new(false),
+            missed: Cell::new(None),
         }
     }
 
     /// What the user said about the model.
     pub fn options(&self) -> &'a Options {
         self.options
-    }
-
-    /// Adds the model's inputs, with the shapes and values that the options give them.
-    pub fn inputs(&mut self, inputs: &[Input]) -> Result<Vec<Value>> {
-        let names = || inputs.iter().map(|input| input.name);
-        let mut given = self.options.input_names();
-        if let Some(name) = given.find(|&name| names().all(|known| known != name)) {
-            return Err(Refusal::new(
-                Reason::UnknownName,
-                format!("the model has no input called `{name}`"),
-            )
-            .help(format!("its inputs are {}", list(names())))
-            .suggest(name, names()));
-        }
-        Ok(inputs.iter().map(|input| self.input(input)).collect())
-    }
-
-    fn input(&mut self, input: &Input) -> Value {
-        let element = Type::from(input.dtype);
-        let declared = input
-            .shape
-            .clone()
-            .map_or(Type::unranked_tensor(element), |shape| Type::tensor(shape, element));
-        let chosen = self.options.input_shapes.iter().rfind(|(name, _)| name == input.name);
-        let ty = chosen.map_or(declared, |(_, shape)| Type::tensor(shape.clone(), element));
-        let mut attributes = port(input.name);
-        if ty != declared {
-            attributes =
-                attributes.with("rt.declared", Attribute::new(AttributeKind::Type(declared)));
-        }
-        self.input_attributes.push(attributes);
-
-        let value = self.module.add_argument(self.block, ty, Location::named(input.name));
-        self.module.set_value_name(value, Some(input.name.into()));
-        if let Some((_, tensor)) =
-            self.options.input_values.iter().rfind(|(name, _)| name == input.name)
-        {
-            self.assume(value, tensor);
-        }
-        value
-    }
-
-    /// Makes `value` the next output of the model.
-    pub fn output(&mut self, name: &str, value: Value) {
-        self.outputs.push((port(name), value));
     }
 
     /// Runs `build` for the model's node `name`. Its ops get that location, and its results that name.
@@ -160,6 +107,7 @@ impl<'a> Builder<'a> {
             ..CurrentNode::default()
         };
         let outer = std::mem::replace(&mut self.node, inner);
+        self.missed.set(None);
         let results = build(self);
         self.node = outer;
         for &result in results.iter().flatten() {
@@ -234,9 +182,10 @@ impl<'a> Builder<'a> {
         self.constant(tensor.expect("the bytes are one element"))
     }
 
-    pub(crate) fn finish(self) -> Module {
-        let Self { mut module, region, block, input_attributes, outputs, assumes_shapes, .. } =
-            self;
+    /// All that has been built, as `@main`.
+    pub(crate) fn into_module(self) -> Module {
+        let Self { mut module, region, input_attributes, outputs, assumes_shapes, .. } = self;
+        let block = module.entry_block(region);
         let (res_attrs, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let types = |values: &[Value]| values.iter().map(|&value| module.ty(value)).collect();
         let ty = Type::function(types(module.arguments(block)), types(&values));
@@ -250,7 +199,11 @@ impl<'a> Builder<'a> {
         {
             assume_input_shapes(&mut module, input);
         }
+        module
+    }
 
+    pub(crate) fn finish(self) -> Module {
+        let mut module = self.into_module();
         // Translations build outputs that nobody asked for, and constants that became attributes.
         for op in module.walk(module.root()).into_iter().rev() {
             let is_unused = module.results(op).all(|result| !module.is_used(result));
@@ -266,8 +219,4 @@ impl<'a> Builder<'a> {
         module.drop_unused_weights();
         module
     }
-}
-
-fn port(name: &str) -> Dictionary {
-    Dictionary::default().with("rt.name", Attribute::string(name))
 }

@@ -88,6 +88,13 @@ pub fn read(path: &Path) -> Result<Blob> {
 
 /// Refuses the file at `path` if its `content` is no model, but is often taken for one.
 pub fn check_content(path: &Path, content: Content) -> Result<()> {
+    // OpenVINO's weights have no signature of their own.
+    if identify::extension(path) == "bin"
+        && head(&path.with_extension("xml"))
+            .is_some_and(|head| Content::of(&head) == Content::OpenVino)
+    {
+        return Err(not_a_model(path, Content::OpenVino));
+    }
     match content.remedy() {
         Some(_) => Err(not_a_model(path, content)),
         None => Ok(()),
@@ -99,6 +106,7 @@ pub fn not_a_model(path: &Path, content: Content) -> Refusal {
     let rest = match content {
         Content::Empty | Content::Checkpoint | Content::Archive => "",
         Content::LfsPointer => ", not the file that it points to",
+        Content::OrtFormat | Content::OpenVino => ", which rt does not read",
         Content::Safetensors | Content::Gguf => ": weights without a graph",
         _ => ", not a model",
     };

@@ -99,7 +99,7 @@ fn targets<'a>(body: &Body<'a>, chose: &'a [String]) -> Result<Vec<Port<'a>>> {
     let find = |name: &'a str| {
         let port = Port::parse(name);
         body.node(port.node).map(|_| port).ok_or_else(|| {
-            let message = format!("--output names `{name}`, but the graph has no such node");
+            let message = format!("`{name}` cannot be an output: the graph has no such node");
             Refusal::new(Reason::UnknownName, message)
                 .help(format!("the graph ends in {}", list(sinks())))
                 .suggest(port.node, body.names())

@@ -12,7 +12,7 @@ const IR_VERSION: u8 = 0x08;
 const NODE: u8 = 0x0A;
 
 /// Names of files that are no models, but that are often taken for one.
-const WEIGHTS_ONLY: &[&str] = &["pt", "pth", "ckpt", "bin", "safetensors", "gguf"];
+const WEIGHTS_ONLY: &[&str] = &["pt", "pth", "ckpt", "bin", "safetensors", "gguf", "ort", "xml"];
 
 /// What a file's first bytes show it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,9 @@ pub enum Content {
     Checkpoint,
     Safetensors,
     Gguf,
+    OrtFormat,
+    OpenVino,
+    Image,
     Archive,
     Npy,
     MlirBytecode,
@@ -51,7 +54,10 @@ impl Content {
             [] => Content::Empty,
             // TFLite's identifier follows an offset, which could look like anything.
             [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Content::Tflite,
+            [_, _, _, _, b'O', b'R', b'T', b'M', ..] => Content::OrtFormat,
             [0x89, b'H', b'D', b'F', ..] => Content::Hdf5,
+            _ if is_image(head) => Content::Image,
+            _ if is_text && text.starts_with(b"<") && contains(b"<net ") => Content::OpenVino,
             _ if head.starts_with(b"version https://git-lfs") => Content::LfsPointer,
             _ if is_text && text.starts_with(b"<") => Content::WebPage,
             _ if is_text && text.starts_with(b"{") => Content::Json,
@@ -96,6 +102,9 @@ impl Content {
             Content::Checkpoint => "a PyTorch checkpoint or another Python pickle",
             Content::Safetensors => "a safetensors file",
             Content::Gguf => "a GGUF file",
+            Content::OrtFormat => "a model in ONNX Runtime's own .ort format",
+            Content::OpenVino => "an OpenVINO model",
+            Content::Image => "an image",
             Content::Archive => "a compressed archive",
             Content::Npy => "a NumPy array",
             Content::MlirBytecode => "MLIR bytecode",
@@ -115,8 +124,19 @@ impl Content {
             Content::Json => {
                 "it may be a server's error message or the model's configuration; read it to see"
             }
-            Content::Checkpoint | Content::Safetensors | Content::Gguf => {
-                "export the model to ONNX, for example with torch.onnx.export"
+            Content::Checkpoint => "export the model to ONNX, for example with torch.onnx.export",
+            Content::Safetensors => {
+                "export the model to ONNX; for a Hugging Face one: optimum-cli export onnx --model NAME FOLDER"
+            }
+            Content::Gguf => {
+                "it is for llama.cpp; use an ONNX export of the model that it was converted from"
+            }
+            Content::OrtFormat => "use the .onnx file that it was converted from",
+            Content::OpenVino => {
+                "use the ONNX, TensorFlow or TFLite model that it was converted from"
+            }
+            Content::Image => {
+                "an image is an input, once it is an array: np.save(\"image.npy\", np.asarray(PIL.Image.open(FILE)))"
             }
             Content::Archive => "unpack it, and name the model inside",
             Content::Npy => "an array is an input: give it when the model is run",
@@ -136,6 +156,15 @@ impl Content {
             _ => None,
         }
     }
+}
+
+/// Whether `head` starts a PNG, JPEG, GIF, TIFF, WebP or BMP file.
+fn is_image(head: &[u8]) -> bool {
+    let signatures: [&[u8]; 6] =
+        [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
+    signatures.iter().any(|signature| head.starts_with(signature))
+        || (head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WEBP"))
+        || matches!(head, [b'B', b'M', _, _, _, _, 0, 0, 0, 0, ..])
 }
 
 /// The formats that rt reads.

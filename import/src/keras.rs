@@ -91,7 +91,7 @@ fn find_output<'a>(network: &Network<'a>, name: &str) -> Result<Port<'a>> {
     let call = network.nodes.iter().rfind(|node| node.layer.name == layer);
     let inner = call.map(|node| Port { layer: node.layer.name, call: node.call, output });
     own.copied().or(inner).ok_or_else(|| {
-        let message = format!("--output names `{name}`, but the model has no such layer");
+        let message = format!("`{name}` cannot be an output: the model has no such layer");
         Refusal::new(Reason::UnknownName, message)
             .help(format!(
                 "its outputs are {}",

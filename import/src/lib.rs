@@ -9,6 +9,7 @@ mod builder;
 mod case_files;
 mod compose;
 mod file;
+mod fixed;
 mod graphdef;
 mod identify;
 mod keras;
@@ -32,6 +33,7 @@ use rt_runtime::Tensor;
 
 pub use crate::builder::{Builder, Input, Iteration, Operand, Over};
 pub use crate::file::ModelFile;
+pub use crate::fixed::fixed_value;
 pub use crate::identify::Content;
 use crate::identify::Format;
 pub use crate::refusal::{Reason, Refusal, invalid, unsupported};
@@ -58,12 +60,27 @@ pub struct Options {
     /// What inputs will hold. A small one is read where a shape, an axis or a branch depends on
     /// it, and the module is then right only for that value.
     pub input_values: Vec<(String, Tensor)>,
+    /// Inputs that become constants, and their values as [`fixed_value`] takes them.
+    pub fixed_inputs: Vec<(String, Tensor)>,
+}
+
+/// The name for a model's input, whatever that is called, if it has only one.
+pub const ONLY_INPUT: &str = "";
+
+/// Why a model could not be imported.
+pub struct Refused {
+    /// Each reason.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What had been built by then, if a fault in its shapes could be the cause.
+    pub partial: Option<Box<Module>>,
 }
 
 impl Options {
     fn input_names(&self) -> impl Iterator<Item = &str> {
         let shaped = self.input_shapes.iter().map(|(name, _)| name.as_str());
-        shaped.chain(self.input_values.iter().map(|(name, _)| name.as_str()))
+        let valued =
+            self.input_values.iter().chain(&self.fixed_inputs).map(|(name, _)| name.as_str());
+        shaped.chain(valued).filter(|&name| name != ONLY_INPUT)
     }
 }
 
@@ -86,16 +103,19 @@ pub fn import_with(
     importer: &dyn Importer,
     file: &ModelFile,
     options: &Options,
-) -> Result<Module, Vec<Diagnostic>> {
+) -> Result<Module, Refused> {
     let mut builder = Builder::new(options);
-    importer.translate(&mut builder, file).map_err(|refusals| refusal::diagnostics(&refusals))?;
-    Ok(builder.finish())
+    let Err(refusals) = importer.translate(&mut builder, file) else { return Ok(builder.finish()) };
+    let is_about_a_part = refusals.iter().any(|refusal| refusal.reason.is_about_a_part());
+    let partial = if is_about_a_part { Some(Box::new(builder.into_module())) } else { None };
+    Err(Refused { diagnostics: refusal::diagnostics(&refusals), partial })
 }
 
 /// Like [`import_with`], for the file at `path` in a built-in format.
 pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
     let file = ModelFile::at(path);
     import_with(&Format::of(path, file.head()).unwrap_or(Format::Onnx), &file, options)
+        .map_err(|refused| refused.diagnostics)
 }
 
 impl Importer for Format {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::refusal::{Reason, Refusal, Result, list};
+use rt_ir::Advice;
+use rt_ir::Fix;
 
 /// Fails if there are any `uses`, each an operator and a node. `page` lists what is supported.
 pub fn check<'a>(
@@ -22,7 +24,10 @@ pub fn check<'a>(
         message += &format!("\n{operator}, in {} node{plural}: {}", nodes.len(), list(nodes));
         message.extend(remark(operator).map(|remark| format!(" ({remark})")));
     }
-    Err(Refusal::new(Reason::UnsupportedOperator, message).help(format!(
-        "--output NAME cuts the graph at an earlier tensor; {page} lists what is supported"
+    let after = format!(" cuts the graph at an earlier tensor; {page} lists what is supported");
+    Err(Refusal::new(Reason::UnsupportedOperator, message).help(Advice::new(
+        "",
+        Fix::ChooseOutputs,
+        after,
     )))
 }

@@ -111,7 +111,7 @@ fn find_output(symbol: &Symbol, name: &str) -> Result<Entry> {
     };
     node(name).map(|node| Entry { node, output: 0 }).or_else(by_suffix).ok_or_else(|| {
         let heads = list(symbol.heads.iter().map(|head| &*symbol.nodes[head.node].name));
-        let message = format!("--output names `{name}`, but the model has no such node");
+        let message = format!("`{name}` cannot be an output: the model has no such node");
         Refusal::new(Reason::UnknownName, message)
             .help(format!("the model's own outputs are {heads}"))
             .suggest(name, symbol.nodes.iter().map(|node| &*node.name))

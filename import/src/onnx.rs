@@ -16,6 +16,7 @@ use std::path::Path;
 use rt_ir::Expr;
 use rt_ir::{Advice, Fix};
 use rt_runtime::Blob;
+use std::collections::HashMap;
 
 use self::scope::{Body, Model, Scope};
 use crate::builder::{Builder, Input};
@@ -68,7 +69,12 @@ pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Ref
     } else {
         options.outputs.iter().map(String::as_str).collect()
     };
-    names.into_iter().zip(results).for_each(|(name, value)| b.output(name, value));
+    let declared: HashMap<&str, _> =
+        graph.outputs.iter().map(|it| (it.name.as_str(), it)).collect();
+    for (name, value) in names.into_iter().zip(results) {
+        let shape = declared.get(name).and_then(|output| input(output).ok()?.shape);
+        b.declared_output(name, value, &shape.unwrap_or_default());
+    }
     Ok(())
 }
 
@@ -95,7 +101,7 @@ fn find_output<'a>(graph: &'a proto::Graph, name: &str) -> Result<&'a str> {
         let outputs = list(graph.outputs.iter().map(|output| output.name.as_str()));
         Refusal::new(
             Reason::UnknownName,
-            format!("--output names `{name}`, but the model has no such tensor or node"),
+            format!("`{name}` cannot be an output: the model has no such tensor or node"),
         )
         .help(format!("the model's own outputs are {outputs}"))
         .suggest(

@@ -49,6 +49,8 @@ pub enum Reason {
     Cycle,
     /// The user named an input or output that the model lacks.
     UnknownName,
+    /// The user fixed an input to a value that it cannot hold.
+    BadValue,
     /// The version of the operator set is not supported.
     UnsupportedOpset,
     /// An operator is not supported.
@@ -74,6 +76,7 @@ impl Reason {
             Self::Malformed | Self::Invalid => "import::malformed",
             Self::Cycle => "import::cycle",
             Self::UnknownName => "import::unknown_name",
+            Self::BadValue => "input::value",
             Self::UnsupportedOpset => "import::opset",
             Self::UnsupportedOperator => "import::operator",
             Self::Unsupported => "import::unsupported",
@@ -81,7 +84,7 @@ impl Reason {
         }
     }
 
-    fn is_about_a_part(self) -> bool {
+    pub(crate) fn is_about_a_part(self) -> bool {
         matches!(self, Self::Invalid | Self::Unsupported | Self::NotKnown)
     }
 }

@@ -68,6 +68,12 @@ pub fn translate(b: &mut Builder, path: &Path, bytes: Blob) -> Result<(), Vec<Re
     let inputs = wanted.iter().map(declare).collect::<Result<Vec<_>>>()?;
     for (tensor, value) in wanted.into_iter().zip(b.inputs(&inputs)?) {
         scope.define(tensor, value);
+        if let Ok(Some(quantization)) = graph.tensors[tensor].quantization()
+            && let (&[scale], &[zero_point]) =
+                (&quantization.scales[..], &quantization.zero_points[..])
+        {
+            b.mark_quantized(value, scale, zero_point);
+        }
     }
 
     for (index, value) in scope.run(b)?.into_iter().enumerate() {
@@ -85,7 +91,7 @@ fn find_output(graph: &Subgraph, name: &str) -> Result<usize> {
         .or_else(|| computed.find(|&tensor| graph.tensors[tensor].short_name() == name))
         .ok_or_else(|| {
             let outputs = list(graph.outputs.iter().map(|&tensor| graph.tensors[tensor].name));
-            let message = format!("--output names `{name}`, but the model has no such tensor");
+            let message = format!("`{name}` cannot be an output: the model has no such tensor");
             Refusal::new(Reason::UnknownName, message)
                 .help(format!("the model's own outputs are {outputs}"))
                 .suggest(name, graph.tensors.iter().map(Declaration::short_name))

@@ -2,14 +2,18 @@
 
 mod advice;
 mod excerpt;
+mod input_change;
 mod render;
 mod spelling;
+mod template;
 
 use std::sync::Arc;
 
-pub use self::advice::{Advice, ArrayChange, Fix};
+pub use self::advice::{Advice, Fix};
 pub(crate) use self::excerpt::push_escaped;
+pub use self::input_change::{Conversion, InputChange};
 pub use self::spelling::did_you_mean;
+pub use self::template::Template;
 use crate::{Location, Source, Span};
 
 /// The result of anything that can refuse its input.
@@ -135,6 +139,23 @@ impl Diagnostic {
             }
         }
         self
+    }
+
+    /// Says which inputs the user gave arrays for, so that fixes speak of those.
+    pub fn with_arrays(mut self, is_array: impl Fn(&str) -> bool) -> Diagnostic {
+        for advice in &mut self.0.help {
+            let Some(Fix::Inputs(changes)) = &mut advice.fix else { continue };
+            for change in changes {
+                change.is_array |= is_array(&change.name);
+            }
+            advice.wording = advice.fix.iter().map(Fix::to_string).collect();
+        }
+        self
+    }
+
+    /// The advice, to reorder or replace it.
+    pub fn help_mut(&mut self) -> &mut Vec<Advice> {
+        &mut self.0.help
     }
 
     /// The same, pointing nowhere.

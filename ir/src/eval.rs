@@ -52,6 +52,7 @@ pub struct Frame<'m> {
     /// Scratch space for [`Frame::assign`], which runs once per iteration of every loop.
     staged: Vec<Datum>,
     symbols: FxHashMap<Name, i64>,
+    reported: Vec<i64>,
     /// The bodies of the functions that are running.
     calls: Vec<Region>,
     /// Each op is decoded the first time it runs.
@@ -67,6 +68,7 @@ impl<'m> Frame<'m> {
             data: vec![Datum::Unset; module.value_count()],
             staged: Vec::new(),
             symbols: FxHashMap::default(),
+            reported: Vec::new(),
             calls: Vec::new(),
             decoded: vec![None; module.op_count()],
         }
@@ -156,6 +158,11 @@ impl<'m> Frame<'m> {
     /// Gives the symbolic dimension `name` a size.
     pub fn bind_symbol(&mut self, name: Name, size: i64) {
         self.symbols.insert(name, size);
+    }
+
+    /// The values that the program has given for the message of a check that is about to fail.
+    pub fn reported_values(&mut self) -> &mut Vec<i64> {
+        &mut self.reported
     }
 
     /// An error at the running op.

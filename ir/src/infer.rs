@@ -14,18 +14,22 @@
 mod analysis;
 mod assumed;
 mod dim;
+mod evaluate;
 mod explain;
 mod fault;
 mod fixes;
 mod inputs;
 mod layouts;
 mod long_extents;
+mod model_fixes;
 mod naming;
 mod provenance;
+mod rearrange;
 mod refine;
 mod regions;
 mod report;
 mod resize;
+mod size_rules;
 mod trial;
 
 use std::cell::Cell;
@@ -35,26 +39,31 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::analysis::Analysis;
 pub use self::analysis::Shapes;
-pub use self::assumed::assume_input_shapes;
+pub use self::assumed::{assume_input_shapes, assumes_input_shapes};
 use self::dim::{Derivation, Origin};
 pub use self::dim::{Dim, shape_text};
 pub use self::explain::explain_shape;
 use self::fault::Reported;
 pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
-pub use self::inputs::{infer_afresh, require_ranks, set_input_shape};
+pub use self::inputs::{
+    declared_type, infer_afresh, open_input_axis, require_ranks, set_input_shape,
+};
 pub use self::layouts::{Layout, Layouts, Likelihood};
 use self::long_extents::MAX_PRODUCT_ATOMS;
 pub use self::long_extents::NamedExtent;
-pub use self::naming::model_name;
 pub(crate) use self::naming::{element as element_text, list as list_text};
+pub use self::naming::{model_name, subject as describe_op};
+pub use self::provenance::{describe as describe_value, inputs_behind};
 pub use self::refine::infer_types;
-pub(crate) use self::report::diagnose;
+pub use self::report::{diagnose, fits};
+use self::size_rules::Hint;
+pub use self::size_rules::{SizeRules, working_shapes};
 use crate::eval::Frame;
 use crate::{Diagnostic, Expr, Location, Module, Op, Result, Traits, Type, Value};
 
 /// NumPy's own limit. A gather can double a rank, so a short chain would otherwise fill the memory.
-const MAX_RANK: usize = 64;
+pub const MAX_RANK: usize = 64;
 
 /// An integer tensor of at most this many elements may hold a shape, so it is followed.
 const MAX_FOLLOWED_ELEMENTS: usize = 64;
@@ -69,6 +78,8 @@ pub struct Inference<'m> {
     current: Current,
     faults: Vec<Reported>,
     checks: Vec<Check>,
+    /// What tells the sizes that a model was made for from others that happen to fit.
+    hints: Vec<Hint>,
     /// The tensors whose followed elements are wrong for some sizes.
     provisional: FxHashSet<Value>,
     /// The arithmetic behind derived dimensions. Recorded only when someone will read it.
@@ -148,6 +159,7 @@ impl<'m> Inference<'m> {
             current,
             faults: Vec::new(),
             checks: Vec::new(),
+            hints: Vec::new(),
             provisional: FxHashSet::default(),
             steps: None,
         }
@@ -192,6 +204,11 @@ impl<'m> Inference<'m> {
     pub fn known(&self, value: Value) -> Option<Tensor> {
         if let Scope::Run(frame) = self.scope {
             return frame.tensor(value).ok().cloned();
+        }
+        if let Scope::Module(analysis) = &self.scope
+            && let Some(evaluated) = analysis.evaluated.get(&value)
+        {
+            return Some(evaluated.tensor.clone());
         }
         let attribute = self.module.constant(value)?;
         self.module.tensor(attribute).ok().filter(|tensor| type_of_tensor(tensor) == self.ty(value))
@@ -312,6 +329,32 @@ impl<'m> Inference<'m> {
         verdict != Some(false)
     }
 
+    /// Whether the rules of all earlier ops have run, so that a rule may look through those ops.
+    pub fn sees_whole_module(&self) -> bool {
+        matches!(self.scope, Scope::Module(_))
+    }
+
+    /// Says that the op leaves `count` positions of an axis unread, if that is positive. Advice
+    /// prefers the sizes at which it is not.
+    pub fn hint_remainder(&mut self, count: impl FnOnce() -> Expr) {
+        if self.wants_hints() {
+            self.hints.push(Hint::Remainder(count()));
+        }
+    }
+
+    /// Says that the op regroups the elements of the shape `from` as the shape `to`. Advice prefers
+    /// the sizes at which that mixes neither samples nor rows.
+    pub fn hint_regrouping(&mut self, from: &[Dim], to: &[Dim]) {
+        if let Some(op) = self.current.op.filter(|_| self.wants_hints()) {
+            let [from, to] = [from, to].map(|dims| dims.iter().map(|dim| dim.expr).collect());
+            self.hints.push(Hint::Regrouping(size_rules::Regrouping { op, from, to }));
+        }
+    }
+
+    fn wants_hints(&self) -> bool {
+        matches!(&self.scope, Scope::Module(analysis) if analysis.settings.keeps_hints)
+    }
+
     /// An error for a rule to return when it cannot even tell its results' element types.
     pub fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(code, message).with_label(self.location(), "here")
@@ -333,7 +376,10 @@ impl<'m> Inference<'m> {
 
     fn followed_ints(&self, value: Value) -> Option<Vec<Dim>> {
         let count: usize = followed_shape(self.ty(value))?.iter().product();
-        let followed = match (self.known(value), &self.scope) {
+        // What has been evaluated has its elements among its facts, with their origins.
+        let is_evaluated = matches!(&self.scope, Scope::Module(analysis) if analysis.evaluated.contains_key(&value));
+        let known = if is_evaluated { None } else { self.known(value) };
+        let followed = match (known, &self.scope) {
             (Some(tensor), _) => Some(Dim::elements_of(value, integers(&tensor))),
             (None, Scope::Op(followed)) => followed.get(&value).cloned().flatten(),
             (None, _) => self.facts(value).and_then(|facts| facts.elements.clone()),

@@ -33,7 +33,10 @@ pub use attributes::{
 };
 pub use builder::Builder;
 pub use definition::{Definition, Traits};
-pub use diagnostic::{Advice, ArrayChange, Diagnostic, Fix, Label, Result, Severity, did_you_mean};
+pub use diagnostic::{
+    Advice, Conversion, Diagnostic, Fix, InputChange, Label, Result, Severity, Template,
+    did_you_mean,
+};
 pub use expr::Expr;
 pub use location::{Location, LocationKind, Source, Span};
 pub use module::{

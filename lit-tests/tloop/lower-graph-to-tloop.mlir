@@ -25,7 +25,7 @@ func.func @reshape_never_divides(%x: tensor<6x4xf32>) -> tensor<*xf32> {
 // -----
 
 // CHECK-LABEL: func.func @unproved_equality
-// CHECK:         tloop.check (K - 4 within 1) {message = "product needs K to equal 4"}
+// CHECK:         tloop.check (K - 4 within 1) {message = "`x` must have a length (axis 1) of 4; it is {} (matmul `%product` needs equal sizes, but gets {} and 4)", values = #graph.dims<K, K>}
 // CHECK:         tloop.nest (%{{.+}} < N, %{{.+}} < 5)
 func.func @unproved_equality(%x: tensor<?x?xf32, #graph.dims<N, K>>, %w: tensor<4x5xf32>) -> tensor<*xf32> {
   %product = graph.matmul %x, %w : tensor<*xf32>

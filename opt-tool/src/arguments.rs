@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use rt_compiler::{Linkage, Toolkit};
@@ -41,11 +42,23 @@ fn matches(
     command = completions::add_flag(command);
     command.build();
     let arguments = normalised(&command, toolkit, arguments);
-    let matches = command.try_get_matches_from_mut(arguments).map_err(|error| {
+    let matches = command.try_get_matches_from_mut(arguments).map_err(|mut error| {
+        point_to_upstream(&mut error);
         _ = error.print();
         ExitCode::from(error.exit_code() as u8)
     })?;
     completions::print_if_asked(&command, toolkit, &matches).map_or(Ok(matches), Err)
+}
+
+/// Makes the `error` for a flag that is a pass of upstream MLIR say how to run that.
+fn point_to_upstream(error: &mut clap::Error) {
+    let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg) else { return };
+    let name = flag.trim_start_matches('-').split('=').next().unwrap_or_default().to_owned();
+    if error.kind() == ErrorKind::UnknownArgument && rt_compiler::upstream::has_pass(&name) {
+        let tip = format!("this is a pass of upstream MLIR; rt-opt runs it with --upstream={name}");
+        error.remove(ContextKind::SuggestedArg);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
 }
 
 /// Gives `-cse` its second dash, and keeps a flag that takes a list from swallowing the model.

@@ -6,12 +6,14 @@ mod npz;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rt_import::Content;
+use rt_import::ONLY_INPUT;
 use rt_ir::{Diagnostic, Result};
 use rt_runtime::{Port, Tensor};
 
 use rt_compiler::files::{Output, cannot_write};
 
-/// `NAME=FILE.npy`, `NAME=FILE.npz`, or a whole `FILE.npz`.
+/// `NAME=FILE.npy`, `NAME=FILE.npz`, a whole `FILE.npz`, or `FILE.npy` for the only input or output.
 #[derive(Clone, Debug)]
 pub struct ArrayFile {
     name: Option<String>,
@@ -22,22 +24,41 @@ impl ArrayFile {
     /// Either side may itself contain `=`, so the reading that names a real file wins.
     pub fn parse(text: &str) -> Result<ArrayFile, &'static str> {
         let splits = text.match_indices('=').map(|(at, _)| (Some(&text[..at]), &text[at + 1..]));
-        let mut readings = splits.chain(names_archive(text).then_some((None, text)));
+        let may_be_file = names_archive(text)
+            || text.to_ascii_lowercase().ends_with(".npy")
+            || Path::new(text).exists();
+        let mut readings = splits.chain(may_be_file.then_some((None, text)));
         let reading = readings.clone().find(|(_, path)| Path::new(path).exists());
-        let (name, path) =
-            reading.or_else(|| readings.next()).ok_or("write it as NAME=FILE.npy, or FILE.npz")?;
+        let (name, path) = reading
+            .or_else(|| readings.next())
+            .ok_or("write it as NAME=FILE.npy, FILE.npy or FILE.npz")?;
         Ok(ArrayFile { name: name.map(str::to_owned), path: path.into() })
     }
 
     fn read(&self) -> Result<Vec<(String, Tensor)>, String> {
         let file = fs::read(&self.path).map_err(|error| error.to_string())?;
         match &self.name {
-            None => npz::read_all(&file),
+            None if npz::is_archive(&file) => npz::read_all(&file),
+            None => Ok(vec![(ONLY_INPUT.to_owned(), read_npy(&file)?)]),
             Some(name) if npz::is_archive(&file) => {
                 Ok(vec![(name.clone(), npz::read(&file, name)?)])
             }
-            Some(name) => Ok(vec![(name.clone(), npy::read(&file)?)]),
+            Some(name) => Ok(vec![(name.clone(), read_npy(&file)?)]),
         }
+    }
+}
+
+/// The array in the `.npy` file at `path`.
+pub fn read_one(path: &Path) -> Result<Tensor, String> {
+    read_npy(&fs::read(path).map_err(|error| error.to_string())?)
+}
+
+fn read_npy(file: &[u8]) -> Result<Tensor, String> {
+    match Content::of(file) {
+        Content::Image => Err("it is an image, not an array; convert it first: \
+            np.save(\"image.npy\", np.asarray(PIL.Image.open(FILE)))"
+            .to_owned()),
+        _ => npy::read(file),
     }
 }
 
@@ -50,10 +71,12 @@ pub fn read(files: &[ArrayFile], role: &str) -> Result<Vec<(String, Tensor)>> {
         })?;
         for (name, tensor) in read {
             if arrays.iter().any(|(earlier, _)| *earlier == name) {
-                return Err(Diagnostic::error(
-                    "run::usage",
-                    format!("the {role} `{name}` is given twice"),
-                ));
+                let message = if name == ONLY_INPUT {
+                    format!("several arrays need the names of their {role}s, as in NAME=FILE.npy")
+                } else {
+                    format!("the {role} `{name}` is given twice")
+                };
+                return Err(Diagnostic::error("run::usage", message));
             }
             arrays.push((name, tensor));
         }

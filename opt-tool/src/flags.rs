@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::values::input_shape;
+use crate::values::{fixed_input, input_shape};
 use clap::{ArgAction, Args, Command};
-use rt_compiler::{LoadOptions, Toolkit};
+use rt_compiler::{LoadOptions, Tensor, Toolkit};
 use rt_ir::{Expr, Registry};
 use rt_lowering::Target;
 use rt_parser::PrintOptions;
@@ -36,6 +36,12 @@ pub struct ModelFlags {
     /// Set the shape of an input. A size may be a name, as in NAME=Nx3xHxW
     #[arg(long = "input-shape", value_name = "NAME=1x3x224x224", num_args = 1.., value_parser = input_shape)]
     pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// Make an input a constant: true, 0.5, a list such as 1,2,3, or FILE.npy
+    #[arg(long = "set", value_name = "NAME=VALUE", num_args = 1.., value_parser = fixed_input)]
+    pub fixed_inputs: Vec<(String, Tensor)>,
+    /// Let a model whose batch is the constant 1 take any batch, if each sample stays on its own
+    #[arg(long)]
+    pub make_batch_symbolic: bool,
     /// Choose these results, or cut the graph at these values or nodes
     #[arg(long = "output", value_name = "NAME", num_args = 1..)]
     pub outputs: Vec<String>,
@@ -147,6 +153,8 @@ impl ModelFlags {
     pub fn load_options(&self) -> LoadOptions {
         let mut options = LoadOptions::default();
         options.input_shapes = self.input_shapes.clone();
+        options.fixed_inputs = self.fixed_inputs.clone();
+        options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();
         options.target = self.target.clone();
         options.allow_unregistered = self.allow_unregistered_dialect;

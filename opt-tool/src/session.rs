@@ -97,10 +97,16 @@ impl Session<'_> {
 
     /// Loads `input` as the flags ask.
     pub fn load(&mut self, input: Input) -> Outcome<Model> {
-        self.load_as(input, self.flags.model.load_options())
+        let model = self.try_load(input, self.flags.model.load_options());
+        self.check(model)
     }
 
-    pub fn load_as(&mut self, mut input: Input, options: LoadOptions) -> Outcome<Model> {
+    /// Loads `input` with `options`, and leaves any error to the caller.
+    pub fn try_load(
+        &mut self,
+        mut input: Input,
+        options: LoadOptions,
+    ) -> rt_compiler::Result<Model> {
         self.watcher.source = input.source().cloned();
         self.watcher.instruments.start_module();
         self.watcher.reproducer = Some(Reproducer {
@@ -110,8 +116,7 @@ impl Session<'_> {
             verifies_each: self.flags.watch.verify_each,
             weight_bytes: 0,
         });
-        let model = Model::load_with(self.toolkit, &input, &options, &mut self.watcher);
-        let model = self.check(model)?;
+        let model = Model::load_with(self.toolkit, &input, &options, &mut self.watcher)?;
 
         self.watcher.source = model.module().source().cloned();
         input.release_text();
@@ -121,8 +126,7 @@ impl Session<'_> {
                 model.module().weights().map(|(_, weight)| weight.len()).sum();
         }
         if model.needs_access_checks() {
-            let judged = self.watcher.instruments.semantics.judge_input(model.module());
-            self.check(judged)?;
+            self.watcher.instruments.semantics.judge_input(model.module())?;
         }
         Ok(model)
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rt_ir::Expr;
+use rt_runtime::Tensor;
 
 /// Far more than any machine has cores; a larger number is a slip of the finger.
 const MAX_THREADS: usize = 4096;
@@ -44,6 +45,35 @@ pub fn input_shape(text: &str) -> Result<(String, Vec<Expr>), String> {
     };
     let shape = each.into_iter().map(|size| extent(size.trim()));
     Ok((name.to_owned(), shape.collect::<Result<_, _>>()?))
+}
+
+/// `NAME=true`, `NAME=0.5`, `NAME=1,2,3`, `NAME=[1]` or `NAME=FILE.npy`.
+pub fn fixed_input(text: &str) -> Result<(String, Tensor), String> {
+    let (name, value) = text.rsplit_once('=').ok_or("write it as NAME=VALUE")?;
+    let value = value.trim();
+    if value.to_ascii_lowercase().ends_with(".npy") {
+        return Ok((name.to_owned(), crate::arrays::read_one(value.as_ref())?));
+    }
+    let items: Vec<&str> =
+        value.split([',', ' ', '[', ']', '(', ')']).filter(|it| !it.is_empty()).collect();
+    let is_list = items.len() != 1 || value.contains([',', '[', '(']);
+    let shape = if is_list { vec![items.len()] } else { Vec::new() };
+    let integer = |item: &&str| match item.to_ascii_lowercase().as_str() {
+        "true" => Some(1),
+        "false" => Some(0),
+        digits => digits.parse::<i64>().ok(),
+    };
+    if value.is_empty() {
+        return Err("a value must follow the `=`".to_owned());
+    }
+    if let Some(integers) = items.iter().map(integer).collect::<Option<Vec<i64>>>() {
+        return Ok((name.to_owned(), Tensor::from_elements(&shape, &integers)));
+    }
+    let float = |item: &&str| {
+        item.parse::<f64>().map_err(|_| format!("`{item}` is not a number, true or false"))
+    };
+    let floats = items.iter().map(float).collect::<Result<Vec<f64>, _>>()?;
+    Ok((name.to_owned(), Tensor::from_elements(&shape, &floats)))
 }
 
 fn extent(size: &str) -> Result<Expr, String> {

@@ -22,6 +22,8 @@ pub struct Watcher<'a> {
     pub source: Option<Arc<Source>>,
     /// If set, diagnostics are collected here instead of being shown.
     pub held: Option<Vec<Diagnostic>>,
+    /// Whether the input of some name has its shape from an array, and not from a flag.
+    pub is_array: Box<dyn Fn(&str) -> bool>,
     /// Present once an input is being loaded.
     pub reproducer: Option<Reproducer>,
     pub instruments: Instruments<'a>,
@@ -39,6 +41,7 @@ impl<'a> Watcher<'a> {
             flags,
             source: None,
             held: None,
+            is_array: Box::new(|_| false),
             reproducer: None,
             instruments,
             recorder: None,
@@ -65,11 +68,15 @@ impl<'a> Watcher<'a> {
         if let Some(text) = error.text() {
             self.source = Some(text.clone());
         }
-        for diagnostic in error.diagnostics() {
-            if let Some(recorder) = &mut self.recorder {
-                recorder.add_error(diagnostic, self.source.as_deref());
+        for mut diagnostic in error.diagnostics().iter().cloned() {
+            // Inference knows shapes only. Other advice says itself what is an array.
+            if diagnostic.code().starts_with("shape::") {
+                diagnostic = diagnostic.with_arrays(&self.is_array);
             }
-            self.report(diagnostic.clone());
+            if let Some(recorder) = &mut self.recorder {
+                recorder.add_error(&diagnostic, self.source.as_deref());
+            }
+            self.report(diagnostic);
         }
     }
 

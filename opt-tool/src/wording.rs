@@ -7,26 +7,44 @@ use rt_ir::{Expr, Fix};
 pub fn as_flags(fix: &Fix) -> Option<String> {
     let joined = |flags: Vec<String>| Some(flags.join(" "));
     match fix {
-        Fix::InputShapes(shapes) => joined(
-            shapes
-                .iter()
-                .map(|(name, shape)| format!("--input-shape {name}={}", sizes(shape)))
-                .collect(),
-        ),
-        Fix::ChooseInputShapes(names) if names.is_empty() => Some("--input-shape".to_owned()),
-        Fix::ChooseInputShapes(names) => {
-            joined(names.iter().map(|name| format!("--input-shape {name}=SHAPE")).collect())
+        Fix::Inputs(changes) => {
+            let each = changes.iter().map(|change| {
+                if change.is_array {
+                    return in_numpy(change);
+                }
+                format!("--input-shape {}", argument(&change.name, &sizes(&change.shape)))
+            });
+            let separator = if changes.iter().any(|it| it.is_array) { " and " } else { " " };
+            Some(each.collect::<Vec<_>>().join(separator))
         }
+        Fix::ChooseInputShapes(names) if names.is_empty() => Some("--input-shape".to_owned()),
+        Fix::ChooseInputShapes(names) => joined(
+            names.iter().map(|name| format!("--input-shape {}", argument(name, "SHAPE"))).collect(),
+        ),
         Fix::ChooseOutputs => Some("--output".to_owned()),
         Fix::AllowUnregistered => Some("--allow-unregistered-dialect".to_owned()),
         Fix::KeepWeights => {
             Some("`-o FILE`, and with `--weights-file FILE` to keep it small".to_owned())
         }
         Fix::Target(name) => Some(format!("--target {name}")),
-        Fix::GiveInput(name) => Some(format!("add --input {name}=FILE.npy")),
-        Fix::ChangeArray(change) => Some(format!("save {}", in_numpy(change)?)),
+        Fix::GiveInput(name) => Some(format!("add --input {}", argument(name, "FILE.npy"))),
+        Fix::SetInput { name, value } => {
+            let value = value.map_or("VALUE".to_owned(), |value| value.to_string());
+            Some(format!("--set {}", argument(name, &value)))
+        }
+        Fix::MakeBatchSymbolic => Some("--make-batch-symbolic".to_owned()),
+        Fix::ChooseCCompiler => Some("--cc".to_owned()),
         _ => None,
     }
+}
+
+/// `NAME=VALUE` as one word for a shell, whatever the model has called its input.
+fn argument(name: &str, value: &str) -> String {
+    let text = format!("{name}={value}");
+    if text.chars().all(|c| c.is_alphanumeric() || "=_-./:,+@%".contains(c)) {
+        return text;
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// `1x3xHxW`. An extent that this spelling would garble is left open.

@@ -33,6 +33,7 @@ mod split_batch;
 mod strip_debuginfo;
 mod subgraph;
 mod symbol_dce;
+mod symbolic_batch;
 
 pub use canonicalize::CANONICALIZE;
 pub use cse::CSE;
@@ -48,6 +49,7 @@ pub use patterns::APPLY_PATTERNS;
 pub use pipeline::Pipeline;
 pub use rewrite::{Driver, PatternSet};
 pub use sccp::Constants;
+pub use symbolic_batch::{MAKE_BATCH_SYMBOLIC, make_batch_symbolic};
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
@@ -63,6 +65,7 @@ pub const PASSES: &[&PassInfo] = &[
     &integers::COMPUTE_IN_INTEGERS,
     &int_ranges::INT_RANGE_OPTIMIZATIONS,
     &licm::LICM,
+    &MAKE_BATCH_SYMBOLIC,
     &merge_products::MERGE_PRODUCTS,
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,

@@ -225,7 +225,10 @@ fn a_healthy_shape_is_explained() {
 #[test]
 fn a_batch_size_that_is_frozen_into_the_model() {
     let said = faults(with_shape(parse(CHANNELS_LAST), "input_0", &[4, 200, 200, 3]));
-    assert!(said.contains("a batch of 1: with `image` as 1x200x200x3"), "{said}");
+    assert!(
+        said.contains("batch 1, so run one sample at a time: with `image` as 1x200x200x3"),
+        "{said}"
+    );
 }
 
 #[test]
@@ -240,7 +243,7 @@ fn an_odd_size_that_breaks_every_skip_connection_is_one_diagnostic() {
                 %outer = binary add %x, %whole";
     let said = faults_of("%x: tensor<1x4x9x15xf32>", body);
     assert_eq!(said.matches("error[").count(), 1, "{said}");
-    assert!(said.contains("`x` as 1x4x8x16 every shape checks"), "{said}");
+    assert!(said.contains("`x` as 1x4x12x16 every shape checks"), "{said}");
 }
 
 #[test]

@@ -152,6 +152,8 @@ def load(
     *,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     input_values: Mapping[str, ArrayLike] | None = None,
+    fixed_inputs: Mapping[str, ArrayLike] | None = None,
+    make_batch_symbolic: bool = False,
     outputs: Sequence[str] = (),
     target: str | None = None,
     plugins: Path | Sequence[Path] = (),
@@ -159,8 +161,9 @@ def load(
 ) -> Module:
     """Reads an ONNX, TFLite, TensorFlow, Keras or MXNet model, or a .mlir file of any stage.
 
-    `path` may also be the bytes of such a file. `input_shapes`, `outputs` and `target` are the
-    tools' `--input-shape`, `--output` and `--target`. `input_values` says what small inputs will
+    `path` may also be the bytes of such a file. `input_shapes`, `fixed_inputs`,
+    `make_batch_symbolic`, `outputs` and `target` are the tools' `--input-shape`, `--set`,
+    `--make-batch-symbolic`, `--output` and `--target`. `input_values` says what small inputs will
     hold, where a shape depends on that; the model then refuses any other values. `plugins` are
     shared libraries of passes, which must be trusted.
     """
@@ -168,6 +171,8 @@ def load(
     loading = Loading(
         shapes=[(name, list(shape)) for name, shape in (input_shapes or {}).items()],
         values=[to_input(name, np.array(value)) for name, value in (input_values or {}).items()],
+        fixed=[to_input(name, np.array(value)) for name, value in (fixed_inputs or {}).items()],
+        make_batch_symbolic=make_batch_symbolic,
         outputs=to_names(outputs),
         target=target,
         plugins=to_paths(plugins),
@@ -184,5 +189,5 @@ def parse(
     allow_unregistered: bool = False,
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
-    loading = Loading([], [], [], target, to_paths(plugins), allow_unregistered)
+    loading = Loading([], [], [], False, [], target, to_paths(plugins), allow_unregistered)
     return Module(_native.Ir.load(FromText(text), loading))

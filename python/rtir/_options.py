@@ -27,6 +27,8 @@ class FromText(NamedTuple):
 class Loading(NamedTuple):
     shapes: list[tuple[str, list[int | str | None]]]
     values: list[_Input]
+    fixed: list[_Input]
+    make_batch_symbolic: bool
     outputs: list[str]
     target: str | None
     plugins: list[Path]

@@ -25,10 +25,13 @@ pub fn in_python(fix: &Fix) -> Option<String> {
     let input_shapes =
         |entries: Vec<String>| Some(format!("`input_shapes={{{}}}`", entries.join(", ")));
     match fix {
-        Fix::InputShapes(shapes) => input_shapes(
-            shapes
+        Fix::Inputs(changes) if changes.iter().all(|it| it.is_array) => {
+            Some(changes.iter().map(in_numpy).collect::<Vec<_>>().join(" and "))
+        }
+        Fix::Inputs(changes) => input_shapes(
+            changes
                 .iter()
-                .map(|(name, shape)| format!("{}: {}", quoted(name), sizes(shape)))
+                .map(|it| format!("{}: {}", quoted(&it.name), sizes(&it.shape)))
                 .collect(),
         ),
         Fix::ChooseInputShapes(names) if names.is_empty() => Some("`input_shapes`".to_owned()),
@@ -39,7 +42,12 @@ pub fn in_python(fix: &Fix) -> Option<String> {
         Fix::AllowUnregistered => Some("`allow_unregistered=True`".to_owned()),
         Fix::KeepWeights => Some("`module.text()`".to_owned()),
         Fix::Target(name) => Some(format!("`target={}`", quoted(name))),
-        Fix::ChangeArray(change) => Some(format!("pass {}", in_numpy(change)?)),
+        Fix::SetInput { name, value } => {
+            let value = value.map_or("...", |value| if value { "True" } else { "False" });
+            Some(format!("`fixed_inputs={{{}: {value}}}`", quoted(name)))
+        }
+        Fix::MakeBatchSymbolic => Some("`rtir.load(..., make_batch_symbolic=True)`".to_owned()),
+        Fix::ChooseCCompiler => Some("`cc=`".to_owned()),
         _ => None,
     }
 }

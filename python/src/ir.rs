@@ -32,6 +32,8 @@ enum Origin {
 struct Loading {
     shapes: Vec<(String, Vec<Option<Size>>)>,
     values: Vec<Input>,
+    fixed: Vec<Input>,
+    make_batch_symbolic: bool,
     outputs: Vec<String>,
     target: Option<String>,
     plugins: Vec<PathBuf>,
@@ -59,6 +61,8 @@ impl Ir {
                 .push((name, sizes.into_iter().map(extent).collect::<PyResult<_>>()?));
         }
         options.input_values = arrays::borrowed(loading.values)?;
+        options.fixed_inputs = arrays::borrowed(loading.fixed)?;
+        options.make_batch_symbolic = loading.make_batch_symbolic;
         options.outputs = loading.outputs;
         options.allow_unregistered = loading.allow_unregistered;
         unlocked(py, || {

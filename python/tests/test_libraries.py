@@ -24,14 +24,14 @@ the input `table` is f32[N, 4], but was given f32[9223372036854775807, 4]
 the input `*/ "%s\??/ /*é` is f32[M, 1], but was given f32[2, 1], and axis 0 of `ids:0` has M = 3
 the input `ids:0` has no data
 the input `ids:0` has no shape
-embedding needs its indices to be within an axis of N
+`ids:0` must hold indices into axis 0 of input `table`, whose size is 2; it has 2 at [2] (gather `embedding`)
 wrong number of inputs: the model takes 3, but was given 2
 wrong number of outputs: the model gives 2, but there is room for 0
 the context is null
 there is nowhere to put the context
 cannot start 18446744073709551615 threads: Resource temporarily unavailable
 out of memory for a memref<?xi8>
-"""
+"""  # noqa: E501
 
 
 class Machine:

@@ -143,11 +143,11 @@ def test_a_wrong_array_raises_the_diagnostic(cnn: rtir.Model) -> None:
         "error[run::input]: the input `image` is f32[1, 3, 32, 32], but was given f64[1, 3, 32, 32]"
     )
     assert "func.func @main(%image" in text and "╰── this input" in text
-    assert text.endswith("help: pass the array as `array.astype(np.float32)`")
+    assert "help: convert the elements: with `image` as `array.astype(np.float32)`" in text
     assert pickle.loads(pickle.dumps(raised.value)).code == "run::input"
 
     cases: list[tuple[Any, Any, str]] = [
-        ([image[0]], {}, "lacks the batch axis"),
+        ([image[0]], {}, "the batch axis is missing"),
         ([image.transpose(0, 2, 3, 1)], {}, "channels are on the wrong axis"),
         ([image.astype(complex)], {}, "holds complex128, not plain numbers"),
         ([None], {}, "holds object"),

@@ -68,7 +68,7 @@ def test_a_library_explains_wrong_inputs(tmp_path: Path, library: Path) -> None:
         np.savez(tmp_path / "in.npz", **lookup_inputs() | changes)
         return run("rt-run", library, "--input", tmp_path / "in.npz", status=1)
 
-    assert "help: save the array as `array.astype(np.float32)`" in said(table=np.zeros((3, 4)))
+    assert "with `table` as `array.astype(np.float32)`" in said(table=np.zeros((3, 4)))
     assert "error[run::failed]" in said(table=np.zeros((1, 4), np.float32))
     assert "did you mean `table`?" in said(tabel=np.zeros(1))
     assert "in `table`, its elements are '|O'" in said(table=np.array([None]))

@@ -3,8 +3,13 @@
 #include "core.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* More than any message of ours has. Further ones are dropped. */
+#define RT_MAX_VALUES 16
 
 /* What one thread of the pool owns. Compiled code knows it by its first field. */
 typedef struct rt_thread {
@@ -15,6 +20,8 @@ typedef struct rt_thread {
     /* Null but on the calling thread. */
     uint64_t *clocks;
     bool lacked_memory;
+    size_t value_count;
+    int64_t values[RT_MAX_VALUES];
 } rt_thread;
 
 struct rt_context {
@@ -81,6 +88,11 @@ static void host_leave_kernel(rt_host *host, uint64_t kernel) {
     if (clocks) clocks[kernel] += rt_nanoseconds();
 }
 
+static void host_report_value(rt_host *host, int64_t value) {
+    rt_thread *thread = (rt_thread *)host;
+    if (thread->value_count < RT_MAX_VALUES) thread->values[thread->value_count++] = value;
+}
+
 int rt_context_new(size_t threads, rt_context **made) {
     rt_pool *pool;
     int error = rt_pool_new(threads, &pool);
@@ -92,8 +104,8 @@ int rt_context_new(size_t threads, rt_context **made) {
     }
     context->pool = pool;
     context->thread_count = threads;
-    const rt_host host = {NULL,         host_parallel,     host_allocate,
-                          host_release, host_enter_kernel, host_leave_kernel};
+    const rt_host host = {NULL,              host_parallel,     host_allocate,    host_release,
+                          host_enter_kernel, host_leave_kernel, host_report_value};
     for (size_t thread = 0; thread < threads; thread++) {
         context->threads[thread] = (rt_thread){.host = host, .pool = thread == 0 ? pool : NULL};
     }
@@ -116,6 +128,7 @@ uint32_t rt_context_run(rt_context *context, const rt_call *call) {
         rt_thread *thread = &context->threads[number];
         thread->host.weights = call->weights;
         thread->lacked_memory = false;
+        thread->value_count = 0;
         rt_heap_reclaim(&thread->heap, call->inputs, call->input_count);
     }
     rt_thread *caller = &context->threads[0];
@@ -137,6 +150,32 @@ uint32_t rt_context_run(rt_context *context, const rt_call *call) {
 }
 
 rt_heap *rt_context_heap(rt_context *context) { return &context->threads[0].heap; }
+
+const int64_t *rt_context_values(const rt_context *context, size_t *count) {
+    const rt_thread *thread = context->threads;
+    while (!thread->value_count && thread + 1 < context->threads + context->thread_count) thread++;
+    *count = thread->value_count;
+    return thread->values;
+}
+
+size_t rt_fill_message(char *text, size_t size, const char *message, const int64_t *values,
+                       size_t count) {
+    size_t length = 0, used = 0;
+    for (const char *at = message; *at; at++) {
+        char piece[24] = {*at};
+        if (count > 0 && at[0] == '{' && at[1] == '{') {
+            at++;
+        } else if (used < count && at[0] == '{' && at[1] == '}') {
+            snprintf(piece, sizeof piece, "%" PRId64, values[used++]);
+            at++;
+        }
+        for (const char *next = piece; *next; next++, length++) {
+            if (length + 1 < size) text[length] = *next;
+        }
+    }
+    if (size > 0) text[length < size ? length : size - 1] = '\0';
+    return length;
+}
 
 bool rt_context_lacked_memory(const rt_context *context) {
     for (size_t thread = 0; thread < context->thread_count; thread++) {

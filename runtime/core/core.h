@@ -39,6 +39,7 @@ struct rt_host {
     void (*release)(rt_host *, void *);
     void (*enter_kernel)(rt_host *, uint64_t kernel);
     void (*leave_kernel)(rt_host *, uint64_t kernel);
+    void (*report_value)(rt_host *, int64_t value);
 };
 
 /* system.c */
@@ -131,6 +132,12 @@ RT_INTERNAL int rt_context_new(size_t threads, rt_context **);
 RT_INTERNAL uint32_t rt_context_run(rt_context *, const rt_call *);
 /* The heap that holds the outputs. */
 RT_INTERNAL rt_heap *rt_context_heap(rt_context *);
+/* The values that the last run reported for the message of its failure, and their `count`. */
+RT_INTERNAL const int64_t *rt_context_values(const rt_context *, size_t *count);
+/* Writes `message` with each `{}` replaced by the next of `values`, and each `{{` by one brace. With
+ * no values it is written as it is. Like `snprintf`, this gives the length that the text needs. */
+RT_INTERNAL size_t rt_fill_message(char *text, size_t size, const char *message,
+                                   const int64_t *values, size_t count);
 /* Whether the last run was refused any memory. */
 RT_INTERNAL bool rt_context_lacked_memory(const rt_context *);
 RT_INTERNAL void rt_context_free(rt_context *);

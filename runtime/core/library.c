@@ -125,10 +125,14 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
     uint32_t failure = rt_context_run(instance->context, call);
     if (failure) {
         status = rt_context_lacked_memory(instance->context) ? RT_NO_RESOURCES : RT_CHECK_FAILED;
-        return rt_fail(error, status, "%s",
-                       failure == RT_NO_MEMORY_FOR_COPY
-                           ? "out of memory for a copy of an input or output"
-                           : instance->description->failures[failure - 1]);
+        if (failure == RT_NO_MEMORY_FOR_COPY) {
+            return rt_fail(error, status, "out of memory for a copy of an input or output");
+        }
+        size_t count;
+        const int64_t *values = rt_context_values(instance->context, &count);
+        const char *message = instance->description->failures[failure - 1];
+        if (error) rt_fill_message(error->message, sizeof error->message, message, values, count);
+        return status;
     }
     for (size_t i = 0; i < output_count; i++) outputs[i] = call->outputs[i];
     return RT_OK;

@@ -9,7 +9,10 @@
 use std::ffi::c_void;
 
 /// Changes with anything here, or with how a library describes its model (`core/library.h`).
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// The oldest version whose libraries can be loaded. Later ones only add fields to [`Host`].
+pub const OLDEST_VERSION: u32 = 1;
 
 /// A compiled model. It reads one buffer per input, and fills in one per output.
 pub type Entry =
@@ -35,6 +38,8 @@ pub struct Host {
     pub enter_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
     /// Notes that a profiled kernel has finished.
     pub leave_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
+    /// Gives a value for the next gap in the message of the failure that is about to be returned.
+    pub report_value: unsafe extern "C" fn(*const Host, value: i64),
 }
 
 /// A row-major tensor: the `rt_tensor` of the C API. Compiled code knows the type and the rank from

@@ -85,7 +85,13 @@ impl Context {
             core::NO_MEMORY_FOR_COPY => return Err(RunError::NoMemoryForCopy),
             status => {
                 let failure = status as usize - 1;
-                let message = program.failures()[failure].clone();
+                let mut count = 0;
+                // SAFETY: the core is live, and keeps that many values until its next run.
+                let values = unsafe {
+                    let first = core::rt_context_values(self.core, &mut count);
+                    std::slice::from_raw_parts(first, count)
+                };
+                let message = core::fill_message(&program.failures()[failure], values);
                 return Err(RunError::Failed { failure, message });
             }
         }

@@ -43,7 +43,38 @@ unsafe extern "C" {
     pub(crate) fn rt_context_new(threads: usize, made: &mut *mut Context) -> c_int;
     pub(crate) fn rt_context_run(context: *mut Context, call: &Call) -> u32;
     pub(crate) fn rt_context_heap(context: *mut Context) -> *mut Heap;
+    pub(crate) fn rt_context_values(context: *const Context, count: &mut usize) -> *const i64;
+    fn rt_fill_message(
+        text: *mut u8,
+        size: usize,
+        message: *const c_char,
+        values: *const i64,
+        count: usize,
+    ) -> usize;
     pub(crate) fn rt_context_free(context: *mut Context);
+}
+
+/// The `message` of a failed check, with each `{}` replaced by the next of `values`, and each `{{`
+/// by one brace. With no values it stays as it is.
+pub fn fill_message(message: &str, values: &[i64]) -> String {
+    /// The digits and the sign of an `i64`.
+    const MAX_DIGITS: usize = 20;
+    if values.is_empty() {
+        return message.to_owned();
+    }
+    let message = CString::new(message.replace('\0', "\\0")).expect("its zeros are gone");
+    let mut text = vec![0; message.count_bytes() + MAX_DIGITS * values.len() + 1];
+    // SAFETY: each pointer comes with its length, and the message ends in a zero.
+    let length = unsafe {
+        rt_fill_message(
+            text.as_mut_ptr(),
+            text.len(),
+            message.as_ptr(),
+            values.as_ptr(),
+            values.len(),
+        )
+    };
+    String::from_utf8_lossy(&text[..length]).into_owned()
 }
 
 /// Whether this CPU has the extension that LLVM calls `feature`. Only those of rt's targets are
@@ -55,6 +86,13 @@ pub fn cpu_has(feature: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn values_fill_the_gaps_of_a_message() {
+        let filled = super::fill_message("`{{}x` has {} at [{}]", &[i64::MIN, 7]);
+        assert_eq!(filled, "`{}x` has -9223372036854775808 at [7]");
+        assert_eq!(super::fill_message("{} and {{", &[]), "{} and {{");
+    }
+
     use super::*;
 
     macro_rules! agree {

@@ -24,7 +24,7 @@ pub enum RunError {
     Failed {
         /// The position in [`Program::failures`](crate::Program::failures).
         failure: usize,
-        /// The text at that position.
+        /// The text at that position, with the values that the run reported.
         message: String,
     },
     /// There was no memory for a copy of a misaligned input, or of an output that is not new.

@@ -21,6 +21,7 @@ mod signature;
 pub use context::Context;
 #[doc(hidden)]
 pub use core::cpu_has;
+pub use core::fill_message;
 pub use error::RunError;
 pub use program::{Kernel, Manifest, Program};
 pub use rt_tensor::{Blob, Comparison, DType, Element, Mismatch, Number, OutOfMemory, Tensor};

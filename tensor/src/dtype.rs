@@ -52,6 +52,17 @@ impl DType {
         matches!(self, DType::I8 | DType::I16 | DType::I32 | DType::I64)
     }
 
+    /// The numbers that it can hold, unless it is a float. A bool holds 0 and 1.
+    pub fn integer_range(self) -> Option<std::ops::RangeInclusive<i128>> {
+        let bits = 8 * self.size();
+        match self {
+            DType::Bool => Some(0..=1),
+            _ if self.is_float() => None,
+            _ if self.is_signed() => Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1),
+            _ => Some(0..=(1 << bits) - 1),
+        }
+    }
+
     /// The short name, such as `f32`, `u8` or `bool`.
     pub fn name(self) -> &'static str {
         use DType::*;

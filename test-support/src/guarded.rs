@@ -82,9 +82,11 @@ fn run(executable: &Executable, inputs: &[Tensor], edge: Edge) -> Result<Vec<Ten
             release,
             enter_kernel: ignore_kernel,
             leave_kernel: ignore_kernel,
+            report_value,
         },
         edge,
         blocks: RefCell::default(),
+        values: RefCell::default(),
     };
 
     let buffer = |shape: *mut [usize], data| Buffer {
@@ -113,7 +115,8 @@ fn run(executable: &Executable, inputs: &[Tensor], edge: Edge) -> Result<Vec<Ten
     assert!(copies.iter().zip(inputs).all(|(copy, input)| untouched(copy, input.data())));
     assert!(weights.iter().zip(program.weights()).all(|(copy, weight)| untouched(copy, weight)));
     if let Some(failure) = (status as usize).checked_sub(1) {
-        return Err(executable.explain(&RunError::Failed { failure, message: String::new() }));
+        let message = rt_runtime::fill_message(&program.failures()[failure], &host.values.borrow());
+        return Err(executable.explain(&RunError::Failed { failure, message }));
     }
     let outputs = ports.iter().zip(shapes).zip(results).map(|((port, shape), result)| {
         let len = shape.iter().product::<usize>() * port.dtype.size();
@@ -129,6 +132,12 @@ struct GuardedHost {
     abi: Host,
     edge: Edge,
     blocks: RefCell<Vec<Guarded>>,
+    values: RefCell<Vec<i64>>,
+}
+
+unsafe extern "C" fn report_value(host: *const Host, value: i64) {
+    // SAFETY: `run` passes the first field of a `GuardedHost`.
+    unsafe { &*host.cast::<GuardedHost>() }.values.borrow_mut().push(value);
 }
 
 unsafe extern "C" fn parallel(

@@ -69,7 +69,9 @@ impl Executable {
     /// that made it.
     pub fn explain(&self, error: &RunError) -> Diagnostic {
         match error {
-            &RunError::Failed { failure, .. } => self.failures[failure].clone(),
+            RunError::Failed { failure, message } => {
+                self.failures[*failure].clone().restated("run::failed", message)
+            }
             RunError::NoMemoryForCopy => Diagnostic::error("run::failed", error.to_string()),
             _ => Diagnostic::error("run::input", error.to_string()),
         }

@@ -171,6 +171,10 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     pub fn call_function(&mut self, op: Op) -> Result<()> {
         let call: func::Call = self.view(op);
+        if let Some(value) = call.reported_value(self.ir, op) {
+            self.report_value(self.get(value));
+            return Ok(());
+        }
         let callee = declare(self, &call.function(self.ir, op)?.1);
         let arguments = [vec![self.host()], self.get_all(&call.arguments)].concat();
         let returned =

@@ -40,6 +40,10 @@ impl<'c> Lowering<'_, 'c> {
         self.call_host(offset_of!(Host, release), None, &[data.into()]);
     }
 
+    pub(super) fn report_value(&self, value: Val<'c>) {
+        self.call_host(offset_of!(Host, report_value), None, &[value]);
+    }
+
     /// Emits `code`, on the clock of `kernel` if there is one.
     pub(super) fn timed<T>(&self, kernel: Option<usize>, code: impl FnOnce() -> T) -> T {
         let Some(kernel) = kernel else { return code() };

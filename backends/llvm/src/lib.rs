@@ -155,7 +155,11 @@ fn prepare(module: &Module) -> Result<(Module, Cpu), Vec<Diagnostic>> {
 /// The message of `failure`, for a reader who has no IR to see its place in.
 fn with_node_names(failure: &Diagnostic) -> String {
     let nodes = failure.labels().iter().flat_map(|label| label.location.node_names());
-    let nodes = nodes.filter(|name| !failure.message().starts_with(&format!("{name} ")));
+    let is_named = |name: &rt_ir::Name| {
+        let message = failure.message();
+        message.starts_with(&format!("{name} ")) || message.contains(&format!("`{name}`"))
+    };
+    let nodes = nodes.filter(|name| !is_named(name));
     match nodes.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => failure.message().to_owned(),
         names => format!("{}, in {names}", failure.message()),

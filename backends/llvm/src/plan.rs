@@ -161,7 +161,7 @@ impl<'m> Plan<'m> {
 
     fn number_kernel(&mut self, op: Op) {
         let module = self.module;
-        let Some(call) = module.view::<func::Call>(op) else { return };
+        let Some(call) = call_of_function(module, op) else { return };
         let nodes =
             module.attribute(op, "rt.node").and_then(Attribute::as_string).unwrap_or(call.callee.0);
         let flops = module
@@ -177,6 +177,11 @@ impl<'m> Plan<'m> {
     }
 }
 
+/// `op`, if it calls a function of the module and not the runtime.
+fn call_of_function(module: &Module, op: Op) -> Option<func::Call> {
+    module.view::<func::Call>(op).filter(|call| call.reported_value(module, op).is_none())
+}
+
 /// Refuses calls of functions without a body, and recursion, which could overflow the stack.
 fn check_calls(
     module: &Module,
@@ -189,7 +194,7 @@ fn check_calls(
     }
     callers.push(function);
     for op in module.walk(function) {
-        let Some(call) = module.view::<func::Call>(op) else { continue };
+        let Some(call) = call_of_function(module, op) else { continue };
         let (callee, definition) = call.function(module, op)?;
         if module.blocks(definition.body).is_empty() {
             return Err(illegal(module, op, &format!("`@{}` has no body", definition.name)));

@@ -46,6 +46,8 @@ struct HostOp {
 
 enum Action {
     Scalar(Op),
+    /// Gives a value for the message of a check that is about to fail.
+    Report(Value),
     Weight(usize),
     Allocate(Vec<Extent>),
     Free(Value),
@@ -136,7 +138,10 @@ impl Planner<'_> {
         let module = self.module;
         let operands = self.get_all(module.operands(op));
         Ok(if let Some(call) = module.view::<Call>(op) {
-            self.launch(op, &call, steps)?
+            match call.reported_value(module, op) {
+                Some(_) => Action::Report(operands[0]),
+                None => self.launch(op, &call, steps)?,
+            }
         } else if let Some(user) = module.view::<memref::GetGlobal>(op) {
             Action::Weight(self.weight(op, &user)?)
         } else if let Some(alloc) = module.view::<memref::Alloc>(op) {

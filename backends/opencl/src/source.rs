@@ -72,6 +72,9 @@ fn called_functions(module: &Module) -> Result<Vec<(Op, Vec<Op>)>> {
     let (mut functions, mut positions) = (Vec::new(), FxHashMap::<Name, usize>::default());
     for op in module.walk(func::main(module)?.0) {
         let Some(call) = module.view::<Call>(op) else { continue };
+        if call.reported_value(module, op).is_some() {
+            continue;
+        }
         let position = *positions.entry(call.callee.0).or_insert(functions.len());
         if position == functions.len() {
             functions.push((call.function(module, op)?.0, Vec::new()));

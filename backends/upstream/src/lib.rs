@@ -64,3 +64,18 @@ pub const PASS: PassInfo = PassInfo {
     }],
     create: |options| bridge::create_pass(options.get("pipeline")?),
 };
+
+/// Whether upstream MLIR has a pass called `name`. Without the bridge, the name alone must tell.
+pub fn has_pass(name: &str) -> bool {
+    /// What upstream's passes start with, apart from those that rt has too.
+    const PREFIXES: &str = "affine- arith- buffer convert- expand- finalize- fold-memref gpu- linalg- \
+        llvm- lower-affine lower-vector math- mem2reg memref- normalize- one-shot- ownership- reconcile- \
+        remove-dead scf- sparse sroa tensor- tosa- transform- vector-";
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return false;
+    }
+    if bridge::check_available().is_ok() {
+        return !name.is_empty() && bridge::create_pass(name.to_owned()).is_ok();
+    }
+    PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+}

@@ -4,6 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use rt_ir::Advice;
+use rt_ir::Fix;
 use rt_ir::{Diagnostic, Result};
 use rt_lowering::Cpu;
 use rt_runtime::library::Source;
@@ -38,10 +40,11 @@ impl Toolchain {
         }
         let toolchain = Toolchain { program, flags: words.map(str::to_owned).collect() };
         run(toolchain.compiler().arg("--version")).map(|_| toolchain).map_err(|error| {
-            error.with_help(format!(
+            let before = format!(
                 "a library needs a C compiler for {architecture}: install one (Debian's is \
-                 {package}), or name it with --cc"
-            ))
+                 {package}), or name it with "
+            );
+            error.with_help(Advice::new(before, Fix::ChooseCCompiler, ""))
         })
     }
 

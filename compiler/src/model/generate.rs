@@ -7,7 +7,7 @@ use rt_lowering::backend::{self, Backend, Executable, SourceCode};
 use rt_lowering::{Cpu, Stage, Target};
 
 use super::Model;
-use crate::compiled::{CompileOptions, CompiledModel, Engine, Interface, Interpreted};
+use crate::compiled::{CompileOptions, CompiledModel, Engine, Interpreted};
 use crate::error::{Result, catch};
 use crate::extensions::Extensions;
 use crate::library::Library;
@@ -52,7 +52,7 @@ impl Model {
         Phase::Backend(backend.title()).run(listener, |_| backend.check(&backend_options))?;
 
         self.lower_with(Stage::Vector, extensions, listener)?;
-        let interface = Interface::of(&self.module).map_err(|error| self.located(error))?;
+        let interface = self.interface()?;
         let mut checked = None;
         if self.is_unchecked && !backend.can_stop_in_kernels() {
             checked = Some(self.clone().checked_on_cpu(options, listener)?);
@@ -139,7 +139,7 @@ impl Model {
         if stage != Stage::Vector {
             self.add_access_checks(listener)?;
         }
-        let interface = Interface::of(&self.module).map_err(|error| self.located(error))?;
+        let interface = self.interface()?;
         Ok(CompiledModel::new(interface, Box::new(Interpreted(self.module)), None))
     }
 

@@ -2,7 +2,7 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::interfaces;
-use rt_ir::{Definition, Module, Name, Op, Result, Value, define_op};
+use rt_ir::{Definition, Module, Name, Op, Result, Type, Value, define_op};
 
 use super::Func;
 use crate::fields::{Flag, Symbol};
@@ -39,6 +39,20 @@ define_op! {
 }
 
 impl Call {
+    /// The function of an `i64`, without a body, that the runtime provides. Each call gives the
+    /// value for the next `{}` in the message of the `cf.assert` that is about to fail.
+    pub const REPORT_VALUE: &str = "rt_report_value";
+
+    /// The value that this call reports, if it is one of [`Call::REPORT_VALUE`].
+    pub fn reported_value(&self, module: &Module, op: Op) -> Option<Value> {
+        let &[value] = &self.arguments[..] else { return None };
+        let is_report = self.callee.0.as_str() == Call::REPORT_VALUE
+            && module.ty(value) == Type::int(64)
+            && module.results(op).len() == 0
+            && self.function(module, op).is_ok_and(|(_, it)| module.blocks(it.body).is_empty());
+        if is_report { Some(value) } else { None }
+    }
+
     /// A call of the function `callee`. Results are given with `Builder::build_typed`.
     pub fn new(callee: impl Into<Name>, arguments: Vec<Value>) -> Call {
         Call { arguments, callee: Symbol(callee.into()), no_inline: Flag(false) }
@@ -68,6 +82,11 @@ impl Definition for Call {
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         let (module, op) = (frame.module(), frame.op());
+        if let Some(value) = self.reported_value(module, op) {
+            let value = frame.scalar(value)? as i64;
+            frame.reported_values().push(value);
+            return Ok(Flow::Next);
+        }
         let (_, function) = self.function(module, op)?;
         let Some(&entry) = module.blocks(function.body).first() else {
             return Err(frame.error(format!("`@{}` has no body", function.name)));

@@ -80,7 +80,7 @@ fn port(name: String, ty: Type, attributes: Dictionary, location: Location) -> R
 }
 
 /// `error`, which [`Signature::check`] gave, pointing at the argument of `@main` that it is about.
-pub fn input_error(module: &Module, error: &RunError) -> Diagnostic {
+fn input_error(module: &Module, error: &RunError) -> Diagnostic {
     let diagnostic = Diagnostic::error("run::input", error.to_string());
     match (error, main(module)) {
         (&RunError::Input { position, .. }, Ok((_, function))) => {

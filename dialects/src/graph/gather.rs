@@ -4,6 +4,7 @@ use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
 use rt_ir::{Definition, Result, Type, Value, define_op};
 
+use super::indices::{end_of_range, out_of_range};
 use super::numbers::{Number, count, offsets, pick, run, steps};
 use super::rules::{self, Elements};
 
@@ -46,6 +47,15 @@ impl Gather {
             let fault = Fault::new("shape::index", predicate)
                 .at_operand(self.indices, format!("this holds {index}"));
             cx.report(fault.because([extent, index]));
+        } else if cx.sees_whole_module()
+            && let Some(end) = end_of_range(cx, self.indices)
+            && !cx.require(extent.expr(), Relation::AtLeast, end.expr())
+        {
+            let predicate =
+                format!("needs {end} entries on axis {axis}, but there are only {extent}");
+            let fault = Fault::new("shape::index", predicate)
+                .at_operand(self.indices, format!("this counts up to {}", end.expr() - 1));
+            cx.report(fault.because([extent, end]));
         }
         dims.splice(axis..=axis, cx.dims(self.indices)?);
         Some(dims)
@@ -80,11 +90,20 @@ impl Definition for Gather {
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
-        run(frame, self, |frame, output| {
+        let outside = |frame: &Frame| {
+            let shape = frame.tensor(self.input).expect("the rule has read it").shape();
+            let axis = rules::position(self.axis, shape.len()).expect("the rule checked");
+            out_of_range(frame, self.indices, shape[axis])
+        };
+        let result = run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
             let offsets = self.offsets(input.shape(), &i128::of(frame, self.indices)?);
-            let outside = |index| frame.error(format!("the index {index} is out of range"));
-            Ok(output.take(input, &offsets.map_err(outside)?))
+            Ok(output.take(input, &offsets.map_err(|_| outside(frame))?))
+        });
+        // The rule has checked a short list itself, but cannot say where in it the index is.
+        result.map_err(|error| match error.code() {
+            code @ "shape::index" => error.restated(code, outside(frame).message()),
+            _ => error,
         })
     }
 }

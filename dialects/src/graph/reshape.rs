@@ -37,6 +37,14 @@ define_op! {
 
 impl Reshape {
     fn dims(&self, cx: &mut Inference) -> Option<Vec<Dim>> {
+        let target = self.target(cx)?;
+        if let Some(input) = cx.dims(self.input) {
+            cx.hint_regrouping(&input, &target);
+        }
+        Some(target)
+    }
+
+    fn target(&self, cx: &mut Inference) -> Option<Vec<Dim>> {
         rules::element(cx, &[self.shape], Elements::Integers).ok()?;
         let asked = rules::list(cx, self.shape, "shape")?;
         let input = cx.dims(self.input);
@@ -139,7 +147,9 @@ impl Flatten {
         let Some(dims) = cx.dims(self.input) else { return Some(vec![Dim::UNKNOWN; 2]) };
         let rank = dims.len();
         let axis = if self.axis == rank as i64 { rank } else { rules::axis(cx, self.axis, rank)? };
-        Some(vec![rules::product(cx, &dims[..axis]), rules::product(cx, &dims[axis..])])
+        let matrix = vec![rules::product(cx, &dims[..axis]), rules::product(cx, &dims[axis..])];
+        cx.hint_regrouping(&dims, &matrix);
+        Some(matrix)
     }
 }
 

@@ -4,7 +4,7 @@
 //! shape can use `?` on both.
 
 use rt_ir::definition::Folded;
-use rt_ir::infer::{Dim, Fault, Inference, Relation, shape_text};
+use rt_ir::infer::{Dim, Fault, Inference, MAX_RANK, Relation, shape_text};
 use rt_ir::{Expr, Module, Op, Result, Type, Value};
 use rt_runtime::DType;
 
@@ -162,6 +162,12 @@ pub(super) fn per_channel(cx: &mut Inference, operand: Value, role: &str, channe
 /// The elements of `operand`, the op's `role`, which is a list of integers.
 pub(super) fn list(cx: &mut Inference, operand: Value, role: &str) -> Option<Vec<Dim>> {
     match cx.dims(operand)? {
+        dims if role == "shape"
+            && matches!(dims[..], [rank] if rank.as_constant() > Some(MAX_RANK as i64)) =>
+        {
+            let predicate = format!("asks for rank {}, and the limit is {MAX_RANK}", dims[0]);
+            fail(cx, Fault::new("shape::rank", predicate).at_operand(operand, "this is too long"))
+        }
         dims if dims.len() == 1 => cx.ints(operand),
         dims => fail(cx, bad_rank(operand, &dims, role, 1)),
     }

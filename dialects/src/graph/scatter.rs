@@ -7,6 +7,7 @@ use rt_ir::{Definition, Result, Type, Value, define_enum, define_op};
 use rt_runtime::Tensor;
 
 use super::BinaryKind;
+use super::indices::out_of_range;
 use super::numbers::{Number, Output, count, run};
 use super::rules::{self, Elements};
 
@@ -107,8 +108,7 @@ impl Scatter {
             i128::of(frame, self.indices)?.into_iter().zip(updates.chunks(length))
         {
             let row = i64::try_from(index).ok().and_then(|at| rules::position(at, output.shape[0]));
-            let row =
-                row.ok_or_else(|| frame.error(format!("the index {index} is out of range")))?;
+            let row = row.ok_or_else(|| out_of_range(frame, self.indices, output.shape[0]))?;
             for (element, &update) in elements[row * length..].iter_mut().zip(update) {
                 *element = combine(*element, update);
             }

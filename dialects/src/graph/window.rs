@@ -120,6 +120,11 @@ impl Settings<'_> {
             let count = window.count(extent.expr(), ceil_mode);
             let how = || window.arithmetic(&name(), extent.expr(), count, ceil_mode);
             extents.push(cx.derive(count, &[extent], how));
+            // A window that is narrower than its stride skips positions at every size.
+            let reach = window.span().maximum(window.stride);
+            cx.hint_remainder(|| {
+                extent.expr() + window.pad_begin - (count - 1) * window.stride - reach
+            });
             // An input that is already impossible was reported where it was made.
             let is_possible = extent.as_constant().is_none_or(|extent| extent >= 0);
             let least = if extent.expr() == Expr::ZERO { Expr::ZERO } else { Expr::ONE };

@@ -1,7 +1,7 @@
 //! How a list of loops is to be run.
 
 use rt_ir::definition::AttributeField;
-use rt_ir::{Attribute, Dictionary, Name};
+use rt_ir::{Attribute, Dictionary, Name, did_you_mean};
 
 /// The most copies of a body that one tile may unroll into.
 const MAX_TILE_COPIES: i64 = 256;
@@ -12,6 +12,24 @@ const MAX_GROUP_ITEMS: i64 = 1024;
 
 /// Each block of a sum becomes a nest.
 const MAX_BLOCKS: i64 = 64;
+
+/// Each field of a schedule, and what it holds.
+const FIELDS: [(&str, &str); 14] = [
+    ("order", "a list of integers"),
+    ("tile", "a list of integers"),
+    ("task", "a list of integers"),
+    ("group", "a list of integers"),
+    ("vector", "an integer"),
+    ("lanes", "an integer"),
+    ("dot", "true or false"),
+    ("unroll", "an integer"),
+    ("prefetch", "true or false"),
+    ("prefetch_steps", "an integer"),
+    ("prefetch_results", "true or false"),
+    ("winograd", "an integer"),
+    ("strip", "an integer"),
+    ("blocks", "an integer"),
+];
 
 /// How the loops of a `tloop.nest` or `tloop.reduce` are to be run. It never changes what they
 /// compute, except for how a reduction rounds. Loops are named by position.
@@ -82,6 +100,28 @@ impl Schedule {
         if self.vector == Some(position as i64) { self.lanes } else { 1 }
     }
 
+    /// Sets the field `name`, if there is one and `value` is of its kind.
+    fn set(&mut self, name: &str, value: Attribute) -> Option<()> {
+        match name {
+            "order" => self.order = Vec::from_attribute(value)?,
+            "tile" => self.tile = Vec::from_attribute(value)?,
+            "task" => self.task = Vec::from_attribute(value)?,
+            "group" => self.group = Vec::from_attribute(value)?,
+            "vector" => self.vector = Some(value.as_integer()?),
+            "lanes" => self.lanes = value.as_integer()?,
+            "dot" => self.dot = bool::from_attribute(value)?,
+            "unroll" => self.unroll = value.as_integer()?,
+            "prefetch" => self.prefetch = bool::from_attribute(value)?,
+            "prefetch_steps" => self.prefetch_steps = Some(value.as_integer()?),
+            "prefetch_results" => self.prefetch_results = bool::from_attribute(value)?,
+            "winograd" => self.winograd = Some(value.as_integer()?),
+            "strip" => self.strip = Some(value.as_integer()?),
+            "blocks" => self.blocks = Some(value.as_integer()?),
+            _ => return None,
+        }
+        Some(())
+    }
+
     /// Why this cannot schedule `count` loops, if it cannot.
     pub(super) fn problem(&self, count: usize) -> Option<String> {
         let mut sorted = self.order.clone();
@@ -130,28 +170,32 @@ impl AttributeField for Schedule {
             .to_owned()
     }
 
+    fn expected_instead_of(attribute: Attribute) -> String {
+        let entries = Dictionary::from_attribute(attribute).map_or(&[][..], Dictionary::entries);
+        let mut scratch = Schedule::serial(0);
+        let Some((name, _)) =
+            entries.iter().find(|&&(name, value)| scratch.set(&name, value).is_none())
+        else {
+            return Schedule::expected();
+        };
+        if let Some((_, kind)) = FIELDS.iter().find(|(field, _)| *field == name.as_str()) {
+            return format!("a schedule whose `{name}` is {kind}");
+        }
+        let names = FIELDS.map(|(field, _)| field);
+        match did_you_mean(name, names) {
+            Some(meant) => {
+                format!("a schedule, which has no field `{name}`; did you mean `{meant}`?")
+            }
+            None => format!("a schedule, which has no field `{name}`; it has {}", names.join(", ")),
+        }
+    }
+
     fn from_attribute(attribute: Attribute) -> Option<Schedule> {
         let fields = Dictionary::from_attribute(attribute)?;
         let tile = Vec::<i64>::from_attribute(fields.get("tile")?)?;
         let mut schedule = Schedule::serial(tile.len());
         for &(name, value) in fields.entries() {
-            match name.as_str() {
-                "order" => schedule.order = Vec::from_attribute(value)?,
-                "tile" => schedule.tile = Vec::from_attribute(value)?,
-                "task" => schedule.task = Vec::from_attribute(value)?,
-                "group" => schedule.group = Vec::from_attribute(value)?,
-                "vector" => schedule.vector = Some(value.as_integer()?),
-                "lanes" => schedule.lanes = value.as_integer()?,
-                "dot" => schedule.dot = bool::from_attribute(value)?,
-                "unroll" => schedule.unroll = value.as_integer()?,
-                "prefetch" => schedule.prefetch = bool::from_attribute(value)?,
-                "prefetch_steps" => schedule.prefetch_steps = Some(value.as_integer()?),
-                "prefetch_results" => schedule.prefetch_results = bool::from_attribute(value)?,
-                "winograd" => schedule.winograd = Some(value.as_integer()?),
-                "strip" => schedule.strip = Some(value.as_integer()?),
-                "blocks" => schedule.blocks = Some(value.as_integer()?),
-                _ => return None,
-            }
+            schedule.set(&name, value)?;
         }
         Some(schedule)
     }

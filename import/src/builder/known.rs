@@ -1,10 +1,14 @@
 //! What is known about a value while importing: its type, and perhaps its elements.
 
 use rt_dialects::graph::Cast;
+use rt_dialects::graph::Shape;
+use rt_ir::Advice;
+use rt_ir::Fix;
 use rt_ir::eval::Datum;
 use rt_ir::infer::Inference;
 use rt_ir::{Expr, Type, Value};
 use rt_runtime::{Blob, DType, Tensor};
+use std::collections::HashSet;
 
 use super::Builder;
 use crate::refusal::{Reason, Refusal, Result, invalid};
@@ -14,6 +18,13 @@ const MAX_ASSUMED_ELEMENTS: usize = 64;
 
 /// The largest result that is worth computing on the way to a size or an axis.
 const MAX_EVALUATED_ELEMENTS: usize = 1 << 16;
+
+/// What a translation could not find out.
+#[derive(Clone, Copy)]
+pub(super) enum Missed {
+    Elements(Value),
+    Shape,
+}
 
 impl Builder<'_> {
     /// The element type of `value`.
@@ -28,8 +39,10 @@ impl Builder<'_> {
 
     /// The rank of `value`, without which the node is refused.
     pub fn rank(&self, value: Value) -> Result<i64> {
-        self.known_rank(value)
-            .ok_or_else(|| self.not_known(&format!("the rank of {}", self.describe(value))))
+        self.known_rank(value).ok_or_else(|| {
+            self.missed.set(Some(Missed::Shape));
+            self.not_known(&format!("the rank of {}", self.describe(value)))
+        })
     }
 
     /// `axis` of `value`, counted from the first.
@@ -53,7 +66,10 @@ impl Builder<'_> {
 
     /// The extent of `axis`, which gives the node `what` it cannot do without.
     pub fn static_extent(&self, value: Value, axis: i64, what: &str) -> Result<i64> {
-        self.known_extent(value, self.axis(value, axis)?).ok_or_else(|| self.not_known(what))
+        self.known_extent(value, self.axis(value, axis)?).ok_or_else(|| {
+            self.missed.set(Some(Missed::Shape));
+            self.not_known(what)
+        })
     }
 
     /// Whether `value` certainly has no elements.
@@ -111,19 +127,54 @@ impl Builder<'_> {
 
     /// The refusal for a node that needs `what` before it can be translated.
     pub fn not_known(&self, what: &str) -> Refusal {
-        let is_open = |&&input: &&Value| self.module.ty(input).static_shape().is_none();
-        let open = self.module.arguments(self.module.entry_block(self.region)).iter().find(is_open);
-        let help = match open.and_then(|&input| self.module.value_name(input)) {
-            Some(name) => format!(
-                "if it depends on an input's shape, give that, as in --input-shape {name}=1x3x224x224; \
-                 if on a small input's value, rt-run uses that unless it has --keep-dynamic or --bench"
-            ),
-            None => "if it depends on a small input's value, rt-run uses that unless it has \
-                     --keep-dynamic or --bench; if an earlier shape is at fault, --output at one \
-                     of this node's inputs with --infer-types explains it"
-                .to_owned(),
+        let refusal =
+            Refusal::new(Reason::NotKnown, format!("{what} must be known when compiling"));
+        let name = |input: Value| self.module.value_name(input).map(|name| name.to_string());
+        let inputs = self.module.arguments(self.module.entry_block(self.region));
+        let missed = self.missed.get();
+        if let Some(Missed::Elements(value)) = missed
+            && let Some(name) = self.deciding_input(value, inputs).and_then(name)
+        {
+            let before =
+                format!("it depends on what input `{name}` holds, so load the model with ");
+            return refusal.help(Advice::new(before, Fix::SetInput { name, value: None }, ""));
+        }
+        let is_open = |input: &Value| self.module.ty(*input).static_shape().is_none();
+        let open: Vec<String> = inputs.iter().copied().filter(is_open).filter_map(name).collect();
+        if open.is_empty() {
+            return refusal;
+        }
+        refusal.help(Advice::new(
+            "if it depends on sizes that the model leaves open, give those with ",
+            Fix::ChooseInputShapes(open),
+            "",
+        ))
+    }
+
+    /// The first of `inputs` whose elements, and not only whose shape, `value` is computed from, if
+    /// all such inputs may be small.
+    fn deciding_input(&self, value: Value, inputs: &[Value]) -> Option<Value> {
+        let (mut pending, mut seen, mut found) = (vec![value], HashSet::new(), Vec::new());
+        while let Some(value) = pending.pop() {
+            match self.module.defining_op(value) {
+                Some(op) if !self.module.is::<Shape>(op) && seen.insert(op) => {
+                    pending.extend(self.module.operands(op));
+                }
+                None if inputs.contains(&value)
+                    && !matches!(self.known.get(&value), Some(Some(_))) =>
+                {
+                    found.push(value);
+                }
+                _ => {}
+            }
+        }
+        let may_be_small = |&input: &Value| {
+            let shape = self.module.ty(input).shape().unwrap_or_default();
+            let fixed =
+                shape.iter().filter_map(|extent| extent.as_constant()).fold(1, i64::saturating_mul);
+            shape.len() <= 2 && fixed <= MAX_ASSUMED_ELEMENTS as i64
         };
-        Refusal::new(Reason::NotKnown, format!("{what} must be known when compiling")).help(help)
+        if found.iter().all(may_be_small) { found.first().copied() } else { None }
     }
 
     /// Lets evaluation rely on `input` holding `tensor`.
@@ -148,7 +199,10 @@ impl Builder<'_> {
             }
             pending.pop();
         }
-        let tensor = self.known[&value].clone()?;
+        let Some(tensor) = self.known[&value].clone() else {
+            self.missed.set(Some(Missed::Elements(value)));
+            return None;
+        };
         self.rely_on(value);
         Some(tensor)
     }

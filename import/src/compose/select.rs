@@ -119,7 +119,12 @@ pub struct Suppression {
 
 impl Suppression {
     /// The image, the class and the number of each kept box: one row each, best first in a class.
-    pub fn apply(&self, b: &mut Builder) -> Result<Value> {
+    pub fn apply(mut self, b: &mut Builder) -> Result<Value> {
+        // Broadcasting would let one score pass for all the boxes, or one image's boxes for all.
+        for (axis, of_boxes) in [(0, 0), (2, 1)] {
+            let extent = b.extent(self.corners[0], of_boxes);
+            self.scores = b.expect_extent(self.scores, axis, extent);
+        }
         if b.is_empty(self.scores) {
             return Ok(b.zeros(extents![0, 3], DType::I64));
         }

@@ -11,6 +11,11 @@ pub trait AttributeField: Sized {
     /// What the attribute must look like, such as "an integer".
     fn expected() -> String;
 
+    /// The same, said so that it points at what is wrong with `attribute`.
+    fn expected_instead_of(_attribute: Attribute) -> String {
+        Self::expected()
+    }
+
     /// Reads the attribute, if it looks right.
     fn from_attribute(attribute: Attribute) -> Option<Self>;
 
@@ -43,24 +48,33 @@ pub fn decode_attribute<T: AttributeField>(
     let written = module.properties(op).get(name);
     let decoded = written.map_or_else(|| default().or_else(T::absent), T::from_attribute);
     decoded.ok_or_else(|| {
+        let expected = written.map_or_else(T::expected, T::expected_instead_of);
         let op_name = module.op_name(op);
         let message = match written {
             Some(_) => format!("the attribute `{name}` of `{op_name}` has the wrong form"),
             None => format!("`{op_name}` needs the attribute `{name}`"),
         };
         Diagnostic::error("verify::attribute", message)
-            .with_label(module.location(op), format!("`{name}` must be {}", T::expected()))
+            .with_label(module.location(op), format!("`{name}` must be {expected}"))
     })
 }
 
 /// What a `T` must look like, if `attribute` does not; for `define_op!`.
 pub fn attribute_problem<T: AttributeField>(attribute: Attribute) -> Option<String> {
-    if T::from_attribute(attribute).is_some() { None } else { Some(T::expected()) }
+    if T::from_attribute(attribute).is_some() {
+        None
+    } else {
+        Some(T::expected_instead_of(attribute))
+    }
 }
 
 impl<T: AttributeField> AttributeField for Option<T> {
     fn expected() -> String {
         T::expected()
+    }
+
+    fn expected_instead_of(attribute: Attribute) -> String {
+        T::expected_instead_of(attribute)
     }
 
     fn from_attribute(attribute: Attribute) -> Option<Self> {

@@ -1,6 +1,5 @@
 //! Sharing out an op's operands, regions and successors among its fields.
 
-
 use smallvec::SmallVec;
 
 use super::group_sizes::GroupSizes;

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use rt_tensor::DType;
-
-use crate::{Attribute, Expr, Op, Type};
+use super::InputChange;
+use crate::{Attribute, Op, Type};
 
 /// One line of help: a sentence, in which a [`Fix`] may stand.
 #[derive(Clone, Debug)]
@@ -21,12 +20,14 @@ pub struct Advice {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Fix {
-    /// Give these inputs, by name, these shapes.
-    InputShapes(Vec<(String, Vec<Expr>)>),
+    /// Change what these inputs are given.
+    Inputs(Vec<InputChange>),
     /// Give these inputs shapes of the user's choice. With no names, any inputs.
     ChooseInputShapes(Vec<String>),
     /// Choose other outputs, which cuts the model short.
     ChooseOutputs,
+    /// Name a C compiler.
+    ChooseCCompiler,
     /// Let ops through that no dialect defines.
     AllowUnregistered,
     /// Write the IR again, with its weights.
@@ -35,8 +36,15 @@ pub enum Fix {
     Target(&'static str),
     /// Give data for the input of this name.
     GiveInput(String),
-    /// Change the array that was given for an input.
-    ChangeArray(ArrayChange),
+    /// Fix the input of this name to a value, when the model is loaded.
+    SetInput {
+        /// The input.
+        name: String,
+        /// A value that has been seen to work, if the input is a flag.
+        value: Option<bool>,
+    },
+    /// Make the model's batch symbolic, when it is loaded.
+    MakeBatchSymbolic,
     /// Transpose a tensor in the model.
     Transpose {
         /// The tensor, in words.
@@ -62,18 +70,6 @@ pub enum Fix {
     },
 }
 
-/// What makes an array fit an input.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum ArrayChange {
-    /// Convert its elements to this type.
-    Convert(DType),
-    /// Put an axis of size 1 in front.
-    AddBatchAxis,
-    /// Reorder its axes. Each entry is the old axis that a new one is.
-    Transpose(Vec<usize>),
-}
-
 impl Advice {
     /// The sentence `before`, `fix`, `after`.
     pub fn new(before: impl Into<String>, fix: Fix, after: impl Into<String>) -> Advice {
@@ -86,8 +82,13 @@ impl Advice {
         self.fix.as_ref()
     }
 
+    /// Why the fix is needed: what the sentence says before ": with".
+    pub fn reason(&self) -> Option<&str> {
+        self.before.strip_suffix(": with ")
+    }
+
     /// Makes this an alternative to an earlier one.
-    pub(crate) fn make_alternative(&mut self) {
+    pub fn make_alternative(&mut self) {
         self.before.insert_str(0, "or ");
     }
 }
@@ -106,27 +107,20 @@ impl fmt::Display for Advice {
 
 impl fmt::Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::infer::{element_text, list_text, shape_text};
+        use crate::infer::{element_text, list_text};
         match self {
-            Fix::InputShapes(shapes) => {
-                let each =
-                    shapes.iter().map(|(name, shape)| format!("`{name}` as {}", shape_text(shape)));
-                f.write_str(&list_text(each))
+            Fix::Inputs(changes) => {
+                f.write_str(&list_text(changes.iter().map(ToString::to_string)))
             }
             Fix::ChooseInputShapes(_) => f.write_str("the option for input shapes"),
             Fix::ChooseOutputs => f.write_str("the option for outputs"),
+            Fix::ChooseCCompiler => f.write_str("the option for the C compiler"),
             Fix::AllowUnregistered => f.write_str("the option for unregistered ops"),
             Fix::Target(name) => write!(f, "the target `{name}`"),
             Fix::GiveInput(name) => write!(f, "give an array for `{name}`"),
-            Fix::ChangeArray(ArrayChange::Convert(dtype)) => {
-                write!(f, "convert the array to {dtype}")
-            }
-            Fix::ChangeArray(ArrayChange::AddBatchAxis) => {
-                f.write_str("put an axis of size 1 in front")
-            }
-            Fix::ChangeArray(ArrayChange::Transpose(order)) => {
-                write!(f, "transpose it by {order:?}")
-            }
+            Fix::SetInput { name, value: Some(value) } => write!(f, "`{name}` fixed to {value}"),
+            Fix::SetInput { name, value: None } => write!(f, "a fixed value for `{name}`"),
+            Fix::MakeBatchSymbolic => f.write_str("the option that makes the batch symbolic"),
             Fix::KeepWeights => f.write_str("its weights"),
             Fix::Transpose { tensor, order } => write!(f, "transpose {tensor} by {order:?}"),
             Fix::Cast { tensors, to } => write!(f, "cast {tensors} to {}", element_text(*to)),

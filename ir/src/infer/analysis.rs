@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dim::Origin;
+use super::evaluate::Evaluated;
 use super::fault::Reported;
 use super::{
     Check, Current, Dim, Facts, Fault, Inference, NamedExtent, Scope, naming, tensor_type,
@@ -27,6 +28,10 @@ pub(super) struct Settings {
     pub ignores_declared: bool,
     /// Leave an undetermined extent as `?`.
     pub leaves_unknowns: bool,
+    /// Compute the small tensors whose operands are known, as folding would.
+    pub evaluates: bool,
+    /// Record what guides the search for sizes.
+    pub keeps_hints: bool,
     pub assumptions: Vec<Assumption>,
     /// Stop at the first fault that is not at one of these ops.
     pub tolerated: Option<FxHashSet<Op>>,
@@ -52,6 +57,7 @@ pub(super) struct Analysis {
     /// The symbol that was made for an axis, since the body of a loop is visited several times.
     made: FxHashMap<(Value, usize), Name>,
     pub named_extents: Vec<NamedExtent>,
+    pub evaluated: FxHashMap<Value, Evaluated>,
     /// The faults of each branch that may never run.
     pub excused: FxHashMap<Region, Vec<Reported>>,
     /// Whether the op being visited is inside such a branch.
@@ -86,6 +92,7 @@ impl<'m> Shapes<'m> {
             defined: FxHashMap::default(),
             made: FxHashMap::default(),
             named_extents: Vec::new(),
+            evaluated: FxHashMap::default(),
             excused: FxHashMap::default(),
             is_trying: false,
             taken: None,
@@ -170,7 +177,10 @@ impl Analysis {
         });
         let hint = match naming::as_input(module, value) {
             Some(_) => naming::model_name(module, value),
-            None => module.value_name(value).map_or("size".to_owned(), |name| name.to_string()),
+            None => {
+                let node = module.value_location(value).node_names().first().copied();
+                module.value_name(value).or(node).map_or("size".to_owned(), |name| name.to_string())
+            }
         };
         let mut stem = hint.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
@@ -200,6 +210,9 @@ impl Inference<'_> {
 
         let types = self.run_rule(op);
         self.pass_on_provisional(op);
+        if self.analysis().settings.evaluates {
+            self.evaluate(op);
+        }
         let mut made = std::mem::take(&mut self.current.results).into_iter();
         for (result, ty) in module.results(op).zip(types).filter(|(_, ty)| ty.is_tensor()) {
             let facts = made.next().filter(|facts| facts.ty == ty);

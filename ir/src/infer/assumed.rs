@@ -9,9 +9,11 @@ use rustc_hash::FxHashSet;
 use super::inputs::{inputs, port_type, set_port_type};
 use super::{naming, shape_text};
 use crate::expr::Atom;
-use crate::{Advice, Diagnostic, Expr, Fix, Module, Op, Result, Type, Value, ValueDef};
+use crate::{
+    Advice, Diagnostic, Expr, Fix, InputChange, Module, Op, Result, Type, Value, ValueDef,
+};
 
-const ASSUMED: &str = "rt.assumed";
+pub(super) const ASSUMED: &str = "rt.assumed";
 
 /// Records that the function around `value` is now right only for the present shapes of its
 /// inputs, because a rewrite has relied on the extents or the followed elements of `value`. Nothing
@@ -67,7 +69,7 @@ pub(super) fn respect(
             .with_label(module.value_location(input), problem)
             .with_help(Advice::new(
                 "start from the model; a graph that is dumped with a size as a name, as with ",
-                Fix::InputShapes(vec![("x".to_owned(), vec![Expr::symbol("N"), 3.into()])]),
+                Fix::Inputs(vec![InputChange::new("x", &[], &[Expr::symbol("N"), 3.into()])]),
                 ", takes any size for it",
             ))
     };
@@ -121,4 +123,10 @@ pub(super) fn respect(
         module.set_type(value, ty);
     }
     Ok(())
+}
+
+/// Whether `function` is right only for the present shapes of its inputs.
+pub fn assumes_input_shapes(module: &Module, function: Op) -> bool {
+    let mut positions = 0..inputs(module, function).len();
+    positions.any(|position| port_type(module, function, position, ASSUMED).is_some())
 }

@@ -2,11 +2,14 @@
 
 use super::analysis::Settings;
 use super::{Shapes, assumed, naming, provenance, refine};
+use crate::definition::AttributeField;
 use crate::{
-    Advice, Attribute, AttributeKind, Diagnostic, Expr, Fix, Module, Op, Result, Type, Value,
+    Advice, Attribute, AttributeKind, Diagnostic, Dictionary, Expr, Fix, Module, Op, Result, Type,
+    Value,
 };
 
-/// The argument attribute that holds an input's own type, while another overrides it.
+/// The attribute that holds an input's own type while another overrides it, or an output's until
+/// inference has confirmed it.
 const DECLARED: &str = "rt.declared";
 
 /// Gives the input of `function` that is called `name` another shape.
@@ -53,6 +56,28 @@ pub fn set_input_shape(
     module.set_type(input, new);
     infer_afresh(module, function);
     Ok(())
+}
+
+/// Lets `axis` of the input `value` have any size, under the name `symbol`. The caller has made
+/// its function right for that, whatever the function assumed or declared for that axis.
+pub fn open_input_axis(module: &mut Module, value: Value, axis: usize, symbol: Expr) {
+    let Some((function, position)) = naming::as_input(module, value) else { return };
+    let opened = |ty: Type| {
+        let mut shape = ty.shape()?.to_vec();
+        *shape.get_mut(axis)? = symbol;
+        Some(Type::tensor(shape, ty.element()))
+    };
+    for key in [DECLARED, assumed::ASSUMED] {
+        if let Some(ty) = port_type(module, function, position, key).and_then(opened) {
+            set_port_type(module, function, position, key, Some(ty));
+        }
+    }
+    if let Some(ty) = opened(module.ty(value)) {
+        module.set_type(value, ty);
+    }
+    if declared_type(module, value) == Some(module.ty(value)) {
+        set_port_type(module, function, position, DECLARED, None);
+    }
 }
 
 /// Infers the types in `function` from its inputs and constants alone, after those have changed.
@@ -110,9 +135,33 @@ pub(super) fn inputs(module: &Module, function: Op) -> Vec<Value> {
 }
 
 /// The type that the model gives the input `value`, if another has replaced it.
-pub(super) fn declared_type(module: &Module, value: Value) -> Option<Type> {
+pub fn declared_type(module: &Module, value: Value) -> Option<Type> {
     let (function, position) = naming::as_input(module, value)?;
     port_type(module, function, position, DECLARED)
+}
+
+/// Whether any input of `function` has been given another shape than its own.
+pub(super) fn has_given_shapes(module: &Module, function: Op) -> bool {
+    inputs(module, function).into_iter().any(|input| declared_type(module, input).is_some())
+}
+
+/// Each value that `function` returns, with the shape that the model declares for it. A type that
+/// was inferred from a given shape declares nothing.
+pub(super) fn declared_outputs(module: &Module, function: Op) -> Vec<(Value, &'static [Expr])> {
+    let entry = module.regions(function).first().and_then(|&body| module.blocks(body).first());
+    let exit = entry.and_then(|&entry| module.last_op(entry));
+    let is_own = !has_given_shapes(module, function);
+    let mut outputs = Vec::new();
+    for (position, &value) in exit.into_iter().flat_map(|exit| module.operands(exit)).enumerate() {
+        let stated = naming::port(module, function, "res_attrs", position).get(DECLARED);
+        let shape = match stated.map(Attribute::kind) {
+            Some(AttributeKind::Type(ty)) => ty.shape(),
+            _ if is_own => module.ty(value).shape(),
+            _ => None,
+        };
+        outputs.extend(shape.map(|shape| (value, shape)));
+    }
+    outputs
 }
 
 /// The type in the attribute `key` of input number `position` of `function`.
@@ -128,12 +177,25 @@ pub(super) fn override_note(module: &Module, value: Value) -> &'static str {
     if declared_type(module, value).is_some() { ", which was given this shape" } else { "" }
 }
 
-/// Forgets the overridden types of the inputs of `function`, once the new ones have worked.
+/// Forgets the declared types of the inputs and outputs of `function`, once inference has worked.
 pub(super) fn forget_declared(module: &mut Module, function: Op) {
     for (position, input) in inputs(module, function).into_iter().enumerate() {
         if declared_type(module, input).is_some() {
             set_port_type(module, function, position, DECLARED, None);
         }
+    }
+    let results =
+        module.attribute(function, "res_attrs").and_then(Vec::<Dictionary>::from_attribute);
+    if let Some(results) = results
+        && results.iter().any(|result| result.get(DECLARED).is_some())
+    {
+        let results: Vec<Dictionary> =
+            results.iter().map(|result| result.without(DECLARED)).collect();
+        module.set_attribute(
+            function,
+            "res_attrs",
+            results.to_attribute().expect("a list is stored"),
+        );
     }
 }
 

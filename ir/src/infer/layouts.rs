@@ -2,34 +2,32 @@
 
 use crate::Expr;
 
-/// Another shape for an input.
+/// Another arrangement of an input's data.
 pub struct Layout {
-    /// The extents.
-    pub shape: Vec<Expr>,
+    /// The given axis that each new one is, or `None` for a new axis of size 1.
+    pub axes: Vec<Option<usize>>,
     /// How well it would explain a fault.
     pub likelihood: Likelihood,
-    /// Why it may be meant, ready to go before the advice; or nothing.
+    /// Why it may be meant, as a clause.
     pub reason: String,
 }
 
 /// How well a layout that fits would explain a fault; the best comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likelihood {
-    /// It has the given sizes, in an order that the model declares.
+    /// The given shape contradicts the declared one, and this does not.
     Declared,
     /// It undoes a common slip.
     Common,
-    /// It is the model's own shape, with other sizes.
-    Own,
     /// It may fit by chance.
     Remote,
 }
 
-/// A dialect's knowledge of the orders in which frameworks store axes. The search for fixes tries
-/// what it suggests. It is attached to the dialect.
+/// A dialect's knowledge of how frameworks store and name axes. The search for fixes tries what it
+/// suggests. It is attached to the dialect.
 pub trait Layouts: Send + Sync {
-    /// Other shapes for an input that was `given` one and `declared` another, the likeliest first.
-    /// `is_misranked` says that the fault is about a rank.
+    /// Other arrangements for an input that was `given` one shape and `declared` another, the
+    /// likeliest first. `is_misranked` says that the fault is about a rank.
     fn input_layouts(
         &self,
         given: &[Expr],
@@ -39,4 +37,16 @@ pub trait Layouts: Send + Sync {
 
     /// The transpositions that may mend a weight of this `rank`, the likeliest first.
     fn weight_orders(&self, rank: usize, may_be_filter: bool) -> Vec<Vec<usize>>;
+
+    /// What people call `axis` of an input of this `shape`, such as "width".
+    fn axis_noun(&self, shape: &[Expr], axis: usize) -> Option<&'static str>;
+
+    /// Whether the input called `name` only marks positions of another, as a mask does. Such an
+    /// input is resized in preference to the other.
+    fn is_mask(&self, name: &str) -> bool;
+}
+
+/// What each dialect of `module` knows.
+pub(super) fn of(module: &crate::Module) -> impl Iterator<Item = &dyn Layouts> {
+    module.registry().dialect_interfaces::<dyn Layouts>().map(|(_, layouts)| layouts as _)
 }

@@ -33,7 +33,7 @@ pub(super) fn verb(module: &Module, op: Op) -> String {
 }
 
 /// `op` as the subject of a sentence: "conv `stem`".
-pub(super) fn subject(module: &Module, op: Op) -> String {
+pub fn subject(module: &Module, op: Op) -> String {
     let node = module.location(op).node_names().first().map(Name::to_string);
     match node.or_else(|| ssa_name(module, module.results(op).next()?)) {
         Some(name) if is_helper(module, op) => format!("{} in node `{name}`", verb(module, op)),

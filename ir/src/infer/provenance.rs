@@ -12,6 +12,9 @@ const SHOWN_STEPS: usize = 4;
 /// How many of a walk's origins it shows.
 const SHOWN_ORIGINS: usize = 4;
 
+/// How many values [`inputs_behind`] looks through. It may be asked about every op of a model.
+const MAX_SEARCHED_VALUES: usize = 256;
+
 /// Everything that some dimensions were computed from.
 #[derive(Default)]
 pub(super) struct Trail {
@@ -149,14 +152,35 @@ pub(super) fn is_constant(module: &Module, value: Value) -> bool {
 }
 
 /// `value` as a noun: "input `image`", "weight `w`", "the result of conv `stem`".
-pub(super) fn describe(module: &Module, value: Value) -> String {
+pub fn describe(module: &Module, value: Value) -> String {
     let (ty, name) = (module.ty(value), naming::model_name(module, value));
     let is_weight = ty.element().is_float() && ty.shape().is_some_and(|shape| !shape.is_empty());
     match module.defining_op(value) {
         None if naming::as_input(module, value).is_some() => format!("input `{name}`"),
-        None => format!("argument `{name}`"),
+        None => match module.defining_block(value).and_then(|block| module.block_owner(block)) {
+            // An importer's region has no names of its own for the user to know.
+            Some(op) if !module.location(op).node_names().is_empty() => {
+                format!("a state of {}", naming::subject(module, op))
+            }
+            _ => format!("argument `{name}`"),
+        },
         Some(_) if is_constant(module, value) && is_weight => format!("weight `{name}`"),
         Some(_) if is_constant(module, value) => format!("constant `{name}`"),
         Some(op) => format!("the result of {}", naming::subject(module, op)),
     }
+}
+
+/// The inputs of the function that `value` is computed from, the nearest first. The search is
+/// bounded, so it may miss those that are far away.
+pub fn inputs_behind(module: &Module, value: Value) -> Vec<Value> {
+    let mut values = vec![value];
+    let mut seen = FxHashSet::from_iter([value]);
+    let mut next = 0;
+    while next < values.len().min(MAX_SEARCHED_VALUES) {
+        let operands = module.defining_op(values[next]).map_or(&[][..], |op| module.operands(op));
+        values.extend(operands.iter().filter(|&&operand| seen.insert(operand)));
+        next += 1;
+    }
+    values.retain(|&value| naming::as_input(module, value).is_some());
+    values
 }

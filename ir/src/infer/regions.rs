@@ -21,7 +21,8 @@ impl Inference<'_> {
                 let fits =
                     |ty: &&Type| position == 0 && ty.element() == module.ty(argument).element();
                 let ty = arguments.get(index).filter(fits).copied().unwrap_or(module.ty(argument));
-                self.define(argument, Facts::original(argument, ty));
+                let facts = self.inherited(argument, ty, index, arguments.len());
+                self.define(argument, facts);
             }
             for op in module.ops(block) {
                 if self.analysis().has_stopped {
@@ -31,6 +32,23 @@ impl Inference<'_> {
             }
         }
         self.analysis().depth -= 1;
+    }
+
+    /// The facts of argument number `index` of a region that has `count`. If its op has as many
+    /// operands, an extent that the two share has the operand's origin.
+    fn inherited(&self, argument: Value, ty: Type, index: usize, count: usize) -> Facts {
+        let mut facts = Facts::original(argument, ty);
+        let operands = self.current.op.map_or(&[][..], |op| self.module.operands(op));
+        if operands.len() != count || index >= count {
+            return facts;
+        }
+        let outside = self.dims(operands[index]).unwrap_or_default();
+        for (dim, outer) in facts.dims.iter_mut().flatten().zip(outside) {
+            if dim.expr.is_known() && dim.expr == outer.expr {
+                *dim = outer;
+            }
+        }
+        facts
     }
 
     /// Like [`Inference::infer_region`], for a region that may never run: its faults are not
@@ -66,9 +84,10 @@ impl Inference<'_> {
 
     /// Infers `region` only to see what it would yield, leaving no fault and no check behind.
     pub fn probe_region(&mut self, region: Region, arguments: &[Type]) {
-        let checks = self.checks.len();
+        let (checks, hints) = (self.checks.len(), self.hints.len());
         self.try_region(region, arguments);
         self.checks.truncate(checks);
+        self.hints.truncate(hints);
     }
 
     /// The extents of `value`, which is inside one of the op's regions. Those that only have a

@@ -19,12 +19,22 @@ const SHOWN_CONSEQUENCES: usize = 3;
 /// A fault has two sides. Any further dimensions only guide the search for a fix.
 const SHOWN_SIDES: usize = 2;
 
+/// Whether [`diagnose`] would find no fault. Unlike [`Shapes::is_sound`], this also sees the faults
+/// that show only once constants have been folded.
+pub fn fits(module: &Module, root: Op) -> bool {
+    Shapes::with(module, root, Settings { evaluates: true, ..Settings::default() }).is_sound()
+}
+
 /// Explains every fault that the type rules find inside `root`.
 ///
 /// Faults are one diagnostic if one follows from the other's wrong extent, if they compare the
 /// same origins, or if one fix clears both. A fix is only offered once inference has accepted it.
 pub fn diagnose(module: &Module, root: Op) -> Vec<Diagnostic> {
-    let shapes = Shapes::with(module, root, Settings { traces: true, ..Settings::default() });
+    let shapes = Shapes::with(
+        module,
+        root,
+        Settings { traces: true, evaluates: true, ..Settings::default() },
+    );
     let faults = &shapes.cx.faults;
     let mut trials = Trials::new(&shapes, root);
     // For each fault, the first one of its diagnostic; never a later fault.
@@ -113,8 +123,9 @@ fn explain(
 
     let diagnostic = Diagnostic::error(fault.code, cause.message(module));
     let diagnostic = labels.into_iter().fold(diagnostic, |d, (at, text)| d.with_label(at, text));
+    let rules = remedies.iter().flat_map(|remedy| &remedy.rules).map(Advice::from);
     let checked = remedies.iter().map(|remedy| remedy.help.clone());
-    let help = checked.chain(fault.help.iter().map(Advice::from));
+    let help = rules.chain(checked).chain(fault.help.iter().map(Advice::from));
     help.fold(diagnostic, Diagnostic::with_help)
 }
 

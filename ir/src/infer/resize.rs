@@ -1,199 +1,239 @@
-//! Finding the nearest sizes of the inputs at which a fault goes away.
+//! Fixes that give the inputs the sizes that the model was made for.
 
-use super::analysis::Assumption;
 use super::dim::Origin;
-use super::trial::{Change, Remedy, Trials};
-use super::{Dim, Shapes, inputs, naming};
-use crate::{Advice, Expr, Type, Value};
-
-/// How far from the given sizes every size is tried.
-const MAX_DISTANCE: i64 = 512;
+use super::fixes::suspects;
+use super::layouts::Likelihood;
+use super::provenance::{describe, is_constant};
+use super::size_rules::{BakedBatch, Fit, Given, Kind, fits};
+use super::trial::{Demand, Remedy, Trials};
+use super::{inputs, naming, rearrange};
+use crate::{Expr, Fix, InputChange, Op, Type, Value};
 
 /// Networks that halve an image several times need its sides to be a multiple of one of these.
 const MULTIPLES: [i64; 7] = [2, 4, 8, 16, 32, 64, 128];
 
-/// How many faults are traced to find the axes that should change together.
-const MAX_CONSULTED_FAULTS: usize = 16;
-
-/// An axis of an input.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Slot {
-    input: Value,
-    axis: usize,
-    size: i64,
+/// A remedy that changes sizes.
+pub(super) struct Resized {
+    pub remedy: Remedy,
+    /// Whether each sample stays as it is.
+    pub changes_only_batch: bool,
+    /// Whether it is only a little padding, or a cut to a limit, in a model that takes many sizes.
+    pub is_one_of_many: bool,
 }
 
-/// A fix for the fault `target` that only changes some sizes of the inputs.
-pub(super) fn nearest_inputs(trials: &mut Trials, target: usize) -> Option<Remedy> {
+/// Other sizes for the inputs of `function`, at which the fault `target` goes away.
+pub(super) fn search(trials: &mut Trials, target: usize, function: Op) -> Option<Resized> {
     let shapes = trials.shapes;
-    slot_sets(shapes, target).into_iter().find_map(|slots| {
-        let mut search = Search { trials, target, slots: &slots, best: None };
-        search.jump();
-        search.scan_together();
-        (0..slots.len()).for_each(|slot| search.scan_alone(slot));
-        let (sizes, cleared) = search.best?;
+    let module = shapes.cx.module;
+    let mut as_given = Vec::new();
+    for input in inputs::inputs(module, function) {
+        if let Some(shape) = module.ty(input).shape() {
+            as_given
+                .push((input, InputChange::new(naming::model_name(module, input), shape, shape)));
+        }
+    }
 
-        let fix = Assumption::as_input_shapes(shapes.cx.module, &resized(shapes, &slots, &sizes));
-        let is_single = slots.iter().zip(&sizes).all(|(slot, &size)| (slot.axis, size) == (0, 1));
-        let claim = match (is_single && has_fixed_batch(shapes, target), trials.has_effort_left()) {
-            (true, _) => "the model is fixed to a batch of 1: ",
-            (false, true) => "use the nearest size that works: ",
-            (false, false) => "",
-        };
-        let verdict = trials.verdict(&cleared, "shape");
-        let help = Advice::new(format!("{claim}with "), fix, format!(" {verdict}"));
-        Some(Remedy { help, cleared, label: None })
+    let solved = solve(trials, target, function, &as_given, None);
+    if solved.as_ref().is_some_and(|it| it.changes_only_batch) {
+        return solved;
+    }
+    let keeps_channels = |resized: &Resized| match resized.remedy.help.fix() {
+        Some(Fix::Inputs(changes)) => changes.iter().all(keeps_smallest_axis),
+        _ => true,
+    };
+    if !solved.as_ref().is_some_and(keeps_channels)
+        && let Some(resized) = rearranged_and_resized(trials, target, function, &as_given)
+    {
+        return Some(resized);
+    }
+    if let Some(remedy) = as_declared(trials, target, &as_given) {
+        return Some(Resized { remedy, changes_only_batch: false, is_one_of_many: false });
+    }
+    solved.or_else(|| {
+        let remedy = rounded_up(trials, target, &as_given)?;
+        Some(Resized { remedy, changes_only_batch: false, is_one_of_many: true })
     })
 }
 
-/// Whether the fault is of the kind that a batch size frozen into a model's constants causes.
-fn has_fixed_batch(shapes: &Shapes, target: usize) -> bool {
-    matches!(shapes.cx.faults[target].fault.code, "shape::reshape" | "shape::concat")
-}
-
-/// The groups of axes to resize together, the likeliest first.
-fn slot_sets(shapes: &Shapes, target: usize) -> Vec<Vec<Slot>> {
-    let (module, faults) = (shapes.cx.module, &shapes.cx.faults);
-    let slots_behind = |dims: &[Dim]| -> Vec<Slot> {
-        let slot = |dim: Dim| match dim.origin {
-            Origin::Axis(input, axis) if naming::as_input(module, input).is_some() => {
-                Some(Slot { input, axis: axis as usize, size: dim.as_constant()? })
-            }
-            _ => None,
-        };
-        shapes.trail(dims).origins.into_iter().filter_map(slot).collect()
-    };
-    let own = slots_behind(&faults[target].fault.dims);
-    let Some((function, _)) = own.first().and_then(|slot| naming::as_input(module, slot.input))
-    else {
-        return Vec::new();
-    };
-    let consulted = faults[target..].iter().take(MAX_CONSULTED_FAULTS);
-    let blamed: Vec<Slot> = consulted.flat_map(|fault| slots_behind(&fault.fault.dims)).collect();
-    let slots_of = |input: Value| {
-        let axes = shapes.ty(input).shape().unwrap_or_default().iter().enumerate();
-        axes.filter_map(move |(axis, size)| Some(Slot { input, axis, size: size.as_constant()? }))
-    };
-    let all: Vec<Slot> = inputs::inputs(module, function).into_iter().flat_map(slots_of).collect();
-    let those = |keep: &dyn Fn(&Slot) -> bool| all.iter().copied().filter(keep).collect();
-
-    let is_twin = |slot: &Slot| own.iter().any(|it| it.size == slot.size && it.size > 1);
-    let is_near = |slot: &Slot| slot.axis > 0 && slot.input == own[0].input;
-    let batch =
-        own.iter().find(|slot| slot.axis == 0 && slot.size > 1 && has_fixed_batch(shapes, target));
-    let mut sets: Vec<Vec<Slot>> = vec![
-        // The batch, then the sides of an image, then a length that several inputs share.
-        those(&|slot| batch.is_some_and(|batch| (slot.axis, slot.size) == (0, batch.size))),
-        those(&|slot| is_near(slot) && (blamed.contains(slot) || is_twin(slot))),
-        those(&is_twin),
-    ];
-    sets.extend(own.iter().map(|&slot| vec![slot]));
-    let is_new =
-        |&(index, set): &(usize, &Vec<Slot>)| !set.is_empty() && !sets[..index].contains(set);
-    sets.iter().enumerate().filter(is_new).map(|(_, set)| set.clone()).collect()
-}
-
-struct Search<'s, 'a, 'm> {
-    trials: &'s mut Trials<'a, 'm>,
+/// An image that has its channels on the wrong axis often has the wrong size too.
+fn rearranged_and_resized(
+    trials: &mut Trials,
     target: usize,
-    slots: &'s [Slot],
-    /// The best sizes so far, and the faults that they clear.
-    best: Option<(Vec<i64>, Vec<usize>)>,
+    function: Op,
+    as_given: &[(Value, InputChange)],
+) -> Option<Resized> {
+    let shapes = trials.shapes;
+    let (module, suspects) = (shapes.cx.module, suspects(shapes, &shapes.cx.faults[target]));
+    for (position, &(input, _)) in
+        as_given.iter().enumerate().filter(|(_, it)| suspects.contains(&it.0))
+    {
+        let mut layouts = rearrange::candidates(module, input, false, Likelihood::Declared);
+        let common = rearrange::candidates(module, input, false, Likelihood::Common);
+        layouts.extend(common.into_iter().filter(|layout| layout.axes.len() > 3));
+        for layout in layouts {
+            let mut start = as_given.to_vec();
+            start[position].1 = rearrange::rearranged(module, input, &layout.axes);
+            if let Some(resized) = solve(trials, target, function, &start, Some(&layout.reason)) {
+                return Some(resized);
+            }
+        }
+    }
+    None
 }
 
-impl Search<'_, '_, '_> {
-    /// Tries a few likely sizes, however far away: the fault's own numbers, and round ones.
-    fn jump(&mut self) {
-        let fault = &self.trials.shapes.cx.faults[self.target].fault;
-        for size in fault.dims.iter().filter_map(|dim| dim.as_constant()) {
-            self.attempt(vec![size; self.slots.len()]);
-        }
-        if self.slots.iter().all(|slot| slot.axis == 0)
-            && has_fixed_batch(self.trials.shapes, self.target)
-        {
-            self.attempt(vec![1; self.slots.len()]);
-        }
-        for multiple in MULTIPLES {
-            for bias in [multiple / 2, multiple - 1, 0] {
-                let rounded = |slot: &Slot| slot.size.saturating_add(bias) / multiple * multiple;
-                self.attempt(self.slots.iter().map(rounded).collect());
-            }
-        }
+/// The sizes that the model's rules lead to from `start`. If that has been rearranged, `layout`
+/// says why, and only the sides of images may change, or any arrangement could be made to fit.
+fn solve(
+    trials: &mut Trials,
+    target: usize,
+    function: Op,
+    start: &[(Value, InputChange)],
+    layout: Option<&str>,
+) -> Option<Resized> {
+    let module = trials.shapes.cx.module;
+    if !trials.spend_analysis() {
+        return None;
     }
-
-    /// Moves all the sizes by the same amount.
-    fn scan_together(&mut self) {
-        let farthest = |sizes: &[i64]| self.distances(sizes).max().unwrap_or(0);
-        let limit = self.best.as_ref().map_or(MAX_DISTANCE, |(sizes, _)| farthest(sizes));
-        for offset in offsets(limit) {
-            if self.attempt_nearby(
-                self.slots.iter().map(|it| it.size.saturating_add(offset)).collect(),
-            ) {
-                return;
-            }
-        }
-    }
-
-    /// Brings one of the best sizes as near to the given one as it will go.
-    fn scan_alone(&mut self, slot: usize) {
-        let Some((best, _)) = self.best.clone().filter(|_| self.slots.len() > 1) else { return };
-        let given = self.slots[slot].size;
-        for offset in [0].into_iter().chain(offsets((best[slot] - given).abs() - 1)) {
-            let mut sizes = best.clone();
-            sizes[slot] = given.saturating_add(offset);
-            if self.attempt_nearby(sizes) {
-                return;
-            }
-        }
-    }
-
-    /// A size of 1 broadcasts with anything, so that it works says nothing.
-    fn attempt_nearby(&mut self, sizes: Vec<i64>) -> bool {
-        let is_telling = |(slot, &size): (&Slot, &i64)| size > 1 || size == slot.size;
-        self.slots.iter().zip(&sizes).all(is_telling) && self.attempt(sizes)
-    }
-
-    /// Keeps `sizes` if they clear more faults than the best so far, or as many and are nearer.
-    fn attempt(&mut self, sizes: Vec<i64>) -> bool {
-        if sizes.iter().any(|&size| size < 1) {
-            return false;
-        }
-        let change = Change::Types(resized(self.trials.shapes, self.slots, &sizes));
-        let Some(cleared) = self.trials.run(self.target, change) else { return false };
-        let merit = |sizes: &[i64], cleared: &[usize]| {
-            (cleared.len(), -self.distances(sizes).map(i128::from).sum::<i128>())
+    let has_given_shapes = inputs::has_given_shapes(module, function);
+    let given = |(input, change): &(Value, InputChange)| {
+        let declared = match inputs::declared_type(module, *input) {
+            None if has_given_shapes => module.ty(*input).shape(),
+            declared => declared.and_then(Type::shape),
         };
-        let best = self.best.as_ref().map(|(sizes, cleared)| merit(sizes, cleared));
-        let is_better = Some(merit(&sizes, &cleared)) > best;
-        if is_better {
-            self.best = Some((sizes, cleared));
+        Given { input: *input, shape: change.shape.clone(), declared }
+    };
+    let given: Vec<Given> = start.iter().map(given).collect();
+
+    for fit in fits(module, function, &given) {
+        let mut changes = start.to_vec();
+        for ((_, change), shape) in changes.iter_mut().zip(&fit.shapes) {
+            change.shape = shape.clone();
         }
-        is_better
+        changes.retain(|(_, change)| change.shape != change.given);
+        let mut reasons = Vec::from_iter(layout.map(str::to_owned));
+        if layout.is_some() && !changes.iter().all(|(_, change)| keeps_smallest_axis(change)) {
+            continue;
+        }
+        let baked = fit.batch.map(|batch| baked_label(trials, target, batch));
+        reasons.extend(baked.iter().zip(fit.batch).map(|((_, text), batch)| match batch.size {
+            1 => format!("{text}, so run one sample at a time"),
+            size => format!("{text}, so run {size} samples at a time"),
+        }));
+        reasons.extend(size_reason(&fit).map(str::to_owned));
+        let Some(mut remedy) =
+            trials.change_inputs(target, changes, Demand::Fit, &reasons.join(", and "))
+        else {
+            continue;
+        };
+        remedy.label = baked;
+        remedy.rules = fit.broken_rules;
+        let changes_only_batch = fit.kind.is_none() && layout.is_none();
+        let is_one_of_many = matches!(fit.kind, Some(Kind::Padded | Kind::Limited));
+        return Some(Resized { remedy, changes_only_batch, is_one_of_many });
     }
-
-    fn distances(&self, sizes: &[i64]) -> impl Iterator<Item = i64> {
-        self.slots.iter().zip(sizes).map(|(slot, size)| (size - slot.size).abs())
-    }
+    None
 }
 
-/// -1, 1, -2, 2 and so on, up to `limit` but not far.
-fn offsets(limit: i64) -> impl Iterator<Item = i64> {
-    (1..=limit.min(MAX_DISTANCE)).flat_map(|distance| [-distance, distance])
+fn size_reason(fit: &Fit) -> Option<&'static str> {
+    Some(match fit.kind? {
+        Kind::MadeFor => "the model was made for another size",
+        Kind::Mask => "a mask must cover every position",
+        Kind::Padded => "pad to the next size that works",
+        Kind::Limited => "split the data into parts that are short enough",
+    })
 }
 
-/// The types of the inputs that change when `slots` have `sizes`.
-fn resized(shapes: &Shapes, slots: &[Slot], sizes: &[i64]) -> Vec<Assumption> {
-    let mut changed: Vec<Assumption> = Vec::new();
-    for (slot, &size) in slots.iter().zip(sizes).filter(|&(slot, &size)| size != slot.size) {
-        let earlier = changed.pop_if(|last| last.value == slot.input);
-        let ty = earlier.map_or(shapes.cx.module.ty(slot.input), |earlier| earlier.ty);
-        let mut shape: Vec<Expr> = ty.shape().unwrap_or_default().to_vec();
-        shape[slot.axis] = size.into();
-        changed.push(Assumption {
-            value: slot.input,
-            ty: Type::tensor(shape, ty.element()),
-            user: None,
-        });
+/// Whether the smallest axis after the batch, which holds an image's channels, keeps its size.
+fn keeps_smallest_axis(change: &InputChange) -> bool {
+    let Some(resized) = change.resized().filter(|_| change.shape.len() > 3) else { return true };
+    let size = |axis: &usize| change.given[*axis].as_constant();
+    let first = usize::from(change.axes[0].is_some());
+    (first..change.given.len())
+        .min_by_key(size)
+        .is_none_or(|axis| resized[axis] == change.given[axis])
+}
+
+/// What has the constant batch: the weight that the fault was traced to, or else the op.
+fn baked_label(trials: &Trials, target: usize, batch: BakedBatch) -> (crate::Location, String) {
+    let shapes = trials.shapes;
+    let (module, fault) = (shapes.cx.module, &shapes.cx.faults[target]);
+    let mut owner = (module.location(batch.op), naming::subject(module, batch.op));
+    if fault.op == batch.op && !batch.is_in_reshape {
+        for dim in shapes.trail(&fault.fault.dims).origins {
+            if let Origin::Axis(value, _) = dim.origin
+                && is_constant(module, value)
+                && dim.as_constant() == Some(batch.size)
+            {
+                owner = (module.value_location(value), describe(module, value));
+                break;
+            }
+        }
     }
-    changed
+    (owner.0, format!("{} has the constant batch {}", owner.1, batch.size))
+}
+
+/// The given shapes, with each size that contradicts a declared one put back.
+fn as_declared(
+    trials: &mut Trials,
+    target: usize,
+    given: &[(Value, InputChange)],
+) -> Option<Remedy> {
+    let module = trials.shapes.cx.module;
+    let mut changes = given.to_vec();
+    for (input, change) in &mut changes {
+        let Some(declared) = inputs::declared_type(module, *input).and_then(Type::shape) else {
+            continue;
+        };
+        if declared.len() != change.given.len() {
+            if declared.iter().all(|extent| extent.as_constant().is_some()) {
+                *change = InputChange::new(&change.name, &change.given, declared);
+            }
+            continue;
+        }
+        for (size, &own) in change.shape.iter_mut().zip(declared) {
+            if own.as_constant().is_some() {
+                *size = own;
+            }
+        }
+    }
+    changes.retain(|(_, change)| change.shape != change.given);
+    if changes.is_empty() {
+        return None;
+    }
+    trials.change_inputs(target, changes, Demand::Fit, "the model declares another shape")
+}
+
+/// The sides that the fault was traced to, padded to a multiple of a power of two. This is for
+/// models that compute their sizes in floats, of which the rules know nothing.
+fn rounded_up(
+    trials: &mut Trials,
+    target: usize,
+    given: &[(Value, InputChange)],
+) -> Option<Remedy> {
+    let shapes = trials.shapes;
+    if shapes.analysis().evaluated.is_empty() {
+        return None;
+    }
+    let mut blamed = Vec::new();
+    for fault in &shapes.cx.faults[target..] {
+        blamed.extend(shapes.trail(&fault.fault.dims).origins.into_iter().map(|dim| dim.origin));
+    }
+    MULTIPLES.into_iter().find_map(|multiple| {
+        let mut changes = given.to_vec();
+        for (input, change) in &mut changes {
+            // The first two axes of an image are its batch and its channels.
+            for (axis, size) in change.shape.iter_mut().enumerate().skip(2) {
+                if blamed.contains(&Origin::Axis(*input, axis as u32)) {
+                    *size = size.ceil_div(multiple) * Expr::from(multiple);
+                }
+            }
+        }
+        changes.retain(|(_, change)| change.shape != change.given);
+        trials.change_inputs(
+            target,
+            changes,
+            Demand::KeepOutputs,
+            "pad to the next size that works",
+        )
+    })
 }

@@ -3,13 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::{Assumption, Settings};
-use super::{Shapes, fault::Reported};
-use crate::{Advice, Attribute, Location, Module, Op};
+use super::fault::Reported;
+use super::{Shapes, inputs, naming};
+use crate::{Advice, Attribute, Expr, Fix, InputChange, Location, Module, Op, Type, Value};
 
 /// How many ops all the trials for one fault may visit, and those for a whole module. An op takes
 /// a few microseconds, and nobody waits long for advice.
 const EFFORT_PER_FAULT: usize = 500_000;
 const TOTAL_EFFORT: usize = 1_000_000;
+
+/// What a search for sizes costs beside its analysis, in ops.
+const ANALYSIS_OVERHEAD: usize = 10_000;
 
 /// A change to the model.
 pub(super) enum Change {
@@ -25,6 +29,24 @@ pub(super) struct Remedy {
     pub cleared: Vec<usize>,
     pub help: Advice,
     pub label: Option<(Location, String)>,
+    /// The rules that the given sizes break, which go before the fix.
+    pub rules: Vec<String>,
+}
+
+impl Remedy {
+    pub fn new(cleared: Vec<usize>, help: Advice) -> Remedy {
+        Remedy { cleared, help, label: None, rules: Vec::new() }
+    }
+}
+
+/// How much a trial demands, beyond that its fault goes away.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Demand {
+    /// Nothing, since the change was found from what the model says of its inputs.
+    Fit,
+    /// The change is a guess, so the outputs must have their declared shapes, and the faulty op
+    /// must not come to broadcast each operand along the other.
+    KeepOutputs,
 }
 
 pub(super) struct Trials<'a, 'm> {
@@ -42,7 +64,7 @@ pub(super) struct Trials<'a, 'm> {
 
 impl<'a, 'm> Trials<'a, 'm> {
     pub fn new(shapes: &'a Shapes<'m>, root: Op) -> Trials<'a, 'm> {
-        let settings = Settings { ignores_declared: true, ..Settings::default() };
+        let settings = Settings { ignores_declared: true, evaluates: true, ..Settings::default() };
         let control = Shapes::with(shapes.cx.module, root, settings);
         let control: FxHashSet<_> = control.cx.faults.iter().map(identity).collect();
         let faults = shapes.cx.faults.iter().map(identity).zip(0..);
@@ -55,24 +77,65 @@ impl<'a, 'm> Trials<'a, 'm> {
         self.effort_limit = (self.effort + EFFORT_PER_FAULT).min(TOTAL_EFFORT);
     }
 
-    /// Whether trials are still run. Once they are not, a failed trial proves nothing.
-    pub fn has_effort_left(&self) -> bool {
-        self.effort < self.effort_limit
+    /// Counts an analysis of the whole module that is no trial. Gives whether it may be run.
+    pub fn spend_analysis(&mut self) -> bool {
+        let has_effort_left = self.effort < self.effort_limit;
+        self.effort += self.shapes.analysis().visited + ANALYSIS_OVERHEAD;
+        has_effort_left
+    }
+
+    /// The function that has the fault `target`.
+    pub fn function(&self, target: usize) -> Option<Op> {
+        let module = self.shapes.cx.module;
+        module
+            .ancestors(self.shapes.cx.faults[target].op)
+            .find(|&op| naming::is_function(module, op))
+    }
+
+    /// The remedy that makes `changes` to the inputs, if that clears `target`.
+    pub fn change_inputs(
+        &mut self,
+        target: usize,
+        changes: Vec<(Value, InputChange)>,
+        demand: Demand,
+        reason: &str,
+    ) -> Option<Remedy> {
+        let module = self.shapes.cx.module;
+        let assume = |(value, change): &(Value, InputChange)| {
+            let ty = Type::tensor(change.shape.clone(), module.ty(*value).element());
+            Assumption { value: *value, ty, user: None }
+        };
+        let cleared =
+            self.run(target, Change::Types(changes.iter().map(assume).collect()), demand)?;
+        let fix = Fix::Inputs(changes.into_iter().map(|(_, change)| change).collect());
+        let verdict = self.verdict(&cleared, "shape");
+        Some(Remedy::new(
+            cleared,
+            Advice::new(format!("{reason}: with "), fix, format!(" {verdict}")),
+        ))
     }
 
     /// The faults that `change` clears, if `target` is among them and no other is new or altered.
-    pub fn run(&mut self, target: usize, change: Change) -> Option<Vec<usize>> {
+    pub fn run(&mut self, target: usize, change: Change, demand: Demand) -> Option<Vec<usize>> {
         let (module, faults) = (self.shapes.cx.module, &self.shapes.cx.faults);
-        if !self.has_effort_left() || !self.reproducible.contains_key(&identity(&faults[target])) {
+        if self.effort >= self.effort_limit
+            || !self.reproducible.contains_key(&identity(&faults[target]))
+        {
             return None;
         }
         let others = faults.iter().enumerate().filter(|&(index, _)| index != target);
         let tolerated = Some(others.map(|(_, fault)| fault.op).collect());
-        let settings = Settings { ignores_declared: true, tolerated, ..Settings::default() };
+        let settings =
+            Settings { ignores_declared: true, evaluates: true, tolerated, ..Settings::default() };
+        let function = self.function(target);
         let outcome = |trial: Shapes| {
-            (trial.analysis().visited, trial.cx.faults.iter().map(identity).collect::<Vec<_>>())
+            let is_faithful = demand == Demand::Fit
+                || (!broadcasts_both_ways(&trial, &faults[target])
+                    && function.is_none_or(|function| keeps_outputs(&trial, function)));
+            let remaining: Vec<_> = trial.cx.faults.iter().map(identity).collect();
+            (trial.analysis().visited, remaining, is_faithful)
         };
-        let (visited, remaining) = match change {
+        let (visited, remaining, is_faithful) = match change {
             Change::Types(assumptions) => {
                 outcome(Shapes::with(module, self.root, Settings { assumptions, ..settings }))
             }
@@ -92,7 +155,7 @@ impl<'a, 'm> Trials<'a, 'm> {
         let cleared = self.reproducible.values().copied().filter(|it| !remaining.contains(it));
         let mut cleared: Vec<usize> = cleared.collect();
         cleared.sort_unstable();
-        if cleared.contains(&target) { Some(cleared) } else { None }
+        if is_faithful && cleared.contains(&target) { Some(cleared) } else { None }
     }
 
     /// How a sentence about a fix that clears `cleared` ends.
@@ -108,4 +171,29 @@ impl<'a, 'm> Trials<'a, 'm> {
 /// What tells a fault from others across runs of inference.
 fn identity(reported: &Reported) -> (Op, String) {
     (reported.op, reported.fault.predicate.clone())
+}
+
+/// Whether the op of `fault`, which could not broadcast, now gives more than any operand holds.
+fn broadcasts_both_ways(trial: &Shapes, fault: &Reported) -> bool {
+    let module = trial.cx.module;
+    let count =
+        |value: Value| trial.ty(value).shape()?.iter().copied().product::<Expr>().as_constant();
+    let Some(result) = module.results(fault.op).next().and_then(count) else { return false };
+    let mut operands = module.operands(fault.op).iter();
+    fault.fault.code == "shape::broadcast"
+        && operands.all(|&it| count(it).is_some_and(|own| own < result))
+}
+
+/// Whether no output contradicts its declared shape. A given shape may change the batch.
+fn keeps_outputs(trial: &Shapes, function: Op) -> bool {
+    let module = trial.cx.module;
+    let skipped = usize::from(inputs::has_given_shapes(module, function));
+    inputs::declared_outputs(module, function).into_iter().all(|(value, declared)| {
+        let Some(inferred) = trial.ty(value).shape() else { return true };
+        let differs = |(a, b): (&Expr, &Expr)| {
+            a.as_constant().zip(b.as_constant()).is_some_and(|(a, b)| a != b)
+        };
+        inferred.len() == declared.len()
+            && !inferred.iter().zip(declared).skip(skipped).any(differs)
+    })
 }

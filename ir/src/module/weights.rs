@@ -91,6 +91,17 @@ impl Module {
         self.weights.blobs.iter().map(|(&name, blob)| (name, blob))
     }
 
+    /// A copy that keeps no weight of more than `bytes` alive. It is as if those had been elided.
+    pub fn without_weights_over(&self, bytes: usize) -> Module {
+        let mut copy = self.clone();
+        copy.weights.blobs.retain(|_, blob| blob.len() <= bytes);
+        // A small weight may be part of a block that holds large ones.
+        for blob in copy.weights.blobs.values_mut() {
+            *blob = Blob::new(blob.to_vec());
+        }
+        copy
+    }
+
     /// Sets the bytes of the weight called `name`.
     pub fn set_weight(&mut self, name: Name, data: Blob) {
         self.weights.blobs.insert(name, data);

@@ -1,10 +1,15 @@
 //! Ops that only move elements.
 
+use crate::nests;
+use rt_dialects::graph::IndexCheck;
 use rt_dialects::graph::{
     self, BinaryKind, Broadcast, CompareKind, Concat, Gather, Pad, PadMode, Shape, Slice, Tile,
     Transpose,
 };
 use rt_dialects::tloop;
+use rt_dialects::tloop::Bound;
+use rt_dialects::tloop::ReduceKind;
+use rt_ir::Type;
 use rt_ir::{Expr, Result, Value};
 use rt_runtime::DType;
 
@@ -178,16 +183,60 @@ pub fn check_indices(lowerer: &mut Lowerer, indices: Value, extent: Expr) {
     if lowerer.known_ints(indices).is_some_and(|ints| ints.iter().all(is_inside)) {
         return;
     }
-    lowerer.check_all(
-        lowerer.shape(indices),
-        &format!("its indices to be within an axis of {extent}"),
-        |body, at| {
-            let position = wrapped(body, indices, at, extent);
-            let (position, extent) =
-                (Number { dtype: DType::U64, ..position }, body.position(extent));
-            body.compare(CompareKind::Lt, position, Number { dtype: DType::U64, ..extent })
-        },
-    );
+    let shape = lowerer.shape(indices);
+    let count: Expr = shape.iter().copied().product();
+    let shown = IndexCheck::position_shape(shape);
+    let details = Type::tensor([Expr::from(2 + shown.len() as i64)], Type::int(64));
+    let outputs = [Type::tensor([], Type::int(1)).into(), details.into()];
+    let nest = nests::nest(lowerer, &[], &outputs, |body, _, outputs| {
+        let first = first_outside(body, indices, shape, extent);
+        let end = body.position(count);
+        let first = body.binary(BinaryKind::Min, first, end);
+        let holds = body.compare(CompareKind::Eq, first, end);
+        body.store(holds, outputs[0], &[]);
+
+        let first = body.as_index(first);
+        let zero = body.integer(0, DType::I64);
+        let index = body.guard(&[Bound { index: first, extent: count }], &[zero.value], |body| {
+            let written = body.load(indices, &unravel(first, shape));
+            vec![body.convert(written, DType::I64).value]
+        });
+        let mut values = vec![body.position(extent), Number { value: index[0], dtype: DType::I64 }];
+        values.extend(unravel(first, &shown).into_iter().map(|at| body.position(at)));
+        for (position, value) in (0..).zip(values) {
+            body.store(value, outputs[1], &[Expr::from(position)]);
+        }
+    });
+    let words = lowerer.sizes().index_checks.get(&lowerer.op).cloned();
+    let words =
+        words.or_else(|| IndexCheck::of(lowerer.module, lowerer.op)).expect("it takes indices");
+    let data = lowerer.module.results(nest).collect();
+    let check = tloop::Check::new(None, &[], &words.message(shown.len()));
+    lowerer.build_typed(tloop::Check { data, ..check }, &[]);
+}
+
+/// The row-major position of the first of `indices` that is outside an axis of `extent`, or else
+/// the greatest `i64`.
+fn first_outside(body: &mut Body, indices: Value, shape: &[Expr], extent: Expr) -> Number {
+    body.fold(ReduceKind::Min, shape, |body, at| {
+        let unsigned = |number: Number| Number { dtype: DType::U64, ..number };
+        let (position, extent) = (wrapped(body, indices, at, extent), body.position(extent));
+        let is_inside = body.compare(CompareKind::Lt, unsigned(position), unsigned(extent));
+        let flat = at.iter().zip(shape).fold(Expr::ZERO, |flat, (&at, &size)| flat * size + at);
+        let (never, flat) = (body.integer(i64::MAX, DType::I64), body.position(flat));
+        body.select(is_inside, never, flat)
+    })
+}
+
+/// The index in `shape` of the row-major `position`.
+fn unravel(mut position: Expr, shape: &[Expr]) -> Vec<Expr> {
+    let mut index = vec![Expr::ZERO; shape.len()];
+    for axis in (0..shape.len()).rev() {
+        let size = shape[axis].maximum(1);
+        index[axis] = position.modulo(size);
+        position = position.floor_div(size);
+    }
+    index
 }
 
 /// The position along an axis of `extent` that the element of `indices` at `at` names.

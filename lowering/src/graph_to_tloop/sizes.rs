@@ -1,9 +1,13 @@
 //! Symbolic sizes while lowering: which symbols have a value, and what must be checked.
 
 use rt_dialects::func::Func;
+use rt_dialects::graph::IndexCheck;
 use rt_dialects::graph::{CompareKind, UnaryKind};
 use rt_dialects::tloop::{Bind, Bound, Check, Constant, ReduceKind};
+use rt_ir::Template;
+use rt_ir::Traits;
 use rt_ir::expr::Atom;
+use rt_ir::infer::SizeRules;
 use rt_ir::infer::{self, NamedExtent, Relation, Shapes};
 use rt_ir::{Diagnostic, Expr, Module, Name, Op, Result, Value};
 use rt_runtime::DType;
@@ -28,6 +32,12 @@ pub struct Sizes {
     ints: FxHashMap<Value, Vec<Expr>>,
     assumptions: FxHashMap<Op, Vec<infer::Check>>,
     named_extents: FxHashMap<Op, Vec<NamedExtent>>,
+    /// For each function, the rules that its failed checks are explained by.
+    rules: FxHashMap<Op, SizeRules>,
+    function: Option<Op>,
+    /// What to call each op in a message. By the time that it is lowered, its neighbours are gone.
+    subjects: FxHashMap<Op, String>,
+    pub index_checks: FxHashMap<Op, IndexCheck>,
     pub scope: Scope,
     /// How many symbols lowering has made.
     made: usize,
@@ -40,6 +50,8 @@ pub struct Scope {
     pub bound: FxHashSet<Atom>,
     /// The extents that are known or checked not to be negative.
     checked: FxHashSet<Expr>,
+    /// The expressions that have been checked to be zero.
+    zeros: FxHashSet<Expr>,
 }
 
 impl Sizes {
@@ -49,7 +61,12 @@ impl Sizes {
         for op in module.walk(root) {
             if module.is::<Func>(op) {
                 infer::require_ranks(module, op)?;
+                sizes.rules.insert(op, SizeRules::of(&shapes, op));
             }
+            if !module.has_traits(op, Traits::CONSTANT) {
+                sizes.subjects.insert(op, infer::describe_op(module, op));
+            }
+            sizes.index_checks.extend(IndexCheck::of(module, op).map(|check| (op, check)));
             for result in module.results(op).filter(|&result| module.ty(result).is_tensor()) {
                 if !shapes.is_sound() || module.ty(result) != shapes.ty(result) {
                     return Err(not_inferred(module, result));
@@ -74,6 +91,7 @@ impl Sizes {
     /// Takes note of the symbols that `op`, which is no graph op, gives values to.
     pub fn enter(&mut self, module: &Module, op: Op) {
         if let Some(function) = module.view::<Func>(op) {
+            self.function = Some(op);
             self.scope =
                 Scope { bound: whole_symbols(function.inputs()).collect(), ..Scope::default() };
         }
@@ -139,11 +157,11 @@ impl Lowerer<'_> {
     }
 
     pub fn check_equal(&mut self, left: Expr, right: Expr) {
-        self.check_zero(left - right, &format!("{left} to equal {right}"));
+        self.check_relation(left - right, left, Relation::Equals, right);
     }
 
     pub fn check_at_least(&mut self, left: Expr, right: Expr) {
-        self.check_zero((left - right).minimum(0), &format!("{left} to be at least {right}"));
+        self.check_relation((left - right).minimum(0), left, Relation::AtLeast, right);
     }
 
     pub fn check_broadcasts(&mut self, left: Expr, right: Expr) {
@@ -155,15 +173,34 @@ impl Lowerer<'_> {
         } else {
             distance(left, Expr::ONE).minimum(distance(left, right))
         };
-        self.check_zero(index, &format!("{left} to be 1 or {right}"));
+        self.check_relation(index, left, Relation::BroadcastsTo, right);
     }
 
+    /// Stops the run unless `index` is zero, which it is if `left` stands in `relation` to `right`.
+    fn check_relation(&mut self, index: Expr, left: Expr, relation: Relation, right: Expr) {
+        self.check_with(index, |rules, subject| rules.failure(subject, left, relation, right));
+    }
+
+    /// Stops the run unless `index` is zero. The message says that the op needs `need`.
     pub fn check_zero(&mut self, index: Expr, need: &str) {
-        if index != Expr::ZERO {
-            let check =
-                Check::new(None, &[Bound { index, extent: Expr::ONE }], &self.failure(need));
-            self.build_typed(check, &[]);
+        self.check_with(index, |rules, subject| {
+            rules.with_sizes(Template::default().text(&format!("{subject} needs {need}")), &[index])
+        });
+    }
+
+    fn check_with(&mut self, index: Expr, message: impl FnOnce(&mut SizeRules, &str) -> Template) {
+        let is_new = !index.is_known() || self.sizes_mut().scope.zeros.insert(index);
+        if index == Expr::ZERO || !is_new {
+            return;
         }
+        let subject = self.subject();
+        let sizes = self.sizes_mut();
+        let template = match sizes.function.and_then(|function| sizes.rules.get_mut(&function)) {
+            Some(rules) => message(rules, &subject),
+            None => message(&mut SizeRules::default(), &subject),
+        };
+        let check = Check::new(None, &[Bound { index, extent: Expr::ONE }], &template.message());
+        self.build_typed(Check { values: template.values().to_vec(), ..check }, &[]);
     }
 
     /// Stops the run unless what `holds` builds is true at every point of `extents`.
@@ -173,7 +210,7 @@ impl Lowerer<'_> {
         need: &str,
         holds: impl FnOnce(&mut Body, &[Expr]) -> Number,
     ) {
-        self.assert_all(extents, &self.failure(need), holds);
+        self.assert_all(extents, &format!("{} needs {need}", self.subject()), holds);
     }
 
     /// Like [`Lowerer::check_all`], with the whole `message`.
@@ -188,11 +225,9 @@ impl Lowerer<'_> {
         self.build_typed(Check::new(Some(all), &[], message), &[]);
     }
 
-    fn failure(&self, need: &str) -> String {
-        let ssa_name =
-            || self.module.results(self.op).find_map(|result| self.module.value_name(result));
-        let node = self.location.node_names().first().copied().or_else(ssa_name);
-        format!("{} needs {need}", node.map_or(self.module.op_name(self.op), Name::as_str))
+    fn subject(&self) -> String {
+        let known = self.sizes().subjects.get(&self.op).cloned();
+        known.unwrap_or_else(|| infer::describe_op(self.module, self.op))
     }
 
     /// Whether every symbol in `shape` has a value by now.
@@ -284,7 +319,10 @@ impl Lowerer<'_> {
                 excess = excess.maximum(extent - (MAX_READ - 1));
             }
         }
-        self.check_zero(excess.maximum(Expr::ONE - room), "a smaller result");
+        self.check_zero(
+            excess.maximum(Expr::ONE - room),
+            "a result of at most 2^47 elements, and under 2^31 - 1 along each axis",
+        );
         Ok(())
     }
 

@@ -3,9 +3,12 @@
 mod control;
 mod strips;
 
+use rt_dialects::func::Call;
 use rt_dialects::func::{Func, Return};
 use rt_dialects::tloop::{self, Bind, Check, Constant};
 use rt_dialects::{arith, cf, memref};
+use rt_ir::Attribute;
+use rt_ir::Template;
 use rt_ir::expr::Atom;
 use rt_ir::{Block, Builder, Expr, Module, Name, Op, Result, Traits, Type, Value};
 use rustc_hash::FxHashMap;
@@ -114,8 +117,10 @@ impl Lowering<'_, '_> {
     fn add_arguments(&mut self, block: Block, tensors: &[Value]) {
         let arguments: Vec<_> = tensors.iter().map(|&it| self.add_argument(block, it)).collect();
         for (extent, size) in self.bind_sizes(tensors, &arguments) {
-            let message = format!("an input's extent must be {extent}");
-            self.assert(&[extent - size, size - extent], None, &message);
+            let message =
+                Template::default().text(&format!("an axis of an input must be {extent} = "));
+            let message = message.value(extent).text(", but is ").value(size);
+            self.assert(&[extent - size, size - extent], &saying(&message));
         }
         for (&tensor, &argument) in tensors.iter().zip(&arguments) {
             let flat = self.flatten(argument, self.code.module.ty(tensor));
@@ -172,17 +177,13 @@ impl Lowering<'_, '_> {
         } else if let Some(Bind { size, symbol }) = module.view(op) {
             let size = self.load_scalar(size);
             let size = self.code.here().value_typed(arith::IndexCast::new(size), Type::index());
-            self.assert(
-                &[tloop::variable(size)],
-                None,
-                &format!("the size `{symbol}` is negative"),
-            );
+            let message = Template::default().text("the model computes the negative size ");
+            self.assert(&[tloop::variable(size)], &saying(&message.value(tloop::variable(size))));
             self.bind(symbol, size);
         } else if let Some(check) = module.view::<Check>(op) {
             let conditions: Vec<_> =
                 check.bounds().flat_map(|it| [it.index, it.extent - 1 - it.index]).collect();
-            let flag = check.condition.map(|condition| self.load_scalar(condition));
-            self.assert(&conditions, flag, &check.message);
+            self.assert(&conditions, &check);
         } else if let Some(branch) = module.view(op) {
             self.lower_if(op, &branch)?;
         } else if let Some(repeat) = module.view(op) {
@@ -311,12 +312,58 @@ impl Lowering<'_, '_> {
         self.code.symbols.insert(symbol, size);
     }
 
-    /// Stops the run with `message` if `flag` is false or one of `conditions` is negative.
-    fn assert(&mut self, conditions: &[Expr], flag: Option<Value>, message: &str) {
+    /// Stops the run as `check` says, if its condition is false or one of `conditions` is negative.
+    fn assert(&mut self, conditions: &[Expr], check: &Check) {
         let conditions: Vec<_> =
             conditions.iter().copied().filter(|it| !it.is_never_negative()).collect();
+        let flag = check.condition().map(|condition| self.load_scalar(condition));
         for condition in self.code.all_hold(&conditions).into_iter().chain(flag) {
-            self.code.here().build_typed(cf::Assert { condition, message: message.into() }, &[]);
+            self.report_unless(condition, check);
+            self.code.here().build_typed(cf::Assert { condition, message: check.message }, &[]);
         }
     }
+
+    /// Gives the runtime the values for the message of `check`, if `condition` is false.
+    fn report_unless(&mut self, condition: Value, check: &Check) {
+        if check.values.is_empty() && check.details().is_none() {
+            return;
+        }
+        self.declare_report_value();
+        let always = self.code.constant(Attribute::integer(1, Type::int(1)));
+        let fails = self.code.here().value_typed(arith::XOrI::new(condition, always), Type::int(1));
+        let branch = self.code.open_if(fails);
+        let mut values = Vec::new();
+        for &size in &check.values {
+            let size = self.code.index(size);
+            values.push(self.code.here().value_typed(arith::IndexCast::new(size), Type::int(64)));
+        }
+        if let Some(details) = check.details() {
+            for position in 0..element_count(self.code.module.ty(details)).constant_term() {
+                let load = memref::Load {
+                    base: self.buffers[&details],
+                    indices: vec![self.code.index(position.into())],
+                };
+                values.push(self.code.here().value_typed(load, Type::int(64)));
+            }
+        }
+        for value in values {
+            self.code.here().build_typed(Call::new(Call::REPORT_VALUE, vec![value]), &[]);
+        }
+        self.code.close_if(branch);
+    }
+
+    fn declare_report_value(&mut self) {
+        let module = &mut *self.code.module;
+        if module.lookup_symbol(self.op, Call::REPORT_VALUE).is_none() {
+            let (body, ty) =
+                (module.create_region(), Type::function(vec![Type::int(64)], Vec::new()));
+            Builder::before(module, self.op)
+                .build_typed(Func::new(Call::REPORT_VALUE, ty, body).private(), &[]);
+        }
+    }
+}
+
+/// A check with no condition of its own, which says `message`.
+fn saying(message: &Template) -> Check {
+    Check { values: message.values().to_vec(), ..Check::new(None, &[], &message.message()) }
 }

@@ -163,7 +163,7 @@ fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
     if view.accesses().any(is_countless)
         || outputs.chain([view.extents().into_iter().product()]).any(is_too_large)
     {
-        return Some(unsupported(module, view.op, "it has too many elements"));
+        return Some(unsupported(module, view.op, "it has too many elements; the limit is 2^47"));
     }
     if let Some(access) = view.accesses().find(|access| leaves_its_tensor(module, view, access)) {
         return Some(unsupported(

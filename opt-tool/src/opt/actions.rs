@@ -37,6 +37,8 @@ pub fn add_flags(command: Command, toolkit: &Toolkit) -> Command {
         .value_name("PIPELINE")
         .help("Run passes written as 'builtin.module(func.func(cse),dce)'");
     let mut passes = toolkit.passes.clone();
+    // Every tool has a flag of this name, which runs it as the model is loaded.
+    passes.retain(|info| info.name != rt_passes::MAKE_BATCH_SYMBOLIC.name);
     passes.sort_by_key(|info| info.name);
     command
         .next_help_heading("Passes (--list-passes shows their options)")

@@ -1,10 +1,16 @@
-//! `--summary`: a model's inputs, outputs, ops, parameters and FLOPs.
+//! `--summary`: a model's inputs and their constraints, outputs, ops, parameters and FLOPs.
 
 use std::collections::{BTreeMap, HashMap};
 
+use rt_compiler::inputs::Quantization;
 use rt_dialects::func;
+use rt_dialects::func::Func;
+use rt_dialects::graph::Gather;
+use rt_dialects::graph::IndexCheck;
+use rt_ir::infer::SizeRules;
 use rt_ir::infer::{Shapes, shape_text};
 use rt_ir::{Expr, Module, Op, Result, Traits, Value};
+use rt_runtime::Signature;
 use rt_runtime::{DType, Port};
 
 /// What the ops of one kind add up to.
@@ -36,7 +42,38 @@ pub fn summary(module: &Module) -> Result<String> {
         [kind, number(totals.count.into()), number(totals.parameters), number(totals.flops)]
     };
     let rows = kinds.into_iter().chain([("total".to_owned(), all)]).map(row).collect();
-    Ok(format!("{ports}\n{}", table(["op", "count", "parameters", "FLOPs"], rows, true)))
+    let mut sections = vec![ports];
+    let constraints = constraints(&shapes, main, &function, &signature);
+    if !constraints.is_empty() {
+        sections.push(constraints.iter().map(|line| format!("{}\n", escaped(line))).collect());
+    }
+    sections.push(table(["op", "count", "parameters", "FLOPs"], rows, true));
+    Ok(sections.join("\n"))
+}
+
+/// What the inputs must be, beyond their types.
+fn constraints(shapes: &Shapes, main: Op, function: &Func, signature: &Signature) -> Vec<String> {
+    let module = shapes.module();
+    let mut lines = SizeRules::of(shapes, main).sentences(module);
+    for op in module.ops(module.entry_block(function.body)) {
+        if let Some(Gather { input, axis, .. }) = module.view(op)
+            && let Some(shape @ [_, ..]) = shapes.ty(input).shape()
+            && let Some(check) = IndexCheck::of(module, op)
+        {
+            lines.extend(check.rule(shape[axis.rem_euclid(shape.len() as i64) as usize]));
+        }
+    }
+    for (port, &attributes) in signature.inputs.iter().zip(&function.arg_attrs) {
+        lines.extend(Quantization::of(attributes).map(|it| format!("`{}` is {it}", port.name)));
+    }
+    lines
+}
+
+/// `text` without the control characters that a model's names may have.
+fn escaped(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() })
+        .collect()
 }
 
 impl Totals {

@@ -27,6 +27,14 @@ pub fn positions(ports: &[Port], arrays: Vec<(String, Tensor)>) -> Result<Vec<(u
     let names = || ports.iter().map(|port| port.name.as_str());
     let keys = keys(ports);
     let place = |(name, array): (String, Tensor)| {
+        if name == rt_import::ONLY_INPUT {
+            if ports.len() == 1 {
+                return Ok((0, array));
+            }
+            let message =
+                "an array needs the name of its output, unless it is the model's only one";
+            return Err(Diagnostic::error("run::mismatch", message));
+        }
         // An archive from `-o` goes first, in case an output is named as another is numbered.
         let position = keys
             .iter()

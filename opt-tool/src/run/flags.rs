@@ -27,7 +27,7 @@ pub struct RunFlags {
         hide_default_value = true
     )]
     pub model: PathBuf,
-    /// The data of an input; FILE.npz alone gives all of its arrays. With none at all, the inputs are seeded random numbers
+    /// The data of an input. The only one needs no name, and FILE.npz alone gives all of its arrays. With none at all, the inputs are seeded random numbers
     #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
     pub inputs: Vec<ArrayFile>,
     /// The seed of those random numbers

@@ -1,10 +1,17 @@
 //! Making up inputs, and fitting the model to those that it gets.
 
+use rt_compiler::Error;
+use rt_compiler::Input;
+use rt_compiler::LoadOptions;
+use rt_compiler::inputs::ONLY_INPUT;
+use rt_compiler::inputs::in_order;
+use rt_compiler::inputs::shape_of;
 use rt_dialects::func;
 use rt_ir::infer::require_ranks;
-use rt_ir::{Advice, AttributeKind, Diagnostic, Expr, Fix, Module, Result};
+use rt_ir::infer::working_shapes;
+use rt_ir::{Diagnostic, Expr, Result};
 use rt_lowering::Stage;
-use rt_runtime::{Blob, Extent, Port, RunError, Signature, Tensor};
+use rt_runtime::{Blob, Extent, Port, Signature, Tensor};
 
 use super::flags::RunFlags;
 use crate::progress::to_stderr;
@@ -25,32 +32,49 @@ pub fn load_for(
     given: &Given,
 ) -> Outcome<(Model, Vec<Tensor>)> {
     let input = session.open(&flags.model)?;
-    let mut options = flags.common.model.load_options();
-    options.allow_narrower_shapes = true;
+    let mut plain = flags.common.model.load_options();
+    plain.allow_narrower_shapes = true;
+    let flagged: Vec<String> = plain.input_shapes.iter().map(|(name, _)| name.clone()).collect();
+    let has_shape_flag = |name: &str| flagged.iter().any(|it| it == name || name == ONLY_INPUT);
+
     // An importer may need shapes and values to decide what an operator becomes.
-    let is_imported_for_inputs = input.is_imported() && !flags.keep_dynamic;
-    if is_imported_for_inputs {
-        for (name, tensor) in given.iter().filter(|(name, _)| !has_shape_flag(flags, name)) {
-            options.input_shapes.push((name.clone(), dims(tensor)));
+    let mut options = plain.clone();
+    if input.is_imported() && !flags.keep_dynamic {
+        for (name, tensor) in given.iter().filter(|(name, _)| !has_shape_flag(name)) {
+            options.input_shapes.push((name.clone(), shape_of(tensor)));
         }
         if flags.bench.is_none() {
             options.input_values = given.to_vec();
         }
     }
-    let mut model = session.load_as(input, options)?;
-    let signature = session.check(model.signature())?;
-
-    let inputs = if given.is_empty() {
-        session.check(made_up(model.module(), &signature, flags))?
-    } else {
-        session.check(rt_compiler::inputs::in_order(&signature, given))?
+    let is_loaded_for_arrays = options.input_shapes.len() > plain.input_shapes.len();
+    if !given.is_empty() {
+        let flagged = flagged.clone();
+        session.watcher.is_array = Box::new(move |name| flagged.iter().all(|it| it != name));
+    }
+    let loaded = session.try_load(input.clone(), options).and_then(|model| {
+        let signature = model.signature()?;
+        let inputs = if given.is_empty() {
+            made_up(&model, &signature, flags)?
+        } else {
+            in_order(&signature, given)?
+        };
+        // An array picks the sizes that the model leaves open. Only `--input-shape` overrules the
+        // others, since an array of the wrong layout is far more often a mistake than a wish.
+        let names = signature.inputs.iter().map(|port| port.name.as_str());
+        let overruled: Vec<&str> =
+            names.filter(|name| is_loaded_for_arrays && !has_shape_flag(name)).collect();
+        model.check_inputs(&inputs, &overruled)?;
+        Ok((model, signature, inputs))
+    });
+    let (mut model, signature, inputs) = match loaded {
+        Ok(loaded) => loaded,
+        Err(error) if is_loaded_for_arrays => {
+            let mismatch = mismatch_as_declared(session, &input, &plain, given);
+            return Err(session.refuse(mismatch.unwrap_or(error)));
+        }
+        Err(error) => return Err(session.refuse(error)),
     };
-    if is_imported_for_inputs && !given.is_empty() {
-        session.check(check_declared(model.module(), &signature, &inputs, flags))?;
-    }
-    if let Err(error) = signature.check(&inputs) {
-        return Err(session.refuse(mismatch(model.module(), &signature, &inputs, &error)));
-    }
     if !flags.keep_dynamic && model.stage() == Stage::Graph {
         let shapes = session.check(specialise(&mut model, &signature, &inputs))?;
         // A reproducer loads the input again, and must come to the same module.
@@ -63,29 +87,50 @@ pub fn load_for(
     Ok((model, inputs))
 }
 
-fn has_shape_flag(flags: &RunFlags, input: &str) -> bool {
-    flags.common.model.input_shapes.iter().any(|(name, _)| name == input)
+/// What is wrong with the `given` arrays for the model as it declares itself, if anything is. That
+/// is the cause of whatever an importer has made of their shapes, and it can be tried at any.
+fn mismatch_as_declared(
+    session: &Session,
+    input: &Input,
+    options: &LoadOptions,
+    given: &Given,
+) -> Option<Error> {
+    if !input.is_repeatable() {
+        return None;
+    }
+    let model = Model::load(session.toolkit, input, options).ok()?;
+    model.check_inputs(&in_order(&model.signature().ok()?, given).ok()?, &[]).err()
 }
 
-/// Random inputs for `module`.
-fn made_up(module: &Module, signature: &Signature, flags: &RunFlags) -> Result<Vec<Tensor>> {
+/// Random inputs for `model`, as small as will work.
+fn made_up(
+    model: &Model,
+    signature: &Signature,
+    flags: &RunFlags,
+) -> rt_compiler::Result<Vec<Tensor>> {
+    let module = model.module();
+    let (main, _) = func::main(module)?;
     if signature.inputs.iter().any(|port| port.shape.is_none()) {
-        require_ranks(module, func::main(module)?.0)?;
+        require_ranks(module, main).map_err(|error| Error::new(vec![error], module.source()))?;
     }
-    match Stage::of(module) {
-        Stage::Graph => random(signature, flags.seed),
-        _ => random(&sized(signature, flags)?, flags.seed),
+    if model.stage() != Stage::Graph {
+        return Ok(random(&sized(signature, flags)?, None, flags.seed)?);
     }
+    let is_open =
+        |port: &Port| port.shape.iter().flatten().any(|extent| !matches!(extent, Extent::Fixed(_)));
+    let shapes =
+        if signature.inputs.iter().any(is_open) { working_shapes(module, main) } else { None };
+    Ok(random(signature, shapes, flags.seed)?)
 }
 
 /// One tensor for each input of a library. `--input-shape` only sizes the random ones.
 pub fn for_library(signature: &Signature, flags: &RunFlags, given: &Given) -> Result<Vec<Tensor>> {
     let sized = sized(signature, flags)?;
     if !given.is_empty() {
-        return rt_compiler::inputs::in_order(signature, given);
+        return in_order(signature, given);
     }
     // Advice on how to change an array would make no sense for these.
-    let inputs = random(&sized, flags.seed)?;
+    let inputs = random(&sized, None, flags.seed)?;
     signature.check(&inputs).map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
     Ok(inputs)
 }
@@ -108,10 +153,6 @@ fn extents(shape: &[Expr]) -> Vec<Extent> {
     shape.iter().map(extent).collect()
 }
 
-fn dims(tensor: &Tensor) -> Vec<Expr> {
-    tensor.shape().iter().map(|&extent| Expr::from(extent as i64)).collect()
-}
-
 /// Gives the shapes that it has set.
 fn specialise(
     model: &mut Model,
@@ -122,63 +163,27 @@ fn specialise(
     let mut shapes = Vec::new();
     for ((port, input), ty) in signature.inputs.iter().zip(inputs).zip(function.inputs()) {
         if ty.is_tensor() && ty.static_shape().is_none() {
-            model.set_input_shape(&port.name, &dims(input))?;
-            shapes.push((port.name.clone(), dims(input)));
+            model.set_input_shape(&port.name, &shape_of(input))?;
+            shapes.push((port.name.clone(), shape_of(input)));
         }
     }
     Ok(shapes)
 }
 
-/// An array picks the sizes that the model leaves open. Only `--input-shape` overrules the others,
-/// since an array of the wrong layout is far more often a mistake than a wish.
-fn check_declared(
-    module: &Module,
+/// Inputs of these `shapes`, or else of the least. Tells the user what they are.
+fn random(
     signature: &Signature,
-    inputs: &[Tensor],
-    flags: &RunFlags,
-) -> Result<()> {
-    let (_, function) = func::main(module)?;
-    let mut declared = signature.clone();
-    for (port, attributes) in declared.inputs.iter_mut().zip(&function.arg_attrs) {
-        if let Some(AttributeKind::Type(ty)) =
-            attributes.get("rt.declared").map(|attribute| attribute.kind())
-            && !has_shape_flag(flags, &port.name)
-        {
-            port.shape = ty.shape().map(extents);
-        }
-    }
-    declared.check(inputs).map_err(|error| mismatch(module, &declared, inputs, &error))
-}
-
-/// `error`, with the way out.
-fn mismatch(
-    module: &Module,
-    signature: &Signature,
-    inputs: &[Tensor],
-    error: &RunError,
-) -> Diagnostic {
-    let diagnostic = func::input_error(module, error);
-    if let Some(fix) = rt_compiler::inputs::advice(signature, inputs, error) {
-        return diagnostic.with_help(fix);
-    }
-    let &RunError::Input { position, .. } = error else { return diagnostic };
-    let (port @ Port { name, shape, .. }, sizes) =
-        (&signature.inputs[position], inputs[position].shape());
-    let has_rank = shape.as_ref().is_some_and(|shape| shape.len() == sizes.len());
-    if Stage::of(module) != Stage::Graph || !has_rank || port.allows(sizes) {
-        return diagnostic;
-    }
-    let fix = Fix::InputShapes(vec![(name.clone(), dims(&inputs[position]))]);
-    diagnostic.with_help(Advice::new("to compile the model for this shape instead, add ", fix, ""))
-}
-
-/// Tells the user what they are.
-fn random(signature: &Signature, seed: u64) -> Result<Vec<Tensor>> {
+    shapes: Option<Vec<Vec<usize>>>,
+    seed: u64,
+) -> Result<Vec<Tensor>> {
     let mut generator = fastrand::Rng::with_seed(seed);
-    let each = signature.inputs.iter().map(|port| {
+    let each = signature.inputs.iter().enumerate().map(|(position, port)| {
         let size =
             |extent: &Extent| if let Extent::Fixed(size) = extent { *size } else { DEFAULT_EXTENT };
-        let shape: Vec<_> = port.shape.iter().flatten().map(size).collect();
+        let shape: Vec<_> = match &shapes {
+            Some(shapes) => shapes[position].clone(),
+            None => port.shape.iter().flatten().map(size).collect(),
+        };
         let len =
             shape.iter().try_fold(port.dtype.size(), |bytes, &extent| bytes.checked_mul(extent));
         let data = len

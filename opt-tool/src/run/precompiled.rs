@@ -32,6 +32,8 @@ fn check_flags(flags: &RunFlags) -> Result<()> {
         ("--profile", flags.profile),
         ("--target", model.target.is_some()),
         ("--output", !model.outputs.is_empty()),
+        ("--set", !model.fixed_inputs.is_empty()),
+        ("--make-batch-symbolic", model.make_batch_symbolic),
         ("--pass-at", !extensions.pass_at.is_empty()),
         ("--skip-pass", !extensions.skip_pass.is_empty()),
         ("a pass", !extensions.passes.0.is_empty()),

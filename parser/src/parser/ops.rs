@@ -163,6 +163,10 @@ impl Parser<'_> {
         let name = self.text_of(token);
         let error = Diagnostic::error("parse::unknown_op", format!("unknown op `{name}`"))
             .with_label(token.location(), "only its definition could read this custom form");
+        if let Some(moved) = self.moved_standard_op(name) {
+            return error
+                .with_help(format!("MLIR's standard dialect has been split up; write `{moved}`"));
+        }
         let error = self.suggest_op(error, name);
         if self.is_registered_dialect(dialect_of(name)) && !is_upstream_op(name) {
             return error;
@@ -172,6 +176,15 @@ impl Parser<'_> {
             "any op can be read in generic form:\n\
              mlir-opt --mlir-print-op-generic {file} | rt-opt --allow-unregistered-dialect"
         ))
+    }
+
+    /// The present name of an op that old texts write as `name`, with no dialect or with `std`.
+    fn moved_standard_op(&self, name: &str) -> Option<&'static str> {
+        let bare = name.strip_prefix("std.").unwrap_or(name);
+        let mut homes = ["arith", "math", "memref", "cf", "func"].into_iter();
+        homes
+            .find_map(|dialect| self.registry.op(&format!("{dialect}.{bare}")))
+            .map(|info| info.name)
     }
 
     fn suggest_op(&self, error: Diagnostic, name: &str) -> Diagnostic {

@@ -59,7 +59,7 @@ pub unsafe fn load(path: &Path) -> Result<Program, LoadError> {
         let description = **symbol.map_err(|_| refuse(&"rt-compile did not write it"))?;
         (description, *description.cast::<u32>())
     };
-    if version != abi::VERSION {
+    if !(abi::OLDEST_VERSION..=abi::VERSION).contains(&version) {
         let known = abi::VERSION;
         return Err(refuse(&format!(
             "it has ABI version {version}, not {known}; compile it again"

@@ -135,7 +135,7 @@ fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
         // Inference takes a symbolic axis under a window to be non-empty, and checks that it is.
         Err(error)
             if run.has_empty_tensor
-                && error.diagnostics()[0].message().ends_with("to be at least 1") =>
+                && error.diagnostics()[0].message().contains("needs a size of at least 1,") =>
         {
             return;
         }

@@ -91,6 +91,10 @@ impl<'a> Run<'a> {
     fn step(&mut self, step: &HostOp) -> Result<()> {
         match step.action {
             Action::Scalar(op) => drop(self.scalars.run_op(op)?),
+            Action::Report(value) => {
+                let value = self.scalars.scalar(value)? as i64;
+                self.scalars.reported_values().push(value);
+            }
             Action::Weight(number) => {
                 let shape =
                     self.plan.scalars.ty(step.results[0]).static_shape().unwrap_or_default();

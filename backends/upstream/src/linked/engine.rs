@@ -11,6 +11,7 @@ use rt_dialects::func;
 use rt_ir::{Diagnostic, Module, Name, Result, Severity};
 use rt_lowering::backend::{self, Run};
 use rt_runtime::{Blob, Port, Signature, Tensor};
+use std::cell::RefCell;
 
 use super::crossing::Crossing;
 use super::prepare::{CHECK, Prepared, prepare};
@@ -65,13 +66,14 @@ pub fn compile(module: &Module) -> Result<Box<dyn backend::Executable>, Vec<Diag
     if errors.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
         return Err(errors);
     }
-    // SAFETY: each weight is as large as its global and outlives the engine, and `check` has the
-    // type that `prepare` declared.
+    // SAFETY: each weight is as large as its global and outlives the engine, and the functions have
+    // the types that they are declared with.
     unsafe {
         weights
             .iter()
             .for_each(|(name, data)| engine.register_symbol(name, data.as_ptr().cast_mut().cast()));
         engine.register_symbol(CHECK, check as *mut ());
+        engine.register_symbol(func::Call::REPORT_VALUE, report_value as *mut ());
     }
     let address = engine.lookup(ENTRY);
     if address.is_null() {
@@ -105,6 +107,15 @@ fn check_lowered(crossing: &Crossing, lowered: &TheirModule) -> Result<()> {
 /// The payload with which a failed check unwinds out of the compiled code.
 struct Failure(usize);
 
+thread_local! {
+    /// The values for the message of the check that is about to fail.
+    static REPORTED: RefCell<Vec<i64>> = const { RefCell::new(Vec::new()) };
+}
+
+extern "C" fn report_value(value: i64) {
+    REPORTED.with_borrow_mut(|values| values.push(value));
+}
+
 extern "C-unwind" fn check(holds: u64, failure: u64) {
     if holds == 0 {
         panic::resume_unwind(Box::new(Failure(failure as usize)));
@@ -134,10 +145,13 @@ impl backend::Executable for Executable {
         // SAFETY: the inputs fit the signature, and `results` has room for every description.
         let outcome =
             panic::catch_unwind(AssertUnwindSafe(|| unsafe { (self.entry)(packed.as_ptr()) }));
+        let values = REPORTED.take();
         if let Err(payload) = outcome {
             let Failure(failure) =
                 *payload.downcast().unwrap_or_else(|other| panic::resume_unwind(other));
-            return Err(self.failures[failure].clone());
+            let failure = self.failures[failure].clone();
+            let message = rt_runtime::fill_message(failure.message(), &values);
+            return Err(failure.restated("run::failed", message));
         }
         Ok(Run::new(self.take_outputs(&results), Vec::new()))
     }

@@ -29,7 +29,7 @@ pub fn prepare(module: &Module) -> Result<Prepared> {
             prepared.move_to_heap(op, alloca);
         } else if let Some(call) = module.view::<func::Call>(op) {
             let (_, callee) = call.function(module, op)?;
-            if module.blocks(callee.body).is_empty() {
+            if module.blocks(callee.body).is_empty() && call.reported_value(module, op).is_none() {
                 let error =
                     Diagnostic::error("lower::illegal", format!("`@{}` has no body", callee.name));
                 return Err(error.with_label(module.location(op), "it is called here"));

@@ -72,7 +72,14 @@ pub fn quantize(b: &mut Builder, node: &Node) -> Result<Value> {
 
 pub fn dequantize(b: &mut Builder, node: &Node) -> Result<Value> {
     let (scale, zero_point) = parameters(b, node)?;
-    let reals = to_reals(b, node.input(0)?, scale, zero_point);
+    let codes = node.input(0)?;
+    if b.is_input(codes)
+        && let Some(scale) = b.known_float(scale)
+        && let Some(zero_point) = zero_point.map_or(Some(0), |it| b.known_int(it))
+    {
+        b.mark_quantized(codes, scale as f32, zero_point);
+    }
+    let reals = to_reals(b, codes, scale, zero_point);
     Ok(b.cast(reals, node.dtype("output_dtype")?.unwrap_or(b.dtype(scale))))
 }
 

@@ -67,7 +67,8 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         // A symbolic loop may turn out far longer than was assumed, so it is always cut.
         let is_cut = !is_whole
             || (each.extent.as_constant().is_none() && first_rows.contains(&(position as i64)));
-        schedule.task[position] = if is_cut { split.task[position] } else { 0 };
+        schedule.task[position] =
+            if is_cut { split.task[position].min(u32::MAX.into()) } else { 0 };
     }
 }
 

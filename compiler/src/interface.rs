@@ -1,0 +1,69 @@
+//! What is kept of a module, to check a run's inputs against and to explain its failures by.
+
+use std::sync::Arc;
+
+use rt_dialects::func;
+use rt_ir::{Diagnostic, Location, Module, Source};
+use rt_runtime::{RunError, Signature, Tensor};
+
+use crate::error::{Error, Result};
+use crate::inputs::{Mismatch, Quantization, shape_of};
+use crate::original::Original;
+
+pub(crate) struct Interface {
+    pub signature: Signature,
+    source: Option<Arc<Source>>,
+    input_locations: Vec<Location>,
+    quantizations: Vec<Option<Quantization>>,
+    original: Option<Original>,
+}
+
+impl Interface {
+    pub fn of(module: &Module, original: Option<Original>) -> rt_ir::Result<Interface> {
+        let (_, main) = func::main(module)?;
+        let arguments = module.arguments(module.entry_block(main.body));
+        Ok(Interface {
+            signature: func::signature(module)?,
+            source: module.source().cloned(),
+            input_locations: arguments.iter().map(|&it| module.value_location(it)).collect(),
+            quantizations: main.arg_attrs.iter().map(|&it| Quantization::of(it)).collect(),
+            original,
+        })
+    }
+
+    /// For a library, of which nothing else is known.
+    pub fn of_signature(signature: Signature) -> Interface {
+        let (input_locations, quantizations) = (Vec::new(), Vec::new());
+        Interface { signature, source: None, input_locations, quantizations, original: None }
+    }
+
+    /// Checks that `inputs` have the declared types and shapes.
+    pub fn check(&self, inputs: &[Tensor]) -> Result<()> {
+        let Err(error) = self.signature.check(inputs) else { return Ok(()) };
+        let mut diagnostic = Diagnostic::error("run::input", error.to_string());
+        if let RunError::Input { position, .. } = error {
+            if let Some(&location) = self.input_locations.get(position) {
+                diagnostic = diagnostic.with_label(location, "this input");
+            }
+            let mismatch = Mismatch {
+                signature: &self.signature,
+                quantizations: &self.quantizations,
+                original: self.original.as_ref(),
+                arrays: inputs,
+            };
+            *diagnostic.help_mut() = mismatch.advice();
+        }
+        Err(Error::new(vec![diagnostic], self.source.as_ref()))
+    }
+
+    /// `error`, which a run on `inputs` gave, with all that can be told about it.
+    pub fn explain(&self, error: Error, inputs: &[Tensor]) -> Error {
+        let error = error.or_in(self.source.as_ref());
+        match &self.original {
+            Some(original) => {
+                original.explain_run(error, &Vec::from_iter(inputs.iter().map(shape_of)))
+            }
+            None => error,
+        }
+    }
+}
