@@ -9,6 +9,7 @@ mod constant;
 mod control;
 mod conv;
 mod elementwise;
+mod fourier;
 mod gather;
 mod indices;
 pub mod known;
@@ -24,6 +25,7 @@ mod reshape;
 mod rules;
 mod scalar;
 mod scatter;
+mod selection;
 mod sequence;
 mod slice;
 mod window;
@@ -40,6 +42,7 @@ pub use self::constant::{Constant, Range, Shape};
 pub use self::control::{If, Loop, Yield};
 pub use self::conv::{Conv, ConvTranspose};
 pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
+pub use self::fourier::Fourier;
 pub use self::gather::Gather;
 pub use self::indices::IndexCheck;
 pub use self::layouts::CommonLayouts;
@@ -52,7 +55,8 @@ pub use self::reduce::{ArgKind, ArgReduce, Reduce, ReduceKind};
 pub use self::reshape::{Flatten, Reshape, Squeeze, Unsqueeze};
 pub use self::scalar::{BinaryKind, CompareKind, UnaryKind};
 pub use self::scatter::{Scatter, ScatterKind};
-pub use self::sequence::{ArgSort, Cumulative, CumulativeKind};
+pub use self::selection::{NonZero, Suppress};
+pub use self::sequence::{ArgSort, Cumulative, CumulativeKind, TopK};
 pub use self::slice::{Slice, SliceAxis};
 pub use self::window::{Padding, Window};
 
@@ -82,11 +86,13 @@ pub const DIALECT: Dialect = Dialect {
         ConvTranspose::INFO,
         Cumulative::INFO,
         Flatten::INFO,
+        Fourier::INFO,
         Gather::INFO,
         If::INFO,
         Loop::INFO,
         MatMul::INFO,
         MaxPool::INFO,
+        NonZero::INFO,
         Normalize::INFO,
         Pad::INFO,
         Range::INFO,
@@ -98,7 +104,9 @@ pub const DIALECT: Dialect = Dialect {
         Slice::INFO,
         Softmax::INFO,
         Squeeze::INFO,
+        Suppress::INFO,
         Tile::INFO,
+        TopK::INFO,
         Transpose::INFO,
         Unary::INFO,
         Unsqueeze::INFO,

@@ -9,6 +9,7 @@ mod lanes;
 mod loops;
 mod lower;
 mod nest;
+mod ordered;
 mod reduce;
 mod schedule;
 mod strips;
@@ -20,10 +21,11 @@ use rt_ir::definition::Fields;
 pub use self::body::{Body, Output, compute, nest};
 pub use self::conditions::{Bound, Guard, Where, bounds_of};
 pub use self::control::{If, While};
-pub use self::elements::{Index, Read, Write, may_repeat, scalar_type};
-pub use self::indexing::{value_of, variable};
+pub use self::elements::{Index, Read, ReadBack, Write, may_repeat, scalar_type};
+pub use self::indexing::{is_defined_in, value_of, variable};
 pub use self::lower::LowerToLoops;
 pub use self::nest::Nest;
+pub use self::ordered::{For, ForAll, Scratch, needs_order};
 pub use self::reduce::{Reduce, ReduceKind, Yield};
 pub use self::schedule::Schedule;
 pub use self::strips::{Count, Strips};
@@ -34,8 +36,9 @@ pub const DIALECT: Dialect = Dialect {
     name: "tloop",
     doc: "Tensors defined by loops over scalars. A `tloop.nest` runs its body at every point of an \
           iteration space; the body reads elements at index expressions, computes with `arith` and \
-          `math`, reduces over inner loops, and writes elements of the results. Tensors keep the \
-          element types of the graph, while scalars are signless.",
+          `math`, reduces over inner loops, and writes elements of the results. A point \
+          that must do things in order has `tloop.for` and memory that it can read back. Tensors \
+          keep the element types of the graph, while scalars are signless.",
     ops: &[
         Nest::INFO,
         Reduce::INFO,
@@ -45,6 +48,10 @@ pub const DIALECT: Dialect = Dialect {
         Read::INFO,
         Write::INFO,
         Index::INFO,
+        For::INFO,
+        ForAll::INFO,
+        Scratch::INFO,
+        ReadBack::INFO,
         Constant::INFO,
         Bind::INFO,
         Check::INFO,

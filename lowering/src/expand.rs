@@ -24,7 +24,7 @@ pub(crate) const EXPAND_ARITH: PassInfo = PassInfo {
 
 pub(crate) const EXPAND_MATH: PassInfo = PassInfo {
     name: "expand-math",
-    doc: "Rewrites `exp`, `log`, `tanh` and `erf` of `f32` and narrower as plain arithmetic.\n\n\
+    doc: "Rewrites transcendental functions, powers and remainders of floats as plain arithmetic.\n\n\
           [Code generation](../code-generation.md) gives the errors. Each back end does this itself.",
     options: &[],
     create: |_| Ok(Box::new(Expand(|module, root| functions::expand(module, root, None)))),

@@ -14,7 +14,8 @@
 //! }
 //! ```
 //!
-//! Nothing here tries to be fast. The hard part is symbolic sizes: inference assumes things of them,
+//! An op that needs an algorithm, such as a sort or attention, becomes an ordered nest. Nothing
+//! here chooses vectors or tiles. The hard part is symbolic sizes: inference assumes things of them,
 //! such as that two extents are equal, and a nest that relied on a false assumption would read
 //! outside its tensor. So before each op's nests come a `tloop.check` for each assumption, and a
 //! `tloop.bind` for each symbol that only a run can size. [`Sizes`] keeps track of both.
@@ -24,18 +25,21 @@
 
 mod attention;
 mod bitcast;
+mod columns;
 mod contraction;
 mod control;
+mod cumulative;
 mod elementwise;
+mod fourier;
 mod long_sum;
 mod lowerer;
 mod movement;
 mod normalize;
 mod reduction;
-mod replace;
 mod reshape;
 mod scalars;
-mod sequence;
+mod scatter;
+mod selection;
 mod sizes;
 
 use rt_dialects::graph;
@@ -83,7 +87,7 @@ fn conversion() -> Conversion<Sizes> {
     });
 
     add::<graph::ArgReduce, _>(&mut conversion, reduction::arg_reduce);
-    add::<graph::ArgSort, _>(&mut conversion, sequence::arg_sort);
+    add::<graph::ArgSort, _>(&mut conversion, selection::arg_sort);
     add::<graph::Assert, _>(&mut conversion, control::assert);
     add::<graph::Attention, _>(&mut conversion, attention::attention);
     add::<graph::AvgPool, _>(&mut conversion, reduction::avg_pool);
@@ -97,25 +101,29 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::Constant, _>(&mut conversion, movement::constant);
     add::<graph::Conv, _>(&mut conversion, contraction::conv);
     add::<graph::ConvTranspose, _>(&mut conversion, contraction::conv_transpose);
-    add::<graph::Cumulative, _>(&mut conversion, sequence::cumulative);
+    add::<graph::Cumulative, _>(&mut conversion, cumulative::cumulative);
     add::<graph::Flatten, _>(&mut conversion, reshape::keeping_order);
+    add::<graph::Fourier, _>(&mut conversion, fourier::fourier);
     add::<graph::Gather, _>(&mut conversion, movement::gather);
     add::<graph::If, _>(&mut conversion, control::branch);
     add::<graph::Loop, _>(&mut conversion, control::repeat);
     add::<graph::MatMul, _>(&mut conversion, contraction::matmul);
     add::<graph::MaxPool, _>(&mut conversion, reduction::max_pool);
+    add::<graph::NonZero, _>(&mut conversion, selection::nonzero);
     add::<graph::Normalize, _>(&mut conversion, normalize::normalize);
     add::<graph::Pad, _>(&mut conversion, movement::pad);
     add::<graph::Range, _>(&mut conversion, elementwise::range);
     add::<graph::Reduce, _>(&mut conversion, reduction::reduce);
     add::<graph::Reshape, _>(&mut conversion, reshape::reshape);
-    add::<graph::Scatter, _>(&mut conversion, sequence::scatter);
+    add::<graph::Scatter, _>(&mut conversion, scatter::scatter);
     add::<graph::Select, _>(&mut conversion, elementwise::select);
     add::<graph::Shape, _>(&mut conversion, movement::shape);
     add::<graph::Slice, _>(&mut conversion, movement::slice);
     add::<graph::Softmax, _>(&mut conversion, reduction::softmax);
     add::<graph::Squeeze, _>(&mut conversion, reshape::keeping_order);
+    add::<graph::Suppress, _>(&mut conversion, selection::suppress);
     add::<graph::Tile, _>(&mut conversion, movement::tile);
+    add::<graph::TopK, _>(&mut conversion, selection::top_k);
     add::<graph::Transpose, _>(&mut conversion, movement::transpose);
     add::<graph::Unary, _>(&mut conversion, elementwise::unary);
     add::<graph::Unsqueeze, _>(&mut conversion, reshape::keeping_order);

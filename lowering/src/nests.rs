@@ -10,7 +10,7 @@
 //!
 //! A nest is never edited in place. Each change builds a new one, by copying the old body with other
 //! expressions for its indices. The points of a nest have no order, so every such change is legal
-//! without a dependence analysis.
+//! without a dependence analysis. What a point of an ordered nest does in order is copied as it is.
 //!
 //! ```
 //! # use rt_ir::{Module, Op, Result};
@@ -31,6 +31,7 @@ mod analysis;
 mod copy;
 mod fold;
 pub(crate) mod fuse;
+pub(crate) mod memory;
 mod product;
 mod transform;
 

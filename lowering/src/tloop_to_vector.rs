@@ -35,7 +35,9 @@ use rt_ir::{Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use self::outline::Outliner;
-use crate::Target;
+use crate::nests::memory::scratch_to_outputs;
+use crate::nests::{NestView, nests_in};
+use crate::{Gpu, Target};
 
 pub const PASS: PassInfo = PassInfo {
     name: "lower-tloop-to-vector",
@@ -63,6 +65,15 @@ impl Pass for TloopToVector {
             return Ok(());
         }
         Target::of(module)?.record(module);
+        // A work-item cannot allocate, and its registers are too few for scratch.
+        if Gpu::of(module).is_some() {
+            for op in functions.iter().flat_map(|&op| nests_in(module, op)).collect::<Vec<_>>() {
+                let view = NestView::of(module, op).expect("it is a nest");
+                if !view.scratch.is_empty() {
+                    scratch_to_outputs(module, &view);
+                }
+            }
+        }
         let mut outliner = Outliner::new(module);
         functions.into_iter().try_for_each(|op| function::lower(module, op, &mut outliner))
     }

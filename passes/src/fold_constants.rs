@@ -30,6 +30,9 @@ const ELEMENTS_BETWEEN_SWEEPS: usize = 1 << 22;
 /// The reference semantics take seconds for this many operations.
 const MAX_FLOPS: i64 = 1 << 35;
 
+/// An adapter's product may be scaled, cast and reshaped before it is added to its weight.
+const MAX_STEPS_TO_MERGE: usize = 5;
+
 struct FoldConstants {
     max_elements: usize,
 }
@@ -105,7 +108,7 @@ impl FoldConstants {
         };
 
         let stored: usize = constants.iter().copied().map(stored_elements).sum();
-        let limit = self.max_elements.max(stored.min(ceiling));
+        let limit = self.max_elements.max(stored.min(ceiling)).max(merged_elements(module, op));
         let largest = constants.iter().copied().map(elements).fold(count, usize::max);
         if largest > limit {
             return Err(format!(
@@ -138,6 +141,29 @@ impl FoldConstants {
         let name = module.value_name(result).map_or("folded".to_owned(), |name| name.to_string());
         Ok(Some(module.tensor_attribute(&name, tensor)))
     }
+}
+
+/// The size of the stored constant that the result of `op` is about to be merged with, if any. An
+/// unmerged adapter's `W + A B` takes no more room than `W` did, though `A B` is much larger than
+/// its operands.
+fn merged_elements(module: &Module, mut op: Op) -> usize {
+    for _ in 0..MAX_STEPS_TO_MERGE {
+        let result = module.result(op);
+        let Some(user) = module.single_use(result).filter(|it| is_foldable(module, it.op)) else {
+            return 0;
+        };
+        for &other in module.operands(user.op).iter().filter(|&&other| other != result) {
+            let Some(constant) = module.constant(other) else { return 0 };
+            if module.is::<graph::Binary>(user.op)
+                && module.single_use(other).is_some()
+                && module.ty(other) == module.ty(module.result(user.op))
+            {
+                return stored_elements(constant);
+            }
+        }
+        op = user.op;
+    }
+    0
 }
 
 /// Whether `op` transposes or widens a weight for matrix products alone. They can do either as

@@ -12,7 +12,7 @@ use super::function::{Join, Lowering};
 impl<'c> Lowering<'_, 'c> {
     pub(super) fn control(&mut self, op: Op) -> Result<()> {
         match self.ir.op_name(op) {
-            "func.call" => self.call_function(op),
+            "func.call" => self.func_call(op),
             "scf.for" => self.for_loop(op),
             "scf.while" => self.while_loop(op),
             "scf.if" => self.conditional(op),

@@ -8,8 +8,7 @@ use rt_dialects::func;
 use rt_ir::{Module, Result};
 use rt_runtime::abi::Buffer;
 
-use super::emitter::{Emitter, Val, built, int, result_of};
-use super::function::declare;
+use super::emitter::{Emitter, Val, built, int};
 use super::host::WORD;
 
 pub(super) const SYMBOL: &str = "rt_entry";
@@ -42,18 +41,18 @@ pub(super) fn define(emitter: &Emitter, module: &Module) -> Result<()> {
             &sizes,
         ));
     }
-    let returned = result_of(emitter.call(declare(emitter, &main), &arguments));
+    let (status, results) = emitter.call_function(&main, arguments);
 
-    // After a failure the results are poison, and the runtime does not read them.
-    for (position, &ty) in main.results().iter().enumerate() {
-        let memref = emitter.field(returned, position as u32 + 1);
+    // After a failure the results are undefined, and the runtime does not read them.
+    let results = emitter.load_results(&main, results);
+    for (position, (&ty, memref)) in main.results().iter().zip(results).enumerate() {
         let (data, shape) = fields(emitter, outputs, position);
         emitter.store(emitter.data(memref).into(), data, WORD);
         for (axis, size) in (0..).zip(emitter.extents(ty, memref)) {
             emitter.store(size, extent(emitter, shape, axis), WORD);
         }
     }
-    built(emitter.builder.build_return(Some(&emitter.status_of(returned))));
+    built(emitter.builder.build_return(Some(&status)));
     Ok(())
 }
 

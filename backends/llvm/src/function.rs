@@ -1,7 +1,7 @@
 //! Translating one function, op by op.
 //!
-//! A function takes the host, then its own arguments. It returns its status, or if it has results
-//! a struct of its status and those.
+//! A function takes the host, then its own arguments, and if it has results a pointer to a struct
+//! for them. It returns its status. LLVM takes quadratic time over a returned struct of many fields.
 
 use std::iter;
 use std::ops::Deref;
@@ -54,16 +54,9 @@ pub(super) fn declare<'c>(emitter: &Emitter<'c>, function: &func::Func) -> Funct
     emitter.module.get_function(&name).unwrap_or_else(|| {
         let inputs =
             iter::once(emitter.ptr()).chain(function.inputs().iter().map(|&ty| emitter.ty(ty)));
-        let results: Vec<_> = iter::once(emitter.i32())
-            .chain(function.results().iter().map(|&ty| emitter.ty(ty)))
-            .collect();
-        let result = if results.len() == 1 {
-            results[0]
-        } else {
-            emitter.context.struct_type(&results, false).into()
-        };
-        let inputs: Vec<_> = inputs.map(Into::into).collect();
-        emitter.module.add_function(&name, result.fn_type(&inputs, false), None)
+        let results = if function.results().is_empty() { None } else { Some(emitter.ptr()) };
+        let inputs: Vec<_> = inputs.chain(results).map(Into::into).collect();
+        emitter.module.add_function(&name, emitter.i32().fn_type(&inputs, false), None)
     })
 }
 
@@ -76,9 +69,54 @@ pub(super) fn define(emitter: &Emitter, plan: &Plan, op: Op) -> Result<()> {
 }
 
 impl<'c> Emitter<'c> {
-    /// The status in what a function `returned`.
-    pub(super) fn status_of(&self, returned: Val<'c>) -> Val<'c> {
-        if returned.is_struct_value() { self.field(returned, 0) } else { returned }
+    /// Calls `function` with the host and its `arguments`. Gives the status, and the struct that
+    /// holds its results unless it has failed.
+    pub(super) fn call_function(
+        &self,
+        function: &func::Func,
+        mut arguments: Vec<Val<'c>>,
+    ) -> (Val<'c>, Option<PointerValue<'c>>) {
+        let mut results = None;
+        if !function.results().is_empty() {
+            let types: Vec<_> = function.results().iter().map(|&ty| self.ty(ty)).collect();
+            results = Some(self.stack_slot(self.context.struct_type(&types, false).into()));
+        }
+        arguments.extend(results.map(Val::from));
+        (result_of(self.call(declare(self, function), &arguments)), results)
+    }
+
+    /// The results of `function`, from the struct that a call has filled.
+    pub(super) fn load_results(
+        &self,
+        function: &func::Func,
+        results: Option<PointerValue<'c>>,
+    ) -> Vec<Val<'c>> {
+        let Some(results) = results else { return Vec::new() };
+        let types: Vec<_> = function.results().iter().map(|&ty| self.ty(ty)).collect();
+        let fields = self.field_addresses(&types, results);
+        fields
+            .into_iter()
+            .zip(types)
+            .map(|(at, ty)| built(self.builder.build_load(ty, at, "")))
+            .collect()
+    }
+
+    fn field_addresses(&self, types: &[Ty<'c>], start: PointerValue<'c>) -> Vec<PointerValue<'c>> {
+        let layout = self.context.struct_type(types, false);
+        let address = |position| built(self.builder.build_struct_gep(layout, start, position, ""));
+        (0..types.len() as u32).map(address).collect()
+    }
+
+    /// Memory in the function's frame, made once however often the current block runs.
+    pub fn stack_slot(&self, ty: Ty<'c>) -> PointerValue<'c> {
+        let function = self.current_block().get_parent().expect("blocks belong to functions");
+        let entry = function.get_first_basic_block().expect("the function has been started");
+        let builder = self.context.create_builder();
+        match entry.get_first_instruction() {
+            Some(first) => builder.position_before(&first),
+            None => builder.position_at_end(entry),
+        }
+        built(builder.build_alloca(ty, ""))
     }
 }
 
@@ -169,33 +207,36 @@ impl<'a, 'c> Lowering<'a, 'c> {
         illegal(self.ir, op, "this op has no translation")
     }
 
-    pub fn call_function(&mut self, op: Op) -> Result<()> {
+    pub fn func_call(&mut self, op: Op) -> Result<()> {
         let call: func::Call = self.view(op);
         if let Some(value) = call.reported_value(self.ir, op) {
             self.report_value(self.get(value));
             return Ok(());
         }
-        let callee = declare(self, &call.function(self.ir, op)?.1);
+        let callee = call.function(self.ir, op)?.1;
         let arguments = [vec![self.host()], self.get_all(&call.arguments)].concat();
-        let returned =
-            self.timed(self.plan.kernel(op), || result_of(self.call(callee, &arguments)));
-        self.propagate(self.status_of(returned));
-        let results: Vec<_> = (1..=self.ir.results(op).len() as u32)
-            .map(|field| self.field(returned, field))
-            .collect();
-        self.bind(self.ir.results(op), results);
+        let mut results = None;
+        let status = self.timed(self.plan.kernel(op), || {
+            let status;
+            (status, results) = self.call_function(&callee, arguments);
+            status
+        });
+        self.propagate(status);
+        self.bind(self.ir.results(op), self.load_results(&callee, results));
         Ok(())
     }
 
     /// Returns from the function with success.
     pub fn succeed(&self, results: &[Val<'c>]) {
-        let status = int(self.i32(), 0);
-        let returned = if results.is_empty() {
-            status
-        } else {
-            self.aggregate(&[&[status], results].concat())
-        };
-        built(self.builder.build_return(Some(&returned)));
+        if !results.is_empty() {
+            let start = self.function.get_last_param().expect("it takes a struct for its results");
+            let types: Vec<_> = results.iter().map(Val::get_type).collect();
+            let fields = self.field_addresses(&types, start.into_pointer_value());
+            for (address, &result) in fields.into_iter().zip(results) {
+                built(self.builder.build_store(address, result));
+            }
+        }
+        built(self.builder.build_return(Some(&int(self.i32(), 0))));
     }
 
     /// Goes on if `condition` holds, and otherwise returns the failure that the plan has for `op`.
@@ -214,27 +255,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
         next.move_after(self.current_block()).expect("blocks belong to functions");
         self.branch(condition, next, failed);
         self.builder.position_at_end(failed);
-        // Zeros would be stored for every result at every failure, which takes LLVM seconds.
-        let returned = match self.function.get_type().get_return_type() {
-            Some(Ty::StructType(ty)) => {
-                built(self.builder.build_insert_value(ty.get_poison(), status, 0, ""))
-                    .into_struct_value()
-                    .into()
-            }
-            _ => status,
-        };
-        built(self.builder.build_return(Some(&returned)));
+        built(self.builder.build_return(Some(&status)));
         self.builder.position_at_end(next);
-    }
-
-    /// Memory in the function's frame, made once however often the current block runs.
-    pub fn stack_slot(&self, ty: Ty<'c>) -> PointerValue<'c> {
-        let entry = self.function.get_first_basic_block().expect("the function has been started");
-        let builder = self.context.create_builder();
-        match entry.get_first_instruction() {
-            Some(first) => builder.position_before(&first),
-            None => builder.position_at_end(entry),
-        }
-        built(builder.build_alloca(ty, ""))
     }
 }

@@ -199,11 +199,12 @@ fn generate_objects(
     let queue = Mutex::new(units.iter().zip(&mut objects));
     let finished = AtomicUsize::new(0);
     let work = || {
-        let machine = Machine::new(target);
+        let (optimising, unoptimising) = (Machine::new(target), Machine::unoptimising(target));
         let next = || queue.lock().ok()?.next();
-        while let Some((functions, object)) = next() {
+        while let Some((unit, object)) = next() {
+            let machine = if unit.is_glue { &unoptimising } else { &optimising };
             let context = LlvmContext::create();
-            let emitter = translate(&context, &machine, plan, functions)?;
+            let emitter = translate(&context, machine, plan, &unit.functions)?;
             if let Some(prefix) = prefix {
                 hide_symbols(&emitter.module, prefix);
             }

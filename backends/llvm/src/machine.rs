@@ -21,6 +21,7 @@ const PASSES: &str = "function(early-cse,simplifycfg,loop-mssa(licm))";
 
 pub(super) struct Machine {
     machine: TargetMachine,
+    level: OptimizationLevel,
     /// The CPU whose costs and latencies guide LLVM.
     tuning: String,
     vector_bits: i64,
@@ -28,6 +29,15 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn new(target: &Cpu) -> Machine {
+        Machine::at_level(target, OptimizationLevel::Default)
+    }
+
+    /// One that compiles in linear time, to code that keeps its values on the stack.
+    pub fn unoptimising(target: &Cpu) -> Machine {
+        Machine::at_level(target, OptimizationLevel::None)
+    }
+
+    fn at_level(target: &Cpu, level: OptimizationLevel) -> Machine {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| {
             super::masks::keep_loads_masked();
@@ -40,13 +50,12 @@ impl Machine {
             .tuning()
             .map_or_else(|| TargetMachine::get_host_cpu_name().to_string(), str::to_owned);
         let triple = TargetTriple::create(target.triple);
-        let (level, relocation, model) =
-            (OptimizationLevel::Default, RelocMode::PIC, CodeModel::Small);
+        let (relocation, model) = (RelocMode::PIC, CodeModel::Small);
         let machine = LlvmTarget::from_triple(&triple).expect("its architecture was initialised");
         let machine =
             machine.create_target_machine(&triple, cpu, &features, level, relocation, model);
         let machine = machine.expect("its architecture has a code generator");
-        Machine { machine, tuning, vector_bits: 8 * target.vector_bytes }
+        Machine { machine, level, tuning, vector_bits: 8 * target.vector_bytes }
     }
 
     /// Gives an empty `module` this machine's triple and data layout.
@@ -60,6 +69,9 @@ impl Machine {
         self.mark_functions(module);
         if let Err(fault) = module.verify() {
             panic!("we made invalid LLVM IR: {}", fault.to_string());
+        }
+        if self.level == OptimizationLevel::None {
+            return;
         }
         module
             .run_passes(PASSES, &self.machine, PassBuilderOptions::create())

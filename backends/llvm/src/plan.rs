@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use rt_dialects::{arith, cf, func, memref, scf};
+use rt_dialects::{arith, cf, func, memref, scf, vector};
 use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Name, Op, Result};
 use rt_runtime::{Blob, Kernel, Manifest};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,6 +13,17 @@ use super::memory::is_on_heap;
 /// Small functions are compiled together until they reach this many ops, since LLVM spends about
 /// as long setting up for a module as it does on a hundred ops.
 const UNIT_OPS: usize = 1000;
+
+/// A shorter function takes too little time to optimise for it to matter.
+const MIN_GLUE_OPS: usize = 400;
+
+/// Functions that are compiled together.
+pub(super) struct Unit {
+    pub functions: Vec<Op>,
+    /// Whether they only allocate, check and call. Optimising those gains nothing, and with hundreds
+    /// of buffers alive it takes LLVM more than linear time.
+    pub is_glue: bool,
+}
 
 pub(super) struct Plan<'m> {
     pub module: &'m Module,
@@ -106,22 +117,36 @@ impl<'m> Plan<'m> {
 
     /// The functions in groups that are compiled together, the largest first so that threads
     /// finish together. The groups do not depend on the machine that compiles them.
-    pub fn units(&self) -> Vec<Vec<Op>> {
+    pub fn units(&self) -> Vec<Unit> {
         let mut sized: Vec<_> =
             self.functions.iter().map(|&op| (self.module.walk(op).len(), op)).collect();
         sized.sort_by_key(|&(size, _)| Reverse(size));
-        let (mut units, mut room) = (Vec::<Vec<Op>>::new(), 0);
+        let (mut units, mut room) = (Vec::<Unit>::new(), 0);
         for (size, function) in sized {
+            let is_glue = size >= MIN_GLUE_OPS && !self.has_counted_loops(function);
             match units.last_mut() {
-                Some(unit) if size <= room => unit.push(function),
+                Some(unit) if size <= room && unit.is_glue == is_glue => {
+                    unit.functions.push(function);
+                }
                 _ => {
-                    units.push(vec![function]);
+                    units.push(Unit { functions: vec![function], is_glue });
                     room = UNIT_OPS;
                 }
             }
             room = room.saturating_sub(size);
         }
         units
+    }
+
+    /// Whether `function` may compute by itself, and not only call kernels.
+    fn has_counted_loops(&self, function: Op) -> bool {
+        let module = self.module;
+        module.walk(function).into_iter().any(|op| {
+            module.is::<scf::For>(op)
+                || module.is::<scf::Parallel>(op)
+                || module.kind(op).dialect() == vector::DIALECT.name
+                || !module.successors(op).is_empty()
+        })
     }
 
     fn number_weight(&mut self, op: Op) -> Result<()> {

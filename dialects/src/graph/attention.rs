@@ -42,6 +42,9 @@ define_op! {
             fill: f64 = f64::NEG_INFINITY,
             /// Gives weights of 0 to a row whose softmax is NaN, as when all its keys are masked.
             zero_nan_rows: bool = false,
+            /// How many neighbouring heads share one key and one value; 1 by default. The heads are
+            /// the last axis of the batch.
+            group: i64 = 1,
         }
         constructor new(query: Value, key: Value, value: Value);
         interfaces { Cost }
@@ -103,11 +106,27 @@ impl Attention {
             [(self.query, "query", query_features), (self.key, "key", key_features)],
         );
         agree(cx, "positions", [(self.key, "key", keys), (self.value, "value", values)]);
+        let key_batch = self.with_shared_heads(cx, key_batch)?;
+        let value_batch = self.with_shared_heads(cx, value_batch)?;
         let batches = [(self.query, query_batch), (self.key, key_batch), (self.value, value_batch)];
         let batch = rules::broadcast_shapes(cx, "batch", &batches);
         let scores = [&batch[..], &[queries, keys]].concat();
         self.masks.iter().for_each(|&mask| check_mask(cx, mask, &scores));
         Some([&batch[..], &[queries, features]].concat())
+    }
+
+    /// The `batch` of the keys or the values, as if each head were repeated for its group.
+    fn with_shared_heads(&self, cx: &mut Inference, mut batch: Vec<Dim>) -> Option<Vec<Dim>> {
+        if self.group == 1 {
+            return Some(batch);
+        }
+        let Some(heads) = batch.last_mut().filter(|_| self.group > 1) else {
+            let must = "be positive, and 1 unless the keys and values have an axis of heads";
+            return fail(cx, rules::bad_attribute("group", must));
+        };
+        let group = cx.attribute("group", self.group);
+        *heads = rules::product(cx, &[*heads, group]);
+        Some(batch)
     }
 
     fn attend(&self, frame: &Frame, output: &Output) -> Result<Tensor> {
@@ -116,9 +135,13 @@ impl Attention {
             (&rows_shape[..rows_shape.len() - 1], rows_shape[rows_shape.len() - 1]);
         let key_shape = frame.tensor(self.key)?.shape();
         let (keys, depth) = (key_shape[key_shape.len() - 2], key_shape[key_shape.len() - 1]);
-        let [query, key, value] =
-            [self.query, self.key, self.value].map(|it| Rows::of(frame, it, batch));
-        let (query, key, value) = (query?, key?, value?);
+        let (group, mut shared) = (self.group as usize, batch.to_vec());
+        if let Some(heads) = shared.last_mut() {
+            *heads /= group;
+        }
+        let query = Rows::of(frame, self.query, batch)?;
+        let key = Rows::of(frame, self.key, &shared)?;
+        let value = Rows::of(frame, self.value, &shared)?;
         let masks = self.masks.iter().map(|&mask| {
             let is_bools = frame.tensor(mask)?.dtype() == DType::Bool;
             Ok((is_bools, Rows::of(frame, mask, batch)?))
@@ -130,7 +153,7 @@ impl Attention {
         for (index, sums) in sums.chunks_mut(last[0]).enumerate() {
             let (matrix, row) = (index / queries, index % queries);
             let score = |column| {
-                let (query, key) = (query.row(matrix, row), key.row(matrix, column));
+                let (query, key) = (query.row(matrix, row), key.row(matrix / group, column));
                 let product: f64 = (0..depth).map(|at| query[at] * key[at]).sum();
                 // A large bias absorbs the score, which makes a wholly masked row uniform.
                 masks.iter().fold(product * self.scale, |score, (is_bools, mask)| {
@@ -150,7 +173,7 @@ impl Attention {
             for (column, score) in scores.into_iter().enumerate() {
                 let weight = power(score) / total;
                 let weight = if self.zero_nan_rows && weight.is_nan() { 0.0 } else { weight };
-                accumulate(sums, weight, value.row(matrix, column));
+                accumulate(sums, weight, value.row(matrix / group, column));
             }
         }
         Ok(output.floats(sums))

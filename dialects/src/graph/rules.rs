@@ -276,3 +276,18 @@ pub(super) fn fold_if_same_type(module: &Module, op: Op, input: Value) -> Option
     let is_known = ty.shape()?.iter().all(|extent| extent.is_known());
     if is_known && ty == module.ty(module.result(op)) { Some(Folded::Value(input)) } else { None }
 }
+
+/// The number of things that the integer scalar `operand` asks for.
+pub(super) fn count(cx: &mut Inference, operand: Value) -> Dim {
+    if let Some(dims) = cx.dims(operand).filter(|dims| !dims.is_empty()) {
+        cx.report(bad_rank(operand, &dims, "count", 0));
+        return Dim::UNKNOWN;
+    }
+    let count = cx.ints(operand).map_or(Dim::UNKNOWN, |ints| ints[0]);
+    if !cx.require(count.expr(), Relation::AtLeast, Expr::ZERO) {
+        let fault = Fault::new("shape::argument", format!("asks for {count} elements"));
+        cx.report(fault.at_operand(operand, "this is negative").because([count]));
+        return Dim::UNKNOWN;
+    }
+    count
+}

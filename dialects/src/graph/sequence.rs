@@ -1,9 +1,9 @@
-//! Ops that go along one axis in order: running totals, and sorting.
+//! Ops that go along one axis in order: running totals, sorting and selecting.
 
 use std::cmp::Ordering;
 
 use rt_ir::eval::{Flow, Frame};
-use rt_ir::infer::Inference;
+use rt_ir::infer::{Fault, Inference, Relation};
 use rt_ir::{Definition, Result, Type, Value, define_enum, define_op};
 use rt_runtime::{DType, Tensor};
 
@@ -137,31 +137,87 @@ impl Definition for ArgSort {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
-            let nan_last =
-                |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
-            Ok(output.ints(if input.dtype().is_float() {
-                self.order(input, nan_last)
-            } else {
-                self.order(input, i128::cmp)
-            }))
+            Ok(output.ints(sorted_positions(input, self.axis, self.descending)))
         })
     }
 }
 
-impl ArgSort {
-    fn order<T: Number>(&self, input: &Tensor, compare: fn(&T, &T) -> Ordering) -> Vec<i128> {
-        along_lines(input, self.axis, |line: Vec<T>| {
-            let mut order = Vec::from_iter(0..line.len());
-            order.sort_by(|&a, &b| {
-                if self.descending {
-                    compare(&line[b], &line[a])
-                } else {
-                    compare(&line[a], &line[b])
-                }
-            });
-            order.into_iter().map(|position| position as i128).collect()
+define_op! {
+    /// The first `count` positions that `graph.arg_sort` would give.
+    ///
+    /// It is an error if the axis has fewer elements.
+    ///
+    /// ```mlir
+    /// func.func @main(%x: tensor<2x8xf32>) -> tensor<2x3xi64> {
+    ///   %three = graph.constant dense<3> : tensor<i64>
+    ///   %best = graph.top_k %x, %three {axis = 1, descending = true} : tensor<2x3xi64>
+    ///   return %best : tensor<2x3xi64>
+    /// }
+    /// ```
+    pub struct TopK = "graph.top_k" [PURE, SHAPE_POLYMORPHIC] {
+        operands {
+            /// What to choose from.
+            input: Value,
+            /// An integer scalar.
+            count: Value,
+        }
+        attributes {
+            /// The axis to choose along.
+            axis: i64,
+            /// Chooses the greatest.
+            descending: bool = false,
+        }
+        constructor new(input: Value, count: Value, axis: i64);
+    }
+}
+
+impl Definition for TopK {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        rules::element(cx, &[self.input], Elements::Any)?;
+        rules::element(cx, &[self.count], Elements::Integers)?;
+        let (count, mut dims) = (rules::count(cx, self.count), cx.dims(self.input));
+        if let Some(dims) = &mut dims
+            && let Some(axis) = rules::axis(cx, self.axis, dims.len())
+        {
+            let extent = std::mem::replace(&mut dims[axis], count);
+            if !cx.require(extent.expr(), Relation::AtLeast, count.expr()) {
+                let predicate = format!("asks for {count} elements of an axis that has {extent}");
+                let fault = Fault::new("shape::argument", predicate)
+                    .at_operand(self.input, format!("axis {axis} is {extent}"));
+                cx.report(fault.because([extent, count]));
+            }
+        }
+        Ok(vec![cx.tensor(dims, DType::I64.into())])
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        run(frame, self, |frame, output| {
+            let input = frame.tensor(self.input)?;
+            let axis = rules::position(self.axis, output.shape.len()).expect("the rule checked");
+            let step = numbers::count(&output.shape[axis + 1..]);
+            let positions = sorted_positions(input, self.axis, self.descending);
+            let lines = positions.chunks(input.shape()[axis] * step);
+            Ok(output.ints(lines.flat_map(|it| &it[..output.shape[axis] * step]).copied()))
         })
     }
+}
+
+/// The result of [`ArgSort`].
+pub(super) fn sorted_positions(input: &Tensor, axis: i64, descending: bool) -> Vec<i128> {
+    if input.dtype().is_float() {
+        let nan_last = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
+        along_lines(input, axis, |line| order(&line, descending, nan_last))
+    } else {
+        along_lines(input, axis, |line| order(&line, descending, i128::cmp))
+    }
+}
+
+fn order<T>(line: &[T], descending: bool, compare: fn(&T, &T) -> Ordering) -> Vec<i128> {
+    let mut order = Vec::from_iter(0..line.len());
+    order.sort_by(|&a, &b| {
+        if descending { compare(&line[b], &line[a]) } else { compare(&line[a], &line[b]) }
+    });
+    order.into_iter().map(|position| position as i128).collect()
 }
 
 fn same_shape(cx: &mut Inference, input: Value, axis: i64, element: Type) -> Type {

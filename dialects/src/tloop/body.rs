@@ -9,7 +9,10 @@ use rt_ir::{
 };
 
 use crate::arith;
-use crate::tloop::{self, Bound, Guard, Index, Nest, Read, Reduce, ReduceKind, Where, Write};
+use crate::tloop::{
+    self, Bound, For, ForAll, Guard, Index, Nest, Read, ReadBack, Reduce, ReduceKind, Scratch,
+    Where, Write,
+};
 
 /// Builds the inside of a nest. It knows the range of each loop's index, and uses that to simplify
 /// indices and to drop conditions that always hold. A loop that runs once is never created.
@@ -129,6 +132,12 @@ impl<'m> Body<'m> {
         Bound { index: tloop::variable(index), extent: Expr::ONE }
     }
 
+    /// The condition that the `i1` scalar `flag` is true.
+    pub fn is_true(&mut self, flag: Value) -> Bound {
+        let Bound { index, extent } = self.is_false(flag);
+        Bound { index: index - 1, extent }
+    }
+
     /// The scalar op `T` on `operands`, whose result has type `ty`.
     pub fn apply<T: Fields>(&mut self, operands: &[Value], ty: Type) -> Value {
         let mut state = OpState::new(OpKind::Registered(T::INFO));
@@ -157,12 +166,71 @@ impl<'m> Body<'m> {
             body.build_typed(tloop::Yield { values: vec![value] }, &[]);
             value
         });
-        let reduce = Reduce { kind, extents: space.extents, schedule: None, body: space.region };
+        let reduce = Reduce::new(kind, &space.extents, space.region);
         let ty = self.module.ty(value);
         self.value_typed(reduce, ty)
     }
 
-    /// Makes the reduction whose body is being opened skip the points that fail `bounds`.
+    /// Runs what `step` builds for each index below `extent` in turn, and gives the last of the
+    /// values that it carries from `initial` on. It may start with [`Body::require`].
+    pub fn for_each(
+        &mut self,
+        extent: Expr,
+        initial: &[Value],
+        step: impl FnOnce(&mut Body, Expr, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let extent = self.ranges.simplify(extent);
+        let (region, block) = self.module.create_body(&[]);
+        let index = self.add_loop(block, extent, "s");
+        let types: Vec<_> = initial.iter().map(|&value| self.module.ty(value)).collect();
+        let location = self.location;
+        let carried: Vec<_> =
+            types.iter().map(|&ty| self.module.add_argument(block, ty, location)).collect();
+        self.within(block, |body| {
+            let values = step(body, index, &carried);
+            body.build_typed(tloop::Yield { values }, &[]);
+        });
+        let op = self.build_typed(For::new(extent, initial, region), &types);
+        self.module.results(op).collect()
+    }
+
+    /// Runs what `fill` builds at each point of `extents`, in any order.
+    pub fn for_all(&mut self, extents: &[Expr], fill: impl FnOnce(&mut Body, &[Expr])) {
+        if extents.iter().all(|&extent| extent == Expr::ONE) {
+            return fill(self, &vec![Expr::ZERO; extents.len()]);
+        }
+        let space = self.open(extents, "j");
+        self.within(space.block, |body| fill(body, &space.indices));
+        self.build_typed(ForAll::new(&space.extents, space.region), &[]);
+    }
+
+    /// Memory of type `ty` for this point alone.
+    pub fn scratch(&mut self, ty: Type) -> Value {
+        self.value_typed(Scratch {}, ty)
+    }
+
+    /// The element at `indices` of an output or of scratch, as this point has left it.
+    pub fn read_back(&mut self, memory: Value, indices: &[Expr]) -> Value {
+        let (read, ty) = (ReadBack::new(memory, &self.simplify(indices)), self.module.ty(memory));
+        self.value_typed(read, tloop::scalar_type(ty))
+    }
+
+    /// Runs what `inside` builds where `bounds` hold. Nothing is built if they never do.
+    pub fn when(&mut self, bounds: &[Bound], inside: impl FnOnce(&mut Body)) {
+        let never_holds = |bound: &Bound| {
+            self.ranges.is_always_negative(bound.index)
+                || self.ranges.is_never_negative(bound.index - bound.extent)
+        };
+        if !bounds.iter().any(never_holds) {
+            self.guard(bounds, &[], |body| {
+                inside(body);
+                Vec::new()
+            });
+        }
+    }
+
+    /// Opens the body that is being built with `bounds`. A reduction skips the points that fail
+    /// them, and [`Body::for_each`] stops at the first.
     pub fn require(&mut self, bounds: &[Bound]) {
         let bounds = self.undecided(bounds);
         if !bounds.is_empty() {
@@ -208,14 +276,20 @@ impl<'m> Body<'m> {
                 space.indices.push(Expr::ZERO);
                 continue;
             }
-            let (name, location) = (format!("{prefix}{}", space.extents.len()), self.location);
-            let variable = self.module.add_argument(block, Type::index(), location);
-            self.module.set_value_name(variable, Some(name.as_str().into()));
-            self.ranges.insert(variable.index() as u32, Expr::ZERO, extent - 1);
+            let index = self.add_loop(block, extent, &format!("{prefix}{}", space.extents.len()));
             space.extents.push(extent);
-            space.indices.push(tloop::variable(variable));
+            space.indices.push(index);
         }
         space
+    }
+
+    /// Gives `block` the index of a loop of `extent` iterations.
+    fn add_loop(&mut self, block: Block, extent: Expr, name: &str) -> Expr {
+        let location = self.location;
+        let variable = self.module.add_argument(block, Type::index(), location);
+        self.module.set_value_name(variable, Some(name.into()));
+        self.ranges.insert(variable.index() as u32, Expr::ZERO, extent - 1);
+        tloop::variable(variable)
     }
 
     fn within<T>(&mut self, block: Block, build: impl FnOnce(&mut Body) -> T) -> T {

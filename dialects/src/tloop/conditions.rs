@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::elements::verify_in_nest;
 use super::indexing::{from_stored, invalid, to_stored, verify_no_results, verify_stored};
 use super::reduce::yielded;
-use super::{Nest, Reduce, lanes, loops};
+use super::{For, Nest, Reduce, lanes, loops};
 
 /// The condition `0 <= index < extent`, over values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub struct Bound {
 define_op! {
     /// Skips the body that it opens, unless each index is at least 0 and below its extent.
     ///
-    /// It comes first in a `tloop.reduce` or a `tloop.guard`. These conditions are on indices, not
+    /// It comes first in a `tloop.reduce`, a `tloop.guard` or a `tloop.for`. These conditions are on indices, not
     /// on data, so a lowering can settle most of them while compiling.
     pub struct Where = "tloop.where" [] {
         operands {
@@ -60,11 +60,15 @@ impl Definition for Where {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_no_results(module, op)?;
         let is_in_place = module.previous_op(op).is_none()
-            && module
-                .parent_op(op)
-                .is_some_and(|it| module.is::<Reduce>(it) || module.is::<Guard>(it));
+            && module.parent_op(op).is_some_and(|it| {
+                module.is::<Reduce>(it) || module.is::<Guard>(it) || module.is::<For>(it)
+            });
         if !is_in_place {
-            return Err(invalid(module, op, "it must come first in a reduction or a guard"));
+            return Err(invalid(
+                module,
+                op,
+                "it must come first in a reduction, a guard or a `tloop.for`",
+            ));
         }
         verify_bounds(module, op, &self.variables, &self.bounds)
     }
@@ -127,7 +131,7 @@ impl Definition for Guard {
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_in_nest(module, op)?;
-        loops::verify(module, op, &[], None, &[])?;
+        loops::verify(module, op, &[], &[], None, &[])?;
         let types = |values: &[Value]| values.iter().map(|&v| module.ty(v)).collect::<Vec<_>>();
         if types(yielded(module, self.body)) != types(&self.otherwise) {
             return Err(invalid(module, op, "its body must yield the types that follow `else`"));

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::conditions::active_lanes;
 use super::indexing::{from_stored, invalid, to_stored, verify_no_results, verify_stored};
-use super::{Nest, lanes};
+use super::{Nest, Scratch, lanes};
 
 /// The type in which a loop's body sees an element of `tensor`: integers lose their sign.
 pub fn scalar_type(tensor: Type) -> Type {
@@ -60,12 +60,7 @@ impl Definition for Read {
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
         let tensor = frame.tensor(self.tensor)?;
         let mut elements = offsets(frame, tensor.shape(), &self.variables, &self.map)?;
-        match tensor.dtype().size() {
-            1 => load::<1>(tensor.data(), &mut elements),
-            2 => load::<2>(tensor.data(), &mut elements),
-            4 => load::<4>(tensor.data(), &mut elements),
-            _ => load::<8>(tensor.data(), &mut elements),
-        }
+        load_all(tensor.data(), tensor.dtype().size(), &mut elements);
         frame.finish(Datum::Lanes(elements))
     }
 
@@ -83,6 +78,88 @@ impl Definition for Read {
     }
 }
 
+define_op! {
+    /// One element of an output or of scratch, as this point of the nest has left it.
+    pub struct ReadBack = "tloop.read_back" [REMOVABLE] {
+        operands {
+            /// One of the nest's outputs, or a `tloop.scratch`.
+            memory: Value,
+            /// The values that the expressions call `$0`, `$1` and so on.
+            variables: Vec<Value>,
+        }
+        attributes {
+            /// The index along each axis.
+            map: Vec<Expr>,
+        }
+    }
+}
+
+impl ReadBack {
+    /// Reads `memory` at `indices`, which are over values.
+    pub fn new(memory: Value, indices: &[Expr]) -> ReadBack {
+        let (variables, map) = to_stored(indices);
+        ReadBack { memory, variables, map }
+    }
+
+    /// The index along each axis, over values.
+    pub fn indices(&self) -> Vec<Expr> {
+        from_stored(&self.variables, &self.map)
+    }
+}
+
+impl Definition for ReadBack {
+    fn infer(&self, cx: &mut Inference) -> Result<Vec<Type>> {
+        Ok(vec![scalar_type(cx.module().ty(self.memory))])
+    }
+
+    fn verify(&self, module: &Module, op: Op) -> Result<()> {
+        verify_access(module, op, self.memory, &self.variables, &self.map)?;
+        if !is_memory(module, op, self.memory) {
+            return Err(invalid(module, op, "only an output or scratch can be read back"));
+        }
+        Ok(())
+    }
+
+    fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        let size = frame.module().ty(self.memory).dtype().map_or(1, |dtype| dtype.size());
+        let buffer = frame.buffer(self.memory)?;
+        let mut elements = offsets(frame, buffer.shape(), &self.variables, &self.map)?;
+        let bytes = buffer.shape().iter().product::<usize>() * size;
+        let loaded = buffer.read(0..bytes, |data| load_all(data, size, &mut elements));
+        loaded.map_err(|why| frame.error(why))?;
+        frame.finish(Datum::Lanes(elements))
+    }
+
+    fn parse(parser: &mut dyn OpParser) -> Result<OpState> {
+        let (memory, indices) = parse_access(parser)?;
+        let attributes = parser.optional_dictionary()?;
+        parser.expect(":")?;
+        Ok(OpState { attributes, ..ReadBack::new(memory, &indices).into_state(&[parser.ty()?]) })
+    }
+
+    fn print(&self, printer: &mut dyn OpPrinter<'_>) {
+        print_access(printer, self.memory, &self.indices());
+        printer.text(" : ");
+        printer.types_of(printer.module().results(printer.op()));
+    }
+}
+
+/// Whether `value` is scratch, or an output of the nest around `op`.
+fn is_memory(module: &Module, op: Op, value: Value) -> bool {
+    let nest = module.ancestors(op).find_map(|outer| module.view::<Nest>(outer));
+    let is_output = |nest: Nest| module.arguments(module.entry_block(nest.body)).contains(&value);
+    nest.is_some_and(is_output) || module.producer::<Scratch>(value).is_some()
+}
+
+fn load_all(data: &[u8], element_size: usize, offsets: &mut [u64]) {
+    match element_size {
+        1 => load::<1>(data, offsets),
+        2 => load::<2>(data, offsets),
+        4 => load::<4>(data, offsets),
+        _ => load::<8>(data, offsets),
+    }
+}
+
 /// Replaces each offset with the element there, or with zero if it is [`SKIPPED`].
 fn load<const SIZE: usize>(data: &[u8], offsets: &mut [u64]) {
     let (elements, _) = data.as_chunks::<SIZE>();
@@ -94,7 +171,7 @@ fn load<const SIZE: usize>(data: &[u8], offsets: &mut [u64]) {
 }
 
 define_op! {
-    /// Sets one element of an output of the nest around it.
+    /// Sets one element of an output of the nest around it, or of scratch.
     ///
     /// With the attribute `rt.may_repeat`, several points may set one element. It then gets the
     /// value of one of them.
@@ -102,7 +179,7 @@ define_op! {
         operands {
             /// The element.
             value: Value,
-            /// One of the nest's outputs.
+            /// One of the nest's outputs, or a `tloop.scratch`.
             output: Value,
             /// The values that the expressions call `$0`, `$1` and so on.
             variables: Vec<Value>,
@@ -139,11 +216,12 @@ impl Definition for Write {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_no_results(module, op)?;
         verify_access(module, op, self.output, &self.variables, &self.map)?;
-        let nest = module.ancestors(op).find_map(|outer| module.view::<Nest>(outer));
-        let is_output =
-            |nest: Nest| module.arguments(module.entry_block(nest.body)).contains(&self.output);
-        if !nest.is_some_and(is_output) {
-            return Err(invalid(module, op, "only an output of the nest can be written"));
+        if !is_memory(module, op, self.output) {
+            return Err(invalid(
+                module,
+                op,
+                "only an output of the nest, or scratch, can be written",
+            ));
         }
         let (found, expected) = (module.ty(self.value), scalar_type(module.ty(self.output)));
         if found != expected {

@@ -5,7 +5,7 @@
 //! can be compared and composed.
 
 use rt_ir::expr::Atom;
-use rt_ir::{Diagnostic, Expr, Module, Op, Result, Type, Value};
+use rt_ir::{Diagnostic, Expr, Module, Op, Result, Type, Value, ValueDef};
 
 /// The `index` value `value` as an expression.
 pub fn variable(value: Value) -> Expr {
@@ -75,4 +75,13 @@ pub(super) fn verify_no_results(module: &Module, op: Op) -> Result<()> {
 pub(super) fn invalid(module: &Module, op: Op, problem: impl Into<String>) -> Diagnostic {
     Diagnostic::error("verify::tloop", format!("this `{}` is not valid", module.op_name(op)))
         .with_label(module.location(op), problem)
+}
+
+/// Whether `value` is defined in a region of `op`.
+pub fn is_defined_in(module: &Module, value: Value, op: Op) -> bool {
+    let owner = match module.def(value) {
+        ValueDef::Result(defining, _) => module.parent_op(defining),
+        ValueDef::Argument(block, _) => module.block_owner(block),
+    };
+    owner.is_some_and(|owner| module.ancestors(owner).any(|outer| outer == op))
 }

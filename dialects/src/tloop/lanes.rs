@@ -3,10 +3,49 @@
 //! A nest runs its body on a batch of points at once, one in each lane. A value that is the same
 //! at all of them has a single lane.
 
-use rt_ir::eval::{Frame, Lanes};
+use rt_ir::eval::{Buffer, Datum, Frame, Lanes};
 use rt_ir::expr::Atom;
-use rt_ir::{Expr, Result, Value};
+use rt_ir::{Expr, Region, Result, Type, Value};
 use smallvec::smallvec;
+
+/// How many points the interpreter runs at once: enough to hide the cost of dispatching an op.
+pub(super) const BATCH: usize = 1024;
+
+/// Runs `body` at each point of `extents`, on up to `batch` points at once.
+pub(super) fn run_points(
+    frame: &mut Frame,
+    variables: &[Value],
+    extents: &[usize],
+    batch: usize,
+    body: Region,
+) -> Result<()> {
+    let count = point_count(frame, extents)?;
+    for start in (0..count).step_by(batch) {
+        let mut stride = count;
+        for (&variable, &extent) in variables.iter().zip(extents) {
+            stride /= extent;
+            let points = start..count.min(start + batch);
+            let mut index: Lanes = points.map(|point| (point / stride % extent) as u64).collect();
+            if index.iter().all(|&lane| lane == index[0]) {
+                index.truncate(1);
+            }
+            frame.set(variable, Datum::Lanes(index));
+        }
+        frame.run_region(body)?;
+    }
+    Ok(())
+}
+
+/// Memory for the elements of a tensor of type `ty`.
+pub(super) fn zeroed_buffer(frame: &Frame, ty: Type) -> Result<Buffer> {
+    let shape = extents(frame, ty.shape().unwrap_or_default())?;
+    let element_size = ty.dtype().map_or(1, |dtype| dtype.size());
+    let buffer = Buffer::allocate(&shape, element_size)
+        .ok_or_else(|| frame.error(format!("no memory for a {ty}")))?;
+    let size = point_count(frame, &shape)? * element_size;
+    buffer.write(0..size, |bytes| bytes.fill(0)).map_err(|why| frame.error(why))?;
+    Ok(buffer)
+}
 
 /// Lane `position`, or the only lane.
 pub(super) fn lane(lanes: &[u64], position: usize) -> u64 {
@@ -64,6 +103,16 @@ pub(super) fn extents(frame: &Frame, exprs: &[Expr]) -> Result<Vec<usize>> {
         let value = size(frame, expr)?;
         usize::try_from(value).map_err(|_| frame.error(format!("the extent `{expr}` is {value}")))
     };
+    exprs.iter().map(extent).collect()
+}
+
+/// The stored extents of loops inside a nest, which are the same in all lanes.
+pub(super) fn inner_extents(
+    frame: &Frame,
+    variables: &[Value],
+    exprs: &[Expr],
+) -> Result<Vec<usize>> {
+    let extent = |&expr| Ok((evaluate(frame, expr, variables)?[0] as i64).max(0) as usize);
     exprs.iter().map(extent).collect()
 }
 

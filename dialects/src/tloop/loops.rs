@@ -1,4 +1,4 @@
-//! What `tloop.nest` and `tloop.reduce` share: a list of loops, written `(%i < 4, %j < N)`.
+//! What all the loops share: a list of loops, written `(%i < 4, %j < N)`.
 
 use rt_ir::syntax::{OpParser, OpPrinter, RegionStyle, ValueToken};
 use rt_ir::{Dictionary, Expr, Module, Op, Region, Result, Type, Value};
@@ -51,11 +51,12 @@ pub(super) fn print_body(printer: &mut dyn OpPrinter<'_>, shown: &[&str], body: 
 pub(super) fn verify(
     module: &Module,
     op: Op,
+    variables: &[Value],
     extents: &[Expr],
     schedule: Option<&Schedule>,
     others: &[Type],
 ) -> Result<()> {
-    verify_stored(module, op, &[], extents)?;
+    verify_stored(module, op, variables, extents)?;
     if let Some(extent) = extents.iter().find(|extent| extent.as_constant().is_some_and(|n| n < 0))
     {
         return Err(invalid(module, op, format!("a loop cannot run {extent} times")));
@@ -65,7 +66,8 @@ pub(super) fn verify(
     };
     let expected = extents.iter().map(|_| Type::index()).chain(others.iter().copied());
     if !module.arguments(*block).iter().map(|&argument| module.ty(argument)).eq(expected) {
-        let problem = "its body must take an `index` for each loop, then each output";
+        let problem =
+            "its body must take an `index` for each loop, then each output or carried value";
         return Err(invalid(module, op, problem));
     }
     let problem = schedule.and_then(|schedule| schedule.problem(extents.len()));

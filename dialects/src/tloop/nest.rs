@@ -1,23 +1,24 @@
 //! `tloop.nest`.
 
 use rt_ir::definition::Fields;
-use rt_ir::eval::{Buffer, Datum, Flow, Frame, Lanes};
+use rt_ir::eval::{Buffer, Datum, Flow, Frame};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Definition, Expr, Module, Op, OpState, Result, Type, Value, define_op};
 
-use super::indexing::{invalid, verify_stored};
+use super::indexing::invalid;
+use super::ordered::{needs_order, verify_memory_type, verify_memory_uses};
 use super::{Schedule, lanes, loops};
-
-/// How many points the interpreter runs at once: enough to hide the cost of dispatching an op.
-const BATCH: usize = 1024;
 
 define_op! {
     /// Runs its body at every point of an iteration space, in no particular order.
     ///
-    /// The body takes each loop's index, then each output, which only `tloop.write` may use. No
-    /// element may be written twice. One that is not written keeps its value from the output's
-    /// initial tensor. Without one it may not be read or returned, though a later nest may go on from
-    /// it. `--check-accesses` enforces these rules.
+    /// The body takes each loop's index, then each output. No element may be written twice. One that
+    /// is not written keeps its value from the output's initial tensor. Without one it may not be
+    /// read or returned, though a later nest may go on from it. `--check-accesses` enforces these
+    /// rules.
+    ///
+    /// A nest with a `tloop.for`, `tloop.forall`, `tloop.scratch` or `tloop.read_back` is *ordered*.
+    /// There a point may write an element again and read it back, if no other point touches it.
     ///
     /// ```mlir
     /// func.func @transpose(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
@@ -57,43 +58,45 @@ impl Nest {
         &module.arguments(module.entry_block(self.body))[self.extents.len()..]
     }
 
+    /// Whether its points do things in order.
+    pub fn is_ordered(&self, module: &Module) -> bool {
+        let mut inner = module.ops(module.entry_block(self.body)).flat_map(|op| module.walk(op));
+        inner.any(|op| needs_order(module, op))
+    }
+
     fn initial_buffer(&self, frame: &Frame, position: usize, ty: Type) -> Result<Buffer> {
-        let shape = lanes::extents(frame, ty.shape().unwrap_or_default())?;
-        let element_size = ty.dtype().map_or(1, |dtype| dtype.size());
-        let buffer = Buffer::allocate(&shape, element_size)
-            .ok_or_else(|| frame.error(format!("no memory for a {ty}")))?;
-        let init = self.inits.get(position).map(|&init| frame.tensor(init)).transpose()?;
-        let size = lanes::point_count(frame, &shape)? * element_size;
-        let filled = buffer.write(0..size, |bytes| {
-            bytes.fill(0);
-            let initial = init.map_or(&[][..], |init| init.data());
-            bytes.iter_mut().zip(initial).for_each(|(byte, &first)| *byte = first);
-        });
-        filled.map(|()| buffer).map_err(|why| frame.error(why))
+        let buffer = lanes::zeroed_buffer(frame, ty)?;
+        if let Some(&init) = self.inits.get(position) {
+            let initial = frame.tensor(init)?.data();
+            let copied = buffer.write(0..initial.len(), |bytes| bytes.copy_from_slice(initial));
+            copied.map_err(|why| frame.error(why))?;
+        }
+        Ok(buffer)
     }
 }
 
 impl Definition for Nest {
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         let types: Vec<_> = module.results(op).map(|result| module.ty(result)).collect();
-        loops::verify(module, op, &self.extents, self.schedule.as_ref(), &types)?;
+        loops::verify(module, op, &[], &self.extents, self.schedule.as_ref(), &types)?;
         if module.ancestors(op).skip(1).any(|outer| module.is::<Nest>(outer)) {
             return Err(invalid(module, op, "a nest cannot be inside another"));
         }
-        for ty in &types {
-            let shape = ty.shape().filter(|_| ty.is_tensor() && ty.dtype().is_some());
-            let problem = || invalid(module, op, format!("{ty} is not a ranked tensor of numbers"));
-            verify_stored(module, op, &[], shape.ok_or_else(problem)?)?;
-        }
+        types.iter().try_for_each(|&ty| verify_memory_type(module, op, ty))?;
         let init_types: Vec<_> = self.inits.iter().map(|&init| module.ty(init)).collect();
         if !types.starts_with(&init_types) {
             return Err(invalid(module, op, "an initial tensor must have the type of its output"));
         }
-        let uses = self.outputs(module).iter().flat_map(|&output| module.uses(output));
-        match uses.map(|user| user.op).find(|&user| !module.is::<super::Write>(user)) {
-            Some(user) => Err(invalid(module, user, "a nest's output can only be written")),
-            None => Ok(()),
+        for &output in self.outputs(module) {
+            verify_memory_uses(module, output, "a nest's output")?;
         }
+        let is_tiled = |it: &Schedule| it.vector.is_some() || it.tile.iter().any(|&tile| tile > 1);
+        if self.schedule.as_ref().is_some_and(is_tiled) && self.is_ordered(module) {
+            let problem = "an ordered nest runs one point at a time, so its schedule can have \
+                           no `vector` and no `tile` above 1";
+            return Err(invalid(module, op, problem));
+        }
+        Ok(())
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
@@ -105,21 +108,8 @@ impl Definition for Nest {
         }
 
         let extents = lanes::extents(frame, &self.extents)?;
-        let count = lanes::point_count(frame, &extents)?;
-        for start in (0..count).step_by(BATCH) {
-            let mut stride = count;
-            for (&variable, &extent) in self.variables(module).iter().zip(&extents) {
-                stride /= extent;
-                let points = start..count.min(start + BATCH);
-                let mut index: Lanes =
-                    points.map(|point| (point / stride % extent) as u64).collect();
-                if index.iter().all(|&lane| lane == index[0]) {
-                    index.truncate(1);
-                }
-                frame.set(variable, Datum::Lanes(index));
-            }
-            frame.run_region(self.body)?;
-        }
+        let batch = if self.is_ordered(module) { 1 } else { lanes::BATCH };
+        lanes::run_points(frame, self.variables(module), &extents, batch, self.body)?;
 
         for (result, buffer) in module.results(op).zip(buffers) {
             let dtype = module.ty(result).dtype();

@@ -6,15 +6,16 @@ use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{
-    Attribute, Definition, Expr, Module, Op, OpState, Region, Result, Type, Value, define_enum,
-    define_op,
+    Attribute, Definition, Expr, Module, Op, OpState, Region, Result, Traits, Type, Value,
+    define_enum, define_op,
 };
 use rt_runtime::DType;
 use smallvec::smallvec;
 
 use super::conditions::{choose, holds};
-use super::elements::verify_in_nest;
-use super::indexing::{invalid, verify_no_results};
+use super::elements::{may_repeat, verify_in_nest};
+use super::indexing::{from_stored, invalid, is_defined_in, to_stored, verify_no_results};
+use super::ordered::unordered_loop_around;
 use super::{Schedule, lanes, loops};
 
 define_op! {
@@ -37,6 +38,11 @@ define_op! {
     /// }
     /// ```
     pub struct Reduce = "tloop.reduce" [REMOVABLE, SINGLE_BLOCK] {
+        operands {
+            /// The values that the extents call `$0`, `$1` and so on. They come from outside any
+            /// reduction or `tloop.forall` around this one, and make the nest an ordered one.
+            extent_variables: Vec<Value>,
+        }
         attributes {
             /// How two values combine.
             kind: ReduceKind,
@@ -67,6 +73,17 @@ define_enum! {
 }
 
 impl Reduce {
+    /// A reduction over `extents`, which are over values.
+    pub fn new(kind: ReduceKind, extents: &[Expr], body: Region) -> Reduce {
+        let (extent_variables, extents) = to_stored(extents);
+        Reduce { extent_variables, kind, extents, schedule: None, body }
+    }
+
+    /// How many times each loop runs, over values.
+    pub fn extents(&self) -> Vec<Expr> {
+        from_stored(&self.extent_variables, &self.extents)
+    }
+
     /// The index of each loop.
     pub fn variables<'m>(&self, module: &'m Module) -> &'m [Value] {
         module.arguments(module.entry_block(self.body))
@@ -143,13 +160,22 @@ impl Definition for Reduce {
 
     fn verify(&self, module: &Module, op: Op) -> Result<()> {
         verify_in_nest(module, op)?;
-        loops::verify(module, op, &self.extents, self.schedule.as_ref(), &[])?;
+        let schedule = self.schedule.as_ref();
+        loops::verify(module, op, &self.extent_variables, &self.extents, schedule, &[])?;
+        if let Some(outer) = unordered_loop_around(module, op)
+            && self.extent_variables.iter().any(|&value| is_defined_in(module, value, outer))
+        {
+            let around = module.op_name(outer);
+            let problem = format!("its extents cannot differ between the points of a `{around}`");
+            return Err(invalid(module, op, problem));
+        }
         let accumulators = [DType::F32, DType::F64, DType::I32, DType::I64].map(Type::from);
         match *yielded(module, self.body) {
             [value] if accumulators.contains(&module.ty(value)) => {}
             _ => return Err(invalid(module, op, "its body must yield one f32, f64, i32 or i64")),
         }
-        match module.walk(op).into_iter().find(|&inner| module.is::<super::Write>(inner)) {
+        let is_refused = |inner| module.is::<super::Write>(inner) && !may_repeat(module, inner);
+        match module.walk(op).into_iter().find(|&inner| is_refused(inner)) {
             Some(write) => Err(invalid(module, write, "a reduction's body cannot write")),
             None => Ok(()),
         }
@@ -161,7 +187,7 @@ impl Definition for Reduce {
         let dtype = ty.dtype().expect("the verifier checked the type");
         let identity = self.kind.identity_bits(ty, dtype);
         let mut total: Lanes = smallvec![identity];
-        let extents = lanes::extents(frame, &self.extents)?;
+        let extents = lanes::inner_extents(frame, &self.extent_variables, &self.extents)?;
         for mut point in 0..lanes::point_count(frame, &extents)? {
             for (&variable, &extent) in self.variables(module).iter().zip(&extents).rev() {
                 frame.set(variable, Datum::Lanes(smallvec![(point % extent) as u64]));
@@ -187,7 +213,7 @@ impl Definition for Reduce {
         let attributes = loops::parse_attributes(parser)?;
         let body = parser.region(&arguments)?;
         parser.expect(":")?;
-        let mut state = Reduce { kind, extents, schedule: None, body }.into_state(&[parser.ty()?]);
+        let mut state = Reduce::new(kind, &extents, body).into_state(&[parser.ty()?]);
         state.add_attributes(attributes);
         Ok(state)
     }
@@ -196,7 +222,7 @@ impl Definition for Reduce {
         let module = printer.module();
         printer.text(" ");
         printer.text(self.kind.name());
-        loops::print(printer, self.variables(module), &self.extents);
+        loops::print(printer, self.variables(module), &self.extents());
         loops::print_body(printer, &["kind", "extents"], self.body);
         printer.text(" : ");
         printer.types_of(module.results(printer.op()));
@@ -204,7 +230,7 @@ impl Definition for Reduce {
 }
 
 define_op! {
-    /// Ends the region of any `tloop` op but a nest, with its values.
+    /// Ends the region of any `tloop` op but a nest or a `tloop.forall`, with its values.
     pub struct Yield = "tloop.yield" [TERMINATOR] {
         operands {
             /// What the body gives.
@@ -218,12 +244,12 @@ impl Definition for Yield {
         verify_no_results(module, op)?;
         let takes_values = |parent| {
             module.kind(parent).dialect() == super::DIALECT.name
-                && !module.is::<super::Nest>(parent)
+                && !module.has_traits(parent, Traits::NO_TERMINATOR)
         };
         if module.parent_op(op).is_some_and(takes_values) {
             Ok(())
         } else {
-            Err(invalid(module, op, "it must end the region of a `tloop` op other than a nest"))
+            Err(invalid(module, op, "it must end the region of a `tloop` op that yields"))
         }
     }
 

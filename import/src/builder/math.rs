@@ -2,7 +2,7 @@
 
 use rt_dialects::graph::{
     ArgKind, ArgReduce, ArgSort, Binary, BinaryKind, Cast, Compare, CompareKind, Cumulative,
-    CumulativeKind, MatMul, Reduce, ReduceKind, Select, Softmax, Unary, UnaryKind,
+    CumulativeKind, MatMul, Reduce, ReduceKind, Select, Softmax, TopK, Unary, UnaryKind,
 };
 use rt_ir::{Attribute, AttributeKind, Type, Value};
 use rt_runtime::DType;
@@ -195,6 +195,13 @@ impl Builder<'_> {
     /// A `graph.cumulative`.
     pub fn cumulative(&mut self, kind: CumulativeKind, input: Value, axis: i64) -> Value {
         self.emit(Cumulative { kind, input, axis })
+    }
+
+    /// A `graph.top_k`. `count` has one element.
+    pub fn top_k(&mut self, input: Value, count: Value, axis: i64, descending: bool) -> Value {
+        let count = self.only_element(count);
+        let count = self.resolve(count);
+        self.emit(TopK { input, count, axis, descending })
     }
 
     /// A `graph.arg_sort`.

@@ -1,8 +1,6 @@
-//! The discrete Fourier transform as a matrix product. Complex numbers are pairs on a last axis.
+//! The kinds of Fourier transform, from the forward one. Complex numbers are pairs on a last axis.
 
-use std::f64::consts::TAU;
-
-use rt_dialects::graph::UnaryKind;
+use rt_dialects::graph;
 use rt_ir::Value;
 use rt_runtime::DType;
 
@@ -24,54 +22,45 @@ impl Fourier {
         if !(1..=2).contains(&parts) {
             return Err(invalid(format!("its input's last axis must be 1 or 2, but is {parts}")));
         }
-        let half = b.floor_div(length, 2);
-        let half = b.add(half, 1);
-        let (inputs, outputs) = match (self.one_sided, self.inverse) {
-            (false, _) => (length, length),
-            (true, false) => (length, half),
-            (true, true) => (half, length),
-        };
-        // The sums are long and mostly cancel, so they are made in f64.
+        // The sums mostly cancel, so they are made in f64.
         let (wide, extent) = (b.cast(x, DType::F64), b.extent(x, -2));
-        let missing = b.sub(inputs, extent);
-        let wide = b.pad(wide, -2, extents![0, missing], 0);
-        let [cos, sin] = self.twiddles(b, inputs, outputs, length);
-
-        let real = b.pick(wide, -1, 0);
-        let mut result = vec![b.matmul(real, cos), b.matmul(real, sin)];
-        if parts == 2 {
-            let imaginary = b.pick(wide, -1, 1);
-            let (by_sin, by_cos) = (b.matmul(imaginary, sin), b.matmul(imaginary, cos));
-            result = vec![b.sub(result[0], by_sin), b.add(result[1], by_cos)];
-        }
-        if self.inverse && self.one_sided {
-            result.pop();
-        }
-        let result = b.stack(&result, -1);
+        let missing = b.sub(length, extent);
+        let signal = if b.provably_equal(length, extent) {
+            wide
+        } else {
+            b.pad(wide, -2, extents![0, missing], 0)
+        };
+        let result = if self.inverse {
+            self.invert(b, signal, length, parts)
+        } else {
+            b.emit(graph::Fourier { input: signal, one_sided: self.one_sided })
+        };
         Ok(b.cast_like(result, x))
     }
 
-    /// The real and imaginary parts of the transform's matrix, inputs by outputs.
-    fn twiddles(self, b: &mut Builder, inputs: Value, outputs: Value, length: Value) -> [Value; 2] {
-        let (rows, columns) = (b.iota(inputs), b.iota(outputs));
-        let rows = b.trailing_ones(rows, 1);
-        let turns = b.mul(rows, columns);
-        let turns = b.modulo(turns, length);
-        let (turns, count) = (b.cast(turns, DType::F64), b.cast(length, DType::F64));
-        let step = b.div(if self.inverse { TAU } else { -TAU }, count);
-        let angle = b.mul(turns, step);
-        let parts = [UnaryKind::Cos, UnaryKind::Sin].map(|kind| b.unary(kind, angle));
-        if !self.inverse {
-            return parts;
-        }
-        let mut weight = b.div(1, count);
+    /// The inverse transform is the conjugate of the forward transform of the conjugate.
+    fn invert(self, b: &mut Builder, spectrum: Value, length: Value, parts: i64) -> Value {
+        let signs = b.ints(&[1, -1]);
+        let signs = b.cast(signs, DType::F64);
+        let mut input = if parts == 2 { b.mul(spectrum, signs) } else { spectrum };
         if self.one_sided {
-            // Each bin also stands for its mirror image, unless it is its own.
-            let mirrored = b.mul(rows, 2);
-            let mirrored = b.modulo(mirrored, length);
-            let (is_own, doubled) = (b.equal(mirrored, 0), b.mul(weight, 2));
-            weight = b.select(is_own, weight, doubled);
+            input = with_mirror_images(b, input, length);
         }
-        parts.map(|part| b.mul(part, weight))
+        let sums = b.emit(graph::Fourier::new(input));
+        let sums = if self.one_sided { b.slice(sums, -1, 0, 1) } else { b.mul(sums, signs) };
+        let count = b.cast(length, DType::F64);
+        b.div(sums, count)
     }
+}
+
+/// The bins of a real signal's `spectrum` up to the middle, each doubled to stand for its mirror
+/// image too, unless it is its own. The other bins are zero.
+fn with_mirror_images(b: &mut Builder, spectrum: Value, length: Value) -> Value {
+    let bins = b.iota(length);
+    let bins = b.trailing_ones(bins, 1);
+    let twice = b.mul(bins, 2);
+    let distance = b.modulo(twice, length);
+    let (is_own, doubled) = (b.equal(distance, 0), b.mul(spectrum, 2));
+    let (weighted, is_given) = (b.select(is_own, spectrum, doubled), b.at_most(twice, length));
+    b.select(is_given, weighted, 0)
 }

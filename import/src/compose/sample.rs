@@ -20,13 +20,24 @@ pub enum Outside {
     },
 }
 
-/// Samples `image`, which is batch by channel by space, at one position for each spatial axis.
+/// Images whose channels come last, so that a sample reads neighbours.
+#[derive(Clone, Copy)]
+pub struct Pixels(Value);
+
+impl Pixels {
+    /// From batch by channel by space.
+    pub fn of(b: &mut Builder, image: Value) -> Result<Pixels> {
+        Ok(Pixels(b.move_axis(image, 1, -1)?))
+    }
+}
+
+/// Samples `image` at one position for each spatial axis.
 ///
 /// `batch` (i64) and `positions` (in pixels) broadcast to one shape. The result has that shape,
 /// followed by the channels. `Filter::Nearest` rounds ties to even.
 pub fn sample(
     b: &mut Builder,
-    image: Value,
+    Pixels(image): Pixels,
     batch: Value,
     positions: &[Value],
     filter: Filter,
@@ -38,7 +49,7 @@ pub fn sample(
     let mut is_inside = b.value(1, DType::Bool);
     // Each spatial axis gets a trailing axis of its own that counts its taps.
     for (axis, &position) in (0..).zip(positions) {
-        let extent = b.extent(image, axis + 2);
+        let extent = b.extent(image, axis + 1);
         let extent = b.cast_like(extent, position);
         let last = b.sub(extent, 1);
         let mut position = b.trailing_ones(position, spatial);
@@ -64,9 +75,7 @@ pub fn sample(
         let (taps, last) = (b.cast(taps, DType::I64), b.cast(last, DType::I64));
         coordinates.push(b.clamp(taps, 0, last));
     }
-    let pixels = b.move_axis(image, 1, -1)?;
-    let (values, weight) =
-        (Rows::at(b, pixels, &coordinates).gather(b), b.trailing_ones(weight, 1));
+    let (values, weight) = (Rows::at(b, image, &coordinates).gather(b), b.trailing_ones(weight, 1));
     let mut weighted = b.mul(values, weight);
     if outside == Outside::Zero {
         // A tap outside has read the edge, and a weight of 0 would not hide a NaN there.

@@ -1,24 +1,16 @@
 //! Choosing elements by their values: the results' sizes are known only at run time.
 
-use rt_dialects::graph::{ArgKind, CumulativeKind, ReduceKind, ScatterKind, UnaryKind};
+use rt_dialects::graph::{CumulativeKind, NonZero, ReduceKind, ScatterKind, Suppress, UnaryKind};
 use rt_ir::Value;
 use rt_runtime::DType;
 
-use super::indexing::Rows;
 use crate::builder::{Builder, END, Iteration, Over, extents};
 use crate::refusal::Result;
 
 /// The positions at which the vector `flags` is true.
 pub fn true_positions(b: &mut Builder, flags: Value) -> Value {
-    let (ones, length) = (b.cast(flags, DType::I64), b.extent(flags, 0));
-    let (seen, count) = (b.cumulative(CumulativeKind::Sum, ones, 0), b.sum(ones, Over::ALL, false));
-    // True positions go to the front and false ones behind them, so no two go to one place.
-    let positions = b.iota(length);
-    let (front, skipped) = (b.sub(seen, 1), b.sub(positions, seen));
-    let back = b.add(skipped, count);
-    let places = b.select(flags, front, back);
-    let sorted = invert(b, places);
-    b.slice(sorted, 0, 0, count)
+    let flags = b.cast(flags, DType::Bool);
+    b.emit(NonZero::new(flags))
 }
 
 /// The permutation that undoes `permutation`.
@@ -119,58 +111,19 @@ pub struct Suppression {
 
 impl Suppression {
     /// The image, the class and the number of each kept box: one row each, best first in a class.
-    pub fn apply(mut self, b: &mut Builder) -> Result<Value> {
-        // Broadcasting would let one score pass for all the boxes, or one image's boxes for all.
-        for (axis, of_boxes) in [(0, 0), (2, 1)] {
-            let extent = b.extent(self.corners[0], of_boxes);
-            self.scores = b.expect_extent(self.scores, axis, extent);
-        }
-        if b.is_empty(self.scores) {
-            return Ok(b.zeros(extents![0, 3], DType::I64));
-        }
-        let (count, always) = (b.extent(self.scores, 2), b.value(1, DType::Bool));
-        let (rounds, numbers) = (b.clamp(self.limit, 0, count), b.iota(count));
-        let ran = b.repeat(Some(rounds), Some(always), &[self.eligible], &mut |b, _, states| {
-            let live = states[0];
-            let candidates = b.select(live, self.scores, f64::NEG_INFINITY);
-            let top = b.reduce(ReduceKind::Max, candidates, Over::Axes(&[2]), true);
-            let is_top = b.equal(candidates, top);
-            let is_top = b.and(is_top, live);
-            let is_top = b.cast(is_top, DType::U8);
-            let best = b.arg_reduce(ArgKind::Max, is_top, 2, true, false);
-            let found = b.reduce(ReduceKind::Max, live, Over::Axes(&[2]), true);
+    pub fn apply(self, b: &mut Builder) -> Result<Value> {
+        let Suppression { corners: [low, high], scores, eligible, limit, max_overlap } = self;
+        let (limit, boxes) = (b.cast(limit, DType::I64), b.extent(scores, 2));
+        let count = b.clamp(limit, 0, boxes);
+        let (count, eligible) = (b.resolve(count), b.broadcast_like(eligible, scores));
+        let max_overlap = b.only_element(max_overlap);
+        let max_overlap = b.cast_like(max_overlap, low);
+        let table = b.emit(Suppress { low, high, scores, eligible, count, max_overlap });
 
-            let (overlaps, is_best) = (self.overlaps(b, best)?, b.equal(numbers, best));
-            let dropped = b.or(overlaps, is_best);
-            let spared = b.unary(UnaryKind::Not, dropped);
-            let live = b.and(live, spared);
-            let proceed = Some(b.reduce(ReduceKind::Max, live, Over::ALL, false));
-            Ok(Iteration { proceed, states: vec![live], outputs: vec![best, found] })
-        })?;
-
-        let [best, found] = [0, 1].map(|output| b.transpose(ran.outputs[output], &[1, 2, 0, 3]));
-        let [flat_best, flat_found] = [best, found].map(|x| b.merge_axes(x, 0, 4));
-        let kept = true_positions(b, flat_found);
-        let (coordinates, boxes) = (unravel(b, kept, best)?, b.gather(flat_best, 0, kept));
+        let numbers = b.merge_axes(table, 0, 3);
+        let is_kept = b.at_most(0, numbers);
+        let kept = true_positions(b, is_kept);
+        let (coordinates, boxes) = (unravel(b, kept, table)?, b.gather(numbers, 0, kept));
         Ok(b.stack(&[coordinates[0], coordinates[1], boxes], 1))
-    }
-
-    /// Whether each box overlaps too much with `best`, which is image by class by 1.
-    fn overlaps(&self, b: &mut Builder, best: Value) -> Result<Value> {
-        let images = b.positions(best, 0)?;
-        let [low, high] = self.corners.map(|corner| b.unsqueeze(corner, &[1]));
-        let [best_low, best_high] =
-            self.corners.map(|corner| Rows::at(b, corner, &[images, best]).gather(b));
-        let (shared_low, shared_high) = (b.max(low, best_low), b.min(high, best_high));
-        let [own, other, shared] = [(low, high), (best_low, best_high), (shared_low, shared_high)]
-            .map(|(low, high)| {
-                let sides = b.sub(high, low);
-                let sides = b.max(sides, 0);
-                b.reduce(ReduceKind::Prod, sides, Over::Axes(&[-1]), false)
-            });
-        let both = b.add(own, other);
-        let union = b.sub(both, shared);
-        let ratio = b.div(shared, union);
-        Ok(b.less(self.max_overlap, ratio))
     }
 }

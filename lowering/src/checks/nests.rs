@@ -10,8 +10,12 @@
 //! | Written twice | Each point writes its own number to the element, and then looks whether it is still there |
 //! | Never written | A mask has the elements that were written. Readers look at it; any other user needs all of it |
 //!
+//! Where an ordered nest reads and writes depends on what it has done so far, so it
+//! [checks itself](ordered).
+//!
 //! An output may be incomplete, since a later nest may go on from it, or nothing may read the rest.
 
+mod ordered;
 mod points;
 mod proofs;
 
@@ -34,7 +38,11 @@ pub fn check(module: &mut Module, root: Op) -> Result<()> {
     let mut checker = Checker { module, masks, known, made: Vec::new() };
     for op in nests_in(checker.module, root) {
         let view = NestView::of(checker.module, op).expect("it is a nest");
-        checker.check_nest(&Site::of(checker.module, &view))?;
+        if view.is_ordered {
+            checker.check_ordered(view)?;
+        } else {
+            checker.check_nest(&Site::of(checker.module, &view))?;
+        }
     }
     for op in checker.made.into_iter().rev() {
         if !module.is_used(module.result(op)) {
@@ -193,6 +201,11 @@ impl Checker<'_> {
             let before = std::mem::replace(&mut is_written, self.add(op));
             self.known.remove(&before);
         }
+        self.record_mask(site, tensor, is_written)
+    }
+
+    /// Records that just the elements in `is_written` of `tensor` may be used.
+    fn record_mask(&mut self, site: &Site, tensor: Value, is_written: Value) -> Result<()> {
         if self.known.get(&is_written).is_some_and(|mask| !mask.data().contains(&0)) {
             return Ok(());
         }
@@ -207,7 +220,7 @@ impl Checker<'_> {
         if self.module.uses(tensor).all(|user| allows_gaps(user.op)) {
             return Ok(());
         }
-        let shape = ty.shape().unwrap_or_default();
+        let shape = self.module.ty(is_written).shape().unwrap_or_default();
         let output = self.verdict(site);
         let mut builder = Builder::before(self.module, site.anchor());
         let op = crate::nests::nest(&mut builder, shape, &[output], |body, index, outputs| {

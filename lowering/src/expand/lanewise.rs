@@ -66,7 +66,7 @@ impl<'a> Lanewise<'a> {
     }
 
     /// `value`, in the type of `like`.
-    pub fn float(&mut self, value: f32, like: Value) -> Value {
+    pub fn float(&mut self, value: impl Into<f64>, like: Value) -> Value {
         let ty = self.module.ty(like);
         self.value(Constant::float(value.into(), ty))
     }
@@ -76,15 +76,31 @@ impl<'a> Lanewise<'a> {
         &mut self,
         make: fn(Value, Value) -> T,
         a: Value,
-        b: f32,
+        b: impl Into<f64>,
     ) -> Value {
         let b = self.float(b, a);
         self.value(make(a, b))
     }
 
-    pub fn compare_float(&mut self, predicate: FloatPredicate, a: Value, b: f32) -> Value {
+    pub fn compare_float(
+        &mut self,
+        predicate: FloatPredicate,
+        a: Value,
+        b: impl Into<f64>,
+    ) -> Value {
         let b = self.float(b, a);
         self.value(CmpF::new(predicate, a, b))
+    }
+
+    /// `on_true` where `a` stands in `predicate` to the constant `b`, and `on_false` elsewhere.
+    pub fn select_by(
+        &mut self,
+        (a, predicate, b): (Value, FloatPredicate, f64),
+        on_true: Value,
+        on_false: Value,
+    ) -> Value {
+        let holds = self.compare_float(predicate, a, b);
+        self.select(holds, on_true, on_false)
     }
 
     pub fn select(&mut self, condition: Value, on_true: Value, on_false: Value) -> Value {

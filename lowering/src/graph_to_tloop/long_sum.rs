@@ -10,7 +10,7 @@ use super::scalars::{Number, Scalars};
 use crate::nests::Body;
 
 /// Up to this many terms, one total is off by at most about 1e-4 of itself.
-const MAX_TERMS_AT_ONCE: i64 = 1 << 13;
+pub const MAX_TERMS_AT_ONCE: i64 = 1 << 13;
 
 /// The terms in a part where their number is symbolic, and what an inner symbolic extent is taken
 /// for. Counting a part's rows at run time would double the time to compile it and to run it.

@@ -135,7 +135,7 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
         (0..shape.len()).map(along).collect()
     };
     if op.mode != PadMode::Constant {
-        return lowerer.rearranged(op.input, source);
+        return pad_by_repeating(lowerer, op.input, source, before.last().copied());
     }
     let border = op.value.map(|value| (value, vec![Expr::ZERO; lowerer.shape(value).len()]));
     let dtype = Number::working_type(lowerer.dtype(op.input));
@@ -148,6 +148,44 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
         let inside = |body: &mut Body| vec![body.load(op.input, &source).value];
         Number { value: body.guard(&within(&source, shape), &[border.value], inside)[0], dtype }
     })
+}
+
+/// The result of a pad whose element at each index is that of `input` at `source`. Along the last
+/// axis, which starts with `before` new elements, the input's own are a plain copy.
+fn pad_by_repeating(
+    lowerer: &mut Lowerer,
+    input: Value,
+    source: impl Fn(&[Expr]) -> Vec<Expr>,
+    before: Option<Expr>,
+) -> Result<Value> {
+    let (shape, result) = (lowerer.shape(input), lowerer.result_shape());
+    let last = shape.len().saturating_sub(1);
+    let Some(before) = before.filter(|_| shape[last] != result[last]) else {
+        return lowerer.rearranged(input, source);
+    };
+    lowerer.require_sizes(result)?;
+    // Negative padding cuts elements off.
+    let clamped = |position: Expr| position.maximum(0).minimum(result[last]);
+    let (first, end) = (clamped(before), clamped(before + shape[last]));
+    let (ty, mut init) = (lowerer.result_type(), None);
+    for (start, end, is_inside) in
+        [(first, end, true), (Expr::ZERO, first, false), (end, result[last], false)]
+    {
+        if start == end && !is_inside {
+            continue;
+        }
+        let extents = replaced(result, last, end - start);
+        init = Some(lowerer.written(Output { ty, init }, &extents, |body, index, output| {
+            let target = replaced(index, last, start + index[last]);
+            let mut from = source(&target);
+            if is_inside {
+                from[last] = target[last] - before;
+            }
+            let element = body.read(input, &from);
+            body.write(element, output, &target);
+        }));
+    }
+    Ok(init.expect("the inside has a nest"))
 }
 
 /// Which of `extent` elements is repeated at `position`, which may lie outside them.

@@ -31,6 +31,15 @@ impl Number {
 pub trait Scalars {
     /// An element of `tensor`, in its working type.
     fn load(&mut self, tensor: Value, index: &[Expr]) -> Number;
+    /// An element of an output or of scratch, in its working type.
+    fn load_back(&mut self, memory: Value, index: &[Expr]) -> Number;
+
+    /// Scratch of this `shape` and `dtype`.
+    fn array(&mut self, shape: &[Expr], dtype: DType) -> Value;
+
+    /// The bool `flag` as an index, which is 0 or 1.
+    fn count_if(&mut self, flag: Number) -> Expr;
+
     /// Writes `x` to `output`, converted to its type.
     fn store(&mut self, x: Number, output: Value, index: &[Expr]);
     /// The constant `value` in any `dtype`.
@@ -60,6 +69,20 @@ impl Scalars for Body<'_> {
         let element = convert::only_element(self, tensor)
             .unwrap_or_else(|| Number { value: self.read(tensor, index), dtype });
         self.convert(element, Number::working_type(dtype))
+    }
+
+    fn load_back(&mut self, memory: Value, index: &[Expr]) -> Number {
+        let dtype = self.module.ty(memory).dtype().expect("memory holds numbers");
+        let element = Number { value: self.read_back(memory, index), dtype };
+        self.convert(element, Number::working_type(dtype))
+    }
+
+    fn array(&mut self, shape: &[Expr], dtype: DType) -> Value {
+        self.scratch(Type::tensor(shape, dtype.into()))
+    }
+
+    fn count_if(&mut self, flag: Number) -> Expr {
+        self.is_false(flag.value).index
     }
 
     fn store(&mut self, x: Number, output: Value, index: &[Expr]) {

@@ -326,6 +326,22 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// Gives the `extent` of the op's result, which depends on data, the value that `size` builds.
+    pub fn settle_from_data(
+        &mut self,
+        extent: Expr,
+        size: impl FnOnce(&mut Body) -> Number,
+    ) -> Result<()> {
+        if let Some(Atom::Symbol(symbol)) = extent.as_atom()
+            && !self.sizes().has_value(extent)
+        {
+            self.bind(symbol, size);
+            return Ok(());
+        }
+        let actual = self.bind_new(size);
+        self.settle(&[extent], &[actual])
+    }
+
     /// A new symbol whose size is what `size` builds.
     pub fn bind_new(&mut self, size: impl FnOnce(&mut Body) -> Number) -> Expr {
         let symbol = self.sizes_mut().new_name();

@@ -1,10 +1,13 @@
 //! A nest as passes reason about it: its loops, and how it touches memory.
 
-use rt_dialects::tloop::{self, Bound, Index, Nest, Read, Reduce, Write};
+use rt_dialects::tloop::{
+    self, Bound, For, ForAll, Index, Nest, Read, ReadBack, Reduce, Scratch, Write,
+};
 use rt_ir::expr::{Atom, Ranges};
 use rt_ir::{Block, Expr, Module, Op, Value};
 
-/// A snapshot of one nest. Changing the nest makes it stale.
+/// A snapshot of one nest, or of one of its [parts](NestView::parts). Changing the nest makes it
+/// stale.
 pub struct NestView {
     /// The nest.
     pub op: Op,
@@ -14,9 +17,13 @@ pub struct NestView {
     pub loops: Vec<Loop>,
     /// What the body calls each result.
     pub output_arguments: Vec<Value>,
+    /// Whether it is an ordered nest, or a part of one.
+    pub is_ordered: bool,
+    /// The result of every `tloop.scratch`.
+    pub scratch: Vec<Value>,
     /// Every reduction, outer ones first.
     pub reductions: Vec<Reduction>,
-    /// Every read, also inside reductions and guards.
+    /// Every read, also inside loops and guards, and also of outputs and scratch.
     pub reads: Vec<Access>,
     /// Every write.
     pub writes: Vec<Access>,
@@ -34,12 +41,12 @@ pub struct NestView {
     pub ranges: Ranges,
 }
 
-/// One loop of a nest or a reduction. It counts from 0.
+/// One loop of a nest, or inside it. It counts from 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loop {
     /// The block argument that holds its index.
     pub variable: Value,
-    /// How many times it runs.
+    /// How many times it runs. In an ordered nest this may depend on values.
     pub extent: Expr,
 }
 
@@ -55,18 +62,19 @@ pub struct Reduction {
 /// A read or a write.
 #[derive(Clone)]
 pub struct Access {
-    /// The `tloop.read` or `tloop.write`.
+    /// The `tloop.read`, `tloop.read_back` or `tloop.write`.
     pub op: Op,
-    /// The tensor read, or the output written.
+    /// The tensor, output or scratch that it touches.
     pub tensor: Value,
     /// The index along each axis, over the loops' indices.
     pub indices: Vec<Expr>,
     /// The position in row-major order.
     pub offset: Expr,
-    /// The loops of the reductions around it, outermost first.
+    /// The loops around it other than the view's own, outermost first.
     pub inner_loops: Vec<Loop>,
     /// The indices of the loops on which it depends through data, as a gather does.
     through_data: Vec<Value>,
+    is_indirect: bool,
 }
 
 /// Every nest inside `root`, in order.
@@ -100,11 +108,45 @@ impl NestView {
     /// `op`, if it is a nest.
     pub fn of(module: &Module, op: Op) -> Option<NestView> {
         let nest = module.view::<Nest>(op).filter(|_| !module.is_erased(op))?;
-        let mut view = NestView {
+        let mut view = NestView::empty(op, module.entry_block(nest.body), Ranges::default());
+        view.output_arguments = nest.outputs(module).to_vec();
+        view.loops = view.declare(nest.variables(module), &nest.extents);
+        view.scan(module, view.block, &[]);
+        Some(view)
+    }
+
+    /// The parts of an ordered nest that have no order, each seen as if it were a nest: every
+    /// `tloop.forall`, and every reduction that is inside neither such a loop nor another reduction.
+    /// The values around a part are the same at all its points, as symbols are.
+    pub fn parts(&self, module: &Module) -> Vec<NestView> {
+        let is_part = |op| module.is::<ForAll>(op) || module.is::<Reduce>(op);
+        let mut parts = Vec::new();
+        for op in module.walk(self.op) {
+            if !is_part(op) || module.ancestors(op).skip(1).any(is_part) {
+                continue;
+            }
+            let block = module.entry_block(module.regions(op)[0]);
+            let mut part = NestView::empty(op, block, self.ranges.clone());
+            part.is_ordered = true;
+            if let Some(inner) = module.view::<ForAll>(op) {
+                part.loops = part.declare(inner.variables(module), &inner.extents());
+                part.scan(module, block, &[]);
+            } else {
+                part.scan_op(module, op, &[]);
+            }
+            parts.push(part);
+        }
+        parts
+    }
+
+    fn empty(op: Op, block: Block, ranges: Ranges) -> NestView {
+        NestView {
             op,
-            block: module.entry_block(nest.body),
+            block,
             loops: Vec::new(),
-            output_arguments: nest.outputs(module).to_vec(),
+            output_arguments: Vec::new(),
+            is_ordered: false,
+            scratch: Vec::new(),
             reductions: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),
@@ -113,11 +155,18 @@ impl NestView {
             skipping: Vec::new(),
             index_data: Vec::new(),
             arithmetic: 0,
-            ranges: Ranges::default(),
-        };
-        view.loops = view.declare(nest.variables(module), &nest.extents);
-        view.scan(module, view.block, &[]);
-        Some(view)
+            ranges,
+        }
+    }
+
+    /// Whether a point runs no loop of its own.
+    pub fn is_pointwise(&self) -> bool {
+        self.reductions.is_empty() && !self.is_ordered
+    }
+
+    /// Whether `tensor` is an output or scratch, and so changes while the nest runs.
+    pub fn is_memory(&self, tensor: Value) -> bool {
+        self.output_arguments.contains(&tensor) || self.scratch.contains(&tensor)
     }
 
     /// The nest that defines `tensor`, if one does.
@@ -165,10 +214,7 @@ impl NestView {
 
     /// Whether `access` has an index that is computed from data.
     pub fn is_indirect(&self, access: &Access) -> bool {
-        let is_loop =
-            |value| self.loops.iter().chain(&access.inner_loops).any(|it| it.variable == value);
-        let leaves = access.indices.iter().flat_map(|index| index.leaves());
-        !leaves.filter_map(tloop::value_of).all(is_loop)
+        access.is_indirect
     }
 
     /// Whether data decide, for each iteration of `each`, to skip a reduction. Only a tile that
@@ -188,43 +234,73 @@ impl NestView {
     fn scan(&mut self, module: &Module, block: Block, inner_loops: &[Loop]) {
         self.bounds.extend(tloop::bounds_of(module, block));
         for op in module.ops(block) {
-            let access = |tensor, indices: Vec<Expr>| {
-                let offset = flat_offset(module.ty(tensor).shape().unwrap_or_default(), &indices);
-                let through_data = loops_behind_data(module, &indices);
-                Access {
-                    op,
-                    tensor,
-                    indices,
-                    offset,
-                    inner_loops: inner_loops.to_vec(),
-                    through_data,
-                }
-            };
-            if let Some(read) = module.view::<Read>(op) {
-                self.reads.push(access(read.tensor, read.indices()));
-            } else if let Some(write) = module.view::<Write>(op) {
-                self.writes.push(access(write.output, write.indices()));
-            } else if let Some(index) = module.view::<Index>(op) {
-                self.index_data.push(index.expr());
-            } else if let Some(reduce) = module.view::<Reduce>(op) {
-                let loops = self.declare(reduce.variables(module), &reduce.extents);
-                let all = [inner_loops, &loops].concat();
-                self.reductions.push(Reduction { op, loops });
-                self.scan(module, module.entry_block(reduce.body), &all);
-            } else if let Some(&region) = module.regions(op).first() {
-                let (guarded, reductions) = (module.entry_block(region), self.reductions.len());
-                self.scan(module, guarded, inner_loops);
-                if self.reductions.len() > reductions {
-                    let bounds = tloop::bounds_of(module, guarded);
-                    let tested: Vec<_> = bounds.iter().map(|bound| bound.index).collect();
-                    let leaves = tested.iter().flat_map(|index| index.leaves());
-                    let mut values = leaves.filter_map(tloop::value_of);
-                    self.has_skipped_reduction |= values.any(|it| module.defining_op(it).is_some());
-                    self.skipping.extend(loops_behind_data(module, &tested));
-                }
-            } else if !module.operands(op).is_empty() && module.results(op).len() > 0 {
-                self.arithmetic += 1;
+            self.scan_op(module, op, inner_loops);
+        }
+    }
+
+    fn scan_op(&mut self, module: &Module, op: Op, inner_loops: &[Loop]) {
+        self.is_ordered |= tloop::needs_order(module, op);
+        let scan_body = |view: &mut NestView, loops: &[Loop]| {
+            let block = module.entry_block(module.regions(op)[0]);
+            view.scan(module, block, &[inner_loops, loops].concat());
+        };
+        if let Some(read) = module.view::<Read>(op) {
+            self.reads.push(self.access(module, op, read.tensor, read.indices(), inner_loops));
+        } else if let Some(read) = module.view::<ReadBack>(op) {
+            self.reads.push(self.access(module, op, read.memory, read.indices(), inner_loops));
+        } else if let Some(write) = module.view::<Write>(op) {
+            self.writes.push(self.access(module, op, write.output, write.indices(), inner_loops));
+        } else if let Some(index) = module.view::<Index>(op) {
+            self.index_data.push(index.expr());
+        } else if module.is::<Scratch>(op) {
+            self.scratch.push(module.result(op));
+        } else if let Some(reduce) = module.view::<Reduce>(op) {
+            let loops = self.declare(reduce.variables(module), &reduce.extents());
+            self.reductions.push(Reduction { op, loops: loops.clone() });
+            scan_body(self, &loops);
+        } else if let Some(inner) = module.view::<ForAll>(op) {
+            let loops = self.declare(inner.variables(module), &inner.extents());
+            scan_body(self, &loops);
+        } else if let Some(inner) = module.view::<For>(op) {
+            let loops = self.declare(&[inner.variable(module)], &[inner.extent(module)]);
+            scan_body(self, &loops);
+        } else if let Some(&region) = module.regions(op).first() {
+            let reductions = self.reductions.len();
+            scan_body(self, &[]);
+            if self.reductions.len() > reductions {
+                let bounds = tloop::bounds_of(module, module.entry_block(region));
+                let tested: Vec<_> = bounds.iter().map(|bound| bound.index).collect();
+                let leaves = tested.iter().flat_map(|index| index.leaves());
+                let mut values = leaves.filter_map(tloop::value_of);
+                self.has_skipped_reduction |= values.any(|it| module.defining_op(it).is_some());
+                self.skipping.extend(loops_behind_data(module, &tested));
             }
+        } else if !module.operands(op).is_empty() && module.results(op).len() > 0 {
+            self.arithmetic += 1;
+        }
+    }
+
+    fn access(
+        &self,
+        module: &Module,
+        op: Op,
+        tensor: Value,
+        indices: Vec<Expr>,
+        inner_loops: &[Loop],
+    ) -> Access {
+        let is_data = |value| {
+            !self.loops.iter().chain(inner_loops).any(|each| each.variable == value)
+                && (module.is::<Nest>(self.op) || tloop::is_defined_in(module, value, self.op))
+        };
+        let leaves = indices.iter().flat_map(|index| index.leaves());
+        Access {
+            op,
+            tensor,
+            offset: flat_offset(module.ty(tensor).shape().unwrap_or_default(), &indices),
+            inner_loops: inner_loops.to_vec(),
+            through_data: loops_behind_data(module, &indices),
+            is_indirect: leaves.filter_map(tloop::value_of).any(is_data),
+            indices,
         }
     }
 }
@@ -245,7 +321,19 @@ impl Loop {
 
     /// The extent, or a typical one if it is symbolic. For estimates only.
     pub fn size(&self) -> i64 {
-        self.extent.as_constant().unwrap_or(Loop::TYPICAL_EXTENT).max(1)
+        // A loop over a block is only shorter in the last block.
+        let limit = match self.extent.as_atom() {
+            Some(Atom::Min(a, b)) if self.has_varying_extent() => {
+                a.as_constant().or(b.as_constant())
+            }
+            _ => self.extent.as_constant(),
+        };
+        limit.unwrap_or(Loop::TYPICAL_EXTENT).max(1)
+    }
+
+    /// Whether the extent depends on other indices, or on data.
+    pub fn has_varying_extent(&self) -> bool {
+        self.extent.leaves().into_iter().any(|leaf| tloop::value_of(leaf).is_some())
     }
 
     /// About how many points `loops` have together.

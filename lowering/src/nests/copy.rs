@@ -1,6 +1,8 @@
 //! Copying a nest's body with its indices substituted. Fusion and every change of loops is this.
 
-use rt_dialects::tloop::{self, Bound, Guard, Index, Read, Reduce, Where, Write, Yield};
+use rt_dialects::tloop::{
+    self, Bound, For, ForAll, Guard, Index, Read, ReadBack, Reduce, Scratch, Where, Write, Yield,
+};
 use rt_ir::expr::Atom;
 use rt_ir::{Block, Builder, Expr, Module, Name, Op, Value};
 use rustc_hash::FxHashMap;
@@ -18,7 +20,7 @@ pub struct Copier {
     symbol: Option<(Name, Expr)>,
 }
 
-/// Decides what the reads and writes of a body become. By default they stay what they are.
+/// Decides what the reads of tensors and the writes of outputs become. By default they stay what they are.
 pub trait Hooks {
     /// Builds what stands for the element of `tensor` at `indices`.
     fn read(&mut self, body: &mut Body, tensor: Value, indices: &[Expr]) -> Value {
@@ -106,7 +108,12 @@ impl Copier {
         if let Some(read) = module.view::<Read>(op) {
             let indices = body.simplify(&self.exprs(&read.indices()));
             vec![hooks.read(body, read.tensor, &indices)]
+        } else if let Some(read) = module.view::<ReadBack>(op) {
+            let memory = self.value(body, read.memory);
+            vec![body.read_back(memory, &self.exprs(&read.indices()))]
         } else if let Some(write) = module.view::<Write>(op) {
+            let is_scratch = module.producer::<Scratch>(write.output).is_some();
+            let hooks = if is_scratch { &mut Verbatim } else { hooks };
             let (value, output) = (self.value(body, write.value), self.value(body, write.output));
             let may_repeat = tloop::may_repeat(body.module, op);
             body.with_repeats(may_repeat, |body| {
@@ -118,11 +125,30 @@ impl Copier {
         } else if let Some(reduce) = module.view::<Reduce>(op) {
             let (block, variables) =
                 (module.entry_block(reduce.body), reduce.variables(module).to_vec());
-            vec![body.reduce(reduce.kind, &reduce.extents, |body, indices| {
+            vec![body.reduce(reduce.kind, &self.exprs(&reduce.extents()), |body, indices| {
                 self.map_indices(variables, indices);
                 body.require(&self.bounds(body.module, block));
                 self.copy(body, block, hooks)[0]
             })]
+        } else if let Some(inner) = module.view::<For>(op) {
+            let (block, variable) = (module.entry_block(inner.body), inner.variable(module));
+            let (extent, originals) = (inner.extent(module), inner.carried(module).to_vec());
+            let initial = inner.initial(module).to_vec();
+            let initial = self.values(body, &initial);
+            body.for_each(self.expr(extent), &initial, |body, index, carried| {
+                self.map_indices([variable], &[index]);
+                self.map_values(&originals, carried);
+                body.require(&self.bounds(body.module, block));
+                self.copy(body, block, hooks)
+            })
+        } else if let Some(inner) = module.view::<ForAll>(op) {
+            let block = module.entry_block(inner.body);
+            let variables = inner.variables(module).to_vec();
+            body.for_all(&self.exprs(&inner.extents()), |body, indices| {
+                self.map_indices(variables, indices);
+                self.copy(body, block, hooks);
+            });
+            Vec::new()
         } else if let Some(guard) = module.view::<Guard>(op) {
             let block = module.entry_block(guard.body);
             let (bounds, otherwise) =

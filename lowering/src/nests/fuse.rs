@@ -54,12 +54,12 @@ pub fn fuse(module: &mut Module, producer: Op, consumer: Op) -> Result<Op> {
         refuse(module, consumer, obstacle)
             .with_label(module.location(producer), "this is the first nest")
     };
-    if first.reductions.is_empty() {
+    if first.is_pointwise() {
         inline::inline_all(module, &second, &reads).map_err(|why| apart(module, why))?;
         module.set_properties(consumer, module.properties(consumer).without("schedule"));
         return Ok(consumer);
     }
-    if !second.reductions.is_empty() {
+    if !second.is_pointwise() {
         return Err(apart(module, "each has a reduction of its own"));
     }
     let host = sink::producer_to_join(module, &second, read).map_err(|why| apart(module, why))?;
@@ -115,4 +115,9 @@ fn retire(module: &mut Module, producer: Op, fused: Op) {
 
 fn body_size(view: &NestView) -> usize {
     view.arithmetic + view.reads.len()
+}
+
+/// How large the body of `view` may grow. Each part of an ordered nest is unrolled on its own.
+fn room(view: &NestView) -> usize {
+    if view.is_ordered { 4 * MAX_BODY_OPS } else { MAX_BODY_OPS }
 }

@@ -1,6 +1,6 @@
 //! `--collapse-loops`.
 
-use rt_dialects::tloop::Reduce;
+use rt_dialects::tloop::{Nest, Reduce};
 use rt_ir::{Builder, Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
 
@@ -10,7 +10,7 @@ pub const PASS: PassInfo = PassInfo {
     name: "collapse-loops",
     doc: "Makes one loop of several that step through every tensor together.\n\n\
           The height and width of a pointwise convolution become one long loop, whose tiles can \
-          span rows. A nest that has a schedule is left alone.",
+          span rows. A nest that is ordered or has a schedule is left alone.",
     options: &[],
     create: |_| Ok(Box::new(CollapseLoops)),
 };
@@ -20,7 +20,8 @@ struct CollapseLoops;
 impl Pass for CollapseLoops {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         for op in nests_in(module, root) {
-            if module.attribute(op, "schedule").is_none() {
+            let is_ordered = module.view::<Nest>(op).is_some_and(|nest| nest.is_ordered(module));
+            if module.attribute(op, "schedule").is_none() && !is_ordered {
                 let op = collapse_nest(module, op);
                 collapse_reductions(module, op);
             }

@@ -40,7 +40,7 @@ impl Pass for FormDots {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let (target, mut copies) = (Cpu::of(module, "`--form-dots`")?, Copies::default());
         for op in nests_in(module, root) {
-            let Some(view) = NestView::of(module, op) else { continue };
+            let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
             if let Some(product) = Product::plan(module, &view, &target) {
                 product.rewrite(module, &mut copies)?;
             }

@@ -59,7 +59,7 @@ fn explain_leftovers(cx: &mut PassContext, module: &Module, op: Op) {
     let mut seen = FxHashSet::default();
     for read in consumer.reads.iter().filter(|read| seen.insert(read.tensor)) {
         let Some(producer) = NestView::defining(module, read.tensor) else { continue };
-        let obstacle = match (producer.reductions.is_empty(), consumer.reductions.is_empty()) {
+        let obstacle = match (producer.is_pointwise(), consumer.is_pointwise()) {
             (true, _) => inline::obstacle(module, &consumer, read),
             (false, true) => sink::producer_to_join(module, &consumer, read).err(),
             (false, false) => Some("each has a reduction of its own"),

@@ -41,7 +41,7 @@ impl Pass for ChooseLayout {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let lanes = Target::of(module)?.vector_bytes() / size_of::<f32>() as i64;
         for op in nests_in(module, root) {
-            let Some(view) = NestView::of(module, op) else { continue };
+            let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
             let chosen = vector_loop::choose(module, &view, &[], lanes);
             let Some(VectorLoop::Parallel(position)) = chosen else { continue };
             let is_contiguous =
@@ -93,7 +93,12 @@ fn aliases(module: &Module, result: Value) -> Option<Vec<Value>> {
     while let Some(result) = pending.pop() {
         let op = module.defining_op(result)?;
         let position = module.results(op).position(|other| other == result)?;
-        found.extend([result, module.view::<Nest>(op)?.outputs(module)[position]]);
+        let nest = module.view::<Nest>(op)?;
+        // An ordered nest's loops were written for the layout that its outputs have.
+        if nest.is_ordered(module) {
+            return None;
+        }
+        found.extend([result, nest.outputs(module)[position]]);
         for user in module.uses(result).filter(|user| !module.is::<Read>(user.op)) {
             let next = module.results(user.op).nth(user.index);
             pending.push(next.filter(|_| module.is::<Nest>(user.op))?);

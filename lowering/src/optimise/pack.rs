@@ -74,6 +74,7 @@ impl Pass for PackOperands {
 pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vector: &Loop) -> bool {
     let used = || view.loops.iter().chain(&access.inner_loops).filter(|it| access.depends_on(it));
     if !access.depends_on(vector)
+        || view.is_ordered
         || view.is_indirect(access)
         || !module.is::<tloop::Read>(access.op)
     {

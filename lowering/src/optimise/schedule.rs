@@ -21,18 +21,22 @@
 //! | [`algorithm`] | Winograd's method, or the direct sum | Their estimated cycles |
 //! | [`blocks`] | Into how many parts a long sum is cut | The size of a panel of weights |
 //!
+//! The points of an [`ordered`] nest run one at a time, so there each inner loop without order gets
+//! these choices instead.
+//!
 //! Every valid schedule gives the same result, but for the rounding of reordered sums. The choices
 //! depend on shapes and on the [`Cpu`] alone: nothing is timed, and no name is read.
 
 mod algorithm;
 mod blocks;
 pub mod gpu;
+mod ordered;
 mod prefetch;
 mod registers;
 mod tasks;
 
 use crate::Target;
-use rt_dialects::tloop::{Schedule, Strips};
+use rt_dialects::tloop::{Reduce, Schedule};
 use rt_ir::definition::AttributeField;
 use rt_ir::{Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
@@ -73,7 +77,11 @@ impl Pass for ChooseSchedule {
             let view =
                 NestView::of(module, op).filter(|_| module.attribute(op, "schedule").is_none());
             let Some(view) = view else { continue };
-            let plan = Planner::new(module, &view, &target).plan();
+            let plan = if view.is_ordered {
+                ordered::plan(module, &view, &target)
+            } else {
+                Planner::new(module, &view, &target).plan()
+            };
             record(module, plan);
         }
         Ok(())
@@ -128,11 +136,8 @@ impl<'a> Planner<'a> {
             self.vectorise(&mut nest, position, tile.vectors);
         }
         tasks::choose(self, &tile, &mut nest);
-        if self.module.parent_op(self.view.op).is_some_and(|op| self.module.is::<Strips>(op)) {
-            nest.task.fill(0);
-        }
         // A sum that seldom runs does not repay the time that longer code takes to compile.
-        if !self.view.has_skipped_reduction {
+        if !self.view.has_skipped_reduction && !self.view.is_ordered {
             prefetch::choose(self, &tile, &mut nest);
         }
         algorithm::choose(self, &mut nest);
@@ -141,7 +146,12 @@ impl<'a> Planner<'a> {
         let reductions = self.view.reductions.iter().enumerate();
         let reductions =
             reductions.map(|(number, it)| (it.op, self.plan_reduction(number, it, &tile)));
-        reductions.chain([(self.view.op, nest)]).collect()
+        let mut plan: Vec<_> = reductions.collect();
+        // A part that is one reduction has no loops of its own.
+        if !self.module.is::<Reduce>(self.view.op) {
+            plan.push((self.view.op, nest));
+        }
+        plan
     }
 
     fn plan_reduction(

@@ -60,7 +60,8 @@ impl<'v> Sum<'v> {
         let reduce = module.view::<Reduce>(op).filter(|it| it.kind == ReduceKind::Add)?;
         // What comes before the sum is repeated in every block.
         let is_repeatable = |op| module.regions(op).is_empty() && module.results(op).len() > 0;
-        let is_plain = module.parent_op(op) == Some(view.op)
+        let is_plain = !view.is_ordered
+            && module.parent_op(op) == Some(view.op)
             && module.ty(module.result(op)).is_float()
             && tloop::bounds_of(module, view.block).is_empty()
             && module.ops(view.block).take_while(|&other| other != op).all(is_repeatable)

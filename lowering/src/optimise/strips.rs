@@ -204,7 +204,8 @@ fn largest_input<'v>(module: &Module, view: &'v NestView) -> Option<(&'v Access,
 fn member(module: &Module, op: Op) -> Option<NestView> {
     let view = NestView::of(module, op)?;
     let mut loops = view.loops.iter().chain(view.reductions.iter().flat_map(|it| &it.loops));
-    let is_plain = module.operands(op).is_empty()
+    let is_plain = !view.is_ordered
+        && module.operands(op).is_empty()
         && module.attribute(op, "schedule").is_some()
         && (view.writes.len(), view.output_arguments.len()) == (1, 1)
         && bytes(module, view.output_arguments[0]).is_some()

@@ -15,7 +15,7 @@ use rt_ir::{
     Attribute, Block, Builder, Diagnostic, Dictionary, Location, Module, Name, OpKind, OpState,
     Result, Type, TypeKind, Value, ValueDef,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::access::{CACHE_LINE, Cache};
@@ -37,6 +37,10 @@ pub struct Code<'m> {
     scopes: Vec<Scope>,
     /// Nothing is hoisted out of this scope.
     floor: usize,
+    /// The buffers that the code reads after writing them.
+    pub mutable: FxHashSet<Value>,
+    /// The loads from those since the last store, branch or loop. Only these can be shared.
+    reloaded: FxHashMap<Key, Value>,
     /// Where an index was asked for whose expression is unknown. The code must then be refused.
     unknown_index: Option<Location>,
 }
@@ -49,6 +53,10 @@ struct Scope {
 /// What makes two ops the same.
 type Key = (&'static str, SmallVec<[Value; 4]>, Dictionary, Type);
 
+fn key_of(state: &OpState) -> Key {
+    (state.kind.name(), state.operands.clone(), state.properties, state.result_types[0])
+}
+
 impl<'m> Code<'m> {
     /// Emits at the end of `block`.
     pub fn new(module: &'m mut Module, block: Block, location: Location) -> Code<'m> {
@@ -60,6 +68,8 @@ impl<'m> Code<'m> {
             symbols: FxHashMap::default(),
             scopes,
             floor: 0,
+            mutable: FxHashSet::default(),
+            reloaded: FxHashMap::default(),
             unknown_index: None,
         }
     }
@@ -126,15 +136,28 @@ impl<'m> Code<'m> {
         self.emit_once(state, depth)
     }
 
-    /// Emits a load. It is shared like a pure op, since no kernel reads what it has written, but it
+    /// Emits a load. It is shared like a pure op for as long as its buffer stays the same, but it
     /// stays inside the loops and conditions that make it safe.
     fn pinned(&mut self, state: OpState) -> Value {
-        self.emit_once(state, self.scopes.len() - 1)
+        if !self.mutable.contains(&state.operands[0]) {
+            return self.emit_once(state, self.scopes.len() - 1);
+        }
+        let key = key_of(&state);
+        if let Some(&value) = self.reloaded.get(&key) {
+            return value;
+        }
+        let op = self.here().create(state);
+        self.reloaded.insert(key, self.module.result(op));
+        self.module.result(op)
+    }
+
+    fn emit_store(&mut self, state: OpState) {
+        self.here().create(state);
+        self.reloaded.clear();
     }
 
     fn emit_once(&mut self, state: OpState, depth: usize) -> Value {
-        let key =
-            (state.kind.name(), state.operands.clone(), state.properties, state.result_types[0]);
+        let key = key_of(&state);
         if let Some(&value) =
             self.scopes[self.floor..].iter().rev().find_map(|scope| scope.emitted.get(&key))
         {

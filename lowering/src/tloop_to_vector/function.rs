@@ -196,7 +196,7 @@ impl Lowering<'_, '_> {
 
     fn lower_nest(&mut self, view: &NestView) -> Result<()> {
         let mut buffers = Vec::new();
-        for read in &view.reads {
+        for read in view.reads.iter().filter(|read| !view.is_memory(read.tensor)) {
             if !buffers.iter().any(|&(tensor, _)| tensor == read.tensor) {
                 buffers.push((read.tensor, self.buffers[&read.tensor]));
             }
@@ -349,7 +349,7 @@ impl Lowering<'_, '_> {
         for value in values {
             self.code.here().build_typed(Call::new(Call::REPORT_VALUE, vec![value]), &[]);
         }
-        self.code.close_if(branch);
+        self.code.close_if(branch, Vec::new(), &[]);
     }
 
     fn declare_report_value(&mut self) {

@@ -10,6 +10,9 @@
 //! The generator knows no operator. Each point of a tile is emitted as if it were alone, and equal
 //! ops are emitted once; so in a matrix product, a row's element is loaded once for all its
 //! vectors, and a column's vector once for all rows.
+//!
+//! An ordered nest has one point at a time, on scalars. Each `tloop.forall` in it gets tiles and
+//! vectors in the same way as a nest.
 
 mod blocks;
 mod body;
@@ -18,6 +21,7 @@ mod facts;
 mod grid;
 mod loops;
 mod memory;
+mod ordered;
 mod point;
 mod prefetch;
 mod reduction;
@@ -29,19 +33,25 @@ use rt_ir::{Expr, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use self::facts::{Condition, Facts};
+use self::ordered::Part;
 use super::code::{Cache, Code, LANE};
 use crate::nests::{Access, NestView};
 
 /// Emits the loops of `view` into `code`. `buffers` holds the flat memref for each tensor that it
 /// reads and each output that it writes.
-pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -> Result<()> {
+pub fn emit(mut code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -> Result<()> {
     let schedule = code.module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
     let schedule = &schedule.unwrap_or_else(|| Schedule::serial(view.loops.len()));
     let ahead = |read: &Access| (read.op, prefetch::offsets(code.module, view, schedule, read));
     let prefetches = view.reads.iter().map(ahead).collect();
     let facts = Facts { ranges: view.ranges.clone(), ensured: Vec::new() };
-    let mut kernel =
-        Kernel { code, view, schedule, buffers, facts, absorbed: Vec::new(), prefetches };
+    let mut parts = Vec::new();
+    if view.is_ordered {
+        parts = Part::list(code.module, view);
+        code.mutable.extend(view.output_arguments.iter().map(|output| buffers[output]));
+    }
+    let (parts, absorbed) = (&parts[..], Vec::new());
+    let mut kernel = Kernel { code, view, schedule, parts, buffers, facts, absorbed, prefetches };
     if kernel.is_on_gpu() {
         kernel.emit_grid(schedule)
     } else {
@@ -52,8 +62,10 @@ pub fn emit(code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -> Re
 
 struct Kernel<'m, 'v> {
     code: Code<'m>,
+    /// The nest, or the part of an ordered nest that is being emitted.
     view: &'v NestView,
     schedule: &'v Schedule,
+    parts: &'v [Part],
     buffers: FxHashMap<Value, Value>,
     facts: Facts,
     /// Multiplications that are emitted as part of a reduction's multiply-add.

@@ -3,12 +3,11 @@
 use rt_dialects::arith;
 use rt_dialects::func::{Call, Func, Return};
 use rt_dialects::tloop::{
-    Bind, Check, Constant, Guard, If, Index, Nest, Read, Reduce, Strips, Where, While, Write, Yield,
+    self, Bind, Check, Constant, ForAll, Guard, If, Index, Nest, Read, Reduce, Schedule, Strips,
+    Where, While, Write, Yield,
 };
 use rt_ir::expr::Atom;
-use rt_ir::{
-    AttributeKind, Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value, ValueDef,
-};
+use rt_ir::{AttributeKind, Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::storage::element_count;
@@ -159,7 +158,8 @@ fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
     let is_countless = |access: &Access| {
         is_too_large(element_count(module.ty(access.tensor))) || !access.offset.is_known()
     };
-    let outputs = module.results(view.op).map(|result| element_count(module.ty(result)));
+    let memory = view.output_arguments.iter().chain(&view.scratch);
+    let outputs = memory.map(|&tensor| element_count(module.ty(tensor)));
     if view.accesses().any(is_countless)
         || outputs.chain([view.extents().into_iter().product()]).any(is_too_large)
     {
@@ -201,12 +201,7 @@ fn leaves_its_tensor(module: &Module, view: &NestView, access: &Access) -> bool 
 }
 
 fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str> {
-    let is_inside = |value: Value| match module.def(value) {
-        ValueDef::Result(op, _) => module.ancestors(op).any(|outer| outer == view.op),
-        ValueDef::Argument(block, _) => module
-            .block_owner(block)
-            .is_some_and(|it| module.ancestors(it).any(|outer| outer == view.op)),
-    };
+    let is_inside = |value| tloop::is_defined_in(module, value, view.op);
     let is_scalar = |value| module.ty(value).element() == module.ty(value);
     if module.operands(op).iter().any(|&operand| is_scalar(operand) && !is_inside(operand)) {
         return Some("a body can take only tensors from outside its nest");
@@ -216,9 +211,14 @@ fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str
             let schedule = module.view::<Nest>(outer).map(|it| it.schedule);
             schedule
                 .or_else(|| module.view::<Reduce>(outer).map(|it| it.schedule))
+                .or_else(|| module.view::<ForAll>(outer).map(|it| it.schedule))
                 .flatten()
                 .is_some_and(|it| it.vector.is_some())
         };
+        let has_team = |it: &Schedule| it.group.iter().any(|&items| items > 1);
+        if view.is_ordered && reduce.schedule.as_ref().is_some_and(has_team) {
+            return Some("in an ordered nest, its schedule can have no `group`");
+        }
         let is_nested = reduce.schedule.is_some_and(|it| it.vector.is_some())
             && module.ancestors(op).skip(1).any(is_vectorised);
         return if is_nested {
@@ -227,7 +227,8 @@ fn body_problem(module: &Module, view: &NestView, op: Op) -> Option<&'static str
             None
         };
     }
-    let is_structure = module.is::<Read>(op)
+    let is_structure = tloop::needs_order(module, op)
+        || module.is::<Read>(op)
         || module.is::<Write>(op)
         || module.is::<Index>(op)
         || module.is::<Guard>(op)

@@ -2,7 +2,10 @@
 
 use rt_dialects::func::{Func, Return};
 use rt_dialects::memref::{GetGlobal, Global};
-use rt_ir::{Attribute, AttributeKind, Builder, Dictionary, Module, Name, Op, Result, Type, Value};
+use rt_ir::expr::Atom;
+use rt_ir::{
+    Attribute, AttributeKind, Builder, Dictionary, Expr, Module, Name, Op, Result, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, flat_memref, stored_type};
@@ -18,7 +21,7 @@ pub struct Outliner {
     weights: FxHashMap<Attribute, Name>,
 }
 
-/// A nest with its values numbered in order of appearance: for each op its name, properties and
+/// A nest with its values and symbols numbered in order of appearance: for each op its name, properties and
 /// operands, and then the type and the argument of each tensor.
 type Fingerprint = (Vec<(&'static str, Dictionary, Vec<usize>, Vec<Type>)>, Vec<(Type, usize)>);
 
@@ -73,7 +76,7 @@ impl Outliner {
         let place = |&(tensor, buffer): &(Value, Value)| (tensor, intern(&mut arguments, buffer));
         let positions: Vec<_> = buffers.iter().map(place).collect();
         let work = Work::of(code.module, view.op);
-        let fingerprint = fingerprint(code.module, view.op, &positions);
+        let fingerprint = fingerprint(code.module, view.op, &positions, &work.symbols);
         let name = match self.kernels.get(&fingerprint) {
             Some(&name) => name,
             None => self.define(code, user, &work, &arguments, |_, code, parameters| {
@@ -137,20 +140,55 @@ fn intern(items: &mut Vec<Value>, item: Value) -> usize {
     })
 }
 
-fn fingerprint(module: &Module, nest: Op, positions: &[(Value, usize)]) -> Fingerprint {
-    let mut seen: Vec<_> = positions.iter().map(|&(tensor, _)| tensor).collect();
+fn fingerprint(
+    module: &Module,
+    nest: Op,
+    positions: &[(Value, usize)],
+    symbols: &[Name],
+) -> Fingerprint {
+    let mut numbers: FxHashMap<Value, usize> = FxHashMap::default();
+    let mut number = |value: Value| {
+        let next = numbers.len();
+        *numbers.entry(value).or_insert(next)
+    };
+    let tensors = positions.iter().map(|&(tensor, at)| {
+        number(tensor);
+        (numbered_type(module.ty(tensor), symbols), at)
+    });
+    let tensors = tensors.collect();
     let describe = |op| {
         let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
         let arguments = blocks.flat_map(|&block| module.arguments(block));
         let values = module.operands(op).iter().chain(arguments).copied().chain(module.results(op));
-        let numbers = values.map(|value| intern(&mut seen, value)).collect();
+        let entries = module.properties(op).entries().iter();
+        let properties = entries.map(|&(name, value)| match value.kind() {
+            AttributeKind::Exprs(exprs) => {
+                (name, Attribute::new(AttributeKind::Exprs(numbered(exprs, symbols))))
+            }
+            _ => (name, value),
+        });
         (
             module.op_name(op),
-            module.properties(op),
-            numbers,
-            module.results(op).map(|it| module.ty(it)).collect(),
+            properties.collect(),
+            values.map(&mut number).collect(),
+            module.results(op).map(|it| numbered_type(module.ty(it), symbols)).collect(),
         )
     };
-    let ops = module.walk(nest).into_iter().map(describe).collect();
-    (ops, positions.iter().map(|&(tensor, position)| (module.ty(tensor), position)).collect())
+    (module.walk(nest).into_iter().map(describe).collect(), tensors)
+}
+
+/// `exprs` with each of `symbols` named after its position, which is that of its argument.
+fn numbered(exprs: &[Expr], symbols: &[Name]) -> Vec<Expr> {
+    let mut rename = |atom| {
+        let position = symbols.iter().position(|&symbol| atom == Atom::Symbol(symbol))?;
+        Some(Expr::symbol(position.to_string().as_str()))
+    };
+    exprs.iter().map(|expr| expr.substitute(&mut rename)).collect()
+}
+
+fn numbered_type(ty: Type, symbols: &[Name]) -> Type {
+    match ty.shape() {
+        Some(shape) if !symbols.is_empty() => Type::tensor(numbered(shape, symbols), ty.element()),
+        _ => ty,
+    }
 }

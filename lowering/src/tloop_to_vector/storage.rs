@@ -112,7 +112,7 @@ impl Storage {
     /// a residual connection's is. Writing to lines that were just read saves fetching others.
     fn dying_input(&self, module: &Module, view: &NestView, step: usize) -> Option<usize> {
         let ([write], [_]) = (&view.writes[..], &view.output_arguments[..]) else { return None };
-        let is_last_op = module.last_op(view.block) == Some(write.op);
+        let is_last_op = !view.is_ordered && module.last_op(view.block) == Some(write.op);
         let is_in_step = |tensor| {
             let mut reads = view.reads.iter().filter(|read| read.tensor == tensor);
             reads.all(|read| read.offset == write.offset)

@@ -28,10 +28,11 @@ impl Work {
         let mut symbols = legality::symbols(module, op);
         symbols.retain(|&symbol| strips.as_ref().is_none_or(|strips| strips.symbol != symbol));
         let views = nests_in(module, op).into_iter().filter_map(|nest| NestView::of(module, nest));
-        let operations = views.map(|view| operation_count(&view)).sum::<f64>()
+        let views: Vec<_> = views.collect();
+        let operations = views.iter().map(operation_count).sum::<f64>()
             * strips.and_then(|it| it.count.0.as_constant()).unwrap_or(1) as f64;
         let is_repeated = module.ancestors(op).any(|outer| module.is::<While>(outer));
-        let is_known = symbols.is_empty() && !is_repeated;
+        let is_known = symbols.is_empty() && !is_repeated && views.iter().all(has_fixed_loops);
         Work { nodes, operations: is_known.then_some(operations as i64), symbols }
     }
 
@@ -51,6 +52,12 @@ impl Work {
             );
         }
     }
+}
+
+/// Whether each loop runs about as often as [`Loop::size`] says.
+fn has_fixed_loops(view: &NestView) -> bool {
+    let mut loops = view.accesses().flat_map(|access| &access.inner_loops);
+    loops.all(|each| !each.has_varying_extent())
 }
 
 /// Each operand of a reduction counts as one operation, so a multiply-add counts as two.

@@ -1,5 +1,6 @@
 //! A matrix product, masks, a softmax and a second product.
 
+mod heads;
 mod key;
 mod scores;
 
@@ -37,6 +38,15 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let (query_scale, query) = without_scale(module, lhs);
     let (outer_scale, columns) = without_scale(module, rhs);
     let mut key = Key::of(module, columns)?;
+    let (mut group, mut value) = (1, value);
+    if key.is_in_order()
+        && batches.is_none()
+        && let Some(keys) = heads::repeated(module, key.source)
+        && let Some(values) = heads::repeated(module, value)
+        && keys.times == values.times
+    {
+        (group, key.source, value) = (keys.times, keys.source, values.source);
+    }
     let (inner_scale, source) = without_scale(module, key.source);
     key.source = source;
     let scale = scores.scale * query_scale * outer_scale * inner_scale;
@@ -48,7 +58,7 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         let key = key.build(b);
         let masks = scores.masks.iter().filter_map(|mask| mask.build(b)).collect();
         let (fill, zero_nan_rows) = (scores.fill.unwrap_or(f64::NEG_INFINITY), guarded.is_some());
-        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows };
+        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows, group };
         let Some([inner, outer]) = batches else { return b.value_typed(attention, ty) };
         let [query, key, value] = [query, key, value].map(|it| with_batch(b, it, inner));
         let mixed = b.value(Attention { query, key, value, ..attention });

@@ -3,7 +3,7 @@
 use rt_dialects::graph::{
     ArgReduce, ArgSort, Assert, Attention, AvgPool, BatchNorm, Binary, Bitcast, Broadcast, Cast,
     Compare, Concat, Conv, ConvTranspose, Cumulative, Flatten, Gather, If, Loop, MatMul, MaxPool,
-    Normalize, Pad, Reduce, Reshape, Select, Shape, Slice, Softmax, Squeeze, Tile, Transpose,
+    Normalize, Pad, Reduce, Reshape, Select, Shape, Slice, Softmax, Squeeze, Tile, TopK, Transpose,
     Unary, Unsqueeze,
 };
 use rt_ir::infer::{Shapes, describe_op};
@@ -99,7 +99,7 @@ impl<'m> Tracer<'_, 'm> {
         let result = module.results(op).next()?;
         let place = if is_elementwise(module, op) {
             self.broadcast(op, 0)?
-        } else if module.is::<Attention>(op) {
+        } else if module.view::<Attention>(op).is_some_and(|it| it.group == 1) {
             self.broadcast(op, 2)?
         } else if let Some(product) = module.view(op) {
             self.product(op, &product)?
@@ -462,5 +462,6 @@ fn working_axis(module: &Module, op: Op) -> Option<i64> {
         .or_else(|| module.view::<BatchNorm>(op).map(|op| op.axis))
         .or_else(|| module.view::<ArgReduce>(op).map(|op| op.axis))
         .or_else(|| module.view::<ArgSort>(op).map(|op| op.axis))
+        .or_else(|| module.view::<TopK>(op).map(|op| op.axis))
         .or_else(|| module.view::<Cumulative>(op).map(|op| op.axis))
 }

@@ -271,6 +271,15 @@ impl Graph {
             self.rng.bool().then(|| self.operand(mask_type, vec![rows, keys])).flatten(),
         );
         let (fill, zero_nan_rows) = (self.one_of(&[f64::NEG_INFINITY, -9.0]), self.rng.bool());
-        self.add_rounding(Attention { query, key, value, masks, scale: 0.125, fill, zero_nan_rows })
+        self.add_rounding(Attention {
+            query,
+            key,
+            value,
+            masks,
+            scale: 0.125,
+            fill,
+            zero_nan_rows,
+            group: 1,
+        })
     }
 }

@@ -13,6 +13,8 @@ impl Writer<'_> {
             self.work_item(self.module.entry_block(self.module.regions(op)[0]))?;
         } else if let Some(repeat) = self.module.view(op) {
             self.for_loop(op, &repeat)?;
+        } else if let Some(repeat) = self.module.view(op) {
+            self.while_loop(op, &repeat)?;
         } else if let Some(branch) = self.module.view(op) {
             self.branch(op, &branch)?;
         } else {
@@ -73,6 +75,32 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn while_loop(&mut self, op: Op, repeat: &scf::While) -> Result<()> {
+        let module = self.module;
+        let [before, after] = [repeat.before, repeat.after].map(|it| module.entry_block(it));
+        let mut tested = Vec::new();
+        for (&argument, &initial) in module.arguments(before).iter().zip(&repeat.initial) {
+            let variable = self.fresh("acc", self.ty(op, initial)?);
+            self.line(format!("{} {variable} = {};", variable.ty, self.get(initial)));
+            self.values.insert(argument, variable.clone());
+            tested.push(variable);
+        }
+        let passed = self.declare_results(op)?;
+        self.values.extend(module.arguments(after).iter().copied().zip(passed.iter().cloned()));
+
+        self.line("while (true) {");
+        self.block(before)?;
+        let exit = module.last_op(before).expect("it ends in a condition");
+        let scf::Condition { condition, values } = module.view(exit).expect("it was verified");
+        for (variable, value) in passed.iter().zip(values) {
+            self.line(format!("{variable} = {};", self.get(value)));
+        }
+        self.line(format!("if (!({})) break;", self.get(condition)));
+        self.region(repeat.after, &tested)?;
+        self.line("}");
+        Ok(())
+    }
+
     /// Whether the loop `op` may update `initial` in place: it is the variable of another loop, in
     /// the same block, and nothing else reads it. Nested loops thus share their accumulators.
     fn can_take_over(&self, op: Op, initial: Value) -> bool {
@@ -87,7 +115,8 @@ impl Writer<'_> {
             && module.single_use(initial).is_some()
     }
 
-    fn branch(&mut self, op: Op, branch: &scf::If) -> Result<()> {
+    /// Declares a variable for each result of `op`.
+    fn declare_results(&mut self, op: Op) -> Result<Vec<Code>> {
         let mut variables = Vec::new();
         for result in self.module.results(op) {
             let variable = self.fresh("t", self.ty(op, result)?);
@@ -95,6 +124,11 @@ impl Writer<'_> {
             self.values.insert(result, variable.clone());
             variables.push(variable);
         }
+        Ok(variables)
+    }
+
+    fn branch(&mut self, op: Op, branch: &scf::If) -> Result<()> {
+        let variables = self.declare_results(op)?;
         self.line(format!("if ({}) {{", self.get(branch.condition)));
         self.region(branch.then_region, &variables)?;
         if !self.module.blocks(branch.else_region).is_empty() {

@@ -7,7 +7,7 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, END, extents};
 use crate::compose::image::{Method, resize};
 use crate::compose::resize::{Coordinates, Filter, within};
-use crate::compose::sample::{Outside, sample};
+use crate::compose::sample::{Outside, Pixels, sample};
 use crate::compose::select::Suppression;
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
@@ -85,7 +85,8 @@ fn crop_and_resize(b: &mut Builder, node: &Node) -> Result<Value> {
     }
     let (image, owners) = (b.cast(image, DType::F32), b.trailing_ones(owners, 2));
     let image = b.transpose(image, &[0, 3, 1, 2]);
-    let crops = sample(b, image, owners, &positions, Filter::Linear, Outside::Edge)?;
+    let pixels = Pixels::of(b, image)?;
+    let crops = sample(b, pixels, owners, &positions, Filter::Linear, Outside::Edge)?;
     let inside = b.trailing_ones(inside, 1);
     Ok(b.select(inside, crops, node.get_or("extrapolation_value", 0.0)?))
 }

@@ -83,9 +83,7 @@ fn gather(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn top(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (x, count) = (node.input(0)?, node.sizes(b, 1)?);
-    let order = b.arg_sort(x, -1, true);
-    let indices = b.slice(order, -1, 0, count);
-    let indices = b.expect_extent(indices, -1, count);
+    let indices = b.top_k(x, count, -1, true);
     let values = Rows::by_element(b, x, indices, -1)?.gather(b);
     Ok(vec![values, node.cast(b, indices, "index_type", DType::I32)?])
 }

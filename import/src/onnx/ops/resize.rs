@@ -8,7 +8,7 @@ use super::{Operator, op};
 use crate::builder::{Builder, END, Over, extents};
 use crate::compose::quantize::to_codes;
 use crate::compose::resize::{Coordinates, Filter, Resize, Rounding, Target};
-use crate::compose::sample::{Outside, sample};
+use crate::compose::sample::{Outside, Pixels, sample};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
@@ -226,7 +226,8 @@ fn grid_sample(b: &mut Builder, node: &Node) -> Result<Value> {
     // Integers are mixed as floats, and cast at the end.
     let is_mixed = !b.dtype(x).is_float() && filter != nearest;
     let image = if is_mixed { b.cast(x, DType::F64) } else { x };
-    let sampled = sample(b, image, batch, &positions, filter, outside)?;
+    let pixels = Pixels::of(b, image)?;
+    let sampled = sample(b, pixels, batch, &positions, filter, outside)?;
     let sampled = b.cast_like(sampled, x);
     b.move_axis(sampled, -1, 1)
 }

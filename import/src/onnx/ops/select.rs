@@ -47,12 +47,9 @@ fn top_k(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (x, axis) = (node.input(0)?, node.get_or("axis", -1)?);
     let count = match node.get::<i64>("k")? {
         Some(count) => b.value(count, DType::I64),
-        None => b.only_element(node.input(1)?),
+        None => node.input(1)?,
     };
-    let count = b.resolve(count);
-    let (order, places) = (b.arg_sort(x, axis, node.get_or("largest", true)?), b.iota(count));
-    // Unlike a slice, a gather fails if there are too few.
-    let indices = b.gather(order, axis, places);
+    let indices = b.top_k(x, count, axis, node.get_or("largest", true)?);
     Ok(vec![Rows::by_element(b, x, indices, axis)?.gather(b), indices])
 }
 

@@ -6,10 +6,10 @@ use rt_runtime::DType;
 
 use super::window::Window;
 use super::{Operator, op};
-use crate::builder::{Builder, END, Over, extents};
+use crate::builder::{Builder, END, Iteration, Over, extents};
 use crate::compose::indexing::checked;
 use crate::compose::resize::Filter;
-use crate::compose::sample::{Outside, sample};
+use crate::compose::sample::{Outside, Pixels, sample};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
@@ -124,7 +124,8 @@ fn deform_conv(b: &mut Builder, node: &Node) -> Result<Value> {
         positions.push(b.add(offset, regular));
     }
     let image = b.positions(positions[0], 0)?;
-    let mut sampled = sample(b, images, image, &positions, Filter::Linear, Outside::Zero)?;
+    let pixels = Pixels::of(b, images)?;
+    let mut sampled = sample(b, pixels, image, &positions, Filter::Linear, Outside::Zero)?;
     if let Some(mask) = node.optional(4) {
         let mask = b.reshape(mask, extents![count, kernel, places, 1]);
         sampled = b.mul(sampled, mask);
@@ -157,52 +158,81 @@ fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
     let regions =
         b.affine(regions, node.get_or("spatial_scale", 1.0)?, if is_centered { -0.5 } else { 0.0 });
 
-    // Positions and weights broadcast to region by row by column by row sample by column sample.
-    let (mut positions, mut weight) = (Vec::new(), b.value(1, b.dtype(x)));
-    let mut is_sample = b.value(1, DType::Bool);
-    for (axis, name) in [(0, "output_height"), (1, "output_width")] {
-        let (bins, regions) = (node.get_or(name, 1_i64)?, b.unsqueeze(regions, &[1, 2, 3, 4]));
-        let (start, end) = (b.pick(regions, -1, 1 - axis), b.pick(regions, -1, 3 - axis));
-        let length = b.sub(end, start);
-        let length = if is_centered { length } else { b.max(length, 1) };
-        let bin_size = b.div(length, bins);
-        let samples = match node.get_or("sampling_ratio", 0_i64)? {
-            ..=0 => b.unary(UnaryKind::Ceil, bin_size),
-            samples => b.value(samples, b.dtype(x)),
-        };
-        let divisor = b.max(samples, 1);
-        let most = b.reduce(ReduceKind::Max, divisor, Over::ALL, false);
-        let most = b.max(most, 1);
-        let most = b.cast(most, DType::I64);
-        let most = b.resolve(most);
-        let [bin, step] =
-            [(b.iota(bins), 3 - axis), (b.iota(most), 1 - axis)].map(|(counter, after)| {
-                let counter = b.cast_like(counter, x);
-                b.trailing_ones(counter, after)
-            });
-        let middle = b.add(step, 0.5);
-        let fraction = b.div(middle, divisor);
-        let in_bins = b.add(bin, fraction);
-        let distance = b.mul(in_bins, bin_size);
-        let position = b.add(start, distance);
-
-        let extent = b.extent(x, axis + 2);
-        let extent = b.cast_like(extent, x);
-        let conditions =
-            [b.less(step, samples), b.at_most(-1, position), b.at_most(position, extent)];
-        is_sample = conditions.into_iter().fold(is_sample, |all, holds| b.and(all, holds));
-        weight = b.div(weight, divisor);
-        positions.push(position);
-    }
     let images = checked(b, images, x, 0);
-    let images = b.trailing_ones(images, 4);
-    let (sampled, weight) = (
-        sample(b, x, images, &positions, Filter::Linear, Outside::Edge)?,
-        b.trailing_ones(weight, 1),
-    );
-    // Every region is read as densely as the largest, and a weight of 0 would not hide a NaN.
-    let (weighted, is_sample) = (b.mul(sampled, weight), b.trailing_ones(is_sample, 1));
-    let weighted = b.select(is_sample, weighted, 0);
-    let pooled = b.sum(weighted, Over::Axes(&[3, 4]), false);
-    Ok(b.transpose(pooled, &[0, 3, 1, 2]))
+    let align = RoiAlign { node, x, pixels: Pixels::of(b, x)?, is_centered };
+    if node.get_or("sampling_ratio", 0_i64)? > 0 {
+        let pooled = align.pool(b, regions, images)?;
+        return Ok(b.transpose(pooled, &[0, 3, 1, 2]));
+    }
+    // Each region has as many samples as its size asks for, so they are taken one at a time.
+    let count = b.extent(regions, 0);
+    let ran = b.repeat(Some(count), None, &[], &mut |b, number, _| {
+        let number = b.unsqueeze(number, &[0]);
+        let (region, image) = (b.gather(regions, 0, number), b.gather(images, 0, number));
+        let pooled = align.pool(b, region, image)?;
+        let outputs = vec![b.squeeze(pooled, &[0])];
+        Ok(Iteration { proceed: None, states: Vec::new(), outputs })
+    })?;
+    Ok(b.transpose(ran.outputs[0], &[0, 3, 1, 2]))
+}
+
+struct RoiAlign<'a> {
+    node: &'a Node<'a>,
+    x: Value,
+    pixels: Pixels,
+    is_centered: bool,
+}
+
+impl RoiAlign<'_> {
+    /// The mean of each bin of `regions`: region by row by column by channel. There is one region,
+    /// unless all have the same number of samples.
+    fn pool(&self, b: &mut Builder, regions: Value, images: Value) -> Result<Value> {
+        let RoiAlign { node, x, pixels, is_centered } = *self;
+        // Positions and weights broadcast to region by row by column by row sample by column sample.
+        let (mut positions, mut weight) = (Vec::new(), b.value(1, b.dtype(x)));
+        let mut is_sample = b.value(1, DType::Bool);
+        for (axis, name) in [(0, "output_height"), (1, "output_width")] {
+            let (bins, regions) = (node.get_or(name, 1_i64)?, b.unsqueeze(regions, &[1, 2, 3, 4]));
+            let (start, end) = (b.pick(regions, -1, 1 - axis), b.pick(regions, -1, 3 - axis));
+            let length = b.sub(end, start);
+            let length = if is_centered { length } else { b.max(length, 1) };
+            let bin_size = b.div(length, bins);
+            let samples = match node.get_or("sampling_ratio", 0_i64)? {
+                ..=0 => b.unary(UnaryKind::Ceil, bin_size),
+                samples => b.value(samples, b.dtype(x)),
+            };
+            let divisor = b.max(samples, 1);
+            let most = b.reduce(ReduceKind::Max, divisor, Over::ALL, false);
+            let most = b.max(most, 1);
+            let most = b.cast(most, DType::I64);
+            let most = b.resolve(most);
+            let [bin, step] =
+                [(b.iota(bins), 3 - axis), (b.iota(most), 1 - axis)].map(|(counter, after)| {
+                    let counter = b.cast_like(counter, x);
+                    b.trailing_ones(counter, after)
+                });
+            let middle = b.add(step, 0.5);
+            let fraction = b.div(middle, divisor);
+            let in_bins = b.add(bin, fraction);
+            let distance = b.mul(in_bins, bin_size);
+            let position = b.add(start, distance);
+
+            let extent = b.extent(x, axis + 2);
+            let extent = b.cast_like(extent, x);
+            let conditions =
+                [b.less(step, samples), b.at_most(-1, position), b.at_most(position, extent)];
+            is_sample = conditions.into_iter().fold(is_sample, |all, holds| b.and(all, holds));
+            weight = b.div(weight, divisor);
+            positions.push(position);
+        }
+        let images = b.trailing_ones(images, 4);
+        let (sampled, weight) = (
+            sample(b, pixels, images, &positions, Filter::Linear, Outside::Edge)?,
+            b.trailing_ones(weight, 1),
+        );
+        // A sample outside the image counts as 0, and a weight of 0 would not hide a NaN.
+        let (weighted, is_sample) = (b.mul(sampled, weight), b.trailing_ones(is_sample, 1));
+        let weighted = b.select(is_sample, weighted, 0);
+        Ok(b.sum(weighted, Over::Axes(&[3, 4]), false))
+    }
 }

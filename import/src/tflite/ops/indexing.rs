@@ -169,10 +169,7 @@ fn segments(b: &mut Builder, node: &Node, kind: ScatterKind) -> Result<Value> {
 
 fn top_k(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (x, count) = (node.input(0)?, node.sizes(b, 1)?);
-    let count = b.only_element(count);
-    let (order, places) = (b.arg_sort(x, -1, true), b.iota(count));
-    // Unlike a slice, a gather fails if there are too few.
-    let indices = b.gather(order, -1, places);
+    let indices = b.top_k(x, count, -1, true);
     Ok(vec![Rows::by_element(b, x, indices, -1)?.gather(b), as_second_output(b, node, indices)])
 }
 

@@ -11,6 +11,7 @@ use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, Output, flat_off
 pub struct Site<'v> {
     pub view: &'v NestView,
     pub strips: Option<(Op, Strips)>,
+    anchor: Op,
 }
 
 /// One time that an access happens.
@@ -24,12 +25,19 @@ pub struct Point {
 impl<'v> Site<'v> {
     pub fn of(module: &Module, view: &'v NestView) -> Site<'v> {
         let parent = module.parent_op(view.op);
-        Site { view, strips: parent.and_then(|op| Some((op, module.view::<Strips>(op)?))) }
+        let strips = parent.and_then(|op| Some((op, module.view::<Strips>(op)?)));
+        let anchor = strips.as_ref().map_or(view.op, |(op, _)| *op);
+        Site { view, strips, anchor }
+    }
+
+    /// A nest outside strips, whose checks go after it.
+    pub fn after(module: &Module, view: &'v NestView) -> Site<'v> {
+        Site { view, strips: None, anchor: module.next_op(view.op).expect("a nest ends no block") }
     }
 
     /// The op that checks go before.
     pub fn anchor(&self) -> Op {
-        self.strips.as_ref().map_or(self.view.op, |(op, _)| *op)
+        self.anchor
     }
 
     /// Whether each strip has a `tensor` of its own.

@@ -26,6 +26,14 @@ pub fn is_in_bounds(module: &Module, site: &Site, access: &Access) -> bool {
             facts.extend([bound.index, bound.extent - 1 - bound.index]);
         }
     }
+    let varying = access.inner_loops.iter().filter(|each| each.has_varying_extent());
+    for each in varying {
+        let limits = match each.extent.as_atom() {
+            Some(Atom::Min(a, b)) => vec![a, b],
+            _ => vec![each.extent],
+        };
+        facts.extend(limits.into_iter().map(|limit| limit - 1 - each.index()));
+    }
     let holds = |condition: Expr| {
         facts.iter().any(|&fact| ranges.is_never_negative(with_variable(condition - fact)))
     };

@@ -1,12 +1,20 @@
 //! Computing an element where it is read.
 
+use rt_dialects::math;
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
-    HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
-    require, retire, sole_producer,
+    HAS_OTHER_USERS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation, require,
+    retire, room, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, flat_offset};
+
+/// A tensor of fewer elements stays in cache, so it costs little to store.
+const MIN_EXPANDED_ELEMENTS: f64 = (1 << 16) as f64;
+/// How many times larger than each of its inputs an expansion is, at least.
+const MIN_EXPANSION: f64 = 16.0;
+/// This many ops take about as long as a load from beyond the cache.
+const MAX_REPEATED_OPS: usize = 12;
 
 /// Which reads may be replaced.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +87,8 @@ impl Inlining {
     fn find(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
         let producer = sole_producer(module, read.tensor, consumer)?;
         require(producer.reductions.is_empty(), "the first has a reduction")?;
-        require(body_size(&producer) + body_size(consumer) <= MAX_BODY_OPS, TOO_LARGE)?;
+        require(!producer.is_ordered, "the first is an ordered nest")?;
+        require(body_size(&producer) + body_size(consumer) <= room(consumer), TOO_LARGE)?;
         let point = point_writing(module, &producer, &read.indices);
         let point = point.ok_or("the first does not write one element at each point")?;
         let point: Vec<_> =
@@ -105,6 +114,9 @@ impl Inlining {
             return Ok(inlining);
         }
 
+        if inlining.is_cheap_expansion(module, consumer, read) {
+            return Ok(inlining);
+        }
         let all_reads = consumer.reads.iter().filter(|other| other.tensor == read.tensor);
         let is_read_once = inlining.reads.len() == all_reads.count()
             && consumer.trips(read) <= Loop::points(&inlining.producer.loops)
@@ -116,6 +128,28 @@ impl Inlining {
             "finding an element would take a division",
         )?;
         Ok(inlining)
+    }
+
+    /// Whether the producer makes a large tensor from small ones with so little arithmetic, as for
+    /// a causal mask, that repeating it beats storing it.
+    fn is_cheap_expansion(&self, module: &Module, consumer: &NestView, read: &Access) -> bool {
+        let producer = &self.producer;
+        let is_large = module.ty(read.tensor).static_shape().is_none()
+            || Loop::points(&producer.loops) >= MIN_EXPANDED_ELEMENTS;
+        let is_expansion = producer.reads.iter().all(|it| producer.repeats(it) >= MIN_EXPANSION);
+        // A product reads each element for many multiplications, but an ordered nest for few.
+        let is_light = consumer.is_ordered || consumer.reads.len() == 1;
+        is_large
+            && is_expansion
+            && is_light
+            && !consumer.is_pointwise()
+            && producer.loops.len() > 1
+            && producer.arithmetic <= MAX_REPEATED_OPS
+            && module
+                .walk(producer.op)
+                .into_iter()
+                .all(|op| module.kind(op).dialect() != math::DIALECT.name)
+            && self.keeps_strides(module, consumer, read)
     }
 
     /// Whether the producer's reads would still move by a fixed step along each loop.
@@ -147,11 +181,8 @@ impl Inlining {
         }
         if !module.is_used(module.result(self.producer.op)) {
             let (first, second) = (module.location(self.producer.op), module.location(consumer.op));
-            let fused = if consumer.reductions.is_empty() {
-                first.fuse(second)
-            } else {
-                second.fuse(first)
-            };
+            let fused =
+                if consumer.is_pointwise() { first.fuse(second) } else { second.fuse(first) };
             module.set_location(consumer.op, fused);
             retire(module, self.producer.op, consumer.op);
         }

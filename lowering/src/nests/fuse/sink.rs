@@ -3,14 +3,14 @@
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
-    HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
-    require, retire, sole_producer,
+    HAS_OTHER_USERS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation, require,
+    retire, room, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, NestView, nest};
 
 /// Makes the nest `op` the end of a nest whose result it reads element by element, if there is one.
 pub fn sink_into_producer(module: &mut Module, op: Op) {
-    let Some(consumer) = NestView::of(module, op).filter(|it| it.reductions.is_empty()) else {
+    let Some(consumer) = NestView::of(module, op).filter(|it| it.is_pointwise()) else {
         return;
     };
     let host = |read| Some((read, producer_to_join(module, &consumer, read).ok()?));
@@ -39,9 +39,15 @@ pub fn producer_to_join(
     require(is_paired, "the second does not read each element exactly once")?;
     require(is_only_read_by(module, read.tensor, consumer), HAS_OTHER_USERS)?;
     let producer = sole_producer(module, read.tensor, consumer)?;
-    let size = body_size(&producer) + body_size(consumer) * producer.writes.len();
-    require(size <= MAX_BODY_OPS, TOO_LARGE)?;
-    for write in &producer.writes {
+    let is_output = |access: &&Access| access.tensor == producer.output_arguments[0];
+    require(
+        !producer.reads.iter().any(|read| is_output(&read)),
+        "the first reads its result back",
+    )?;
+    let writes = || producer.writes.iter().filter(is_output);
+    let size = body_size(&producer) + body_size(consumer) * writes().count();
+    require(size <= room(&producer), TOO_LARGE)?;
+    for write in writes() {
         require(
             copier_at(consumer, read, &write.indices).keeps_indices_short(consumer),
             TOO_LARGE,

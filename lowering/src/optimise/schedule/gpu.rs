@@ -18,7 +18,8 @@ pub const PASS: PassInfo = PassInfo {
     name: "schedule-gpu",
     doc: "Chooses how a GPU runs each nest, and records that in `schedule` attributes.\n\n\
           Each work-item gets a register tile of the result, and neighbouring tiles make up a \
-          work-group. A long reduction with few results is shared by a whole group instead. A nest \
+          work-group. A long reduction with few results is shared by a whole group instead. Each \
+          point of an ordered nest is one work-item. A nest \
           that already has a schedule keeps it.",
     options: &[PassOption {
         name: "naive",
@@ -53,7 +54,8 @@ impl Pass for ScheduleGpu {
             let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
             let Some(view) = NestView::of(module, op).filter(|_| is_open) else { continue };
             let planner = Planner::new(module, &view, gpu);
-            let plan = if self.is_naive { planner.naive() } else { planner.plan() };
+            let plan =
+                if self.is_naive || view.is_ordered { planner.naive() } else { planner.plan() };
             super::record(module, plan);
         }
         Ok(())

@@ -50,6 +50,10 @@ pub struct RegisterTile {
     pub vectors: i64,
 }
 
+impl RegisterTile {
+    pub const SINGLE: RegisterTile = RegisterTile { row_loop: None, rows: 1, vectors: 1 };
+}
+
 pub fn choose(planner: &Planner) -> RegisterTile {
     let view = planner.view;
     let body_ops = view.arithmetic + view.accesses().count();
@@ -89,7 +93,7 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         if step.fits(&tile) { Some((tile, step.total_cycles(&tile, vector_count))) } else { None }
     });
     let cheapest = costed.min_by(|a, b| a.1.total_cmp(&b.1));
-    cheapest.map_or(RegisterTile { row_loop: None, rows: 1, vectors: 1 }, |(tile, _)| tile)
+    cheapest.map_or(RegisterTile::SINGLE, |(tile, _)| tile)
 }
 
 /// The tile that makes blocks of an access that is strided across lanes, but contiguous in rows.

@@ -1,6 +1,6 @@
 //! The order of a nest's loops, and how they are cut into tasks for threads.
 
-use rt_dialects::tloop::Schedule;
+use rt_dialects::tloop::{Nest, Schedule, Strips};
 use rt_ir::Expr;
 use rt_ir::expr::Atom;
 
@@ -69,6 +69,11 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
             || (each.extent.as_constant().is_none() && first_rows.contains(&(position as i64)));
         schedule.task[position] =
             if is_cut { split.task[position].min(u32::MAX.into()) } else { 0 };
+    }
+    // A strip, or a point of an ordered nest, is one thread's already.
+    let mut around = planner.module.ancestors(view.op).skip(1);
+    if around.any(|op| planner.module.is::<Strips>(op) || planner.module.is::<Nest>(op)) {
+        schedule.task.fill(0);
     }
 }
 

@@ -40,7 +40,8 @@ impl<'v> Convolution<'v> {
             (weights, input) if weights.is_constant(module) => (input, weights),
             pair => pair,
         };
-        let is_plain = module.parent_block(reduction.op) == Some(view.block)
+        let is_plain = !view.is_ordered
+            && module.parent_block(reduction.op) == Some(view.block)
             && module.ty(weights.tensor).dtype() == Some(DType::F32)
             && weights.is_constant(module)
             && !view.is_indirect(input)

@@ -92,6 +92,15 @@ impl Code<'_> {
             .expect("it gives a value")
     }
 
+    /// Memory for a `tensor`, until the block that is being emitted ends.
+    pub fn scratch(&mut self, tensor: Type) -> Value {
+        let count = element_count(tensor);
+        let sizes = if count.as_constant().is_some() { vec![] } else { vec![self.index(count)] };
+        let buffer = self.here().value_typed(memref::Alloca::new(sizes), flat_memref(tensor));
+        self.mutable.insert(buffer);
+        buffer
+    }
+
     /// Starts to fetch the line at `offset`, which need not be inside `base`, unless this iteration
     /// has asked for it already.
     pub fn prefetch(&mut self, base: Value, offset: Expr, cache: Cache) {
@@ -152,13 +161,13 @@ impl Code<'_> {
                     .into_state(&[])
             }
         };
-        self.here().create(state);
+        self.emit_store(state);
     }
 
     fn store_scalar(&mut self, value: Value, base: Value, offset: Expr, conditions: &[Expr]) {
         let store = memref::Store { value, base, indices: vec![self.index(offset)] };
         let emit = |code: &mut Self| {
-            code.here().build_typed(store, &[]);
+            code.emit_store(store.into_state(&[]));
             None
         };
         match self.all_hold(conditions) {

@@ -26,6 +26,14 @@ pub struct OpenIf {
     outer_floor: usize,
 }
 
+/// A loop whose test or body is being emitted.
+#[must_use]
+pub struct OpenWhile {
+    initial: Vec<Value>,
+    types: Vec<Type>,
+    regions: Vec<Region>,
+}
+
 impl Code<'_> {
     pub fn open_for(&mut self, first: Expr, end: Expr, initial: &[Value]) -> OpenLoop {
         let range = [first, end, Expr::ONE].map(|bound| self.index(bound));
@@ -45,7 +53,7 @@ impl Code<'_> {
     pub fn close_for(&mut self, open: OpenLoop, next: Vec<Value>) -> Vec<Value> {
         let types: Vec<_> = next.iter().map(|&value| self.module.ty(value)).collect();
         self.here().build_typed(scf::Yield { values: next }, &[]);
-        self.scopes.pop();
+        self.close_scope();
         let OpenLoop { range: [lower, upper, step], initial, body, .. } = open;
         let op = self.here().build_typed(scf::For { lower, upper, step, initial, body }, &types);
         self.module.results(op).collect()
@@ -61,7 +69,7 @@ impl Code<'_> {
 
     pub fn close_parallel(&mut self, open: OpenLoop) {
         self.here().build_typed(scf::Reduce {}, &[]);
-        self.scopes.pop();
+        self.close_scope();
         self.floor = 0;
         let [lower, upper, step] = open.range;
         self.here().build_typed(scf::Parallel::new(lower, upper, step, open.body), &[]);
@@ -75,13 +83,56 @@ impl Code<'_> {
         OpenIf { condition, body, outer_floor }
     }
 
-    pub fn close_if(&mut self, open: OpenIf) {
-        self.here().build_typed(scf::Yield { values: Vec::new() }, &[]);
-        self.scopes.pop();
+    /// Ends the body with `values`, and gives those, or `otherwise` if it did not run.
+    pub fn close_if(
+        &mut self,
+        open: OpenIf,
+        values: Vec<Value>,
+        otherwise: &[Value],
+    ) -> Vec<Value> {
+        let types: Vec<_> = values.iter().map(|&value| self.module.ty(value)).collect();
+        self.here().build_typed(scf::Yield { values }, &[]);
+        self.close_scope();
         self.floor = open.outer_floor;
-        let else_region = self.module.create_region();
+        let else_region = if otherwise.is_empty() {
+            self.module.create_region()
+        } else {
+            self.arm(|_| otherwise.to_vec())
+        };
         let branch = scf::If { condition: open.condition, then_region: open.body, else_region };
-        self.here().build_typed(branch, &[]);
+        let op = self.here().build_typed(branch, &types);
+        self.module.results(op).collect()
+    }
+
+    /// Opens the test of a loop that carries values from `initial` on, and gives those.
+    pub fn open_while(&mut self, initial: Vec<Value>) -> (OpenWhile, Vec<Value>) {
+        let types: Vec<_> = initial.iter().map(|&value| self.module.ty(value)).collect();
+        let (before, values) = self.open_scope(&types);
+        (OpenWhile { initial, types, regions: vec![before] }, values)
+    }
+
+    /// Ends the test, and opens the body that runs on `values` if `condition` holds.
+    pub fn open_while_body(
+        &mut self,
+        open: &mut OpenWhile,
+        condition: Value,
+        values: Vec<Value>,
+    ) -> Vec<Value> {
+        self.here().build_typed(scf::Condition { condition, values }, &[]);
+        self.close_scope();
+        let (after, values) = self.open_scope(&open.types);
+        open.regions.push(after);
+        values
+    }
+
+    /// Ends the body with the `next` values, and gives the last ones.
+    pub fn close_while(&mut self, open: OpenWhile, next: Vec<Value>) -> Vec<Value> {
+        self.here().build_typed(scf::Yield { values: next }, &[]);
+        self.close_scope();
+        let OpenWhile { initial, types, regions } = open;
+        let repeat = scf::While { initial, before: regions[0], after: regions[1] };
+        let op = self.here().build_typed(repeat, &types);
+        self.module.results(op).collect()
     }
 
     /// What `then` gives if `condition` holds, and `otherwise` if not.
@@ -91,9 +142,9 @@ impl Code<'_> {
         otherwise: Option<Value>,
         then: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Option<Value> {
-        let then_region = self.arm(then);
+        let then_region = self.arm(|code| Vec::from_iter(then(code)));
         let else_region = match otherwise {
-            Some(_) => self.arm(|_| otherwise),
+            Some(value) => self.arm(|_| vec![value]),
             None => self.module.create_region(),
         };
         let ty = otherwise.map(|value| self.module.ty(value));
@@ -102,21 +153,23 @@ impl Code<'_> {
         self.module.results(op).next()
     }
 
-    fn arm(&mut self, emit: impl FnOnce(&mut Self) -> Option<Value>) -> Region {
+    fn arm(&mut self, emit: impl FnOnce(&mut Self) -> Vec<Value>) -> Region {
         let (region, _) = self.open_scope(&[]);
-        let values = emit(self).into_iter().collect();
+        let values = emit(self);
         self.here().build_typed(scf::Yield { values }, &[]);
-        self.scopes.pop();
+        self.close_scope();
         region
     }
 
     pub fn close_scope(&mut self) {
         self.scopes.pop();
+        self.reloaded.clear();
     }
 
     /// Starts to emit into a new region, and gives that and its arguments.
     pub fn open_scope(&mut self, arguments: &[Type]) -> (Region, Vec<Value>) {
         let (region, block) = self.module.create_body(arguments);
+        self.reloaded.clear();
         self.scopes.push(Scope { block, emitted: FxHashMap::default() });
         (region, self.module.arguments(block).to_vec())
     }

@@ -57,7 +57,7 @@ impl Code<'_> {
             let value =
                 if length == lanes { part } else { self.shuffle(part, part, at..at + length) };
             let store = vector::Store { value, base, indices: vec![self.index(start)] };
-            self.here().build_typed(store, &[]);
+            self.emit_store(store.into_state(&[]));
         }
     }
 

@@ -1,11 +1,14 @@
 //! The ops of a body, once for each point of a tile.
 
-use rt_dialects::tloop::{self, Guard, Index, Read, Reduce, Where, Write, Yield};
+use rt_dialects::tloop::{
+    self, Guard, Index, Read, ReadBack, Reduce, Scratch, Where, Write, Yield,
+};
 use rt_ir::{Block, Op, Value};
 
 use super::Kernel;
 use super::facts::Condition;
 use super::point::Point;
+use crate::nests::Access;
 
 impl Kernel<'_, '_> {
     /// Emits `block` for all of `points`, calling `finish` with each one's position when it is done.
@@ -26,7 +29,9 @@ impl Kernel<'_, '_> {
             }
             self.emit_plain(&plain, points, &mut |_, _, _| {});
             plain.clear();
-            if let Some(reduce) = self.code.module.view::<Reduce>(op) {
+            if self.is_between_parts() {
+                points.iter_mut().for_each(|point| self.emit_step(op, point));
+            } else if let Some(reduce) = self.code.module.view::<Reduce>(op) {
                 self.emit_reduction(op, reduce, points);
             } else if let Some(guard) = self.code.module.view::<Guard>(op) {
                 self.emit_guard(op, &guard, points);
@@ -41,14 +46,28 @@ impl Kernel<'_, '_> {
         points: &mut [Point],
         finish: &mut dyn FnMut(&mut Self, usize, &Point),
     ) {
-        ops.iter().for_each(|&op| self.read_blocks(op, points));
+        // Blocks are read before the other ops, and written after them.
+        let movable: Vec<_> = ops.iter().filter(|&&op| self.can_reorder(op, ops)).collect();
+        movable.iter().for_each(|&&op| self.read_blocks(op, points));
         let (together, apart): (Vec<_>, Vec<_>) =
-            ops.iter().partition(|&&op| self.writes_blocks(op, points));
+            ops.iter().partition(|&op| movable.contains(&op) && self.writes_blocks(*op, points));
         for (position, point) in points.iter_mut().enumerate() {
             apart.iter().for_each(|&op| self.emit_op(op, point));
             finish(self, position, point);
         }
         together.into_iter().for_each(|op| self.write_blocks(op, points));
+    }
+
+    /// Whether `op` is an access that no other of `ops` can depend on through memory.
+    fn can_reorder(&self, op: Op, ops: &[Op]) -> bool {
+        let Some(access) = self.view.accesses().find(|access| access.op == op) else {
+            return false;
+        };
+        let conflicts = |other: &Access| {
+            other.op != op && other.tensor == access.tensor && ops.contains(&other.op)
+        };
+        !self.code.mutable.contains(&self.buffers[&access.tensor])
+            || !self.view.accesses().any(conflicts)
     }
 
     /// What the nest's `original` is at `point`.
@@ -62,7 +81,8 @@ impl Kernel<'_, '_> {
     fn emit_op(&mut self, op: Op, point: &mut Point) {
         let module = &*self.code.module;
         self.code.location = module.location(op);
-        if module.is::<Where>(op) || module.is::<Yield>(op) || self.absorbed.contains(&op) {
+        let is_done = module.is::<Where>(op) || module.is::<Yield>(op) || module.is::<Scratch>(op);
+        if is_done || self.absorbed.contains(&op) {
             return;
         }
         if let Some(write) = module.view::<Write>(op) {
@@ -76,7 +96,7 @@ impl Kernel<'_, '_> {
         if let Some(index) = module.view::<Index>(op) {
             return point.set_index(result, self.facts.ranges.simplify(point.expr(index.expr())));
         }
-        let value = if module.is::<Read>(op) {
+        let value = if module.is::<Read>(op) || module.is::<ReadBack>(op) {
             self.emit_read(op, point)
         } else {
             let mut state = module.state(op);
@@ -140,7 +160,7 @@ impl Kernel<'_, '_> {
             kernel.emit_block(block, &mut points.to_vec(), &mut |_, _, _| {});
         });
         if let Some(branch) = branch {
-            self.code.close_if(branch);
+            self.code.close_if(branch, Vec::new(), &[]);
         }
     }
 }

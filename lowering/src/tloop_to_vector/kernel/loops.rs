@@ -7,6 +7,7 @@ use super::Kernel;
 use super::facts::Condition;
 use super::point::Point;
 use super::segments::{Level, Segment};
+use crate::nests::Loop;
 
 impl Kernel<'_, '_> {
     pub(super) fn emit_nest(&mut self, schedule: &Schedule) {
@@ -23,10 +24,12 @@ impl Kernel<'_, '_> {
         let pieces: Vec<_> = levels.iter().zip(&sizes).map(pieces).collect();
         let task_count: Expr = pieces.iter().copied().product();
         if task_count == Expr::ONE {
+            self.allocate_scratch();
             return self.emit_levels(&levels, vec![Point::default()]);
         }
 
         let parallel = self.code.open_parallel(task_count);
+        self.allocate_scratch();
         let mut rest = self.declare(parallel.index, Expr::ZERO, task_count);
         for ((level, &size), &count) in levels.iter_mut().zip(&sizes).zip(&pieces).rev() {
             if count != Expr::ONE {
@@ -40,7 +43,21 @@ impl Kernel<'_, '_> {
         self.code.close_parallel(parallel);
     }
 
-    fn emit_levels(&mut self, levels: &[Level], mut points: Vec<Point>) {
+    /// `loops` in the order of `schedule`, with the extents that they have at `point`.
+    pub(super) fn levels_at(
+        &self,
+        loops: &[Loop],
+        schedule: &Schedule,
+        point: &Point,
+    ) -> Vec<Level> {
+        let mut levels = Level::list(loops, schedule);
+        for level in levels.iter_mut().filter(|level| level.of.has_varying_extent()) {
+            level.of.extent = self.facts.ranges.simplify(point.expr(level.of.extent));
+        }
+        levels
+    }
+
+    pub(super) fn emit_levels(&mut self, levels: &[Level], mut points: Vec<Point>) {
         let Some((level, inner)) = levels.split_first() else {
             return self.emit_block(self.view.block, &mut points, &mut |_, _, _| {});
         };

@@ -34,7 +34,8 @@ impl Kernel<'_, '_> {
         let loops =
             &self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest").loops;
         let schedule = reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len()));
-        let mut levels = Level::list(loops, &schedule);
+        let Some(any_point) = points.first() else { return };
+        let mut levels = self.levels_at(loops, &schedule, any_point);
         // Tiles at the edges run too seldom to repay the time that unrolling takes to compile.
         if (points.len() as i64) < self.schedule.tile.iter().product::<i64>() / self.schedule.lanes
         {

@@ -24,8 +24,13 @@ impl Key {
         Some(Key { source, perm })
     }
 
+    /// Whether `source` has the keys as the op takes them.
+    pub fn is_in_order(&self) -> bool {
+        self.perm.is_sorted()
+    }
+
     pub fn build(self, b: &mut Builder) -> Value {
-        if self.perm.is_sorted() {
+        if self.is_in_order() {
             return self.source;
         }
         b.value(Transpose {

@@ -1,0 +1,67 @@
+//! Scatters. The updates are applied in their order, so sums round alike in every run, and of
+//! several that replace one row the last wins.
+
+use std::collections::HashSet;
+
+use rt_dialects::graph::{Scatter, ScatterKind};
+use rt_dialects::tloop::Constant;
+use rt_ir::{Expr, Result, Value};
+use rt_runtime::DType;
+
+use super::columns::Columns;
+use super::lowerer::{Lowerer, replaced};
+use super::movement::{check_indices, position_at};
+use super::scalars::Scalars;
+use crate::nests::{Body, Output};
+
+pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
+    let (rows, updates) = (lowerer.shape(op.input)[0], lowerer.shape(op.updates));
+    check_indices(lowerer, op.indices, rows);
+    let output = Output { ty: lowerer.module.ty(op.input), init: Some(op.input) };
+    let update = |body: &mut Body, output: Value, index: &[Expr], row: Expr| {
+        let target = replaced(index, 0, row);
+        let Some(step) = op.kind.step() else {
+            let element = body.read(op.updates, index);
+            return body.write(element, output, &target);
+        };
+        let (old, new) = (body.load_back(output, &target), body.load(op.updates, index));
+        let combined = body.binary(step, old, new);
+        body.store(combined, output, &target);
+    };
+
+    if op.kind == ScatterKind::Replace && has_distinct_indices(lowerer, &op) {
+        return Ok(lowerer.written(output, updates, |body, index, output| {
+            let row = position_at(body, op.indices, &index[..1], rows);
+            update(body, output, index, row);
+        }));
+    }
+    let columns = Columns::new(lowerer.module, &updates[1..]);
+    Ok(lowerer.written(output, &[columns.blocks()], |body, block, output| {
+        body.for_each(updates[0], &[], |body, number, _| {
+            let row = position_at(body, op.indices, &[number], rows);
+            body.for_all(&[columns.width(block[0])], |body, column| {
+                let index = [vec![number], columns.index(block[0], column[0])].concat();
+                update(body, output, &index, row);
+            });
+            Vec::new()
+        });
+    }))
+}
+
+fn has_distinct_indices(lowerer: &Lowerer, op: &Scatter) -> bool {
+    if lowerer.shape(op.indices)[0].as_constant().is_some_and(|count| count < 2) {
+        return true;
+    }
+    let constant = lowerer.module.producer::<Constant>(op.indices);
+    let indices = constant.and_then(|it| lowerer.module.tensor(it.value).ok());
+    let indices: Vec<i64> = match indices {
+        Some(it) if it.dtype() == DType::I64 => it.elements().into_owned(),
+        Some(it) if it.dtype() == DType::I32 => {
+            it.elements::<i32>().iter().map(|&it| it.into()).collect()
+        }
+        _ => return false,
+    };
+    // A negative index may name the same row as a positive one.
+    let mut seen = HashSet::new();
+    indices.into_iter().all(|index| index >= 0 && seen.insert(index))
+}
