@@ -28,10 +28,20 @@ func.func @any_count(%x: vector<4xi32>, %y: vector<4xi32>) -> vector<4xi32> {
 }
 
 // CHECK-LABEL: @functions
-// CHECK-NOT:   math.exp {{.*}}f32
-// CHECK:       math.exp %wide : f64
+// CHECK-NOT:   math.exp
+// CHECK:       math.erf %wide : f64
 func.func @functions(%x: vector<8xf32>, %wide: f64) -> (vector<8xf32>, f64) {
   %a = math.exp %x : vector<8xf32>
-  %b = math.exp %wide : f64
+  %b = math.erf %wide : f64
   return %a, %b : vector<8xf32>, f64
+}
+
+// Only a vector that has a huge angle goes to the C library.
+// CHECK-LABEL: @huge_angles
+// CHECK-NOT:   math.sin
+// CHECK:       scf.if
+// CHECK-NEXT:    math.sin %x {rt.from_library}
+func.func @huge_angles(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.sin %x : vector<8xf32>
+  return %y : vector<8xf32>
 }

@@ -45,12 +45,12 @@ module attributes {rt.target = "x86-64-v4"} {
   }
 
   // Memory comes from the host, and a lack of it is a status.
-  // CHECK-LABEL: define { i32, ptr } @rt.main(ptr %host, ptr %0)
+  // CHECK-LABEL: define i32 @rt.main(ptr %host, ptr %0, ptr %1)
   // CHECK:         %[[Y:.*]] = call ptr %{{.*}}(ptr %host, i64 1024)
   // CHECK:         icmp ne ptr %[[Y]], null
   // CHECK:         call i32 @rt.scale(ptr %host, ptr %0, ptr %{{.*}}, ptr %[[Y]])
   // CHECK-LABEL: define i32 @rt_entry(ptr %host, ptr %inputs, ptr %outputs)
-  // CHECK:         call { i32, ptr } @rt.main(
+  // CHECK:         call i32 @rt.main(
   func.func @main(%x: memref<256xf32>) -> memref<256xf32> {
     %w = memref.get_global @weights : memref<32xf32>
     %y = memref.alloc() : memref<256xf32>

@@ -17,10 +17,10 @@ func.func @activations(%x: vector<8xf32>) -> vector<8xf32> {
 }
 
 // A function may share its name with the part of libm that it calls.
-// CHECK-LABEL: @rt.asinhf(
-// CHECK:         call float @asinhf(
-func.func @asinhf(%x: f32) -> f32 {
-  %y = math.asinh %x : f32
+// CHECK-LABEL: @rt.erfcf(
+// CHECK:         call float @erfcf(
+func.func @erfcf(%x: f32) -> f32 {
+  %y = math.erfc %x : f32
   return %y : f32
 }
 

@@ -13,7 +13,7 @@ func.func @too_few_indices(%x: tensor<2x3xf32>) {
 func.func @writes_an_input(%x: tensor<2xf32>) {
   tloop.nest (%i < 2) outs() {
     %zero = arith.constant 0.0 : f32
-    // expected-error @+1 {{only an output of the nest can be written}}
+    // expected-error @+1 {{only an output of the nest, or scratch, can be written}}
     tloop.write %zero, %x[%i]
   }
   return
@@ -23,7 +23,7 @@ func.func @writes_an_input(%x: tensor<2xf32>) {
 
 func.func @reads_an_output() {
   %y = tloop.nest (%i < 2) outs(%out : tensor<2xf32>) {
-    // expected-error @+1 {{a nest's output can only be written}}
+    // expected-error @+1 {{only `tloop.write` and `tloop.read_back` can use a nest's output}}
     %element = tloop.read %out[%i] : f32
   }
   return
@@ -66,5 +66,43 @@ func.func @huge_tile() {
 func.func @result_of_nothing(%size: tensor<i64>) {
   // expected-error @+1 {{it has no results}}
   %y = tloop.bind %size {symbol = "N"} : tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @order_within_a_vector() {
+  tloop.nest () outs() {
+    tloop.forall (%j < 8) {
+      // expected-error @+1 {{it cannot be inside a `tloop.forall`}}
+      tloop.for (%k < 3) {
+        tloop.yield
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @drops_what_it_carries() {
+  tloop.nest () outs() {
+    %zero = arith.constant 0.0 : f32
+    // expected-error @+1 {{its body must yield the types that it carries}}
+    %last = tloop.for (%k < 3) carry(%total = %zero : f32) {
+      tloop.yield
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @reads_scratch_as_a_tensor() {
+  tloop.nest () outs() {
+    %memory = tloop.scratch : tensor<4xf32>
+    // expected-error @+1 {{only `tloop.write` and `tloop.read_back` can use scratch}}
+    %element = tloop.read %memory[0] : f32
+  }
   return
 }

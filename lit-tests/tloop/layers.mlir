@@ -1,12 +1,10 @@
 // RUN: rt-opt %s --split-input-file --lower-graph-to-tloop --fuse | FileCheck %s
 
-// Only two tensors are as large as the scores: the scale goes before them, and the division after.
+// Attention is one nest, and its scores are scratch.
 // CHECK-LABEL: @main
-// CHECK: tloop.nest {{.*}} tensor<16x4xf32>
-// CHECK: %scores = tloop.nest {{.*}} tensor<16x32xf32>
-// CHECK: tloop.nest {{.*}} tensor<16x1xf32>
-// CHECK: tloop.nest {{.*}} tensor<16x32xf32>
-// CHECK-NOT: tloop.nest {{.*}} tensor<16x32xf32>
+// CHECK-NEXT:    %y = tloop.nest
+// CHECK:           tloop.scratch : tensor<32x16xf32>
+// CHECK-NOT:     tloop.nest
 func.func @main(%q: tensor<16x4xf32>, %k: tensor<32x4xf32>, %v: tensor<32x8xf32>) -> tensor<16x8xf32> {
   %y = graph.attention %q, %k, %v {scale = 0.5} : tensor<16x8xf32>
   return %y : tensor<16x8xf32>

@@ -31,6 +31,8 @@ mod control;
 mod cumulative;
 mod elementwise;
 mod fourier;
+mod gather;
+mod index_bounds;
 mod long_sum;
 mod lowerer;
 mod movement;
@@ -104,7 +106,7 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::Cumulative, _>(&mut conversion, cumulative::cumulative);
     add::<graph::Flatten, _>(&mut conversion, reshape::keeping_order);
     add::<graph::Fourier, _>(&mut conversion, fourier::fourier);
-    add::<graph::Gather, _>(&mut conversion, movement::gather);
+    add::<graph::Gather, _>(&mut conversion, gather::gather);
     add::<graph::If, _>(&mut conversion, control::branch);
     add::<graph::Loop, _>(&mut conversion, control::repeat);
     add::<graph::MatMul, _>(&mut conversion, contraction::matmul);

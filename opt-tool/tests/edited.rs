@@ -129,3 +129,33 @@ func.func @main(%x: !row) -> !row {{
     }
     insta::assert_snapshot!(transcript);
 }
+
+#[test]
+fn ordered_nests_are_checked_as_they_run() {
+    let nest = |points: &str, slot: &str, steps: &str| {
+        format!(
+            "!row = tensor<?xf32, #graph.dims<N>>
+func.func @main(%x: !row) -> !row {{
+  %y = tloop.nest (%i < {points}) outs(%out : !row) {{
+    %memory = tloop.scratch : tensor<4xf32>
+    tloop.for (%k < {steps}) {{
+      %element = tloop.read %x[%k] : f32
+      tloop.write %element, %memory[{slot}]
+      tloop.write %element, %out[%k]
+      tloop.yield
+    }}
+  }}
+  return %y : !row
+}}"
+        )
+    };
+    assert_eq!(run(&nest("1", "%k mod 4", "N"), &[SIXTEEN]).0, Some(0));
+    let mut transcript = String::new();
+    for edit in [nest("1", "%k", "N"), nest("2", "0", "N"), nest("1", "0", "N - 1")] {
+        let (status, said) = run(&edit, &[SIXTEEN, "--threads=1"]);
+        assert_eq!(status, Some(1), "{edit}");
+        assert_eq!(run(&edit, &[SIXTEEN, "--interpret=tloop"]), (status, said.clone()));
+        transcript += &format!("{said}\n");
+    }
+    insta::assert_snapshot!(transcript);
+}

@@ -59,14 +59,14 @@ def test_one_line_of_numpy_mends_an_image(spoil: Any) -> None:
 
 def test_a_quantised_input_gets_its_formula() -> None:
     model = rtir.parse(QUANTISED).compile()
-    assert followed(model, np.float32([[0, 0.25, -1, 10]])).tolist() == [[-8, -7, -12, 32]]
-    assert followed(model, np.uint8([[0, 1, 128, 255]])).tolist() == [[-128, -127, 0, 127]]
-    said = refusal(model, np.float32([[0, 1, 128, 255]]))
+    assert followed(model, np.array([[0, 0.25, -1, 10]], np.float32)).tolist() == [[-8, -7, -12, 32]]
+    assert followed(model, np.array([[0, 1, 128, 255]], np.uint8)).tolist() == [[-128, -127, 0, 127]]
+    said = refusal(model, np.array([[0, 1, 128, 255]], np.float32))
     assert "from -30 to 33.75" in said and "astype" not in said
 
 
 def test_no_cast_is_advised_that_changes_a_number() -> None:
-    said = refusal(rtir.parse(POSITIONS).compile(), np.float32([[1, 2.5]]))
+    said = refusal(rtir.parse(POSITIONS).compile(), np.array([[1, 2.5]], np.float32))
     assert "the array holds 2.5, which a cast to i64 would change" in said
     assert "astype" not in said
 

@@ -148,7 +148,7 @@ def test_a_wrong_array_raises_the_diagnostic(cnn: rtir.Model) -> None:
 
     cases: list[tuple[Any, Any, str]] = [
         ([image[0]], {}, "the batch axis is missing"),
-        ([image.transpose(0, 2, 3, 1)], {}, "channels are on the wrong axis"),
+        ([image.transpose(0, 2, 3, 1)], {}, "takes NCHW, not NHWC"),
         ([image.astype(complex)], {}, "holds complex128, not plain numbers"),
         ([None], {}, "holds object"),
         ([], {"imag": image}, "did you mean `image`"),

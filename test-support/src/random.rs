@@ -18,6 +18,7 @@ mod elementwise;
 mod graph;
 mod layers;
 mod movement;
+mod ordered;
 mod sizes;
 
 pub use self::check::{Coverage, check};

@@ -117,12 +117,26 @@ impl<'c> Emitter<'c> {
             "shli" => self.binary(Shl, a, b),
             "shrui" => self.binary(LShr, a, b),
             "shrsi" => self.binary(AShr, a, b),
+            "divsi" | "divui" if divides_as_floats(b) => self.float_quotient(name == "divsi", a, b),
+            "remsi" | "remui" if divides_as_floats(b) => {
+                let quotient = self.float_quotient(name == "remsi", a, b);
+                self.binary(Sub, a, self.binary(Mul, quotient, b))
+            }
             "divsi" => self.binary(SDiv, a, b),
             "remsi" => self.binary(SRem, a, b),
             "divui" => self.binary(UDiv, a, b),
             "remui" => self.binary(URem, a, b),
             _ => return None,
         })
+    }
+
+    /// The truncated quotient of integers. With over 20 bits to spare, rounding cannot take one
+    /// that is not whole to a whole number.
+    fn float_quotient(&self, is_signed: bool, a: Val<'c>, b: Val<'c>) -> Val<'c> {
+        let (widen, narrow) = if is_signed { (SIToFP, FPToSI) } else { (UIToFP, FPToUI) };
+        let doubles = shaped_like(a, self.context.f64_type());
+        let [dividend, divisor] = [a, b].map(|it| self.cast(widen, it, doubles));
+        self.cast(narrow, self.binary(FDiv, dividend, divisor), a.get_type())
     }
 
     fn convert(&self, name: &str, value: Val<'c>, to: Ty<'c>) -> Option<Val<'c>> {
@@ -156,6 +170,13 @@ impl<'c> Emitter<'c> {
         let converted = self.select(is_high, int(to, (end - 1) as i64), converted);
         self.select(is_nan, int(to, 0), converted)
     }
+}
+
+/// No CPU divides vectors of integers, though LLVM turns a constant divisor into a product.
+fn divides_as_floats(divisor: Val) -> bool {
+    divisor.is_vector_value()
+        && !divisor.into_vector_value().is_const()
+        && int_width(divisor.get_type()) <= 32
 }
 
 fn int_predicate(predicate: arith::IntPredicate) -> IntPredicate {

@@ -8,6 +8,7 @@ mod gpu;
 mod harness;
 mod layers;
 mod movement;
+mod ordered;
 mod quantised;
 mod reductions;
 mod scalars;

@@ -69,7 +69,7 @@ struct Matrix {
 impl Matrix {
     fn new(body: &mut Body, tile: &Tile, length: Expr) -> Matrix {
         let has_rows_last = tile.tiling.fills_vectors();
-        let rows = tile.rows();
+        let rows = tile.capacity();
         let shape = if has_rows_last { [length, rows] } else { [rows, length] };
         Matrix { memory: body.array(&shape, tile.operands.dtype), has_rows_last }
     }
@@ -111,12 +111,12 @@ impl<'a> State<'a> {
     fn start(body: &mut Body, tile: &'a Tile) -> State<'a> {
         let Operands { op, dtype, depth, features, .. } = tile.operands;
         let rows = tile.rows();
-        let [peaks, decays, totals] = [(); 3].map(|()| body.array(&[rows], *dtype));
+        let [peaks, decays, totals] = [(); 3].map(|()| body.array(&[tile.capacity()], *dtype));
         let [queries, scores, mixed] =
             [*depth, tile.tiling.keys, *features].map(|length| Matrix::new(body, tile, length));
         let (zero, lowest) = (body.float(0.0, *dtype), body.float(f64::NEG_INFINITY, *dtype));
 
-        // The rows past the last query are computed too, so that every tile has the same code.
+        // The rows past the last query are computed too, so that no vector needs a mask.
         let is_partial = Bound { index: tile.used_rows(), extent: rows };
         body.when(&[is_partial], |body| queries.fill(body, [*depth, rows], |_, _, _| zero));
         body.for_all(&[tile.used_rows(), *depth], |body, at| {

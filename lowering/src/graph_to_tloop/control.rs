@@ -6,7 +6,8 @@ use rt_ir::infer::{self, Shapes};
 use rt_ir::{Block, Builder, Diagnostic, Expr, Module, Op, Place, Result, Type, Value};
 use rt_runtime::DType;
 
-use super::lowerer::Lowerer;
+use super::contraction::within;
+use super::lowerer::{Lowerer, replaced};
 use super::scalars::Scalars;
 use crate::nests::{self, Output};
 use crate::symbol_binding::{required_types, whole_symbols};
@@ -128,9 +129,16 @@ pub fn repeat(lowerer: &mut Lowerer, op: Loop) -> Result<Vec<Value>> {
         Ok(values)
     })?;
 
+    let empty_types = types(lowerer.module, initial[2 + count..].iter().copied());
     let new = lowerer.build_typed(tloop::While { initial, body }, &states);
     lowerer.sizes_mut().scope.bound.extend(whole_symbols(&states));
-    let pairs = lowerer.module.results(lowerer.op).zip(lowerer.module.results(new).skip(2));
+    let mut results: Vec<Value> = lowerer.module.results(new).collect();
+    for position in 2 + count..results.len() {
+        if states[position] != empty_types[position - 2 - count] {
+            results[position] = filled_part(lowerer, results[position], results[1]);
+        }
+    }
+    let pairs = lowerer.module.results(lowerer.op).zip(results.into_iter().skip(2));
     let settled = |(old, new)| {
         lowerer.settle(lowerer.shape(old), lowerer.shape(new))?;
         let ty = lowerer.module.ty(old);
@@ -154,7 +162,7 @@ fn goes_on(lowerer: &mut Lowerer, op: &Loop, index: Value, states: &[Value]) -> 
 }
 
 /// The tensor that collects outputs of type `output`, and its type as a state. If its final shape
-/// is known, it has that from the start. Otherwise it starts empty and grows.
+/// is known, it has that from the start. Otherwise it starts empty, and doubles when it is full.
 fn empty_stack(lowerer: &mut Lowerer, op: &Loop, output: Type) -> Result<(Value, Type)> {
     let (each, dtype) =
         (output.shape().unwrap_or_default(), output.dtype().expect("it is a tensor"));
@@ -189,16 +197,52 @@ fn push(lowerer: &mut Lowerer, stack: Value, empty: Value, output: Value, step: 
                 "an output to keep its shape in every iteration",
             );
         }
-        ty = Type::tensor([&[step + 1], each].concat(), ty.element());
-        init = lowerer.written(ty.into(), &[&[step], each].concat(), |body, index, grown| {
-            let element = body.read(stack, index);
-            body.write(element, grown, index);
-        });
+        init = with_room(lowerer, stack, each, step);
+        ty = lowerer.module.ty(init);
     }
     lowerer.written(Output { ty, init: Some(init) }, each, |body, index, stack| {
         let element = body.read(output, index);
         body.write(element, stack, &[&[step], index].concat());
     })
+}
+
+/// `stack`, or a copy that is twice as long if it has no entry number `step`. An entry has the shape
+/// `each`.
+fn with_room(lowerer: &mut Lowerer, stack: Value, each: &[Expr], step: Expr) -> Value {
+    let (shape, dtype) = (lowerer.shape(stack), lowerer.dtype(stack));
+    let condition = lowerer.tensor(&[], DType::Bool, |body, _| {
+        let (step, capacity) = (body.position(step), body.position(shape[0]));
+        body.compare(CompareKind::Ge, step, capacity)
+    });
+    let longer = [&[step * 2 + 1], each].concat();
+    let [then_region, else_region] = [true, false].map(|is_full| {
+        let (location, (region, block)) = (lowerer.location, lowerer.module.create_body(&[]));
+        let mut inside = Builder::at_end(lowerer.module, block, location);
+        let mut value = stack;
+        if is_full {
+            value = nests::compute(&mut inside, Type::tensor(&longer[..], dtype.into()), |body, at| {
+                let zero = body.integer(0, DType::I64);
+                let zero = body.convert(zero, dtype);
+                body.guard(&within(at, shape), &[zero.value], |body| vec![body.read(stack, at)])[0]
+            });
+        }
+        inside.build_typed(tloop::Yield { values: vec![value] }, &[]);
+        region
+    });
+
+    let either = |(&old, &new): (&Expr, &Expr)| {
+        if old == new { old } else { lowerer.sizes_mut().new_symbol() }
+    };
+    let ty = Type::tensor(shape.iter().zip(&longer).map(either).collect::<Vec<_>>(), dtype.into());
+    lowerer.sizes_mut().scope.bound.extend(whole_symbols(&[ty]));
+    lowerer.value_typed(tloop::If { condition, then_region, else_region }, ty)
+}
+
+/// The first entries of `stack`, as many as the scalar `count` says.
+fn filled_part(lowerer: &mut Lowerer, stack: Value, count: Value) -> Value {
+    let count = lowerer.bind_new(|body| body.load(count, &[]));
+    let ty = Type::tensor(replaced(lowerer.shape(stack), 0, count), lowerer.dtype(stack).into());
+    nests::compute(lowerer, ty, |body, index| body.read(stack, index))
 }
 
 impl Lowerer<'_> {

@@ -1,17 +1,11 @@
 //! Ops that only move elements.
 
-use crate::nests;
-use rt_dialects::graph::IndexCheck;
 use rt_dialects::graph::{
-    self, BinaryKind, Broadcast, CompareKind, Concat, Gather, Pad, PadMode, Shape, Slice, Tile,
+    self, Broadcast, Concat, Pad, PadMode, Shape, Slice, Tile,
     Transpose,
 };
 use rt_dialects::tloop;
-use rt_dialects::tloop::Bound;
-use rt_dialects::tloop::ReduceKind;
-use rt_ir::Type;
 use rt_ir::{Expr, Result, Value};
-use rt_runtime::DType;
 
 use super::contraction::within;
 use super::lowerer::{Lowerer, broadcast_index, replaced};
@@ -135,7 +129,7 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
         (0..shape.len()).map(along).collect()
     };
     if op.mode != PadMode::Constant {
-        return pad_by_repeating(lowerer, op.input, source, before.last().copied());
+        return pad_by_repeating(lowerer, op.input, source, &before);
     }
     let border = op.value.map(|value| (value, vec![Expr::ZERO; lowerer.shape(value).len()]));
     let dtype = Number::working_type(lowerer.dtype(op.input));
@@ -150,19 +144,19 @@ pub fn pad(lowerer: &mut Lowerer, op: Pad) -> Result<Value> {
     })
 }
 
-/// The result of a pad whose element at each index is that of `input` at `source`. Along the last
-/// axis, which starts with `before` new elements, the input's own are a plain copy.
+/// The result of a pad whose element at each index is that of `input` at `source`. Each axis starts
+/// with `before` new elements. Along the last that grows, the input's own are a plain copy.
 fn pad_by_repeating(
     lowerer: &mut Lowerer,
     input: Value,
     source: impl Fn(&[Expr]) -> Vec<Expr>,
-    before: Option<Expr>,
+    before: &[Expr],
 ) -> Result<Value> {
     let (shape, result) = (lowerer.shape(input), lowerer.result_shape());
-    let last = shape.len().saturating_sub(1);
-    let Some(before) = before.filter(|_| shape[last] != result[last]) else {
+    let Some(last) = (0..shape.len()).rfind(|&axis| shape[axis] != result[axis]) else {
         return lowerer.rearranged(input, source);
     };
+    let before = before[last];
     lowerer.require_sizes(result)?;
     // Negative padding cuts elements off.
     let clamped = |position: Expr| position.maximum(0).minimum(result[last]);
@@ -201,97 +195,4 @@ fn padding_source(mode: PadMode, position: Expr, extent: Expr) -> Expr {
         PadMode::Edge => position.minimum(extent - 1).maximum(0),
         PadMode::Wrap => position.modulo(extent.maximum(1)),
     }
-}
-
-pub fn gather(lowerer: &mut Lowerer, op: Gather) -> Result<Value> {
-    let axis = lowerer.axis(op.input, op.axis);
-    let (extent, rank) = (lowerer.shape(op.input)[axis], lowerer.shape(op.indices).len());
-    check_indices(lowerer, op.indices, extent);
-    lowerer.result(|body, index| {
-        let position = position_at(body, op.indices, &index[axis..axis + rank], extent);
-        body.load(op.input, &[&index[..axis], &[position], &index[axis + rank..]].concat())
-    })
-}
-
-/// Stops the run unless all of `indices` lie in `-extent..extent`.
-pub fn check_indices(lowerer: &mut Lowerer, indices: Value, extent: Expr) {
-    let is_inside = |&index: &Expr| {
-        (index + extent).is_never_negative() && (extent - 1 - index).is_never_negative()
-    };
-    if lowerer.known_ints(indices).is_some_and(|ints| ints.iter().all(is_inside)) {
-        return;
-    }
-    let shape = lowerer.shape(indices);
-    let count: Expr = shape.iter().copied().product();
-    let shown = IndexCheck::position_shape(shape);
-    let details = Type::tensor([Expr::from(2 + shown.len() as i64)], Type::int(64));
-    let outputs = [Type::tensor([], Type::int(1)).into(), details.into()];
-    let nest = nests::nest(lowerer, &[], &outputs, |body, _, outputs| {
-        let first = first_outside(body, indices, shape, extent);
-        let end = body.position(count);
-        let first = body.binary(BinaryKind::Min, first, end);
-        let holds = body.compare(CompareKind::Eq, first, end);
-        body.store(holds, outputs[0], &[]);
-
-        let first = body.as_index(first);
-        let zero = body.integer(0, DType::I64);
-        let index = body.guard(&[Bound { index: first, extent: count }], &[zero.value], |body| {
-            let written = body.load(indices, &unravel(first, shape));
-            vec![body.convert(written, DType::I64).value]
-        });
-        let mut values = vec![body.position(extent), Number { value: index[0], dtype: DType::I64 }];
-        values.extend(unravel(first, &shown).into_iter().map(|at| body.position(at)));
-        for (position, value) in (0..).zip(values) {
-            body.store(value, outputs[1], &[Expr::from(position)]);
-        }
-    });
-    let words = lowerer.sizes().index_checks.get(&lowerer.op).cloned();
-    let words =
-        words.or_else(|| IndexCheck::of(lowerer.module, lowerer.op)).expect("it takes indices");
-    let data = lowerer.module.results(nest).collect();
-    let check = tloop::Check::new(None, &[], &words.message(shown.len()));
-    lowerer.build_typed(tloop::Check { data, ..check }, &[]);
-}
-
-/// The row-major position of the first of `indices` that is outside an axis of `extent`, or else
-/// the greatest `i64`.
-fn first_outside(body: &mut Body, indices: Value, shape: &[Expr], extent: Expr) -> Number {
-    body.fold(ReduceKind::Min, shape, |body, at| {
-        let unsigned = |number: Number| Number { dtype: DType::U64, ..number };
-        let (position, extent) = (wrapped(body, indices, at, extent), body.position(extent));
-        let is_inside = body.compare(CompareKind::Lt, unsigned(position), unsigned(extent));
-        let flat = at.iter().zip(shape).fold(Expr::ZERO, |flat, (&at, &size)| flat * size + at);
-        let (never, flat) = (body.integer(i64::MAX, DType::I64), body.position(flat));
-        body.select(is_inside, never, flat)
-    })
-}
-
-/// The index in `shape` of the row-major `position`.
-fn unravel(mut position: Expr, shape: &[Expr]) -> Vec<Expr> {
-    let mut index = vec![Expr::ZERO; shape.len()];
-    for axis in (0..shape.len()).rev() {
-        let size = shape[axis].maximum(1);
-        index[axis] = position.modulo(size);
-        position = position.floor_div(size);
-    }
-    index
-}
-
-/// The position along an axis of `extent` that the element of `indices` at `at` names.
-pub fn position_at(body: &mut Body, indices: Value, at: &[Expr], extent: Expr) -> Expr {
-    let position = wrapped(body, indices, at, extent);
-    body.as_index(position)
-}
-
-/// An element of `indices` as an `i64`, counted from the start of the axis.
-fn wrapped(body: &mut Body, indices: Value, at: &[Expr], extent: Expr) -> Number {
-    let written = body.load(indices, at);
-    let index = body.convert(written, DType::I64);
-    if !written.dtype.is_signed() {
-        return index;
-    }
-    let (zero, extent) = (body.integer(0, DType::I64), body.position(extent));
-    let is_negative = body.compare(CompareKind::Lt, index, zero);
-    let from_end = body.binary(BinaryKind::Add, index, extent);
-    body.select(is_negative, from_end, index)
 }

@@ -105,9 +105,35 @@ pub fn arg_reduce(lowerer: &mut Lowerer, op: ArgReduce) -> Result<Value> {
     })
 }
 
+/// A large window is taken one axis at a time, so that neighbours share the work.
 pub fn max_pool(lowerer: &mut Lowerer, op: MaxPool) -> Result<Value> {
-    let windows = op.windows(lowerer.shape(op.input)).ok_or_else(|| lowerer.malformed())?;
-    lowerer.result(|body, index| pool(body, ReduceKind::Max, op.input, &windows, index))
+    let mut windows = op.windows(lowerer.shape(op.input)).ok_or_else(|| lowerer.malformed())?;
+    let (mut input, result) = (op.input, lowerer.result_shape());
+    lowerer.require_sizes(result)?;
+    for axis in 0..windows.len() {
+        if !is_worth_separating(&windows[axis..]) {
+            break;
+        }
+        let mut only = vec![UNIT_WINDOW; windows.len()];
+        std::mem::swap(&mut only[axis], &mut windows[axis]);
+        let shape = replaced(lowerer.shape(input), 2 + axis, result[2 + axis]);
+        input = lowerer.tensor(&shape, lowerer.dtype(input), |body, index| {
+            pool(body, ReduceKind::Max, input, &only, index)
+        });
+    }
+    lowerer.result(|body, index| pool(body, ReduceKind::Max, input, &windows, index))
+}
+
+/// The window that leaves an axis as it is.
+const UNIT_WINDOW: Window =
+    Window { kernel: Expr::ONE, stride: 1, dilation: 1, pad_begin: Expr::ZERO, pad_end: Expr::ZERO };
+
+/// Whether taking the first of `windows` on its own halves the loads for each result.
+fn is_worth_separating(windows: &[Window]) -> bool {
+    let taps = |window: &Window| window.kernel.constant_term() as f64;
+    let other_taps: f64 = windows[1..].iter().map(taps).product();
+    let other_strides: f64 = windows[1..].iter().map(|window| window.stride as f64).product();
+    taps(&windows[0]) * other_taps > 2.0 * (taps(&windows[0]) * other_strides + other_taps)
 }
 
 pub fn avg_pool(lowerer: &mut Lowerer, op: AvgPool) -> Result<Value> {

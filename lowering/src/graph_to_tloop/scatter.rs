@@ -10,13 +10,13 @@ use rt_runtime::DType;
 
 use super::columns::Columns;
 use super::lowerer::{Lowerer, replaced};
-use super::movement::{check_indices, position_at};
+use super::gather::Indices;
 use super::scalars::Scalars;
 use crate::nests::{Body, Output};
 
 pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
     let (rows, updates) = (lowerer.shape(op.input)[0], lowerer.shape(op.updates));
-    check_indices(lowerer, op.indices, rows);
+    let indices = Indices::checked(lowerer, op.indices, rows);
     let output = Output { ty: lowerer.module.ty(op.input), init: Some(op.input) };
     let update = |body: &mut Body, output: Value, index: &[Expr], row: Expr| {
         let target = replaced(index, 0, row);
@@ -31,14 +31,16 @@ pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
 
     if op.kind == ScatterKind::Replace && has_distinct_indices(lowerer, &op) {
         return Ok(lowerer.written(output, updates, |body, index, output| {
-            let row = position_at(body, op.indices, &index[..1], rows);
+            let row = indices.position(body, &index[..1]);
+            let row = body.as_index(row);
             update(body, output, index, row);
         }));
     }
     let columns = Columns::new(lowerer.module, &updates[1..]);
     Ok(lowerer.written(output, &[columns.blocks()], |body, block, output| {
         body.for_each(updates[0], &[], |body, number, _| {
-            let row = position_at(body, op.indices, &[number], rows);
+            let row = indices.position(body, &[number]);
+            let row = body.as_index(row);
             body.for_all(&[columns.width(block[0])], |body, column| {
                 let index = [vec![number], columns.index(block[0], column[0])].concat();
                 update(body, output, &index, row);

@@ -13,6 +13,7 @@ use rt_ir::{Diagnostic, Expr, Module, Name, Op, Result, Value};
 use rt_runtime::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::index_bounds::IndexBounds;
 use super::lowerer::Lowerer;
 use super::scalars::{Number, Scalars};
 use crate::MAX_ELEMENTS;
@@ -38,6 +39,7 @@ pub struct Sizes {
     /// What to call each op in a message. By the time that it is lowered, its neighbours are gone.
     subjects: FxHashMap<Op, String>,
     pub index_checks: FxHashMap<Op, IndexCheck>,
+    pub index_bounds: IndexBounds,
     pub scope: Scope,
     /// How many symbols lowering has made.
     made: usize,
@@ -78,6 +80,7 @@ impl Sizes {
                     sizes.ints.insert(result, ints);
                 }
             }
+            sizes.index_bounds.add(module, &shapes, op);
         }
         for &check in shapes.checks() {
             sizes.assumptions.entry(check.op).or_default().push(check);
@@ -111,6 +114,7 @@ impl Sizes {
 
     /// Records that `new` has the elements of `old`.
     pub fn inherit(&mut self, old: Value, new: Value) {
+        self.index_bounds.inherit(old, new);
         if let Some(ints) = self.ints.remove(&old) {
             self.ints.insert(new, ints);
         }

@@ -322,13 +322,17 @@ impl Loop {
     /// The extent, or a typical one if it is symbolic. For estimates only.
     pub fn size(&self) -> i64 {
         // A loop over a block is only shorter in the last block.
-        let limit = match self.extent.as_atom() {
-            Some(Atom::Min(a, b)) if self.has_varying_extent() => {
-                a.as_constant().or(b.as_constant())
-            }
-            _ => self.extent.as_constant(),
+        let limit = if self.has_varying_extent() {
+            Ranges::default().greatest(self.extent).as_constant()
+        } else {
+            self.extent.as_constant()
         };
         limit.unwrap_or(Loop::TYPICAL_EXTENT).max(1)
+    }
+
+    /// What cost models take `expr`, which is over symbols, to be.
+    pub fn typical(expr: Expr) -> i64 {
+        expr.evaluate(&mut |_| Some(Loop::TYPICAL_EXTENT)).unwrap_or(i64::MAX)
     }
 
     /// Whether the extent depends on other indices, or on data.

@@ -14,15 +14,19 @@
 //! A layout is only the order of a tensor's indices, so no copy is inserted: the type and every
 //! access are permuted together. That is done only where nests are all that see the tensor, and for
 //! all the values that share its buffer. Nests choose in program order, each from the layouts of its
-//! inputs, so the first convolution's choice spreads through a network.
+//! inputs, so the first convolution's choice spreads through a network. Only where a layout is fixed,
+//! and a large product would suffer from it, are there [`copies`].
+
+mod copies;
 
 use rt_dialects::tloop::{Nest, Read, Write};
 use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use super::vector_loop::{self, VectorLoop};
-use crate::Target;
-use crate::nests::{NestView, nests_in};
+use crate::{Gpu, Target};
+use rt_dialects::func::Return;
+use crate::nests::{Loop, NestView, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "choose-layout",
@@ -30,7 +34,8 @@ pub const PASS: PassInfo = PassInfo {
           In program order, each nest finds the loop along which its inputs are cheapest to read, \
           and makes that the last axis of its result. A convolution's weights can be repacked, so \
           it picks its output channels, and the nests after it follow: a network becomes \
-          channels-last without a copy. A function's arguments and results keep their layout.",
+          channels-last without a copy. A function's arguments and results keep their layout, so a \
+          large product that would touch them in scattered places works on a copy.",
     options: &[],
     create: |_| Ok(Box::new(ChooseLayout)),
 };
@@ -40,25 +45,42 @@ struct ChooseLayout;
 impl Pass for ChooseLayout {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let lanes = Target::of(module)?.vector_bytes() / size_of::<f32>() as i64;
+        let is_gpu = Gpu::of(module).is_some();
         for op in nests_in(module, root) {
             let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
             let chosen = vector_loop::choose(module, &view, &[], lanes);
             let Some(VectorLoop::Parallel(position)) = chosen else { continue };
-            let is_contiguous =
-                |&index: &Expr| view.loops[position].step_in(index) == Some(Expr::ONE);
-            // An output that has an initial tensor got its layout with that tensor.
-            let fresh =
-                module.results(op).zip(&view.output_arguments).skip(module.operands(op).len());
-            for (result, &output) in fresh {
-                let write = view.writes.iter().find(|write| write.tensor == output);
-                if let Some(axis) =
-                    write.and_then(|write| write.indices.iter().position(is_contiguous))
-                {
-                    move_axis_last(module, result, axis);
-                }
+            let vector = &view.loops[position];
+            if !is_gpu {
+                lay_out_operands(module, &view, vector);
             }
+            lay_out_results(module, &view, vector, is_gpu);
         }
         Ok(())
+    }
+}
+
+fn lay_out_operands(module: &mut Module, view: &NestView, vector: &Loop) {
+    for read in &view.reads {
+        if let Some(axis) = copies::scattered_axis(module, view, read, vector) {
+            let copy = copies::copy_operand(module, view, read);
+            move_axis_last(module, copy, axis);
+        }
+    }
+}
+
+fn lay_out_results(module: &mut Module, view: &NestView, vector: &Loop, is_gpu: bool) {
+    let is_contiguous = |&index: &Expr| vector.step_in(index) == Some(Expr::ONE);
+    // An output that has an initial tensor got its layout with that tensor.
+    let outputs = module.results(view.op).zip(&view.output_arguments);
+    for (result, &output) in outputs.skip(module.operands(view.op).len()) {
+        let Some(write) = view.writes.iter().find(|write| write.tensor == output) else { continue };
+        let Some(axis) = write.indices.iter().position(is_contiguous) else { continue };
+        let is_returned = module.uses(result).all(|user| module.is::<Return>(user.op));
+        if is_returned && !is_gpu && copies::is_scattered(view, write, vector) {
+            copies::copy_result(module, view, result);
+        }
+        move_axis_last(module, result, axis);
     }
 }
 

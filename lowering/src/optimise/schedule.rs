@@ -272,9 +272,7 @@ fn order_by_stride(loops: &[Loop], access: Option<&Access>) -> Vec<i64> {
     let Some(access) = access else { return order };
     let distance = |each: &Loop| {
         let stride = access.stride(each).filter(|&stride| stride != Expr::ZERO);
-        let typical =
-            stride.and_then(|stride| stride.evaluate(&mut |_| Some(Loop::TYPICAL_EXTENT)));
-        typical.map_or(u64::MAX, i64::unsigned_abs)
+        stride.map_or(u64::MAX, |stride| Loop::typical(stride).unsigned_abs())
     };
     order.sort_by_key(|&position| std::cmp::Reverse(distance(&loops[position as usize])));
     order

@@ -9,6 +9,11 @@ use crate::nests::{Access, Loop, NestView};
 /// An operand that is the same in all lanes, or is packed, is loaded once for a whole row or
 /// column of a register tile.
 const SHARED_LOAD: f64 = 0.5;
+/// A short stride takes a load and a shuffle for each vector that the lanes span.
+const SHUFFLED_LOAD: f64 = 1.5;
+const MAX_SHORT_STRIDE: u64 = 3;
+/// A result's layout is only changed for a clear gain, since a later nest may have to change it back.
+const CHANGE_OF_LAYOUT: f64 = 1.1;
 /// Gathers and scatters move one element at a time.
 const GATHER_PER_LANE: f64 = 1.0;
 /// Blocks of a strided access are transposed by about four shuffles for each vector.
@@ -65,8 +70,11 @@ pub fn choose(
     };
 
     let parallel = view.loops.iter().enumerate().rev().filter(|(_, each)| !view.skips_along(each));
-    let parallel =
-        parallel.map(|(position, each)| (VectorLoop::Parallel(position), cost(each, true)));
+    let parallel = parallel.map(|(position, each)| {
+        let keeps_layout = view.writes.iter().all(|write| write.stride(each) == Some(Expr::ONE));
+        let factor = if writes.is_empty() && !keeps_layout { CHANGE_OF_LAYOUT } else { 1.0 };
+        (VectorLoop::Parallel(position), factor * cost(each, true))
+    });
     let reducing = view.reductions.iter().enumerate().flat_map(|(reduction, it)| {
         let choice = move |(position, each)| {
             (VectorLoop::Reduction { reduction, position }, cost(each, false))
@@ -78,11 +86,20 @@ pub fn choose(
 
 fn vector_access_cost(view: &NestView, access: &Access, each: &Loop, lanes: i64) -> f64 {
     let is_row = |row: &Loop| row.size() >= lanes / 2 && access.stride(row) == Some(Expr::ONE);
+    let is_read = view.reads.iter().any(|read| read.op == access.op);
     let is_transposable = view.reductions.is_empty() && view.loops.iter().any(is_row);
     match access.lane_stride(each, lanes) {
         Some(Expr::ZERO) => SHARED_LOAD,
         Some(Expr::ONE) => 1.0,
+        Some(stride) if is_read && is_short(stride) => {
+            SHUFFLED_LOAD * stride.constant_term().unsigned_abs() as f64
+        }
         Some(_) if is_transposable => TRANSPOSED.min(GATHER_PER_LANE * lanes as f64),
         _ => GATHER_PER_LANE * lanes.min(each.size()) as f64,
     }
+}
+
+/// Whether a vector with lanes this far apart is made from contiguous ones.
+fn is_short(stride: Expr) -> bool {
+    stride.as_constant().is_some_and(|stride| stride.unsigned_abs() <= MAX_SHORT_STRIDE)
 }

@@ -31,7 +31,7 @@ pub fn lower(module: &mut Module, op: Op, outliner: &mut Outliner) -> Result<()>
     let mut lowering =
         Lowering { code, op, outliner, memory: Memory::default(), buffers: FxHashMap::default() };
     lowering.add_arguments(block, &tensors);
-    let values = lowering.lower_block(entry, &[])?;
+    let values = lowering.lower_block(entry, &[], &[])?;
     lowering.code.here().build_typed(Return { values }, &[]);
     lowering.code.finish()?;
 
@@ -77,12 +77,11 @@ struct Memory {
 
 impl Lowering<'_, '_> {
     /// Emits the ops of `block`, and gives an allocation for each operand of its terminator.
-    /// `adopted` are allocations for its arguments, if it is to own those.
-    fn lower_block(&mut self, block: Block, adopted: &[Value]) -> Result<Vec<Value>> {
+    /// It is to own the tensors `given`, whose allocations are `adopted`.
+    fn lower_block(&mut self, block: Block, given: &[Value], adopted: &[Value]) -> Result<Vec<Value>> {
         let module = &*self.code.module;
         let steps: Vec<_> = module.ops(block).collect();
-        let arguments = module.arguments(block)[..adopted.len()].to_vec();
-        let storage = Storage::plan(module, block, &steps, &arguments);
+        let storage = Storage::plan(module, block, &steps, given);
         // A device limits the size of one allocation, so there each buffer is its own.
         let placed =
             Gpu::of(module).map_or_else(|| place_in_arena(&storage), |_| Some(<_>::default()));
@@ -97,7 +96,7 @@ impl Lowering<'_, '_> {
         let arena = if arena_bytes > 0 { Some(self.allocate(arena)) } else { None };
         let inner = Memory { storage, offsets, arena, owned: FxHashMap::default() };
         let outer = std::mem::replace(&mut self.memory, inner);
-        self.adopt(&arguments, adopted);
+        self.adopt(given, adopted);
         let mut results = Vec::new();
         for (&op, ending) in steps.iter().zip(&endings) {
             self.code.location = self.code.module.location(op);

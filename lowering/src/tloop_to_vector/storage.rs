@@ -15,6 +15,8 @@ use crate::nests::NestView;
 pub struct Storage {
     pub buffers: Vec<Buffer>,
     numbers: FxHashMap<Value, usize>,
+    /// For each branch, the tensors in adopted buffers that die in it.
+    handed: FxHashMap<Op, Vec<Value>>,
 }
 
 pub struct Buffer {
@@ -48,6 +50,9 @@ impl Storage {
         let mut storage = Storage::default();
         adopted.iter().for_each(|&tensor| storage.add(tensor, buffer(tensor, 0, true), None));
         for (step, &op) in steps.iter().enumerate() {
+            if module.is::<If>(op) {
+                storage.hand_over(module, op, step);
+            }
             if module.is::<If>(op) || module.is::<While>(op) {
                 module.results(op).for_each(|it| storage.add(it, buffer(it, step, true), None));
             } else if let Some(strips) = module.view::<Strips>(op) {
@@ -89,6 +94,21 @@ impl Storage {
     /// The position in `buffers` of the one behind `tensor`, if this block owns that.
     pub fn number(&self, tensor: Value) -> Option<usize> {
         self.numbers.get(&tensor).copied()
+    }
+
+    /// The tensors that the regions of `branch` are to own.
+    pub fn handed_to(&self, branch: Op) -> &[Value] {
+        self.handed.get(&branch).map_or(&[], Vec::as_slice)
+    }
+
+    fn hand_over(&mut self, module: &Module, branch: Op, step: usize) {
+        let inner_ops = module.walk(branch).into_iter().filter(|&inner| inner != branch);
+        let mut tensors: Vec<Value> =
+            inner_ops.flat_map(|inner| module.operands(inner)).copied().collect();
+        tensors.retain(|&it| self.dying(it, step).is_some_and(|it| self.buffers[it].is_adopted));
+        tensors.sort_by_key(|&tensor| self.number(tensor));
+        tensors.dedup();
+        self.handed.insert(branch, tensors);
     }
 
     fn dying(&self, tensor: Value, step: usize) -> Option<usize> {

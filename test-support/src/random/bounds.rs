@@ -6,7 +6,7 @@
 
 use rt_dialects::graph::{
     Attention, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Conv, ConvTranspose, Cumulative,
-    CumulativeKind, MatMul, Normalize, Reduce, ReduceKind, Scatter, ScatterKind, Softmax, Unary,
+    CumulativeKind, Fourier, MatMul, Normalize, Reduce, ReduceKind, Scatter, ScatterKind, Softmax, Unary,
     UnaryKind,
 };
 use rt_ir::eval::{Datum, Frame};
@@ -111,6 +111,8 @@ impl EvaluatedOp<'_, '_> {
             self.batch_norm(&norm)
         } else if let Some(attention) = module.view(op) {
             self.attention(&attention)
+        } else if let Some(fourier) = module.view(op) {
+            self.fourier(&fourier)
         } else if !module.regions(op).is_empty() {
             self.control(dtype)
         } else if self.float_operands().next().is_some() {
@@ -238,6 +240,18 @@ impl EvaluatedOp<'_, '_> {
         }
         let weights = (2.0 * shift).exp_m1().min(2.0) + self.rounding * EXPONENT_RANGE;
         vec![value * weights + value_error; self.sizes.len()]
+    }
+
+    /// Every sample of a signal reaches each of its bins, with a factor of at most 1.
+    fn fourier(&self, op: &Fourier) -> Vec<f64> {
+        let rounded = |size, error| error + self.rounding * size + underflow(size);
+        let noise = zip(&self.size(op.input), &self.error(op.input), rounded);
+        let signals: usize = self.shape[..self.shape.len() - 2].iter().product();
+        if noise.is_empty() {
+            return vec![0.0; self.sizes.len()];
+        }
+        let sums = noise.chunks(noise.len() / signals).map(|signal| signal.iter().sum());
+        sums.flat_map(|sum| vec![sum; self.sizes.len() / signals]).collect()
     }
 
     /// A branch negates a tensor from outside, and a loop takes up to three differences with it.

@@ -1,11 +1,11 @@
 //! Ops that combine many elements.
 
 use rt_dialects::graph::{
-    ArgKind, ArgReduce, Attention, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Concat, Conv,
+    ArgKind, ArgReduce, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Concat, Conv,
     ConvTranspose, Cumulative, CumulativeKind, MatMul, MaxPool, Normalize, Padding, Reduce,
     ReduceKind, Softmax, Unary, UnaryKind,
 };
-use rt_ir::{Expr, Value};
+use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::graph::{Graph, Theme};
@@ -13,7 +13,7 @@ use super::graph::{Graph, Theme};
 impl Graph {
     pub(super) fn layer(&mut self, input: Value) -> Option<Value> {
         let ((axis, position), keep_dims) = (self.axis(input)?, self.rng.bool());
-        match self.rng.u8(..14) {
+        match self.rng.u8(..18) {
             0..3 => self.matmul(input),
             3..5 => self.image_layer(input),
             5..8 => {
@@ -41,7 +41,7 @@ impl Graph {
                 center: keep_dims,
             }),
             12 => self.batch_norm(input, position),
-            _ => self.attention(input),
+            _ => self.ordered(input),
         }
     }
 
@@ -257,29 +257,6 @@ impl Graph {
             variance,
             epsilon: 0.25,
             axis: axis as i64,
-        })
-    }
-
-    fn attention(&mut self, query: Value) -> Option<Value> {
-        let &[ref batch @ .., rows, features] = self.shape(query) else { return None };
-        let (dtype, keys, columns) = (self.dtype_of(query), self.extent(), self.extent());
-        let shaped = |matrix: [Expr; 2]| [batch, &matrix].concat();
-        let key = self.operand(dtype, shaped([keys, features]))?;
-        let value = self.operand(dtype, shaped([keys, columns]))?;
-        let mask_type = self.one_of(&[DType::Bool, dtype]);
-        let masks = Vec::from_iter(
-            self.rng.bool().then(|| self.operand(mask_type, vec![rows, keys])).flatten(),
-        );
-        let (fill, zero_nan_rows) = (self.one_of(&[f64::NEG_INFINITY, -9.0]), self.rng.bool());
-        self.add_rounding(Attention {
-            query,
-            key,
-            value,
-            masks,
-            scale: 0.125,
-            fill,
-            zero_nan_rows,
-            group: 1,
         })
     }
 }

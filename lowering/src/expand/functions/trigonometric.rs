@@ -17,10 +17,21 @@ use super::unless_unusual;
 
 /// Below this, the number of quarter turns has at most 20 bits.
 const MAX_ANGLE: f64 = (1 << 20) as f64;
-/// `pi / 2` with its last 20 bits clear, so that its product with that number is exact.
-const QUARTER_TURN_HIGH: f64 = f64::from_bits(FRAC_PI_2.to_bits() >> 20 << 20);
-/// What [`FRAC_PI_2`] lacks of a true quarter turn.
-const QUARTER_TURN_TAIL: f64 = 6.123233995736766e-17;
+/// What [`FRAC_PI_2`] lacks of a true quarter turn, as a sum.
+const QUARTER_TURN_TAIL: [f64; 2] = [6.123233995736766e-17, -1.4973849048591698e-33];
+
+/// `x` as a sum of two parts, whose products with the number of quarter turns are exact.
+fn exact_parts(x: f64) -> [f64; 2] {
+    let high = f64::from_bits(x.to_bits() >> 20 << 20);
+    [high, x - high]
+}
+
+/// A quarter turn as a sum, with as many digits as can cancel in an angle of this `format`.
+fn quarter_turn(format: Format) -> Vec<f64> {
+    let [tail, last] = QUARTER_TURN_TAIL;
+    let rest = format.pick(vec![tail], [&exact_parts(tail)[..], &[last]].concat());
+    [&exact_parts(FRAC_PI_2)[..], &rest].concat()
+}
 
 /// An angle as whole quarter turns, and the sine and cosine of the rest.
 struct Angle {
@@ -38,7 +49,7 @@ impl Angle {
         let rounder = b.float(double.rounder(), rest);
         let rounded = scale_and_add(b, rest, FRAC_2_PI, rounder);
         let count = b.value(SubF::new(rounded, rounder));
-        for part in [QUARTER_TURN_HIGH, FRAC_PI_2 - QUARTER_TURN_HIGH, QUARTER_TURN_TAIL] {
+        for part in quarter_turn(format) {
             rest = scale_and_add(b, count, -part, rest);
         }
         if format != double {

@@ -7,7 +7,7 @@ use rt_runtime::DType;
 use super::super::columns::block_length;
 use super::super::lowerer::{Lowerer, broadcast_index};
 use super::super::scalars::{Number, Scalars};
-use super::tiling::Tiling;
+use super::tiling::{Tiling, VECTOR_ROWS};
 use crate::nests::Body;
 
 pub struct Operands {
@@ -59,7 +59,17 @@ pub struct Tile<'a> {
 }
 
 impl Tile<'_> {
+    /// How many rows are computed: those that have a query, and the rest of their last vector.
     pub fn rows(&self) -> Expr {
+        if !self.tiling.fills_vectors() {
+            return self.capacity();
+        }
+        let vectors = self.used_rows().ceil_div(VECTOR_ROWS);
+        vectors.minimum(self.tiling.rows / VECTOR_ROWS) * VECTOR_ROWS
+    }
+
+    /// The most rows that any tile has.
+    pub fn capacity(&self) -> Expr {
         self.tiling.rows.into()
     }
 
@@ -67,13 +77,16 @@ impl Tile<'_> {
     pub fn used_rows(&self) -> Expr {
         let axis = self.tiling.axis as usize;
         let all = [self.operands.group.into(), self.operands.queries][axis];
-        block_length(all, self.rows(), self.place[axis])
+        if (self.capacity() - all).is_never_negative() {
+            return all;
+        }
+        block_length(all, self.capacity(), self.place[axis])
     }
 
     /// The index of `row` and `column` in a tensor that has the batch and the rows of the result.
     pub fn index(&self, row: Expr, column: Expr) -> Vec<Expr> {
         let (axis, mut place) = (self.tiling.axis as usize, self.place);
-        place[axis] = place[axis] * self.rows() + row;
+        place[axis] = place[axis] * self.capacity() + row;
         let mut index = self.batch.to_vec();
         if let Some(head) = index.last_mut() {
             *head = *head * self.operands.group + place[0];

@@ -8,12 +8,9 @@ use crate::Gpu;
 use crate::nests::Body;
 
 /// The rows of a tile are a multiple of the widest vector of `f32`...
-const VECTOR_ROWS: i64 = 16;
-/// ...and at best four of those, which make a register tile of a product.
-const BEST_ROWS: i64 = 64;
-const MAX_ROWS: i64 = 112;
-/// What a tile costs to read its keys and values, in rows.
-const TILE_OVERHEAD: i64 = 8;
+pub const VECTOR_ROWS: i64 = 16;
+/// ...and at most four of those, which make a register tile of a product.
+const MAX_ROWS: i64 = 64;
 /// With fewer rows, the features make better vectors.
 const MIN_VECTOR_ROWS: i64 = 8;
 /// A block's scores stay in the first-level cache, beside the queries or the results.
@@ -42,20 +39,16 @@ pub struct Tiling {
 impl Tiling {
     /// Tiles along `axis`, which has `count` rows.
     fn covering(axis: Axis, count: i64, keys: Expr) -> Tiling {
-        if count <= VECTOR_ROWS {
-            return Tiling::with_rows(axis, count.max(1), keys);
-        }
-        let cost = |&rows: &i64| {
-            let tiles = (count + rows - 1) / rows;
-            let passes = (rows + BEST_ROWS - 1) / BEST_ROWS;
-            tiles * (rows + TILE_OVERHEAD * passes)
+        let rows = if count < MIN_VECTOR_ROWS {
+            count.max(1)
+        } else {
+            (count.min(MAX_ROWS) + VECTOR_ROWS - 1) / VECTOR_ROWS * VECTOR_ROWS
         };
-        let sizes = (VECTOR_ROWS..=MAX_ROWS).step_by(VECTOR_ROWS as usize);
-        Tiling::with_rows(axis, sizes.min_by_key(cost).expect("there are several"), keys)
+        Tiling::with_rows(axis, rows, keys)
     }
 
     fn with_rows(axis: Axis, rows: i64, keys: Expr) -> Tiling {
-        let usual = (BLOCK_SCORES / rows.min(BEST_ROWS)).min(MAX_BLOCK_KEYS);
+        let usual = (BLOCK_SCORES / rows).min(MAX_BLOCK_KEYS);
         let Some(keys @ 1..) = keys.as_constant() else {
             return Tiling { axis, rows, keys: usual.into() };
         };
@@ -106,8 +99,8 @@ impl Versions {
             Some(count) if count < group => only(by_heads),
             Some(count) => only(Tiling::covering(Axis::Queries, count, keys)),
             None => {
-                let has_many = queries.floor_div(VECTOR_ROWS).minimum(1);
-                let by_queries = Tiling::with_rows(Axis::Queries, BEST_ROWS, keys);
+                let has_many = queries.floor_div(MIN_VECTOR_ROWS).minimum(1);
+                let by_queries = Tiling::with_rows(Axis::Queries, MAX_ROWS, keys);
                 Versions(vec![
                     version(by_heads, Expr::ONE - has_many),
                     version(by_queries, has_many),

@@ -110,7 +110,7 @@ impl Inlining {
         let inlining = Inlining::find(module, consumer, read)?;
         let only_moves_data =
             inlining.producer.arithmetic == 0 && inlining.producer.bounds.is_empty();
-        if only_moves_data && inlining.keeps_strides(module, consumer, read) {
+        if only_moves_data && inlining.is_free_move(module, consumer, read) {
             return Ok(inlining);
         }
 
@@ -152,17 +152,42 @@ impl Inlining {
             && self.keeps_strides(module, consumer, read)
     }
 
+    /// Whether the consumer loses nothing by reading what the producer only moves.
+    fn is_free_move(&self, module: &Module, consumer: &NestView, read: &Access) -> bool {
+        let Some(offsets) = self.offsets(module, consumer) else { return false };
+        let loops = || consumer.loops.iter().chain(&read.inner_loops);
+        let row = loops().find(|each| read.stride(each) == Some(Expr::ONE));
+        let keeps_rows =
+            row.is_some_and(|row| offsets.iter().all(|&it| row.step_in(it) == Some(Expr::ONE)));
+        // A gather of rows may visit each many times, so a copy that made them contiguous stays.
+        if consumer.is_indirect(read) && row.is_some() && !keeps_rows {
+            return false;
+        }
+        // Finding a repeated row takes a division, but only one for the whole row.
+        let repeats_rows = keeps_rows
+            && consumer.is_pointwise()
+            && self.producer.reads.iter().all(|it| self.producer.repeats(it) > 1.0);
+        repeats_rows || self.keeps_strides(module, consumer, read)
+    }
+
     /// Whether the producer's reads would still move by a fixed step along each loop.
     fn keeps_strides(&self, module: &Module, consumer: &NestView, read: &Access) -> bool {
+        let has_steps = |offset: Expr| {
+            consumer.loops.iter().chain(&read.inner_loops).all(|it| it.step_in(offset).is_some())
+        };
+        self.offsets(module, consumer).is_some_and(|offsets| offsets.into_iter().all(has_steps))
+    }
+
+    /// Where each of the producer's reads would be, unless one depends on data.
+    fn offsets(&self, module: &Module, consumer: &NestView) -> Option<Vec<Expr>> {
         let mut copier = Copier::default();
         copier.map_indices(self.producer.variables(), &self.point);
-        self.producer.reads.iter().all(|inner| {
+        let offset = |inner: &Access| {
             let indices: Vec<_> = inner.indices.iter().map(|&index| copier.expr(index)).collect();
             let offset = flat_offset(module.ty(inner.tensor).shape().unwrap_or_default(), &indices);
-            let offset = consumer.ranges.simplify(offset);
-            let mut loops = consumer.loops.iter().chain(&read.inner_loops);
-            !self.producer.is_indirect(inner) && loops.all(|each| each.step_in(offset).is_some())
-        })
+            Some(consumer.ranges.simplify(offset)).filter(|_| !self.producer.is_indirect(inner))
+        };
+        self.producer.reads.iter().map(offset).collect()
     }
 
     /// Whether finding the producer's point takes no division.

@@ -184,7 +184,7 @@ impl<'a> Iteration<'a> {
     /// Rows that lie far apart in the result use more pages and cache sets than neighbours do.
     fn scatter(&self) -> f64 {
         let (view, vector) = (self.planner.view, self.planner.parallel_vector());
-        let distance = |each: &Loop| view.writes.first()?.stride(each)?.as_constant();
+        let distance = |each: &Loop| view.writes.first()?.stride(each).map(Loop::typical);
         let is_nearer = |each: &Loop| {
             Some(each) != vector
                 && each.size() > MAX_ROWS

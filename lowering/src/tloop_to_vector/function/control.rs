@@ -7,15 +7,16 @@ use rt_dialects::{scf, tloop};
 use rt_ir::{Op, Result, Type, Value};
 
 use super::super::interface::ranked_memref;
-use super::Lowering;
+use super::{Lowering, Memory};
 
 impl Lowering<'_, '_> {
     pub(super) fn lower_if(&mut self, op: Op, branch: &tloop::If) -> Result<()> {
         let (condition, types) = (self.load_scalar(branch.condition), self.result_memrefs(op));
+        let (given, allocations) = self.release_dying(op);
         let mut lower = |source| {
             let outer = self.code.symbols.clone();
             let (region, _) = self.code.open_scope(&[]);
-            let values = self.lower_block(self.code.module.entry_block(source), &[])?;
+            let values = self.lower_block(self.code.module.entry_block(source), &given, &allocations)?;
             self.close_region(values, &types, op);
             self.code.symbols = outer;
             Ok::<_, rt_ir::Diagnostic>(region)
@@ -25,6 +26,14 @@ impl Lowering<'_, '_> {
             self.code.here().build_typed(scf::If { condition, then_region, else_region }, &types);
         self.adopt_results(op, new);
         Ok(())
+    }
+
+    /// Gives up the adopted tensors that `op` is the last to use, and their allocations. A branch
+    /// that owns one can yield it without a copy.
+    fn release_dying(&mut self, op: Op) -> (Vec<Value>, Vec<Value>) {
+        let Memory { storage, owned, .. } = &mut self.memory;
+        let release = |&tensor: &Value| Some((tensor, owned.remove(&storage.number(tensor)?)?.1?));
+        storage.handed_to(op).iter().filter_map(release).unzip()
     }
 
     pub(super) fn lower_while(&mut self, op: Op, repeat: &tloop::While) -> Result<()> {
@@ -40,7 +49,9 @@ impl Lowering<'_, '_> {
 
         let outer = self.code.symbols.clone();
         let (after, states) = self.code.open_scope(&types);
-        let next = self.lower_block(self.code.module.entry_block(repeat.body), &states)?;
+        let body = self.code.module.entry_block(repeat.body);
+        let arguments = self.code.module.arguments(body).to_vec();
+        let next = self.lower_block(body, &arguments, &states)?;
         self.close_region(next, &types, op);
         self.code.symbols = outer;
 

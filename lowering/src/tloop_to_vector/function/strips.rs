@@ -34,7 +34,8 @@ impl Lowering<'_, '_> {
                 let tasks = inner.code.open_parallel(strips.count.0);
                 inner.bind(strips.symbol, tasks.index);
                 // The body updates the result in place, so what it gives back is that buffer again.
-                inner.lower_block(block, &[parameters[tensors.len()]])?;
+                let output = inner.code.module.arguments(block)[0];
+        inner.lower_block(block, &[output], &[parameters[tensors.len()]])?;
                 inner.code.close_parallel(tasks);
                 inner.code.finish()
             },

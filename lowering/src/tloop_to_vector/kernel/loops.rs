@@ -71,8 +71,9 @@ impl Kernel<'_, '_> {
             return self.emit_runs(level, &conditions, inner, &points);
         }
         for segment in level.segments(&conditions, &points, &self.facts) {
-            self.emit_segment(level, &segment, Vec::new(), |kernel, counter, _| {
-                let tile = kernel.unroll(level, counter * level.tile, &points);
+            let (level, segment) = level.in_single_vectors(&segment).unwrap_or((*level, segment));
+            self.emit_segment(&level, &segment, Vec::new(), |kernel, counter, _| {
+                let tile = kernel.unroll(&level, counter * level.tile, &points);
                 kernel.emit_levels(inner, tile);
                 Vec::new()
             });

@@ -22,8 +22,8 @@ impl<'v> Kernel<'_, 'v> {
             let stride = stride.as_constant().filter(|&it| it != 0 && it != 1)?;
             if stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE { Some((first, stride)) } else { None }
         });
-        let stored = if let Some((first, stride)) = near.filter(|_| is_safe && self.can_shuffle()) {
-            self.code.load_every(buffer, first, stride)
+        let stored = if let Some((first, stride)) = near.filter(|_| self.can_shuffle()) {
+            self.code.load_every(buffer, first, stride, Some(size).filter(|_| !is_safe))
         } else if is_safe {
             self.code.load(buffer, offset, &[])
         } else if self.code.varies(offset) {

@@ -39,6 +39,7 @@ pub struct Segment {
     pub first: Expr,
     /// One past the last tile.
     pub end: Expr,
+    pub is_interior: bool,
     ensured: Vec<Condition>,
 }
 
@@ -81,6 +82,20 @@ impl Level {
             end.map_or(old_end, |end| end.minimum(old_end)),
         ));
         true
+    }
+
+    /// The same loop and `border` of it, in tiles of one vector, if its extent is symbolic. Such a
+    /// border may need only a few lanes, and masks cost as much as the work that they hide.
+    pub fn in_single_vectors(&self, border: &Segment) -> Option<(Level, Segment)> {
+        let lanes = self.lanes.filter(|&lanes| lanes < self.tile)?;
+        if border.is_interior || self.of.extent.as_constant().is_some() {
+            return None;
+        }
+        let vectors = self.tile / lanes;
+        let window = self.window.map(|(first, end)| (first * vectors, end * vectors));
+        let level = Level { tile: lanes, window, ..*self };
+        let end = (border.end * vectors).minimum(level.tile_count());
+        Some((level, Segment::plain(border.first * vectors, end)))
     }
 
     /// The segments of this loop, given the nest's `conditions` on `points`.
@@ -129,14 +144,14 @@ impl Level {
         if end != count {
             end = end.maximum(first);
         }
-        Segment { first, end, ensured }
+        Segment { first, end, is_interior: true, ensured }
     }
 }
 
 impl Segment {
     /// Tiles of which nothing more is known.
     pub fn plain(first: Expr, end: Expr) -> Segment {
-        Segment { first, end, ensured: Vec::new() }
+        Segment { first, end, is_interior: false, ensured: Vec::new() }
     }
 
     /// What holds in tile number `counter` of this segment.
