@@ -47,7 +47,12 @@ fn the_best_few_and_the_best_many() {
                 %rising = graph.cumulative sum %sizes {axis = 0} : i32
                 %y0 = graph.top_k %f, %c3 {axis = 1, descending = true} : i64
                 %y1 = graph.top_k %rising, %c40 {axis = 0, descending = true} : i64";
-    check_on(&["x86-64-v3", "opencl"], "%x: 2100xi32, %f: 2x75", &[COUNTS, body].concat(), &|_, _| {});
+    check_on(
+        &["x86-64-v3", "opencl"],
+        "%x: 2100xi32, %f: 2x75",
+        &[COUNTS, body].concat(),
+        &|_, _| {},
+    );
 }
 
 #[test]

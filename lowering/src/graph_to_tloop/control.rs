@@ -220,11 +220,13 @@ fn with_room(lowerer: &mut Lowerer, stack: Value, each: &[Expr], step: Expr) -> 
         let mut inside = Builder::at_end(lowerer.module, block, location);
         let mut value = stack;
         if is_full {
-            value = nests::compute(&mut inside, Type::tensor(&longer[..], dtype.into()), |body, at| {
-                let zero = body.integer(0, DType::I64);
-                let zero = body.convert(zero, dtype);
-                body.guard(&within(at, shape), &[zero.value], |body| vec![body.read(stack, at)])[0]
-            });
+            value =
+                nests::compute(&mut inside, Type::tensor(&longer[..], dtype.into()), |body, at| {
+                    let zero = body.integer(0, DType::I64);
+                    let zero = body.convert(zero, dtype);
+                    body.guard(&within(at, shape), &[zero.value], |body| vec![body.read(stack, at)])
+                        [0]
+                });
         }
         inside.build_typed(tloop::Yield { values: vec![value] }, &[]);
         region

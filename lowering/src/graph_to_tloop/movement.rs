@@ -1,9 +1,6 @@
 //! Ops that only move elements.
 
-use rt_dialects::graph::{
-    self, Broadcast, Concat, Pad, PadMode, Shape, Slice, Tile,
-    Transpose,
-};
+use rt_dialects::graph::{self, Broadcast, Concat, Pad, PadMode, Shape, Slice, Tile, Transpose};
 use rt_dialects::tloop;
 use rt_ir::{Expr, Result, Value};
 

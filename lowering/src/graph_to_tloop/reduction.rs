@@ -125,8 +125,13 @@ pub fn max_pool(lowerer: &mut Lowerer, op: MaxPool) -> Result<Value> {
 }
 
 /// The window that leaves an axis as it is.
-const UNIT_WINDOW: Window =
-    Window { kernel: Expr::ONE, stride: 1, dilation: 1, pad_begin: Expr::ZERO, pad_end: Expr::ZERO };
+const UNIT_WINDOW: Window = Window {
+    kernel: Expr::ONE,
+    stride: 1,
+    dilation: 1,
+    pad_begin: Expr::ZERO,
+    pad_end: Expr::ZERO,
+};
 
 /// Whether taking the first of `windows` on its own halves the loads for each result.
 fn is_worth_separating(windows: &[Window]) -> bool {

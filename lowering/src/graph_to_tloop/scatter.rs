@@ -9,8 +9,8 @@ use rt_ir::{Expr, Result, Value};
 use rt_runtime::DType;
 
 use super::columns::Columns;
-use super::lowerer::{Lowerer, replaced};
 use super::gather::Indices;
+use super::lowerer::{Lowerer, replaced};
 use super::scalars::Scalars;
 use crate::nests::{Body, Output};
 

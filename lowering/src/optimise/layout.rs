@@ -19,14 +19,14 @@
 
 mod copies;
 
-use rt_dialects::tloop::{Nest, Read, Write};
+use rt_dialects::tloop::{self, Nest, Read, Write};
 use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use super::vector_loop::{self, VectorLoop};
+use crate::nests::{Loop, NestView, nests_in};
 use crate::{Gpu, Target};
 use rt_dialects::func::Return;
-use crate::nests::{Loop, NestView, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "choose-layout",
@@ -39,6 +39,9 @@ pub const PASS: PassInfo = PassInfo {
     options: &[],
     create: |_| Ok(Box::new(ChooseLayout)),
 };
+
+/// A shorter row does not fill a vector.
+const MIN_GATHERED_ROW: i64 = 16;
 
 struct ChooseLayout;
 
@@ -76,12 +79,26 @@ fn lay_out_results(module: &mut Module, view: &NestView, vector: &Loop, is_gpu: 
     for (result, &output) in outputs.skip(module.operands(view.op).len()) {
         let Some(write) = view.writes.iter().find(|write| write.tensor == output) else { continue };
         let Some(axis) = write.indices.iter().position(is_contiguous) else { continue };
+        if is_table_of_rows(module, result) {
+            continue;
+        }
         let is_returned = module.uses(result).all(|user| module.is::<Return>(user.op));
         if is_returned && !is_gpu && copies::is_scattered(view, write, vector) {
             copies::copy_result(module, view, result);
         }
         move_axis_last(module, result, axis);
     }
+}
+
+/// Whether `tensor` is a matrix of long rows that something gathers, and so wants contiguous.
+fn is_table_of_rows(module: &Module, tensor: Value) -> bool {
+    let Some(&[_, length]) = module.ty(tensor).shape() else { return false };
+    let is_data = |index: Expr| {
+        let mut values = index.leaves().into_iter().filter_map(tloop::value_of);
+        values.any(|value| module.defining_op(value).is_some())
+    };
+    let mut reads = module.uses(tensor).filter_map(|user| module.view::<Read>(user.op));
+    Loop::typical(length) >= MIN_GATHERED_ROW && reads.any(|read| is_data(read.indices()[0]))
 }
 
 fn move_axis_last(module: &mut Module, result: Value, axis: usize) {

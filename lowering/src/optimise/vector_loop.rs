@@ -16,6 +16,8 @@ const MAX_SHORT_STRIDE: u64 = 3;
 const CHANGE_OF_LAYOUT: f64 = 1.1;
 /// Gathers and scatters move one element at a time.
 const GATHER_PER_LANE: f64 = 1.0;
+/// A long stride also puts each lane in a cache line of its own.
+const STRIDED_PER_LANE: f64 = 1.25;
 /// Blocks of a strided access are transposed by about four shuffles for each vector.
 const TRANSPOSED: f64 = 5.0;
 /// Combining the lanes of a vector takes a shuffle and an addition for each halving.
@@ -85,17 +87,22 @@ pub fn choose(
 }
 
 fn vector_access_cost(view: &NestView, access: &Access, each: &Loop, lanes: i64) -> f64 {
-    let is_row = |row: &Loop| row.size() >= lanes / 2 && access.stride(row) == Some(Expr::ONE);
+    let stride = access.lane_stride(each, lanes);
+    let is_row = |row: &Loop| {
+        let rows_touch = stride == Some(row.extent) && row.size().count_ones() == 1;
+        (row.size() >= lanes / 2 || rows_touch) && access.stride(row) == Some(Expr::ONE)
+    };
     let is_read = view.reads.iter().any(|read| read.op == access.op);
     let is_transposable = view.reductions.is_empty() && view.loops.iter().any(is_row);
-    match access.lane_stride(each, lanes) {
+    match stride {
         Some(Expr::ZERO) => SHARED_LOAD,
         Some(Expr::ONE) => 1.0,
         Some(stride) if is_read && is_short(stride) => {
             SHUFFLED_LOAD * stride.constant_term().unsigned_abs() as f64
         }
         Some(_) if is_transposable => TRANSPOSED.min(GATHER_PER_LANE * lanes as f64),
-        _ => GATHER_PER_LANE * lanes.min(each.size()) as f64,
+        Some(_) => STRIDED_PER_LANE * lanes.min(each.size()) as f64,
+        None => GATHER_PER_LANE * lanes.min(each.size()) as f64,
     }
 }
 

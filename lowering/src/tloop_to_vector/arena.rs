@@ -146,7 +146,10 @@ mod tests {
     fn buffers_that_are_live_together_never_overlap() {
         let request = |number: usize| {
             let first = number * 37 % 101;
-            Request { bytes: 1 + (number * 53 % 700) as i64, live: first..=first + number * 11 % 40 }
+            Request {
+                bytes: 1 + (number * 53 % 700) as i64,
+                live: first..=first + number * 11 % 40,
+            }
         };
         let requests: Vec<_> = (0..200).map(request).collect();
         let offsets = plan(&requests).unwrap().offsets;

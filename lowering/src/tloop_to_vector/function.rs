@@ -78,7 +78,12 @@ struct Memory {
 impl Lowering<'_, '_> {
     /// Emits the ops of `block`, and gives an allocation for each operand of its terminator.
     /// It is to own the tensors `given`, whose allocations are `adopted`.
-    fn lower_block(&mut self, block: Block, given: &[Value], adopted: &[Value]) -> Result<Vec<Value>> {
+    fn lower_block(
+        &mut self,
+        block: Block,
+        given: &[Value],
+        adopted: &[Value],
+    ) -> Result<Vec<Value>> {
         let module = &*self.code.module;
         let steps: Vec<_> = module.ops(block).collect();
         let storage = Storage::plan(module, block, &steps, given);

@@ -6,8 +6,8 @@
 
 use rt_dialects::graph::{
     Attention, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Conv, ConvTranspose, Cumulative,
-    CumulativeKind, Fourier, MatMul, Normalize, Reduce, ReduceKind, Scatter, ScatterKind, Softmax, Unary,
-    UnaryKind,
+    CumulativeKind, Fourier, MatMul, Normalize, Reduce, ReduceKind, Scatter, ScatterKind, Softmax,
+    Unary, UnaryKind,
 };
 use rt_ir::eval::{Datum, Frame};
 use rt_ir::{Module, Op, Value};

@@ -1,9 +1,9 @@
 //! Ops that combine many elements.
 
 use rt_dialects::graph::{
-    ArgKind, ArgReduce, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Concat, Conv,
-    ConvTranspose, Cumulative, CumulativeKind, MatMul, MaxPool, Normalize, Padding, Reduce,
-    ReduceKind, Softmax, Unary, UnaryKind,
+    ArgKind, ArgReduce, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Concat, Conv, ConvTranspose,
+    Cumulative, CumulativeKind, MatMul, MaxPool, Normalize, Padding, Reduce, ReduceKind, Softmax,
+    Unary, UnaryKind,
 };
 use rt_ir::Value;
 use rt_runtime::DType;

@@ -94,7 +94,8 @@ impl Graph {
     fn attention(&mut self, query: Value) -> Option<Value> {
         let &[ref batch @ .., rows, features] = self.shape(query) else { return None };
         let (dtype, columns) = (self.dtype_of(query), self.extent());
-        let keys = if self.rng.u8(..3) == 0 { self.one_of(&MANY_KEYS).into() } else { self.extent() };
+        let keys =
+            if self.rng.u8(..3) == 0 { self.one_of(&MANY_KEYS).into() } else { self.extent() };
 
         let mut shared = batch.to_vec();
         let mut group = self.one_of(&[1, 2, 4]);

@@ -164,9 +164,9 @@ impl Inlining {
             return false;
         }
         // Finding a repeated row takes a division, but only one for the whole row.
-        let repeats_rows = keeps_rows
-            && consumer.is_pointwise()
-            && self.producer.reads.iter().all(|it| self.producer.repeats(it) > 1.0);
+        let is_repeated = consumer.repeats(read) > 1.0
+            || self.producer.reads.iter().all(|it| self.producer.repeats(it) > 1.0);
+        let repeats_rows = keeps_rows && consumer.is_pointwise() && is_repeated;
         repeats_rows || self.keeps_strides(module, consumer, read)
     }
 
@@ -233,17 +233,18 @@ fn point_writing(module: &Module, producer: &NestView, indices: &[Expr]) -> Opti
     let mut point = vec![None; producer.loops.len()];
     let shape = module.ty(write.tensor).shape()?;
     for ((&written, &wanted), &extent) in write.indices.iter().zip(indices).zip(shape) {
-        let (mut rest, mut weight) = (written, Expr::ONE);
+        // Dividing digit by digit lets the quotients cancel in an offset, even for symbolic extents.
+        let (mut rest, mut weight, mut upper) = (written, Expr::ONE, wanted);
         while rest != Expr::ZERO {
             let position = producer.loops.iter().position(|it| it.step_in(rest) == Some(weight))?;
             let digit = producer.loops[position];
             rest = rest - digit.index() * weight;
-            let upper = wanted.floor_div(weight);
             let index = if rest == Expr::ZERO { upper } else { upper.modulo(digit.extent) };
             if point[position].replace(index).is_some() {
                 return None;
             }
             weight = weight * digit.extent;
+            upper = upper.floor_div(digit.extent);
         }
         if weight != extent {
             return None;

@@ -68,6 +68,12 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         return RegisterTile { row_loop: None, rows: 1, vectors };
     }
 
+    // Only whole tiles make the interior of a window, and a symbolic row may hold few of those.
+    let has_symbolic_border = vector.is_some_and(|each| {
+        each.extent.as_constant().is_none()
+            && view.bounds.iter().any(|bound| bound.index.mentions(each.atom()))
+    });
+    let most_vectors = if has_symbolic_border { 1 } else { vector_count.min(MAX_VECTORS) };
     let can_be_rows = |each: &Loop| Some(each) != vector && !view.skips_along(each);
     let row_loops = (0..view.loops.len()).rev().filter(|&it| can_be_rows(&view.loops[it]));
     let shapes = row_loops.map(Some).chain([None]).flat_map(|row_loop| {
@@ -78,11 +84,7 @@ pub fn choose(planner: &Planner) -> RegisterTile {
                 .map_or(MAX_SYMBOLIC_ROWS, |rows| rows.min(MAX_ROWS))
         });
         let with_rows = move |rows| {
-            (1..=vector_count.min(MAX_VECTORS)).map(move |vectors| RegisterTile {
-                row_loop,
-                rows,
-                vectors,
-            })
+            (1..=most_vectors).map(move |vectors| RegisterTile { row_loop, rows, vectors })
         };
         (1..=most_rows).flat_map(with_rows)
     });

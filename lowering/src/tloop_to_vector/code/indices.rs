@@ -60,14 +60,26 @@ impl Code<'_> {
     }
 
     fn holds(&mut self, condition: Expr) -> Value {
+        // A count of lanes is cheaper than comparing a vector of 64-bit indices.
         if let Some((step, first)) = self.along_lanes(condition)
-            && step == Expr::from(-1)
+            && let Some(step) = step.as_constant()
         {
-            let mask = vector::CreateMask::new(self.index(first + 1));
-            return self.pure(mask.into_state(&[self.vector_of(Type::int(1))]));
+            if step < 0 {
+                return self.first_lanes(first.floor_div(-step) + 1);
+            }
+            if step > 0 {
+                let failing = self.first_lanes((-first).ceil_div(step));
+                let all = self.constant(Attribute::integer(1, Type::int(1)));
+                return self.apply::<arith::XOrI>(&[failing, all]);
+            }
         }
         let (value, zero) = (self.index(condition), self.index_constant(0));
         self.compare(IntPredicate::Sge, value, zero)
+    }
+
+    fn first_lanes(&mut self, count: Expr) -> Value {
+        let mask = vector::CreateMask::new(self.index(count));
+        self.pure(mask.into_state(&[self.vector_of(Type::int(1))]))
     }
 
     fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {

@@ -6,6 +6,7 @@
 
 use rt_dialects::vector;
 use rt_ir::definition::Fields;
+use rt_ir::expr::Atom;
 use rt_ir::{Expr, Type, Value};
 
 use super::{Code, LANE};
@@ -61,18 +62,26 @@ impl Code<'_> {
         }
     }
 
-    /// The vector at `first` whose lanes are a few elements apart, from all that lies between. If
-    /// some may be outside `base`, `size` is the length of that.
-    pub fn load_every(&mut self, base: Value, first: Expr, stride: i64, size: Option<Expr>) -> Value {
+    /// The vector at `first` whose lanes are a few elements apart, from all that lies between. An
+    /// element is only loaded if `conditions` hold, where the lane stands for its distance from `first`.
+    pub fn load_every(
+        &mut self,
+        base: Value,
+        first: Expr,
+        stride: i64,
+        conditions: &[Expr],
+    ) -> Value {
         let lanes = self.lanes;
         let (lowest, span) = ((stride * (lanes - 1)).min(0), stride.abs() * (lanes - 1) + 1);
         let mut found = None;
         for part in 0..stride.abs() {
             // The last load moves back, so as not to pass the last element.
             let start = lowest + (part * lanes).min(span - lanes);
-            let offset = first + start + Expr::variable(LANE);
-            let inside = size.map_or(Vec::new(), |size| vec![offset, size - 1 - offset]);
-            let loaded = self.load(base, offset, &inside);
+            let distance = Expr::variable(LANE) + start;
+            let mut shift = |atom| (atom == Atom::Variable(LANE)).then_some(distance);
+            let conditions: Vec<_> =
+                conditions.iter().map(|it| it.substitute(&mut shift)).collect();
+            let loaded = self.load(base, first + distance, &conditions);
             let pick = |lane| match lane * stride - start {
                 place if (0..lanes).contains(&place) => lanes + place,
                 _ => lane,

@@ -16,7 +16,8 @@ impl Lowering<'_, '_> {
         let mut lower = |source| {
             let outer = self.code.symbols.clone();
             let (region, _) = self.code.open_scope(&[]);
-            let values = self.lower_block(self.code.module.entry_block(source), &given, &allocations)?;
+            let values =
+                self.lower_block(self.code.module.entry_block(source), &given, &allocations)?;
             self.close_region(values, &types, op);
             self.code.symbols = outer;
             Ok::<_, rt_ir::Diagnostic>(region)

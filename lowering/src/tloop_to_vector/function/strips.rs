@@ -35,7 +35,7 @@ impl Lowering<'_, '_> {
                 inner.bind(strips.symbol, tasks.index);
                 // The body updates the result in place, so what it gives back is that buffer again.
                 let output = inner.code.module.arguments(block)[0];
-        inner.lower_block(block, &[output], &[parameters[tensors.len()]])?;
+                inner.lower_block(block, &[output], &[parameters[tensors.len()]])?;
                 inner.code.close_parallel(tasks);
                 inner.code.finish()
             },

@@ -3,8 +3,10 @@
 use rt_ir::{Expr, Op, Value};
 
 use super::Kernel;
+use super::facts::Condition;
 use super::point::Point;
 use crate::nests::{Access, flat_offset};
+use crate::tloop_to_vector::code::LANE;
 
 /// Up to here, loading all that lies between a vector's lanes is faster than gathering them.
 const MAX_SHUFFLED_STRIDE: u64 = 8;
@@ -22,8 +24,13 @@ impl<'v> Kernel<'_, 'v> {
             let stride = stride.as_constant().filter(|&it| it != 0 && it != 1)?;
             if stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE { Some((first, stride)) } else { None }
         });
-        let stored = if let Some((first, stride)) = near.filter(|_| self.can_shuffle()) {
-            self.code.load_every(buffer, first, stride, Some(size).filter(|_| !is_safe))
+        let near = near.filter(|_| self.can_shuffle());
+        let stored = if let Some((first, stride)) = near.filter(|_| is_safe) {
+            self.code.load_every(buffer, first, stride, &[])
+        } else if let Some((first, stride)) = near
+            && let Some(inside) = self.row_conditions(access, point)
+        {
+            self.code.load_every(buffer, first, stride, &inside)
         } else if is_safe {
             self.code.load(buffer, offset, &[])
         } else if self.code.varies(offset) {
@@ -32,6 +39,23 @@ impl<'v> Kernel<'_, 'v> {
             self.load_clamped(access, buffer, point)
         };
         self.code.widen_stored(stored, ty)
+    }
+
+    /// That the first lane's element of `access` is inside its tensor after a move along its row by
+    /// the lane's number. The rows of a tile share these. `None` unless the lanes lie in one row.
+    fn row_conditions(&self, access: &Access, point: &Point) -> Option<Vec<Condition>> {
+        let shape = self.code.module.ty(access.tensor).shape()?;
+        let at_point = |&index: &Expr| self.facts.ranges.simplify(point.expr(index));
+        let mut indices: Vec<Expr> = access.indices.iter().map(at_point).collect();
+        let (_, first) = self.code.along_lanes(indices.pop()?)?;
+        if indices.iter().any(|&index| self.code.varies(index)) {
+            return None;
+        }
+        let limits = |(&index, &extent): (&Expr, &Expr)| [index, extent - 1 - index];
+        let mut conditions: Vec<_> = indices.iter().zip(shape).flat_map(limits).collect();
+        conditions.retain(|&condition| !self.facts.proves(condition));
+        conditions.extend(limits((&(first + Expr::variable(LANE)), shape.last()?)));
+        Some(conditions)
     }
 
     /// Emits any prefetches that go with the read `op` of `buffer`.

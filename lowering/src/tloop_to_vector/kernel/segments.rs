@@ -65,6 +65,11 @@ impl Level {
         self.of.extent - 1 - self.of.index()
     }
 
+    /// That the loop does not end within the tile whose number is [`TILE`].
+    fn is_whole_tile(&self) -> Condition {
+        self.of.extent - (Expr::from(TILE) + 1) * self.tile
+    }
+
     /// The loop's index in each copy of the body within the tile that starts at `first`.
     pub fn indices(&self, first: Expr) -> Vec<Expr> {
         let lane = self.lanes.map_or(Expr::ZERO, |_| Expr::variable(LANE));
@@ -95,7 +100,11 @@ impl Level {
         let window = self.window.map(|(first, end)| (first * vectors, end * vectors));
         let level = Level { tile: lanes, window, ..*self };
         let end = (border.end * vectors).minimum(level.tile_count());
-        Some((level, Segment::plain(border.first * vectors, end)))
+        let mut border = Segment::plain(border.first * vectors, end);
+        if self.of.extent.modulo(lanes) == Expr::ZERO {
+            border.ensured.push(level.is_whole_tile());
+        }
+        Some((level, border))
     }
 
     /// The segments of this loop, given the nest's `conditions` on `points`.
@@ -119,12 +128,17 @@ impl Level {
         let index = Expr::from(TILE) * self.tile + Expr::variable(WITHIN_TILE);
         let mut ensured = Vec::new();
         for &condition in conditions.iter().filter(|it| it.mentions(self.of.atom())) {
+            // The extent may depend on outer indices, which have their values by now.
+            if condition == self.in_range() {
+                keep_tightest(&mut ensured, self.is_whole_tile());
+                continue;
+            }
             let in_tile =
                 condition.substitute(&mut |atom| (atom == self.of.atom()).then_some(index));
             for point in points {
                 let Some((step, rest)) = point.expr(in_tile).linear_in(TILE) else { continue };
                 let worst = step * Expr::from(TILE) + ranges.least(rest);
-                if !facts.proves(point.expr(condition)) || condition == self.in_range() {
+                if !facts.proves(point.expr(condition)) {
                     keep_tightest(&mut ensured, worst);
                 }
             }
