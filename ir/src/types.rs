@@ -90,7 +90,9 @@ impl Type {
         // The interner takes a lock and a hash, which is too slow for the commonest types.
         static INDEX: OnceLock<Type> = OnceLock::new();
         static SIGNLESS: [OnceLock<Type>; 65] = [const { OnceLock::new() }; 65];
+        static SINGLE: OnceLock<Type> = OnceLock::new();
         let cached = match kind {
+            TypeKind::Float(FloatKind::F32) => &SINGLE,
             TypeKind::Index => &INDEX,
             TypeKind::Integer { width: width @ 0..=64, signedness: Signedness::Signless } => {
                 &SIGNLESS[width as usize]

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rt_ir::analysis::Analyses;
-use rt_ir::{Diagnostic, Module, Op, Result, Severity, Traits};
+use rt_ir::{Diagnostic, Module, Op, Result, Revision, Severity, Traits};
 
 use crate::pipeline::{ANY, Element};
 use crate::{Pass, PassContext, PassInfo, Pipeline};
@@ -77,8 +77,14 @@ impl Pipeline {
         op: Op,
         observer: &mut dyn Observer,
     ) -> Result<(), Vec<Diagnostic>> {
-        Manager { module, observer, path: Vec::new(), analyses: Analyses::default() }
-            .steps(&self.steps, op)
+        Manager {
+            module,
+            observer,
+            path: Vec::new(),
+            analyses: Analyses::default(),
+            verified: None,
+        }
+        .steps(&self.steps, op)
     }
 }
 
@@ -87,6 +93,8 @@ struct Manager<'a> {
     observer: &'a mut dyn Observer,
     path: Vec<usize>,
     analyses: Analyses,
+    /// The op that was last verified, and when. A pass that changes nothing cannot spoil it.
+    verified: Option<(Op, Revision)>,
 }
 
 impl Manager<'_> {
@@ -147,7 +155,9 @@ impl Manager<'_> {
         let is_error = |diagnostic: &Diagnostic| diagnostic.severity() == Severity::Error;
         let (mut errors, mut notices): (Vec<_>, Vec<_>) =
             cx.take_diagnostics().into_iter().partition(is_error);
-        if errors.is_empty() && self.observer.verifies_each() {
+        let state = Some((op, self.module.revision()));
+        if errors.is_empty() && self.observer.verifies_each() && self.verified != state {
+            self.verified = state;
             let faults = rt_ir::verify_op(self.module, op).err().into_iter().flatten();
             let blame = format!(
                 "the IR was valid before `--{}`; --mlir-print-ir-after-failure shows it after",

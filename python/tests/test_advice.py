@@ -59,8 +59,12 @@ def test_one_line_of_numpy_mends_an_image(spoil: Any) -> None:
 
 def test_a_quantised_input_gets_its_formula() -> None:
     model = rtir.parse(QUANTISED).compile()
-    assert followed(model, np.array([[0, 0.25, -1, 10]], np.float32)).tolist() == [[-8, -7, -12, 32]]
-    assert followed(model, np.array([[0, 1, 128, 255]], np.uint8)).tolist() == [[-128, -127, 0, 127]]
+    assert followed(model, np.array([[0, 0.25, -1, 10]], np.float32)).tolist() == [
+        [-8, -7, -12, 32]
+    ]
+    assert followed(model, np.array([[0, 1, 128, 255]], np.uint8)).tolist() == [
+        [-128, -127, 0, 127]
+    ]
     said = refusal(model, np.array([[0, 1, 128, 255]], np.float32))
     assert "from -30 to 33.75" in said and "astype" not in said
 

@@ -9,6 +9,9 @@ use super::lowerer::{Lowerer, broadcast_index, replaced};
 use super::scalars::{Number, Scalars};
 use crate::nests::{Body, Output};
 
+/// The longest expression for where an input of a concatenation starts.
+const MAX_START_ATOMS: usize = 4;
+
 pub fn constant(lowerer: &mut Lowerer, op: graph::Constant) -> Result<Value> {
     Ok(lowerer.value(tloop::Constant { value: op.value }))
 }
@@ -78,6 +81,10 @@ pub fn concat(lowerer: &mut Lowerer, op: Concat) -> Result<Value> {
     for &input in &op.inputs {
         let axis = lowerer.axis(input, op.axis);
         let shape = lowerer.shape(input);
+        // With one symbol for a long sum, equal inputs get equal kernels.
+        if start.atom_count() > MAX_START_ATOMS {
+            start = lowerer.bind_new(|body| body.position(start));
+        }
         init = Some(lowerer.written(Output { ty, init }, shape, |body, index, output| {
             let element = body.read(input, index);
             body.write(element, output, &replaced(index, axis, start + index[axis]));
