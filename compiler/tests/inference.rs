@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use rt_dialects::func;
-use rt_dialects::graph::Gather;
+use rt_dialects::graph::{Gather, NonZero};
 use rt_ir::eval::{Datum, Frame};
 use rt_ir::expr::Atom;
 use rt_ir::infer::Shapes;
@@ -69,7 +69,11 @@ fn compare(program: &Program, shapes: &Shapes, sizes: Sizes, compared: &mut BTre
         let is_large =
             expected.as_ref().is_some_and(|it| it.iter().product::<i64>() > MAX_ELEMENTS);
         let mut used = module.operands(op).iter().copied().chain(module.captured_values(&[op]));
-        if is_large || used.any(|operand| frame.tensor(operand).is_err()) {
+        // No expression gives a length that depends on data.
+        if is_large
+            || module.is::<NonZero>(op)
+            || used.any(|operand| frame.tensor(operand).is_err())
+        {
             continue;
         }
         let context =

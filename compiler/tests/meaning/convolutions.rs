@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::harness::{check, check_rescheduled};
+use crate::harness::{check, check_on, check_rescheduled};
 
 proptest! {
     #![proptest_config(Config {
@@ -59,4 +59,26 @@ proptest! {
             },
         );
     }
+}
+
+#[test]
+fn a_large_window_is_pooled_one_axis_at_a_time() {
+    for shape in ["1x2x11x21", "1x2xBxC"] {
+        check(
+            &format!("%x: {shape}"),
+            "%nans = graph.unary sqrt %x
+             %y0 = graph.max_pool %x {kernel = [7, 5], strides = [2, 1], pads = [3, 2, 3, 2]}
+             %y1 = graph.max_pool %nans {kernel = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]}",
+        );
+    }
+}
+
+#[test]
+fn a_large_product_works_on_copies_with_channels_last() {
+    check_on(
+        &["x86-64-v4"],
+        "%x: 1x32x3xC, %w: 32x16x4x4",
+        "%y = graph.conv_transpose %x, %w {strides = [2, 2], pads = [1, 1, 1, 1]}",
+        &|_, _| {},
+    );
 }

@@ -84,7 +84,7 @@ pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vecto
     let is_gathered = access.stride(vector) != Some(Expr::ONE);
     if !access.is_constant(module) {
         // The packing nest reads every point, even those that a condition keeps this one from.
-        let is_safe = view.is_always_in_range(module, access);
+        let is_safe = view.bounds.is_empty() || view.is_always_in_range(module, access);
         let has_gaps = access
             .inner_loops
             .iter()

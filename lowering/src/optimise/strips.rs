@@ -2,14 +2,14 @@
 //!
 //! `--fuse` cannot merge two nests that both have reductions without repeating one of them. But if a
 //! range of the later nest's rows needs only a range of the earlier one's, the chain can run on one
-//! such *strip* after another. Attention's scores then never exist as a whole:
+//! such *strip* after another. The tensor between them then never exists as a whole:
 //!
 //! ```text
-//! %s = nest (%i < 96, %j < 350) { .. %q[%i, %k] .. }            96 x 350 scores
+//! %s = nest (%i < 96, %j < 350) { .. %q[%i, %k] .. }            96 x 350
 //! %y = nest (%i < 96, %d < 8)   { .. %s[%i, %j] .. }
 //!
 //! %y = strips {count = 4} {
-//!   %s = nest (%i < 24, %j < 350) { .. %q[24*strip + %i, %k] .. }    24 x 350 scores
+//!   %s = nest (%i < 24, %j < 350) { .. %q[24*strip + %i, %k] .. }    24 x 350
 //!        nest (%i < 24, %d < 8)   { %y[24*strip + %i, %d] = .. %s[%i, %j] .. }
 //! }
 //! ```

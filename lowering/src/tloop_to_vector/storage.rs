@@ -38,7 +38,13 @@ impl Storage {
         let liveness =
             Liveness::compute(module, module.block_owner(block).expect("it is in a function"));
         let buffer = |tensor: Value, step: usize, is_adopted: bool| {
-            let last_use = liveness.last_use(block, tensor);
+            let last_use = if module.defining_block(tensor) == Some(block) {
+                liveness.last_use(block, tensor)
+            } else {
+                // It was handed to this branch, and so is not used after it.
+                let uses = module.uses(tensor).filter_map(|user| step_of(user.op));
+                uses.max().map(|step| steps[step])
+            };
             let last = last_use.map_or(step, |op| positions[&op]);
             Buffer {
                 ty: module.ty(tensor),

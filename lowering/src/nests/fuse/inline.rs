@@ -118,8 +118,11 @@ impl Inlining {
             return Ok(inlining);
         }
         let all_reads = consumer.reads.iter().filter(|other| other.tensor == read.tensor);
+        // Symbolic extents cannot be compared, but only a window makes reads overlap.
+        let has_no_overlap = consumer.trips(read) <= Loop::points(&inlining.producer.loops)
+            || (consumer.is_pointwise() && module.ty(read.tensor).static_shape().is_none());
         let is_read_once = inlining.reads.len() == all_reads.count()
-            && consumer.trips(read) <= Loop::points(&inlining.producer.loops)
+            && has_no_overlap
             && consumer.repeats(read) <= 1.0;
         require(is_only_read_by(module, read.tensor, consumer), HAS_OTHER_USERS)?;
         require(is_read_once, "each element would be computed several times")?;

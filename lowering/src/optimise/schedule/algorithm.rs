@@ -23,6 +23,8 @@ const MIN_SPEEDUP: f64 = 1.15;
 const MIN_STRIP: i64 = 12;
 /// ...and a longer one gains nothing.
 const MAX_STRIP: i64 = 64;
+/// Two whole register tiles of rows. An image of symbolic size may have few tiles.
+const SYMBOLIC_STRIP: i64 = 24;
 /// Fewer strips could not be shared evenly among threads.
 const MIN_STRIPS: i64 = 12;
 /// What a strip costs beyond its tiles, in tiles.
@@ -46,11 +48,17 @@ fn tile_count(convolution: &Convolution, tile: i64) -> f64 {
 fn choose_strip(planner: &Planner, convolution: &Convolution, tile: i64) -> Option<i64> {
     let channels = convolution.inputs.size() + convolution.outputs.size();
     let tile_bytes = (tile + 2).pow(2) * channels * size_of::<f32>() as i64;
+    let has_one_result = planner.view.output_arguments.len() == 1;
     let tiles = tile_count(convolution, tile);
-    let most = (planner.target.l2_bytes / 2 / tile_bytes).min(tiles as i64 / MIN_STRIPS);
+    let fitting = planner.target.l2_bytes / 2 / tile_bytes;
+    if convolution.axes.iter().any(|axis| axis.position.extent.as_constant().is_none()) {
+        let strip = fitting.min(SYMBOLIC_STRIP);
+        return Some(strip).filter(|_| strip >= MIN_STRIP && has_one_result);
+    }
+    let most = fitting.min(tiles as i64 / MIN_STRIPS);
     let cost = |strip: i64| (tiles / strip as f64).ceil() * (strip as f64 + STRIP_OVERHEAD);
     let best = (MIN_STRIP..=most.min(MAX_STRIP)).min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
-    best.filter(|_| planner.view.output_arguments.len() == 1)
+    best.filter(|_| has_one_result)
 }
 
 /// The side of the best tile of results.

@@ -25,5 +25,11 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
     // Results that fit in the cache mostly reuse memory that is already there.
     let bytes = |write: &Access| planner.view.trips(write) * write.element_bytes(module) as f64;
     let written: f64 = planner.view.writes.iter().map(bytes).sum();
-    schedule.prefetch_results = written > target.l2_bytes as f64;
+    // An image whose sides are both symbolic is likely to be large.
+    let is_image = |write: &Access| {
+        let shape = module.ty(write.tensor).shape().unwrap_or_default();
+        shape.iter().skip(1).filter(|extent| extent.as_constant().is_none()).count() >= 2
+    };
+    schedule.prefetch_results =
+        written > target.l2_bytes as f64 || planner.view.writes.iter().any(is_image);
 }

@@ -68,12 +68,38 @@ impl Kernel<'_, '_> {
             && tloop::bounds_of(self.code.module, block).is_empty();
         let (depth, dots) = (levels.len(), is_dot.then_some(op));
         let plan = Plan { kind: reduce.kind, block, term, depth, dots };
-        let totals =
-            self.accumulate(&plan, &levels, &conditions, points, vec![start; points.len()]);
+        let starts = vec![start; points.len()];
+        let has_terms = self.nonempty_conditions(block);
+        let branch = self.code.all_hold(&has_terms).map(|test| self.code.open_if(test));
+        let mut totals = self.assuming(has_terms, |kernel| {
+            kernel.accumulate(&plan, &levels, &conditions, points, starts.clone())
+        });
+        if let Some(branch) = branch {
+            totals = self.code.close_if(branch, totals, &starts);
+        }
         for (point, total) in points.iter_mut().zip(totals) {
             let total = own_lanes.map_or(total, |_| self.code.reduce_lanes(reduce.kind, total));
             point.set_data(result, total);
         }
+    }
+
+    /// That no axis is empty along which a window of `block` may hang over the edge. Without that
+    /// there are no terms, and with it a load that is not needed can be clamped, and needs no branch.
+    fn nonempty_conditions(&self, block: Block) -> Vec<Condition> {
+        let module = &*self.code.module;
+        if tloop::bounds_of(module, block).is_empty() || self.is_on_gpu() {
+            return Vec::new();
+        }
+        let mut conditions = Vec::new();
+        for read in self.view.reads.iter().filter(|it| module.parent_block(it.op) == Some(block)) {
+            let shape = module.ty(read.tensor).shape().unwrap_or_default();
+            for (&index, &extent) in read.indices.iter().zip(shape) {
+                if !self.facts.proves(extent - 1) && !self.view.is_always_within(index, extent) {
+                    conditions.push(extent - 1);
+                }
+            }
+        }
+        conditions
     }
 
     /// Whether anything inside `op` uses a value of `point` that differs between lanes.
