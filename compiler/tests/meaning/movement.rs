@@ -132,3 +132,12 @@ fn a_gather_from_a_mirrored_axis_of_one() {
          %y = graph.gather %wide, %places {axis = 0}",
     );
 }
+
+#[test]
+fn a_pad_that_only_cuts() {
+    check(
+        "%x: Bx1",
+        "%pads = graph.constant dense<[-2, 0]> : tensor<2xi64>
+         %y = graph.pad %x, %pads {axes = [0], mode = \"wrap\"}",
+    );
+}

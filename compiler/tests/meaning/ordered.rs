@@ -1,6 +1,6 @@
 //! Ops that are lowered to ordered nests, at the sizes where their methods change.
 
-use crate::harness::{check, check_on};
+use crate::harness::{check, check_changed_nests, check_on};
 
 const COUNTS: &str = "%c3 = graph.constant dense<3> : tensor<i64>
                       %c40 = graph.constant dense<40> : tensor<i64>\n";
@@ -124,5 +124,17 @@ fn a_long_row_is_normalised_in_one_kernel() {
         "%plain = graph.normalize %x {axes = [1], epsilon = 1.0e-5}
          %y0 = graph.binary mul %plain, %w
          %y1 = graph.normalize %x {axes = [1], epsilon = 1.0e-5, center = false}",
+    );
+}
+
+/// Whether each element of the first tensor is written is only known in a run.
+#[test]
+fn a_checked_scatter_reads_back_its_initial_tensor() {
+    check_changed_nests(
+        "%x: 2xCx2, %i: 3xi1, %updates: 3xCx2",
+        "%spectra = graph.fourier %x
+         %rows = graph.cast %i {to = i64} : i64
+         %y = graph.scatter add %spectra, %rows, %updates",
+        &|_| {},
     );
 }

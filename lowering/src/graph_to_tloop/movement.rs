@@ -163,7 +163,7 @@ fn pad_by_repeating(
     let before = before[last];
     lowerer.require_sizes(result)?;
     // Negative padding cuts elements off.
-    let clamped = |position: Expr| position.maximum(0).minimum(result[last]);
+    let clamped = |position: Expr| position.minimum(result[last]).maximum(0);
     let (first, end) = (clamped(before), clamped(before + shape[last]));
     let (ty, mut init) = (lowerer.result_type(), None);
     for (start, end, is_inside) in

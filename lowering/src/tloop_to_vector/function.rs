@@ -211,7 +211,7 @@ impl Lowering<'_, '_> {
             self.start_from(inits.get(position).copied(), target);
             buffers.push((view.output_arguments[position], target));
         }
-        if !view.extents().contains(&Expr::ZERO) {
+        if !view.loops.iter().any(|each| (-each.extent).is_never_negative()) {
             self.outliner.call(&mut self.code, self.op, view, &buffers)?;
         }
         Ok(())

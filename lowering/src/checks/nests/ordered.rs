@@ -25,8 +25,9 @@ enum Fault {
     OutOfBounds,
     /// It reads an element that this mask lacks.
     Unwritten(Value),
-    /// It reads back an element that it has not written, of the output at this position.
-    NotYetWritten(usize),
+    /// It reads back an element that it has not written, of the output at this position. The mask
+    /// has the elements of its initial tensor, if there is one.
+    NotYetWritten(usize, Option<Value>),
     /// It touches another point's element of the output at this position.
     Shared(usize),
 }
@@ -69,7 +70,7 @@ impl Checker<'_> {
                     Fault::OutOfBounds => {
                         format!("an index is outside a {}", self.module.ty(access.tensor))
                     }
-                    Fault::Unwritten(_) | Fault::NotYetWritten(_) => {
+                    Fault::Unwritten(_) | Fault::NotYetWritten(..) => {
                         "this reads an element that has not been written".to_owned()
                     }
                     Fault::Shared(position) => {
@@ -117,9 +118,10 @@ impl Checker<'_> {
         let outputs = &site.view.output_arguments;
         if let Some(position) = outputs.iter().position(|&output| output == access.tensor) {
             if self.module.is::<tloop::ReadBack>(access.op) {
-                match self.module.operands(site.view.op).get(position) {
-                    Some(init) if !self.masks.contains_key(init) => {}
-                    _ => faults.push(Fault::NotYetWritten(position)),
+                let init = self.module.operands(site.view.op).get(position);
+                let mask = init.and_then(|init| self.masks.get(init)).map(|it| it.is_written);
+                if init.is_none() || mask.is_some() {
+                    faults.push(Fault::NotYetWritten(position, mask));
                 }
             }
             if !tloop::may_repeat(self.module, access.op) {
@@ -156,10 +158,15 @@ fn detect(
     let holds = match fault {
         Fault::OutOfBounds => return guard_access(&mut body, access, verdict),
         Fault::Unwritten(mask) => body.read(mask, &access.indices),
-        Fault::NotYetWritten(position) => {
+        Fault::NotYetWritten(position, mask) => {
             let owner = body.read_back(owners[position], &access.indices);
             let nobody = number(&mut body, NOBODY.into());
-            body.value(arith::CmpI::new(IntPredicate::Ne, owner, nobody))
+            let mut is_written = body.value(arith::CmpI::new(IntPredicate::Ne, owner, nobody));
+            if let Some(mask) = mask {
+                let was_given = body.read(mask, &access.indices);
+                is_written = body.value(arith::OrI::new(is_written, was_given));
+            }
+            is_written
         }
         Fault::Shared(position) => {
             let point: Vec<Expr> = view.loops.iter().map(Loop::index).collect();
