@@ -1,19 +1,26 @@
 //! A model that is ready to run.
 
+mod session;
+
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Arc;
 
 use rt_dialects::func;
 use rt_ir::{Diagnostic, Module};
 use rt_lowering::Stage;
 use rt_lowering::backend::{Executable, Placement, Run};
 use rt_runtime::library::{self, LoadError};
+use rt_runtime::state::States;
 use rt_runtime::{Kernel, Signature, Tensor};
 
 use crate::error::{Result, catch};
 use crate::inputs;
 use crate::interface::Interface;
 use crate::library::Linkage;
+
+pub use self::session::Session;
 
 /// How to compile.
 #[derive(Clone, Debug, Default)]
@@ -42,19 +49,20 @@ pub enum Engine {
     Interpreter(Stage),
 }
 
-/// Code with its weights. Any number of threads may run it at once.
+/// Code with its weights. Any number of threads may run it at once, and clones share it.
+#[derive(Clone)]
 pub struct CompiledModel {
-    executable: Box<dyn Executable>,
+    executable: Arc<dyn Executable>,
     /// The same code for the CPU, with its accesses checked. It runs first, if the model is from a
     /// text that may have been edited, and its own kernels cannot stop with a diagnostic.
-    checked: Option<Box<dyn Executable>>,
-    interface: Interface,
+    checked: Option<Arc<dyn Executable>>,
+    interface: Arc<Interface>,
 }
 
 /// A model with inputs that have been found to fit it, to be run on them any number of times.
 pub struct Bound<'a> {
     model: &'a CompiledModel,
-    inputs: &'a [Tensor],
+    inputs: Cow<'a, [Tensor]>,
 }
 
 impl CompiledModel {
@@ -63,7 +71,8 @@ impl CompiledModel {
         executable: Box<dyn Executable>,
         checked: Option<Box<dyn Executable>>,
     ) -> CompiledModel {
-        CompiledModel { executable, checked, interface }
+        let (executable, checked) = (executable.into(), checked.map(Arc::from));
+        CompiledModel { executable, checked, interface: Arc::new(interface) }
     }
 
     /// Loads a shared library that rt wrote, to run on so many `threads`.
@@ -91,12 +100,18 @@ impl CompiledModel {
         Ok(CompiledModel::new(interface, Box::new(executable), None))
     }
 
-    /// The inputs and outputs.
+    /// The inputs and outputs, other than those for states.
     pub fn signature(&self) -> &Signature {
-        &self.interface.signature
+        &self.interface.own
     }
 
-    /// Runs the model on `inputs`, which are in its order, and gives its outputs.
+    /// A session, whose states are empty along any open axis, and else zeros.
+    pub fn start(&self) -> Session {
+        Session::new(self.clone())
+    }
+
+    /// Runs the model on `inputs`, which are in its order, and gives its outputs. With states,
+    /// that is the first step of a session.
     pub fn run(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         Ok(self.bind(inputs)?.run()?.outputs)
     }
@@ -108,9 +123,15 @@ impl CompiledModel {
 
     /// Checks `inputs` once, for runs that are repeated or profiled.
     pub fn bind<'a>(&'a self, inputs: &'a [Tensor]) -> Result<Bound<'a>> {
-        self.interface.check(inputs)?;
+        self.interface.check_own(inputs)?;
+        let (signature, mut inputs) = (&self.interface.signature, Cow::Borrowed(inputs));
+        if !signature.states.is_empty() {
+            let mut arguments = Vec::new();
+            catch(|| States::new(signature).lend(signature, &inputs, true, &mut arguments))?;
+            inputs = Cow::Owned(arguments);
+        }
         if let Some(checked) = &self.checked {
-            self.execute(&**checked, inputs)?;
+            self.execute(&**checked, &inputs)?;
         }
         Ok(Bound { model: self, inputs })
     }
@@ -125,6 +146,16 @@ impl CompiledModel {
         self.executable.kernels()
     }
 
+    /// Runs `@main` on all its `arguments`, in the memory of earlier `results`.
+    fn execute_into(&self, arguments: &[Tensor], results: &mut Vec<Tensor>) -> Result<()> {
+        self.interface.check_states(arguments)?;
+        if let Some(checked) = &self.checked {
+            self.execute(&**checked, arguments)?;
+        }
+        let outcome = catch(|| self.executable.run_into(arguments, results));
+        outcome.map_err(|error| self.interface.explain(error, arguments))
+    }
+
     fn execute(&self, executable: &dyn Executable, inputs: &[Tensor]) -> Result<Run> {
         catch(|| executable.run(inputs)).map_err(|error| self.interface.explain(error, inputs))
     }
@@ -133,7 +164,9 @@ impl CompiledModel {
 impl Bound<'_> {
     /// Runs the model once.
     pub fn run(&self) -> Result<Run> {
-        self.model.execute(&*self.model.executable, self.inputs)
+        let mut run = self.model.execute(&*self.model.executable, &self.inputs)?;
+        run.outputs.truncate(self.model.signature().outputs.len());
+        Ok(run)
     }
 }
 

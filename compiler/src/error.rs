@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rt_ir::{Diagnostic, Fix, Source};
 use rt_runtime::OutOfMemory;
+use rt_runtime::state::StateError;
 
 /// The result of anything that can refuse a model or its inputs.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,6 +81,12 @@ impl From<Diagnostic> for Error {
 impl From<Vec<Diagnostic>> for Error {
     fn from(diagnostics: Vec<Diagnostic>) -> Error {
         Error::new(diagnostics, None)
+    }
+}
+
+impl From<StateError> for Error {
+    fn from(error: StateError) -> Error {
+        Diagnostic::error("run::state", error.to_string()).into()
     }
 }
 

@@ -11,7 +11,9 @@ use crate::inputs::{Mismatch, Quantization, shape_of};
 use crate::original::Original;
 
 pub(crate) struct Interface {
+    /// The ports of `@main`, and those of them that the caller sees.
     pub signature: Signature,
+    pub own: Signature,
     source: Option<Arc<Source>>,
     input_locations: Vec<Location>,
     quantizations: Vec<Option<Quantization>>,
@@ -22,8 +24,12 @@ impl Interface {
     pub fn of(module: &Module, original: Option<Original>) -> rt_ir::Result<Interface> {
         let (_, main) = func::main(module)?;
         let arguments = module.arguments(module.entry_block(main.body));
+        let signature = func::signature(module)?;
+        // Advice on sizes would tell the caller to change inputs that are the session's.
+        let original = original.filter(|_| signature.states.is_empty());
         Ok(Interface {
-            signature: func::signature(module)?,
+            own: signature.without_states(),
+            signature,
             source: module.source().cloned(),
             input_locations: arguments.iter().map(|&it| module.value_location(it)).collect(),
             quantizations: main.arg_attrs.iter().map(|&it| Quantization::of(it)).collect(),
@@ -34,19 +40,20 @@ impl Interface {
     /// For a library, of which nothing else is known.
     pub fn of_signature(signature: Signature) -> Interface {
         let (input_locations, quantizations) = (Vec::new(), Vec::new());
-        Interface { signature, source: None, input_locations, quantizations, original: None }
+        let own = signature.without_states();
+        Interface { signature, own, source: None, input_locations, quantizations, original: None }
     }
 
-    /// Checks that `inputs` have the declared types and shapes.
-    pub fn check(&self, inputs: &[Tensor]) -> Result<()> {
-        let Err(error) = self.signature.check(inputs) else { return Ok(()) };
+    /// Checks that the caller's `inputs` have the declared types and shapes.
+    pub fn check_own(&self, inputs: &[Tensor]) -> Result<()> {
+        let Err(error) = self.own.check(inputs) else { return Ok(()) };
         let mut diagnostic = Diagnostic::error("run::input", error.to_string());
         if let RunError::Input { position, .. } = error {
             if let Some(&location) = self.input_locations.get(position) {
                 diagnostic = diagnostic.with_label(location, "this input");
             }
             let mismatch = Mismatch {
-                signature: &self.signature,
+                signature: &self.own,
                 quantizations: &self.quantizations,
                 original: self.original.as_ref(),
                 arrays: inputs,
@@ -54,6 +61,16 @@ impl Interface {
             *diagnostic.help_mut() = mismatch.advice();
         }
         Err(Error::new(vec![diagnostic], self.source.as_ref()))
+    }
+
+    /// Checks that the states among the `arguments` of a step fit the caller's inputs.
+    pub fn check_states(&self, arguments: &[Tensor]) -> Result<()> {
+        self.signature.check(arguments).map_err(|error| {
+            let message = format!("the inputs do not fit the session's states: {error}");
+            Diagnostic::error("run::state", message)
+                .with_help("reset the session, or start another")
+                .into()
+        })
     }
 
     /// `error`, which a run on `inputs` gave, with all that can be told about it.

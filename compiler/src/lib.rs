@@ -42,7 +42,7 @@ pub use {
     rt_runtime as runtime, rt_upstream as upstream,
 };
 
-pub use self::compiled::{Bound, CompileOptions, CompiledModel, Engine};
+pub use self::compiled::{Bound, CompileOptions, CompiledModel, Engine, Session};
 pub use self::error::{Error, Result};
 pub use self::extensions::Extensions;
 pub use self::library::{Library, Linkage};

@@ -62,6 +62,9 @@ pub struct LoadOptions {
     pub make_batch_symbolic: bool,
     /// The results, values or nodes to compute, if not the model's own outputs.
     pub outputs: Vec<String>,
+    /// Outputs that become inputs of a [`Session`](crate::Session)'s next step. Each is the name of
+    /// an output and of an input, in which one `*` may stand for the same text.
+    pub states: Vec<(String, String)>,
     /// The machine to compile for, if not the one that the text records, or else this one.
     pub target: Option<Target>,
     /// Whether ops, types and attributes that no dialect defines are kept, as opaque ones.
@@ -159,9 +162,24 @@ impl Input {
         options: &LoadOptions,
         listener: &mut dyn Listener,
     ) -> Result<Module> {
-        if options.make_batch_symbolic {
-            return self.read_with_symbolic_batch(toolkit, options, listener);
+        let mut module = if options.make_batch_symbolic {
+            self.read_with_symbolic_batch(toolkit, options, listener)?
+        } else {
+            self.read_as_it_is(toolkit, options, listener)?
+        };
+        if !options.states.is_empty() {
+            add_states(&mut module, toolkit, &options.states)
+                .map_err(|it| it.or_in(module.source()))?;
         }
+        Ok(module)
+    }
+
+    fn read_as_it_is(
+        &self,
+        toolkit: &Toolkit,
+        options: &LoadOptions,
+        listener: &mut dyn Listener,
+    ) -> Result<Module> {
         let mut module = Phase::Parser.run(listener, |_| {
             catch(|| match &self.0 {
                 Kind::Model { file, importer } => {
@@ -202,7 +220,7 @@ impl Input {
             }
         }
         single.input_values.retain(|(_, value)| value.shape().len() <= 1);
-        let mut module = self.read(toolkit, &single, listener)?;
+        let mut module = self.read_as_it_is(toolkit, &single, listener)?;
         let changed = rt_passes::make_batch_symbolic(&mut module).and_then(|()| {
             let (main, first) =
                 (func::main(&module)?.0, func::signature(&module)?.inputs.swap_remove(0).name);
@@ -228,6 +246,7 @@ impl LoadOptions {
         options.input_values = self.input_values.clone();
         options.fixed_inputs = self.fixed_inputs.clone();
         options.outputs = self.outputs.clone();
+        options.state_inputs = self.states.iter().map(|(_, input)| input.clone()).collect();
         options
     }
 }
@@ -246,6 +265,15 @@ impl Text {
         weights_file::read(&mut module, &self.path)?;
         Ok(module)
     }
+}
+
+fn add_states(module: &mut Module, toolkit: &Toolkit, states: &[(String, String)]) -> Result<()> {
+    if Stage::of(module) != Stage::Graph {
+        let error = Diagnostic::error("input::state", "a lowered model cannot be given states");
+        return Err(error.with_help("start from the model, or from its graph").into());
+    }
+    catch(|| toolkit.parse_pipeline("infer-types")?.run(module, &mut ()).map_err(Error::from))?;
+    Ok(rt_passes::make_stateful(module, states)?)
 }
 
 /// Gives a parsed text the outputs, fixed inputs and input shapes of `options`.

@@ -92,9 +92,14 @@ impl Model {
         Ok(Target::of(&self.module)?)
     }
 
-    /// The inputs and outputs of `@main`.
+    /// The inputs and outputs, other than those for states.
     pub fn signature(&self) -> Result<Signature> {
-        func::signature(&self.module).map_err(|error| self.located(error))
+        Ok(func::signature(&self.module).map_err(|error| self.located(error))?.without_states())
+    }
+
+    /// Whether it is one step of a model with states.
+    pub fn has_states(&self) -> bool {
+        func::signature(&self.module).is_ok_and(|signature| !signature.states.is_empty())
     }
 
     /// Gives the input `name` of a graph this `shape`. Code for fixed sizes is the fastest.
@@ -123,6 +128,9 @@ impl Model {
         if signature.check(inputs).is_ok() {
             return Ok(());
         }
+        if self.has_states() {
+            return self.interface()?.check_own(inputs);
+        }
         let mut own = self.module.clone();
         let is_restored = declared
             .iter()
@@ -130,8 +138,8 @@ impl Model {
         let original = if is_restored { Original::of(&own) } else { None };
         let mut interface =
             Interface::of(&self.module, original).map_err(|error| self.located(error))?;
-        interface.signature = signature;
-        interface.check(inputs)
+        interface.own = signature;
+        interface.check_own(inputs)
     }
 
     /// Whether it came with loops or buffers of its own. Those may have been edited, so their

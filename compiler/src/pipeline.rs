@@ -62,6 +62,7 @@ impl Default for DefaultPipeline {
             Point(GraphStart),
             needed("compute-in-f32"),
             optimisation("compute-in-integers", All),
+            optimisation("read-stored-weights", All),
             needed("fold-constants"),
             optimisation("fold-bn", All),
             needed("canonicalize"),

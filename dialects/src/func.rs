@@ -4,6 +4,7 @@ mod call;
 mod entry;
 mod function;
 mod outline;
+pub mod state;
 
 use rt_ir::Dialect;
 use rt_ir::definition::Fields;

@@ -9,6 +9,7 @@ mod constant;
 mod control;
 mod conv;
 mod elementwise;
+mod encoding;
 mod fourier;
 mod gather;
 mod indices;
@@ -19,6 +20,7 @@ mod normalize;
 mod numbers;
 mod pad;
 mod pool;
+mod quantized;
 mod rearrange;
 mod reduce;
 mod reshape;
@@ -42,6 +44,7 @@ pub use self::constant::{Constant, Range, Shape};
 pub use self::control::{If, Loop, Yield};
 pub use self::conv::{Conv, ConvTranspose};
 pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
+pub use self::encoding::{Encoding, SmallFloat};
 pub use self::fourier::Fourier;
 pub use self::gather::Gather;
 pub use self::indices::IndexCheck;
@@ -50,6 +53,7 @@ pub use self::matmul::MatMul;
 pub use self::normalize::{BatchNorm, Normalize, Softmax};
 pub use self::pad::{Pad, PadMode};
 pub use self::pool::{AvgPool, MaxPool};
+pub use self::quantized::{Dequantize, QuantizedMatMul};
 pub use self::rearrange::{Broadcast, Tile, Transpose};
 pub use self::reduce::{ArgKind, ArgReduce, Reduce, ReduceKind};
 pub use self::reshape::{Flatten, Reshape, Squeeze, Unsqueeze};
@@ -85,6 +89,7 @@ pub const DIALECT: Dialect = Dialect {
         Conv::INFO,
         ConvTranspose::INFO,
         Cumulative::INFO,
+        Dequantize::INFO,
         Flatten::INFO,
         Fourier::INFO,
         Gather::INFO,
@@ -95,6 +100,7 @@ pub const DIALECT: Dialect = Dialect {
         NonZero::INFO,
         Normalize::INFO,
         Pad::INFO,
+        QuantizedMatMul::INFO,
         Range::INFO,
         Reduce::INFO,
         Reshape::INFO,

@@ -5,6 +5,7 @@ pub mod angle;
 pub mod attention;
 pub mod blocks;
 pub mod boxes;
+pub mod codes;
 pub mod einsum;
 pub mod filter;
 pub mod fourier;

@@ -62,6 +62,8 @@ pub struct Options {
     pub input_values: Vec<(String, Tensor)>,
     /// Inputs that become constants, and their values as [`fixed_value`] takes them.
     pub fixed_inputs: Vec<(String, Tensor)>,
+    /// Patterns, with at most one `*`, for the inputs that will be a session's states.
+    pub state_inputs: Vec<String>,
 }
 
 /// The name for a model's input, whatever that is called, if it has only one.

@@ -76,6 +76,12 @@ pub trait Executable: Send + Sync {
     /// Runs it. `inputs` fit its signature.
     fn run(&self, inputs: &[Tensor]) -> Result<Run>;
 
+    /// Like [`Executable::run`], but replaces `outputs`, whose memory it may use again.
+    fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
+        *outputs = self.run(inputs)?.outputs;
+        Ok(())
+    }
+
     /// Where it computes.
     fn placement(&self) -> Placement {
         Placement::Threads(1)

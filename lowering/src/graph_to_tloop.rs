@@ -37,6 +37,7 @@ mod long_sum;
 mod lowerer;
 mod movement;
 mod normalize;
+mod quantized;
 mod reduction;
 mod reshape;
 mod scalars;
@@ -104,6 +105,7 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::Conv, _>(&mut conversion, contraction::conv);
     add::<graph::ConvTranspose, _>(&mut conversion, contraction::conv_transpose);
     add::<graph::Cumulative, _>(&mut conversion, cumulative::cumulative);
+    add::<graph::Dequantize, _>(&mut conversion, quantized::dequantize);
     add::<graph::Flatten, _>(&mut conversion, reshape::keeping_order);
     add::<graph::Fourier, _>(&mut conversion, fourier::fourier);
     add::<graph::Gather, _>(&mut conversion, gather::gather);
@@ -114,6 +116,7 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::NonZero, _>(&mut conversion, selection::nonzero);
     add::<graph::Normalize, _>(&mut conversion, normalize::normalize);
     add::<graph::Pad, _>(&mut conversion, movement::pad);
+    add::<graph::QuantizedMatMul, _>(&mut conversion, quantized::matmul);
     add::<graph::Range, _>(&mut conversion, elementwise::range);
     add::<graph::Reduce, _>(&mut conversion, reduction::reduce);
     add::<graph::Reshape, _>(&mut conversion, reshape::reshape);

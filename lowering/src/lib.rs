@@ -19,7 +19,7 @@ use rt_passes::conversion::cannot_convert as unsupported;
 
 pub use checks::{check_accesses, has_accesses};
 pub use stage::Stage;
-pub use target::{ByteDot, Cpu, Gpu, Target};
+pub use target::{Cpu, Dot, Gpu, Target};
 
 /// No machine addresses more elements, and below this no offset overflows.
 const MAX_ELEMENTS: i64 = 1 << 47;

@@ -42,4 +42,5 @@ pub use self::copy::{Copier, Hooks, Verbatim, rebuild};
 pub use self::fold::fold_if_constant;
 pub use self::fuse::fuse;
 pub use self::product::{Factor, multiplicands, widened};
+pub(crate) use self::product::{bit_field_step, index_of};
 pub use self::transform::{interchange, split, tile};

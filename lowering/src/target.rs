@@ -19,7 +19,7 @@ mod gpu;
 
 use rt_ir::{Attribute, Diagnostic, Module, Registry, Result};
 
-pub use self::cpu::{ByteDot, Cpu};
+pub use self::cpu::{Cpu, Dot};
 pub use self::gpu::Gpu;
 
 /// The module attribute that records which target a module was scheduled for.

@@ -39,6 +39,9 @@ pub struct ModelFlags {
     /// Make an input a constant: true, 0.5, a list such as 1,2,3, or FILE.npy
     #[arg(long = "set", value_name = "NAME=VALUE", num_args = 1.., value_parser = fixed_input)]
     pub fixed_inputs: Vec<(String, Tensor)>,
+    /// Make an output the next step's input. One * in each name stands for the same text
+    #[arg(long = "state", value_name = "OUT=IN", value_parser = crate::values::state)]
+    pub states: Vec<(String, String)>,
     /// Let a model whose batch is the constant 1 take any batch, if each sample stays on its own
     #[arg(long)]
     pub make_batch_symbolic: bool,
@@ -154,6 +157,7 @@ impl ModelFlags {
         let mut options = LoadOptions::default();
         options.input_shapes = self.input_shapes.clone();
         options.fixed_inputs = self.fixed_inputs.clone();
+        options.states = self.states.clone();
         options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();
         options.target = self.target.clone();

@@ -76,6 +76,16 @@ pub fn fixed_input(text: &str) -> Result<(String, Tensor), String> {
     Ok((name.to_owned(), Tensor::from_elements(&shape, &floats)))
 }
 
+/// The two names of `--state`.
+pub fn state(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((output, input)) if !output.is_empty() && !input.is_empty() => {
+            Ok((output.into(), input.into()))
+        }
+        _ => Err("write an output and an input, as in 'present.*=past_key_values.*'".into()),
+    }
+}
+
 fn extent(size: &str) -> Result<Expr, String> {
     let is_name = size.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && size.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

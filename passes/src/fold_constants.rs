@@ -126,6 +126,9 @@ impl FoldConstants {
             return Err("a matrix product reads the weight as it is stored".into());
         }
 
+        if count > self.max_elements && module.is::<graph::Dequantize>(op) {
+            return Err("the weights would take more bytes".into());
+        }
         if is_quantised_weight(module, op) {
             return Err("an integer product reads the bytes themselves".into());
         }

@@ -156,6 +156,8 @@ fn can_widen(module: &Module, op: Op) -> bool {
         && module.regions(op).is_empty()
         && !module.is::<graph::Yield>(op)
         && !module.is::<graph::Bitcast>(op)
+        && !module.is::<graph::Dequantize>(op)
+        && !module.is::<graph::QuantizedMatMul>(op)
 }
 
 /// Whether `op` only moves or converts its operands' elements, and so loses nothing on 16 bits.

@@ -1,6 +1,6 @@
 //! `--compute-in-integers`.
 
-mod dequantized;
+pub(crate) mod dequantized;
 mod epilogue;
 mod product;
 mod round_trip;

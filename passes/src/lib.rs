@@ -30,6 +30,8 @@ mod recognize;
 mod rewrite;
 mod sccp;
 mod split_batch;
+mod state;
+mod stored_weights;
 mod strip_debuginfo;
 mod subgraph;
 mod symbol_dce;
@@ -49,6 +51,7 @@ pub use patterns::APPLY_PATTERNS;
 pub use pipeline::Pipeline;
 pub use rewrite::{Driver, PatternSet};
 pub use sccp::Constants;
+pub use state::make_stateful;
 pub use symbolic_batch::{MAKE_BATCH_SYMBOLIC, make_batch_symbolic};
 
 /// The passes of this crate.
@@ -69,6 +72,7 @@ pub const PASSES: &[&PassInfo] = &[
     &merge_products::MERGE_PRODUCTS,
     &op_graph::VIEW_OP_GRAPH,
     &op_stats::PRINT_OP_STATS,
+    &stored_weights::READ_STORED_WEIGHTS,
     &recognize::RECOGNIZE_LAYERS,
     &sccp::SCCP,
     &split_batch::SPLIT_BATCH,

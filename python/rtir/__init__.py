@@ -12,6 +12,7 @@ from ._model import Kernel, Model, devices, load_library
 from ._module import Module, load, parse
 from ._native import __version__
 from ._notices import Remark
+from ._session import Session
 
 __all__ = [
     "Error",
@@ -21,6 +22,7 @@ __all__ = [
     "Outputs",
     "Port",
     "Remark",
+    "Session",
     "__version__",
     "devices",
     "load",

@@ -152,6 +152,10 @@ class _Memory:
         }
 
 
+def to_array(output: _native.Output) -> NDArray[Any]:
+    memory = _Memory(output)
+    return np.asarray(memory).view(memory.dtype)
+
+
 def to_outputs(ports: Sequence[Port], outputs: list[_native.Output]) -> Outputs:
-    arrays = (np.asarray(memory).view(memory.dtype) for memory in map(_Memory, outputs))
-    return Outputs(arrays, (port.name for port in ports))
+    return Outputs(map(to_array, outputs), (port.name for port in ports))

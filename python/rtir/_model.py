@@ -12,6 +12,7 @@ from . import _native
 from ._arrays import Argument, Outputs, Port, check_assumed, to_inputs, to_outputs, to_ports
 from ._notices import Remark, to_remarks
 from ._options import checked_threads
+from ._session import Session
 
 
 class Kernel(NamedTuple):
@@ -63,6 +64,10 @@ class Model:
         """
         inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
         return to_outputs(self.outputs, self._compiled.run(inputs))
+
+    def start(self) -> Session:
+        """A new session. Its states are empty along any open axis, and else zeros."""
+        return Session(self._compiled.start(), self.inputs, self.outputs, self._assumed)
 
     def profile(self, /, *positional: Argument, **named: ArrayLike) -> list[Kernel]:
         """Runs the model once, and gives the time of each kernel, in their order."""

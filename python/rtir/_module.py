@@ -155,6 +155,7 @@ def load(
     fixed_inputs: Mapping[str, ArrayLike] | None = None,
     make_batch_symbolic: bool = False,
     outputs: Sequence[str] = (),
+    state: Mapping[str, str] | None = None,
     target: str | None = None,
     plugins: Path | Sequence[Path] = (),
     allow_unregistered: bool = False,
@@ -165,7 +166,8 @@ def load(
     `make_batch_symbolic`, `outputs` and `target` are the tools' `--input-shape`, `--set`,
     `--make-batch-symbolic`, `--output` and `--target`. `input_values` says what small inputs will
     hold, where a shape depends on that; the model then refuses any other values. `plugins` are
-    shared libraries of passes, which must be trusted.
+    shared libraries of passes, which must be trusted. `state` maps outputs to the inputs that
+    they become in the next step of a `Session`; one `*` in each stands for the same text.
     """
     origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
     loading = Loading(
@@ -174,6 +176,7 @@ def load(
         fixed=[to_input(name, np.array(value)) for name, value in (fixed_inputs or {}).items()],
         make_batch_symbolic=make_batch_symbolic,
         outputs=to_names(outputs),
+        states=list((state or {}).items()),
         target=target,
         plugins=to_paths(plugins),
         allow_unregistered=allow_unregistered,
@@ -189,5 +192,5 @@ def parse(
     allow_unregistered: bool = False,
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
-    loading = Loading([], [], [], False, [], target, to_paths(plugins), allow_unregistered)
+    loading = Loading([], [], [], False, [], [], target, to_paths(plugins), allow_unregistered)
     return Module(_native.Ir.load(FromText(text), loading))

@@ -30,6 +30,7 @@ class Loading(NamedTuple):
     fixed: list[_Input]
     make_batch_symbolic: bool
     outputs: list[str]
+    states: list[tuple[str, str]]
     target: str | None
     plugins: list[Path]
     allow_unregistered: bool

@@ -3,6 +3,7 @@
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
+use rt_compiler::Placement;
 use rt_compiler::ir::Diagnostic;
 use rt_compiler::runtime::{Blob, DType, Tensor};
 
@@ -38,7 +39,7 @@ pub fn borrowed(inputs: Vec<Input>) -> PyResult<Vec<(String, Tensor)>> {
     inputs.into_iter().map(tensor).collect()
 }
 
-fn copy(tensor: &Tensor) -> PyResult<Tensor> {
+pub fn copy(tensor: &Tensor) -> PyResult<Tensor> {
     let data = Blob::try_filled(tensor.data().len(), |bytes| bytes.copy_from_slice(tensor.data()));
     let copy = data.and_then(|data| Tensor::new(tensor.dtype(), tensor.shape().into(), data));
     copy.ok_or_else(|| PyMemoryError::new_err("out of memory for a copy of a tensor"))
@@ -49,9 +50,12 @@ fn copy(tensor: &Tensor) -> PyResult<Tensor> {
 pub struct Output(Tensor);
 
 impl Output {
-    /// For an output of compiled code, which has a block of its own.
-    pub fn unshared(tensor: Tensor) -> Output {
-        Output(tensor)
+    /// For the `outputs` of compiled code. On a CPU, each has a block of its own.
+    pub fn of_run(outputs: Vec<Tensor>, placement: &Placement) -> PyResult<Vec<Output>> {
+        match placement {
+            Placement::Threads(_) => Ok(outputs.into_iter().map(Output).collect()),
+            Placement::Device { .. } => outputs.iter().map(Output::copied).collect(),
+        }
     }
 
     /// For one that may be an input or a weight.

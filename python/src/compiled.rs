@@ -9,6 +9,7 @@ use rt_compiler::{CompiledModel, Placement, Run, inputs};
 use crate::arrays::{self, Input, Output};
 use crate::errors::unlocked;
 use crate::ports::{Port, ports};
+use crate::session::Session;
 
 /// A kernel's name, its nodes, its FLOPs if they are known, and its time in seconds.
 type KernelTime = (String, String, Option<u64>, f64);
@@ -37,11 +38,11 @@ impl Compiled {
     }
 
     fn run(&self, py: Python, inputs: Vec<Input>) -> PyResult<Vec<Output>> {
-        let outputs = self.run_once(py, inputs)?.outputs;
-        match self.0.placement() {
-            Placement::Threads(_) => Ok(outputs.into_iter().map(Output::unshared).collect()),
-            Placement::Device { .. } => outputs.iter().map(Output::copied).collect(),
-        }
+        Output::of_run(self.run_once(py, inputs)?.outputs, &self.0.placement())
+    }
+
+    fn start(&self) -> Session {
+        Session::new(self.0.start())
     }
 
     fn profile(&self, py: Python, inputs: Vec<Input>) -> PyResult<Vec<KernelTime>> {

@@ -35,6 +35,7 @@ struct Loading {
     fixed: Vec<Input>,
     make_batch_symbolic: bool,
     outputs: Vec<String>,
+    states: Vec<(String, String)>,
     target: Option<String>,
     plugins: Vec<PathBuf>,
     allow_unregistered: bool,
@@ -64,6 +65,7 @@ impl Ir {
         options.fixed_inputs = arrays::borrowed(loading.fixed)?;
         options.make_batch_symbolic = loading.make_batch_symbolic;
         options.outputs = loading.outputs;
+        options.states = loading.states;
         options.allow_unregistered = loading.allow_unregistered;
         unlocked(py, || {
             let mut toolkit = Toolkit::default();

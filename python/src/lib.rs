@@ -7,6 +7,7 @@ mod errors;
 mod ir;
 mod notices;
 mod ports;
+mod session;
 
 use pyo3::prelude::*;
 use rt_compiler::opencl::Device;
@@ -17,6 +18,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_class::<ir::Ir>()?;
     module.add_class::<compiled::Compiled>()?;
+    module.add_class::<session::Session>()?;
     module.add_class::<notices::Notices>()?;
     module.add_class::<arrays::Output>()
 }

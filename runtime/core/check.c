@@ -98,6 +98,20 @@ static rt_status check_named_axis(const rt_model *model, const rt_tensor *inputs
     return RT_OK;
 }
 
+rt_status rt_check_counts(const rt_model *model, size_t inputs, size_t outputs, rt_error *error) {
+    if (inputs != model->input_count) {
+        return rt_fail(error, RT_BAD_ARGUMENT,
+                       "wrong number of inputs: the model takes %zu, but was given %zu",
+                       model->input_count, inputs);
+    }
+    if (outputs != model->output_count) {
+        return rt_fail(error, RT_BAD_ARGUMENT,
+                       "wrong number of outputs: the model gives %zu, but there is room for %zu",
+                       model->output_count, outputs);
+    }
+    return RT_OK;
+}
+
 rt_status rt_check_inputs(const rt_model *model, const rt_tensor *inputs, rt_error *error) {
     for (size_t position = 0; position < model->input_count; position++) {
         const rt_port *port = &model->inputs[position];

@@ -58,7 +58,7 @@ static void release_weights(void) {
 
 /* One allocation holds the instance and its arrays, whose elements are all aligned alike. */
 static rt_instance *allocate_instance(const rt_description *description) {
-    const rt_model *model = &description->model;
+    const rt_model *model = &description->step;
     size_t tensors = model->input_count + model->output_count, extents = 0;
     for (size_t i = 0; i < model->output_count; i++) extents += model->outputs[i].rank;
     rt_instance *instance =
@@ -108,17 +108,8 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
     const rt_call *call = &instance->call;
     if (!inputs) input_count = 0;
     if (!outputs) output_count = 0;
-    if (input_count != call->input_count) {
-        return rt_fail(error, RT_BAD_ARGUMENT,
-                       "wrong number of inputs: the model takes %zu, but was given %zu",
-                       call->input_count, input_count);
-    }
-    if (output_count != call->output_count) {
-        return rt_fail(error, RT_BAD_ARGUMENT,
-                       "wrong number of outputs: the model gives %zu, but there is room for %zu",
-                       call->output_count, output_count);
-    }
-    rt_status status = rt_check_inputs(&instance->description->model, inputs, error);
+    rt_status status = rt_check_counts(&instance->description->step, input_count, output_count, error);
+    if (status == RT_OK) status = rt_check_inputs(&instance->description->step, inputs, error);
     if (status != RT_OK) return status;
 
     for (size_t i = 0; i < input_count; i++) call->inputs[i] = inputs[i];

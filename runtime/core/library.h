@@ -9,6 +9,13 @@ typedef struct rt_span {
     size_t length;
 } rt_span;
 
+/* What a step returns for one state, as src/state.rs describes. */
+typedef struct rt_update {
+    enum { RT_REPLACE, RT_KEEP, RT_APPEND } kind;
+    size_t axis;
+    size_t group;
+} rt_update;
+
 /* src/library/load.rs reads this from a shared library, if it knows the version. */
 typedef struct rt_description {
     uint32_t version;
@@ -25,6 +32,10 @@ typedef struct rt_description {
     const rt_span *weights;
     const unsigned char *weight_data;
     size_t weight_bytes;
+    size_t state_count;
+    const rt_update *states;
+    /* All the ports of the entry. Those of `model` are the first. */
+    rt_model step;
 } rt_description;
 
 /* check.c. Each function that takes an `rt_error` accepts null. */
@@ -33,6 +44,7 @@ typedef struct rt_description {
 RT_INTERNAL rt_status rt_fail(rt_error *, rt_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 RT_INTERNAL rt_status rt_check_cpu(const rt_description *, rt_error *);
+RT_INTERNAL rt_status rt_check_counts(const rt_model *, size_t inputs, size_t outputs, rt_error *);
 RT_INTERNAL rt_status rt_check_inputs(const rt_model *, const rt_tensor *inputs, rt_error *);
 
 /* library.c. An instance is what the API calls a context. */
@@ -44,5 +56,17 @@ RT_INTERNAL rt_status rt_instance_new(const rt_description *, size_t threads, rt
 RT_INTERNAL rt_status rt_instance_run(rt_instance *, const rt_tensor *inputs, size_t input_count,
                                       rt_tensor *outputs, size_t output_count, rt_error *);
 RT_INTERNAL void rt_instance_free(rt_instance *);
+
+/* session.c */
+typedef struct rt_session rt_session;
+RT_INTERNAL rt_status rt_session_new(const rt_description *, const rt_session *original,
+                                     rt_session **, rt_error *);
+RT_INTERNAL rt_status rt_session_step(rt_instance *, rt_session *, const rt_tensor *inputs,
+                                      size_t input_count, rt_tensor *outputs, size_t output_count,
+                                      bool wants_outputs, rt_error *);
+RT_INTERNAL void rt_session_reset(rt_session *);
+RT_INTERNAL size_t rt_session_length(const rt_session *);
+RT_INTERNAL rt_status rt_session_roll_back(rt_session *, size_t length, rt_error *);
+RT_INTERNAL void rt_session_free(rt_session *);
 
 #endif

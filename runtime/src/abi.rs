@@ -9,9 +9,9 @@
 use std::ffi::c_void;
 
 /// Changes with anything here, or with how a library describes its model (`core/library.h`).
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
-/// The oldest version whose libraries can be loaded. Later ones only add fields to [`Host`].
+/// The oldest version whose libraries can be loaded. Later ones only add fields at the end.
 pub const OLDEST_VERSION: u32 = 1;
 
 /// A compiled model. It reads one buffer per input, and fills in one per output.

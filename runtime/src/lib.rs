@@ -17,6 +17,7 @@ mod memory;
 #[expect(unsafe_code, reason = "holds the addresses that compiled code reads")]
 mod program;
 mod signature;
+pub mod state;
 
 pub use context::Context;
 #[doc(hidden)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::state::Update;
 use crate::{DType, RunError, Tensor};
 
 /// The inputs and outputs of a model, in order.
@@ -11,6 +12,9 @@ pub struct Signature {
     pub inputs: Vec<Port>,
     /// What the model computes.
     pub outputs: Vec<Port>,
+    /// How each state changes in a step, if the model has any. Its ports then end in those that a
+    /// session provides and takes, as [`state`](crate::state) describes.
+    pub states: Vec<Update>,
 }
 
 /// One input or output.
@@ -58,12 +62,17 @@ impl Signature {
             return Some(String::new());
         }
         port.named_axes(input).find_map(|(name, _, size)| {
-            self.inputs.iter().zip(so_far).find_map(|(other, tensor)| {
-                let mut axes = other.named_axes(tensor);
-                let (_, axis, first) =
-                    axes.find(|&(same, _, first)| same == name && first != size)?;
-                Some(format!(", and axis {axis} of `{}` has {name} = {first}", other.name))
-            })
+            // The earlier inputs agree with the first that has this name.
+            let (other, axis, first) =
+                self.inputs.iter().zip(so_far).find_map(|(other, tensor)| {
+                    let (_, axis, first) =
+                        other.named_axes(tensor).find(|&(same, ..)| same == name)?;
+                    Some((other, axis, first))
+                })?;
+            if first == size {
+                return None;
+            }
+            Some(format!(", and axis {axis} of `{}` has {name} = {first}", other.name))
         })
     }
 }
@@ -80,7 +89,7 @@ impl Port {
     }
 
     /// The name, position and size in `tensor` of each named axis.
-    fn named_axes<'a>(
+    pub(crate) fn named_axes<'a>(
         &'a self,
         tensor: &'a Tensor,
     ) -> impl Iterator<Item = (&'a str, usize, usize)> {
@@ -118,7 +127,7 @@ mod tests {
     fn check(shapes: &[&[usize]]) -> Result<(), String> {
         let shape = Some(vec![Extent::Named("N".into()), Extent::Fixed(2), Extent::Unknown]);
         let port = |name: &str| Port { name: name.into(), dtype: DType::F32, shape: shape.clone() };
-        let signature = Signature { inputs: vec![port("a"), port("b")], outputs: vec![] };
+        let signature = Signature { inputs: vec![port("a"), port("b")], ..Signature::default() };
         let zeros =
             |shape: &&[usize]| Tensor::from_elements(shape, &vec![0f32; shape.iter().product()]);
         signature

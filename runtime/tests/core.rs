@@ -64,8 +64,11 @@ fn program() -> Program {
     let port =
         |dtype, shape: &[Extent]| Port { name: "x".into(), dtype, shape: Some(shape.into()) };
     let vector = port(DType::I32, &[Extent::Fixed(4)]);
-    let signature =
-        Signature { inputs: vec![vector.clone(), port(DType::U64, &[])], outputs: vec![vector; 3] };
+    let signature = Signature {
+        inputs: vec![vector.clone(), port(DType::U64, &[])],
+        outputs: vec![vector; 3],
+        ..Signature::default()
+    };
     // SAFETY: the entry fits the signature.
     unsafe { Program::new(entry, Manifest { signature, ..Manifest::default() }, Box::new(())) }
 }

@@ -23,7 +23,8 @@ impl OutOfMemory {
         })
     }
 
-    pub(crate) fn unwind(self) -> ! {
+    /// Unwinds to the nearest [`OutOfMemory::catch`].
+    pub fn unwind(self) -> ! {
         resume_unwind(Box::new(self))
     }
 }

@@ -77,6 +77,17 @@ impl Executable {
         }
     }
 
+    fn with_context<T>(&self, run: impl FnOnce(&mut Context) -> Result<T, RunError>) -> Result<T> {
+        let context = self.idle().pop();
+        let mut context = match context {
+            Some(context) => context,
+            None => start_threads(self.threads)?,
+        };
+        let outcome = run(&mut context);
+        self.idle().push(context);
+        outcome.map_err(|error| self.explain(&error))
+    }
+
     fn idle(&self) -> MutexGuard<'_, Vec<Context>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -84,15 +95,13 @@ impl Executable {
 
 impl backend::Executable for Executable {
     fn run(&self, inputs: &[Tensor]) -> Result<Run> {
-        let context = self.idle().pop();
-        let mut context = match context {
-            Some(context) => context,
-            None => start_threads(self.threads)?,
-        };
-        let outputs = context.run(&self.program, inputs);
-        let kernel_times = context.kernel_times();
-        self.idle().push(context);
-        Ok(Run::new(outputs.map_err(|error| self.explain(&error))?, kernel_times))
+        self.with_context(|context| {
+            Ok(Run::new(context.run(&self.program, inputs)?, context.kernel_times()))
+        })
+    }
+
+    fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
+        self.with_context(|context| context.run_into(&self.program, inputs, outputs))
     }
 
     fn placement(&self) -> Placement {

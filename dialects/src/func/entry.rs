@@ -37,9 +37,17 @@ pub fn signature(module: &Module) -> Result<Signature> {
         let name = name.map_or_else(|| format!("output_{position}"), |name| name.to_string());
         port(name, ty, attributes, module.location(op))
     });
-    Ok(Signature {
+    let signature = Signature {
         inputs: inputs.collect::<Result<_>>()?,
         outputs: outputs.collect::<Result<_>>()?,
+        states: Vec::new(),
+    };
+    super::state::with_states(signature, &function).map_err(|problem| {
+        Diagnostic::error(
+            "run::entry",
+            format!("`@main` is no step of a model with states: {problem}"),
+        )
+        .with_label(module.location(op), "this function")
     })
 }
 

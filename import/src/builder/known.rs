@@ -103,6 +103,11 @@ impl Builder<'_> {
         self.known(value).map_or(value, |tensor| self.constant(tensor))
     }
 
+    /// The tensor that `value` is, if it is a constant op.
+    pub fn stored(&self, value: Value) -> Option<Tensor> {
+        self.module.tensor(self.module.constant(value)?).ok()
+    }
+
     /// The integers in `value`, which the node needs as its attribute `name`.
     pub fn known_ints(&mut self, value: Value, name: &str) -> Result<Vec<i64>> {
         let tensor = self

@@ -1,5 +1,7 @@
 //! The model's inputs and outputs.
 
+use rt_dialects::func::state::capture;
+use rt_dialects::graph::Cast;
 use rt_ir::{Attribute, AttributeKind, Dictionary, Expr, FloatKind, Location, Type, Value};
 use rt_runtime::DType;
 
@@ -76,6 +78,15 @@ impl Builder<'_> {
     /// Whether `value` is one of the model's inputs.
     pub fn is_input(&self, value: Value) -> bool {
         self.module.arguments(self.module.entry_block(self.region)).contains(&value)
+    }
+
+    /// Whether `value` is an input that a session will keep, perhaps after a cast.
+    pub fn is_state(&self, value: Value) -> bool {
+        let input = self.module.producer::<Cast>(value).map_or(value, |cast| cast.input);
+        let Some(name) = self.module.value_name(input).filter(|_| self.is_input(input)) else {
+            return false;
+        };
+        self.options.state_inputs.iter().any(|pattern| capture(pattern, &name).is_some())
     }
 
     /// Says that each integer `q` of `value` stands for `scale * (q - zero_point)`. If `value` is an

@@ -7,6 +7,7 @@ use super::proto::{self, AttributeKind};
 use super::scope::Scope;
 use super::tensor;
 use crate::builder::Builder;
+use crate::compose::codes::Codes;
 use crate::node::{AttributeOf, Attributes, Inputs};
 use crate::refusal::{Result, invalid, list};
 
@@ -15,6 +16,7 @@ pub struct Node<'a> {
     pub opset: i64,
     /// `None` where an optional input is left out.
     pub inputs: Vec<Option<Value>>,
+    pub input_names: &'a [String],
     /// Empty where an optional output is left out.
     pub outputs: &'a [String],
     pub attributes: Vec<(&'a str, &'a proto::Attribute)>,
@@ -48,6 +50,11 @@ impl Node<'_> {
     /// Up to the last that is not left out.
     pub fn input_count(&self) -> usize {
         self.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
+    }
+
+    /// The codes of input `index`, if it is a weight of a narrow type. It then has no value.
+    pub fn narrow_codes(&self, index: usize) -> Result<Option<Codes>> {
+        self.input_names.get(index).map_or(Ok(None), |name| self.scope.narrow_codes(name))
     }
 
     pub fn wants_output(&self, index: usize) -> bool {

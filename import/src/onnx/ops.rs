@@ -2,6 +2,7 @@
 
 mod activation;
 mod attention;
+mod blocks;
 mod control;
 mod elementwise;
 mod generate;
@@ -36,6 +37,7 @@ use crate::refusal::Result;
 
 const FAMILIES: &[&[Operator]] = &[
     activation::OPERATORS,
+    blocks::OPERATORS,
     attention::OPERATORS,
     control::OPERATORS,
     elementwise::OPERATORS,
@@ -146,4 +148,9 @@ impl Operator {
         }
         Ok(outputs)
     }
+}
+
+/// Whether the operator `name` reads weights of under 8 bits, and 8-bit floats.
+pub fn dequantizes(name: &str) -> bool {
+    matches!(name, "DequantizeLinear" | "GatherBlockQuantized")
 }

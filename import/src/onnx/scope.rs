@@ -8,6 +8,7 @@ use super::files::Files;
 use super::node::Node;
 use super::{ops, proto, tensor};
 use crate::builder::Builder;
+use crate::compose::codes::Codes;
 use crate::node::Inputs;
 use crate::operator::check_input_count;
 use crate::order::{Dependencies, order};
@@ -120,6 +121,8 @@ pub struct Scope<'a> {
     opsets: &'a [proto::Opset],
     /// `None` for an optional argument that the caller left out.
     values: HashMap<&'a str, Option<Value>>,
+    /// The weights of types that no value can have, but that an operator may dequantise.
+    narrow: HashMap<&'a str, &'a proto::Tensor>,
     /// The graph around a subgraph. A function sees nothing around it.
     outer: Option<&'a Scope<'a>>,
     call: &'a Call<'a>,
@@ -136,11 +139,27 @@ struct Call<'a> {
 impl<'a> Scope<'a> {
     pub fn top_level(model: &'a Model<'a>, opsets: &'a [proto::Opset]) -> Self {
         static NO_CALL: Call = Call { prefix: String::new(), attributes: Vec::new(), depth: 0 };
-        Self { model, opsets, values: HashMap::new(), outer: None, call: &NO_CALL }
+        Self {
+            model,
+            opsets,
+            values: HashMap::new(),
+            narrow: HashMap::new(),
+            outer: None,
+            call: &NO_CALL,
+        }
     }
 
     pub fn files(&self) -> &'a Files {
         self.model.files
+    }
+
+    /// The codes of the weight `name`, if it has a narrow type.
+    pub fn narrow_codes(&self, name: &str) -> Result<Option<Codes>> {
+        let weight = self.narrow.get(name).filter(|_| self.lookup(name).is_none());
+        let encoding = weight.and_then(|weight| tensor::narrow_encoding(weight.data_type));
+        let codes =
+            weight.zip(encoding).map(|(weight, it)| tensor::codes(weight, it, self.files()));
+        codes.transpose().map_err(|refusal| refusal.about("weight", name))
     }
 
     pub fn define(&mut self, name: &'a str, value: Value) {
@@ -164,7 +183,8 @@ impl<'a> Scope<'a> {
             )));
         }
         let values = parameters.zip(arguments.iter().copied().map(Some)).collect();
-        Scope { values, outer: Some(self), ..*self }.run_nested(b, &body)
+        Scope { values, narrow: self.narrow.clone(), outer: Some(self), ..*self }
+            .run_nested(b, &body)
     }
 
     /// Builds `nodes`, and gives the outputs of `body`. After a refusal it goes on with the nodes
@@ -180,7 +200,13 @@ impl<'a> Scope<'a> {
         for &node in nodes {
             let (reads, name) = (reads(node), format!("{}{}", self.call.prefix, node_name(node)));
             if !reads.iter().any(|name| lost.contains(name)) {
-                let built = reads.iter().try_for_each(|name| self.load_weight(b, body, name));
+                let built = reads.iter().try_for_each(|name| {
+                    if self.keep_narrow(body, node, name) {
+                        Ok(())
+                    } else {
+                        self.load_weight(b, body, name)
+                    }
+                });
                 match built.and_then(|()| self.build(b, body, node, &name)) {
                     Ok(()) => continue,
                     Err(refusal) => {
@@ -206,6 +232,18 @@ impl<'a> Scope<'a> {
 
     fn run_nested(mut self, b: &mut Builder, body: &Body<'a>) -> Result<Vec<Value>> {
         self.run(b, body, &body.needed_nodes()?).map_err(|mut refusals| refusals.swap_remove(0))
+    }
+
+    /// Notes the weight `name` if it is narrow and `reader` dequantises, and gives whether it did.
+    fn keep_narrow(&mut self, body: &Body<'a>, reader: &proto::Node, name: &'a str) -> bool {
+        let Some(&Weight::Dense(weight)) = body.weights.get(name) else { return false };
+        let has_subgraphs = reader.attributes.iter().any(|attribute| attribute.graph.is_some());
+        let is_kept = tensor::narrow_encoding(weight.data_type).is_some()
+            && (has_subgraphs || ops::dequantizes(&reader.op_type));
+        if is_kept {
+            self.narrow.insert(name, weight);
+        }
+        is_kept
     }
 
     /// A weight is built at its first use, so one that is not needed is never read.
@@ -246,11 +284,18 @@ impl<'a> Scope<'a> {
     ) -> Result<()> {
         let input = |name: &String| match self.lookup(name) {
             _ if name.is_empty() => Ok(None),
+            None if self.narrow.contains_key(name.as_str()) => {
+                if ops::dequantizes(&proto.op_type) {
+                    return Ok(None);
+                }
+                tensor::dtype(self.narrow[name.as_str()].data_type.into()).map(|_| None)
+            }
             found => found.ok_or_else(|| self.undefined(body, "it reads", name)),
         };
         let node = Node {
             opset: opset(self.opsets, &proto.domain).unwrap_or(1),
             inputs: proto.inputs.iter().map(input).collect::<Result<_>>()?,
+            input_names: &proto.inputs,
             outputs: &proto.outputs,
             attributes: proto
                 .attributes
@@ -308,8 +353,15 @@ impl<'a> Scope<'a> {
         let outputs =
             function.outputs.iter().take(node.outputs.len()).map(String::as_str).collect();
         let body = Body { nodes: &function.nodes, weights: HashMap::new(), outputs };
-        Scope { model: self.model, opsets: &function.opsets, values, outer: None, call: &call }
-            .run_nested(b, &body)
+        Scope {
+            model: self.model,
+            opsets: &function.opsets,
+            values,
+            narrow: HashMap::new(),
+            outer: None,
+            call: &call,
+        }
+        .run_nested(b, &body)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Turns ONNX's tensors into ours, without copying raw or external data.
 
+use rt_dialects::graph::Encoding;
 use rt_runtime::{Blob, DType, Tensor};
 
 use super::files::Files;
 use super::proto;
+use crate::compose::codes::Codes;
 use crate::refusal::{Result, invalid, unsupported};
 
 /// The most that a sparse tensor may take once its zeros are written out.
@@ -35,6 +37,33 @@ pub fn dtype(code: i64) -> Result<DType> {
         _ => return Err(invalid(format!("it has the unknown element type {code}"))),
     };
     Err(unsupported(format!("it uses {other}")))
+}
+
+/// The encoding of the element type `code`, if it is one that only dequantisation reads.
+pub fn narrow_encoding(code: i32) -> Option<Encoding> {
+    Some(match code {
+        17 => Encoding::E4M3Fn,
+        18 => Encoding::E4M3Fnuz,
+        19 => Encoding::E5M2,
+        20 => Encoding::E5M2Fnuz,
+        21 => Encoding::U4,
+        22 => Encoding::I4,
+        23 => Encoding::E2M1,
+        25 => Encoding::U2,
+        26 => Encoding::I2,
+        _ => return None,
+    })
+}
+
+/// The codes of `tensor`, whose elements have this `encoding`.
+pub fn codes(tensor: &proto::Tensor, encoding: Encoding, files: &Files) -> Result<Codes> {
+    let (shape, count) = shape_and_size(&tensor.dims, DType::U8)?;
+    let bytes = proto::Tensor {
+        dims: vec![count.div_ceil(encoding.per_byte() as usize) as i64],
+        data_type: 2,
+        ..tensor.clone()
+    };
+    Ok(Codes { encoding, shape, data: dense(&bytes, files)?.data().clone() })
 }
 
 pub fn dense(tensor: &proto::Tensor, files: &Files) -> Result<Tensor> {

@@ -19,6 +19,7 @@
 
 mod hidden;
 mod operands;
+mod parts;
 mod tiling;
 
 use rt_dialects::graph::{Attention, BinaryKind, CompareKind, UnaryKind};
@@ -26,6 +27,8 @@ use rt_dialects::tloop::{Bound, ReduceKind};
 use rt_ir::{Expr, Result, Value};
 
 use self::operands::{Operands, Tile};
+use self::parts::Part;
+pub use self::parts::can_read_parts;
 use self::tiling::Versions;
 use super::columns::block_length;
 use super::lowerer::Lowerer;
@@ -41,7 +44,7 @@ pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
         versions.build(body, place, |body, tiling| {
             let tile = Tile { operands: &operands, tiling, batch, place };
             let state = State::start(body, &tile);
-            state.add_all_keys(body);
+            operands.parts.iter().for_each(|&part| state.add_keys(body, part));
             state.finish(body, output);
         });
     })
@@ -103,6 +106,8 @@ impl Matrix {
 /// Neighbouring keys.
 #[derive(Clone, Copy)]
 struct Block {
+    part: Part,
+    /// Counted from the start of the part.
     first: Expr,
     length: Expr,
 }
@@ -132,15 +137,16 @@ impl<'a> State<'a> {
         State { tile, queries, scores, mixed, peaks, decays, totals }
     }
 
-    fn add_all_keys(&self, body: &mut Body) {
-        let (keys, size) = (self.tile.operands.keys, self.tile.tiling.keys);
+    fn add_keys(&self, body: &mut Body, part: Part) {
+        let (keys, size) = (part.length, self.tile.tiling.keys);
         let blocks = keys.ceil_div(size);
         if blocks == Expr::ONE {
-            return self.add_block(body, Block { first: Expr::ZERO, length: keys });
+            return self.add_block(body, Block { part, first: Expr::ZERO, length: keys });
         }
         let skipping = hidden::Test::new(body, self);
         body.for_each(blocks, &[], |body, number, _| {
-            let block = Block { first: number * size, length: block_length(keys, size, number) };
+            let block =
+                Block { part, first: number * size, length: block_length(keys, size, number) };
             let is_needed = Vec::from_iter(skipping.map(|test| test.is_needed(body, block)));
             body.when(&is_needed, |body| self.add_block(body, block));
             Vec::new()
@@ -175,7 +181,7 @@ impl<'a> State<'a> {
         });
         self.mixed.fill(body, [tile.operands.features, rows], |body, feature, row| {
             let own = body.fold(ReduceKind::Add, &[block.length], |body, key| {
-                let value = tile.value(body, block.first + key[0], feature);
+                let value = tile.value(body, block, key[0], feature);
                 let weight = self.scores.load(body, key[0], row);
                 body.binary(BinaryKind::Mul, value, weight)
             });
@@ -189,7 +195,7 @@ impl<'a> State<'a> {
         let tile = self.tile;
         self.scores.fill(body, [block.length, tile.rows()], |body, key, row| {
             body.fold(ReduceKind::Add, &[tile.operands.depth], |body, feature| {
-                let key = tile.key(body, block.first + key, feature[0]);
+                let key = tile.key(body, block, key, feature[0]);
                 let query = self.queries.load(body, feature[0], row);
                 body.binary(BinaryKind::Mul, key, query)
             })
@@ -197,7 +203,7 @@ impl<'a> State<'a> {
         if !tile.operands.op.masks.is_empty() {
             self.scores.fill(body, [block.length, tile.used_rows()], |body, key, row| {
                 let score = self.scores.load(body, key, row);
-                tile.masked(body, score, row, block.first + key)
+                tile.masked(body, score, row, block.part.first + block.first + key)
             });
         }
     }

@@ -91,7 +91,11 @@ pub fn concat(lowerer: &mut Lowerer, op: Concat) -> Result<Value> {
         }));
         start = start + shape[axis];
     }
-    init.ok_or_else(|| lowerer.malformed())
+    let joined = init.ok_or_else(|| lowerer.malformed())?;
+    if super::attention::can_read_parts(lowerer, &op) {
+        lowerer.sizes_mut().joined_rows.insert(joined, op.inputs);
+    }
+    Ok(joined)
 }
 
 pub fn slice(lowerer: &mut Lowerer, op: Slice) -> Result<Value> {

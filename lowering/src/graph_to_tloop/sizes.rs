@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index_bounds::IndexBounds;
 use super::lowerer::Lowerer;
+use super::quantized::RoundedRows;
 use super::scalars::{Number, Scalars};
 use crate::MAX_ELEMENTS;
 use crate::nests::Body;
@@ -40,6 +41,8 @@ pub struct Sizes {
     subjects: FxHashMap<Op, String>,
     pub index_checks: FxHashMap<Op, IndexCheck>,
     pub index_bounds: IndexBounds,
+    /// The parts of each tensor that was joined along its rows for attention alone.
+    pub joined_rows: FxHashMap<Value, Vec<Value>>,
     pub scope: Scope,
     /// How many symbols lowering has made.
     made: usize,
@@ -54,6 +57,8 @@ pub struct Scope {
     checked: FxHashSet<Expr>,
     /// The expressions that have been checked to be zero.
     zeros: FxHashSet<Expr>,
+    /// The inputs that quantised products have rounded.
+    pub rounded_rows: Vec<RoundedRows>,
 }
 
 impl Sizes {

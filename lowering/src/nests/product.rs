@@ -1,8 +1,9 @@
 //! Sums of products of narrow integers, as quantised models have them.
 
 use rt_dialects::arith;
-use rt_dialects::tloop::{Reduce, ReduceKind};
-use rt_ir::{Module, Op, Type, Value};
+use rt_dialects::tloop::{Index, Reduce, ReduceKind};
+use rt_ir::{Expr, Module, Op, Type, Value};
+use rt_runtime::DType;
 
 use super::{Access, NestView};
 
@@ -15,6 +16,45 @@ pub struct Factor<'v> {
     pub is_signed: bool,
     /// What is subtracted from it.
     pub zero: Option<Value>,
+    /// What is widened: the element, or a bit field that shifts and masks take from it.
+    pub narrow: Value,
+}
+
+impl Factor<'_> {
+    /// Whether the element is widened as it is stored.
+    pub fn is_whole(&self, module: &Module) -> bool {
+        module.defining_op(self.narrow) == Some(self.read.op)
+    }
+
+    /// The type that it is widened from.
+    pub fn dtype(&self, module: &Module) -> Option<DType> {
+        match (self.read.element_bytes(module), self.is_signed) {
+            (1, true) => Some(DType::I8),
+            (1, false) => Some(DType::U8),
+            (2, true) => Some(DType::I16),
+            (2, false) => Some(DType::U16),
+            _ => None,
+        }
+    }
+}
+
+/// The op that gives `value`, if it shifts or masks its first operand by a number that is not data.
+pub fn bit_field_step(module: &Module, value: Value) -> Option<Op> {
+    let op = module.defining_op(value)?;
+    let is_step = module.is::<arith::ShRUI>(op)
+        || module.is::<arith::AndI>(op)
+        || module.is::<arith::XOrI>(op);
+    if is_step && index_of(module, module.operands(op)[1]).is_some() { Some(op) } else { None }
+}
+
+/// The expression that the integer `value` has the low bits of, if it is a constant or an index.
+pub fn index_of(module: &Module, value: Value) -> Option<Expr> {
+    if let Some(constant) = arith::Constant::integer_of(module, value) {
+        return Some(constant.into());
+    }
+    let wide = module.producer::<arith::TruncI>(value)?.operand;
+    let index = module.producer::<arith::IndexCast>(wide)?.operand;
+    Some(module.producer::<Index>(index)?.expr())
 }
 
 /// The two values whose product the reduction `op` adds up, if those are 32-bit integers.
@@ -37,11 +77,15 @@ impl NestView {
         let factor = |value| {
             let difference = module.producer::<arith::SubI>(value);
             let (code, zero) = difference.map_or((value, None), |it| (it.lhs, Some(it.rhs)));
-            let (element, is_signed) = widened(module, code)?;
+            let (narrow, is_signed) = widened(module, code)?;
+            let mut element = narrow;
+            while let Some(step) = bit_field_step(module, element) {
+                element = module.operands(step)[0];
+            }
             let read = self.read_behind(module, element)?;
             let is_plain = module.parent_op(read.op) == Some(op) && !self.is_indirect(read);
             if is_plain && module.ty(element) != Type::int(1) {
-                Some(Factor { read, is_signed, zero })
+                Some(Factor { read, is_signed, zero, narrow })
             } else {
                 None
             }

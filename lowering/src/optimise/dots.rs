@@ -20,9 +20,9 @@ use rt_runtime::DType;
 
 use self::operand::{Copies, Operand};
 use super::vector_loop::{self, VectorLoop};
+use crate::Cpu;
 use crate::nests::fuse::sink::sink_into_producer;
 use crate::nests::{Body, Copier, Loop, NestView, compute, fold_if_constant, nests_in};
-use crate::{ByteDot, Cpu};
 
 pub const PASS: PassInfo = PassInfo {
     name: "form-dots",
@@ -52,24 +52,19 @@ impl Pass for FormDots {
 
 /// What a target multiplies best.
 #[derive(Clone, Copy)]
-pub struct Form {
+struct Form {
     /// The type of the operand that is the same in all lanes, and of the other.
-    pub types: [DType; 2],
+    types: [DType; 2],
     /// How many products one instruction adds to a lane.
-    pub group: i64,
+    group: i64,
 }
 
 impl Form {
-    pub fn of(target: &Cpu) -> Form {
-        use DType::{I8, I16, U8};
-        let (types, group) = match (target.byte_dot, target.architecture()) {
-            (ByteDot::UnsignedBySigned, _) => ([U8, I8], 4),
-            (ByteDot::SignedBySigned, _) => ([I8, I8], 4),
-            // x86's `pmaddubsw` saturates, so bytes must be widened for `pmaddwd`.
-            (ByteDot::None, "x86_64") => ([I16, I16], 2),
-            (ByteDot::None, _) => ([I16, I16], 1),
-        };
-        Form { types, group }
+    fn of(target: &Cpu) -> Form {
+        match target.dots.first() {
+            Some(dot) => Form { types: dot.operands, group: dot.group },
+            None => Form { types: [DType::I16, DType::I16], group: 1 },
+        }
     }
 }
 
@@ -87,6 +82,7 @@ impl<'v> Product<'v> {
         let [reduction] = &view.reductions[..] else { return None };
         let mut factors = view.factors(module, reduction.op)?;
         let is_plain = module.attribute(view.op, "schedule").is_none()
+            && factors.iter().all(|factor| factor.is_whole(module))
             && module.parent_op(reduction.op) == Some(view.op)
             && !view.extents().contains(&Expr::ZERO)
             && reduction.loops.iter().all(|each| each.extent.as_constant() > Some(0));

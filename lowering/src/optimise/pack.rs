@@ -16,12 +16,15 @@
 //! A constant is packed now, once for all nests that read it alike. Any other operand gets a nest
 //! that packs it at run time, if [`is_worth_packing`] finds that it is used often enough.
 
+mod tables;
+
 use rt_dialects::tloop::{self, Constant, Nest, Reduce, Strips};
 use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rt_runtime::{Blob, Tensor};
 use rustc_hash::FxHashMap;
 
+use self::tables::Tables;
 use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
@@ -29,7 +32,8 @@ pub const PASS: PassInfo = PassInfo {
     doc: "Stores operands in the order in which a scheduled nest reads them.\n\n\
           An operand becomes a list of panels, one for each tile of the vector loop, and each panel \
           is read from start to end. Weights are packed now. Any other operand that would have to \
-          be gathered again and again gets a nest that packs it when the model runs.",
+          be gathered again and again gets a nest that packs it when the model runs. A large table \
+          that is also a product's weights, as tied embeddings are, is looked up in its panels.",
     options: &[],
     create: |_| Ok(Box::new(PackOperands)),
 };
@@ -51,12 +55,13 @@ impl Pass for PackOperands {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let mut packed_weights = FxHashMap::default();
         let nests = nests_in(module, root);
+        let mut tables = Tables::find(module, &nests)?;
         let (batch, mut freed_at) = (nests.len() / SWEEPS + 1, 0);
         for op in nests {
             let Some(view) = NestView::of(module, op) else { continue };
             for read in &view.reads {
                 if let Some(panels) = Panels::plan(module, &view, read) {
-                    panels.apply(module, &view, read, &mut packed_weights)?;
+                    panels.apply(module, &view, read, &mut packed_weights, &mut tables)?;
                 }
             }
             // Freeing the originals takes a walk of the module, so it is done in batches.
@@ -188,10 +193,13 @@ impl Panels {
         view: &NestView,
         read: &Access,
         packed_weights: &mut FxHashMap<WeightKey, Attribute>,
+        tables: &mut Tables,
     ) -> Result<()> {
         let packed = match module.producer::<Constant>(read.tensor) {
             Some(Constant { value }) => {
-                let value = self.pack_weights(module, value, read, packed_weights)?;
+                let (original, value) =
+                    (value, self.pack_weights(module, value, read, packed_weights)?);
+                tables.share(module, self, read, original, value)?;
                 // Strips hold only nests.
                 let strips = module.parent_op(view.op).filter(|&op| module.is::<Strips>(op));
                 Builder::before(module, strips.unwrap_or(view.op)).value(Constant { value })
@@ -285,6 +293,21 @@ fn fill_panels<const SIZE: usize>(panels: &mut [u8], first: usize, source: &[u8]
         let row = &mut row[..(width.min(vector_extent - point[vector_axis]) * group) as usize];
         match source.get(first as usize..).and_then(|rest| rest.get(..row.len())) {
             Some(contiguous) if (vector_stride, group) == (1, 1) => row.copy_from_slice(contiguous),
+            _ if group > 1 && axes[last].1 == 1 && SIZE * group as usize == 4 => {
+                let bytes = source.as_flattened();
+                for (lane, word) in (0..).zip(row.as_flattened_mut().as_chunks_mut::<4>().0) {
+                    let start = ((first + lane * vector_stride) as usize).saturating_mul(SIZE);
+                    match bytes.get(start..).and_then(<[u8]>::first_chunk) {
+                        Some(whole) => *word = *whole,
+                        None => {
+                            let members = (0..).zip(word.as_chunks_mut::<SIZE>().0);
+                            members.for_each(|(at, it)| {
+                                *it = element(first + lane * vector_stride + at)
+                            });
+                        }
+                    }
+                }
+            }
             _ => {
                 for member in 0..group {
                     let first = first + member * axes[last].1;

@@ -40,14 +40,12 @@ use rt_dialects::tloop::{Reduce, Schedule};
 use rt_ir::definition::AttributeField;
 use rt_ir::{Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
-use rt_runtime::DType;
 
 use self::registers::RegisterTile;
-use super::dots::Form;
 use super::pack;
 use super::vector_loop::{self, VectorLoop};
-use crate::nests::{Access, Factor, Loop, NestView, Reduction, nests_in};
-use crate::{ByteDot, Cpu};
+use crate::Cpu;
+use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "schedule",
@@ -66,6 +64,9 @@ const MAX_UNROLLED_TAPS: i64 = 7;
 /// A product's step nearly fills the four or so instructions that a core starts in a cycle, so a long
 /// sum takes two steps for each count and branch.
 const MIN_UNROLLED_STEPS: i64 = 16;
+
+/// A byte holds at most this many codes.
+const MAX_FIELDS: i64 = 4;
 
 struct ChooseSchedule;
 
@@ -174,6 +175,9 @@ impl<'a> Planner<'a> {
             schedule.tile[position] = reduction.loops[position].size();
             move_innermost(&mut schedule.order, position);
         }
+        if let Some(position) = reduction.loops.iter().position(|each| self.selects_field(each)) {
+            schedule.tile[position] = reduction.loops[position].size();
+        }
         if let Some((position, group)) = self.dot(reduction) {
             (schedule.tile[position], schedule.dot) = (group, true);
             move_innermost(&mut schedule.order, position);
@@ -182,7 +186,8 @@ impl<'a> Planner<'a> {
             |&last: &i64| reduction.loops[last as usize].size() / schedule.tile[last as usize];
         let is_long = schedule.order.last().map(steps) >= Some(MIN_UNROLLED_STEPS);
         let is_product = tile.row_loop.is_some() && self.operands(tile).is_some();
-        if is_long && is_product && !self.view.has_skipped_reduction {
+        let is_flat = self.reduction_depth() == 1;
+        if is_long && is_product && is_flat && !self.view.has_skipped_reduction {
             schedule.unroll = 2;
         }
         schedule
@@ -191,27 +196,47 @@ impl<'a> Planner<'a> {
     /// The position of the loop of `reduction` along which the target can take dot products, and
     /// their length.
     fn dot(&self, reduction: &Reduction) -> Option<(usize, i64)> {
-        let (Form { types, group }, vector) = (Form::of(self.target), self.parallel_vector()?);
+        let vector = self.parallel_vector()?;
         let mut factors = self.view.factors(self.module, reduction.op)?;
         factors.sort_by_key(|factor| factor.read.depends_on(vector));
-        let fits = |(factor, dtype): (&Factor, DType)| {
-            (factor.zero, factor.is_signed) == (None, dtype.is_signed())
-                && factor.read.element_bytes(self.module) == dtype.size() as i64
-        };
-        let [rows, columns] = factors.map(|factor| factor.read);
+        let [rows, columns] = factors;
+        let group =
+            self.target.dot_of([rows.dtype(self.module)?, columns.dtype(self.module)?])?.group;
         let is_grouped = |each: &Loop| {
-            rows.stride(each) == Some(Expr::ONE) && each.extent.modulo(group) == Expr::ZERO
+            rows.read.stride(each) == Some(Expr::ONE) && each.extent.modulo(group) == Expr::ZERO
         };
-        let is_dot = group > 1 && factors.iter().zip(types).all(fits) && !rows.depends_on(vector);
         let position = reduction.loops.iter().position(is_grouped)?;
-        if is_dot && columns.depends_on(vector) { Some((position, group)) } else { None }
+        let is_dot = factors.iter().all(|factor| factor.zero.is_none())
+            && !rows.read.depends_on(vector)
+            && columns.read.depends_on(vector);
+        if is_dot { Some((position, group)) } else { None }
+    }
+
+    /// Whether `each` chooses among the few codes that one stored element holds. Unrolling it makes
+    /// the shifts constants.
+    fn selects_field(&self, each: &Loop) -> bool {
+        let is_shared = |read: &Access| read.inner_loops.contains(each) && !read.depends_on(each);
+        each.extent.as_constant().is_some_and(|fields| fields <= MAX_FIELDS)
+            && self.view.index_data.iter().any(|index| index.mentions(each.atom()))
+            && self.inner_reads().any(is_shared)
+    }
+
+    /// How many reductions are open at once, each with an accumulator for every point of a tile.
+    fn reduction_depth(&self) -> usize {
+        self.view.reductions.iter().map(|it| self.depth_of(it.op) + 1).max().unwrap_or(1)
+    }
+
+    /// How many reductions are around `op`.
+    fn depth_of(&self, op: Op) -> usize {
+        let around = self.module.ancestors(op).skip(1);
+        around.filter(|&outer| self.view.reductions.iter().any(|it| it.op == outer)).count()
     }
 
     /// Whether a step of the reductions needs no register for its product.
     fn multiplies_and_adds_at_once(&self) -> bool {
         let is_integer = |it: &Reduction| !self.module.ty(self.module.result(it.op)).is_float();
         if self.view.reductions.iter().any(is_integer) {
-            self.target.byte_dot != ByteDot::None
+            self.target.dots.iter().any(|dot| dot.is_fused)
         } else {
             self.target.has_fma
         }

@@ -5,6 +5,7 @@ mod named;
 use std::sync::LazyLock;
 
 use rt_ir::{Module, Result};
+use rt_runtime::DType;
 
 use super::Target;
 
@@ -27,24 +28,26 @@ pub struct Cpu {
     pub vector_registers: i64,
     /// Whether a multiplication and an addition fuse into one instruction.
     pub has_fma: bool,
-    /// Which product of bytes there is an instruction for, at the full vector width.
-    pub byte_dot: ByteDot,
+    /// Its dot products at the full vector width, the fastest first.
+    pub dots: &'static [Dot],
     /// The size of one core's first-level data cache.
     pub l1_bytes: i64,
     /// The size of one core's second-level cache.
     pub l2_bytes: i64,
 }
 
-/// An instruction that adds the products of four pairs of bytes to each 32-bit lane.
+/// A way to add the products of several pairs of narrow numbers to each lane of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum ByteDot {
-    /// There is none.
-    None,
-    /// VNNI's `vpdpbusd`.
-    UnsignedBySigned,
-    /// Arm's `sdot`.
-    SignedBySigned,
+pub struct Dot {
+    /// The types of the two factors.
+    pub operands: [DType; 2],
+    /// The type of a lane.
+    pub accumulator: DType,
+    /// How many products are added to a lane.
+    pub group: i64,
+    /// Whether one instruction both multiplies and adds.
+    pub is_fused: bool,
 }
 
 impl Cpu {
@@ -85,6 +88,11 @@ impl Cpu {
         }
         let is_named = named::NAMED.iter().any(|cpu| cpu.name == self.name);
         Some(if is_named && self.name != self.architecture() { self.name } else { self.baseline })
+    }
+
+    /// The dot product whose factors have these types, in either order.
+    pub fn dot_of(&self, [first, second]: [DType; 2]) -> Option<&'static Dot> {
+        self.dots.iter().find(|it| it.operands == [first, second] || it.operands == [second, first])
     }
 
     /// How many elements of `element_bytes` one vector register holds.

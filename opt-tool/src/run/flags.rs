@@ -33,6 +33,9 @@ pub struct RunFlags {
     /// The seed of those random numbers
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "inputs")]
     pub seed: u64,
+    /// Take this many steps of one session on the same inputs, and report the last
+    #[arg(long, value_name = "N", conflicts_with_all = ["bench", "profile"])]
+    pub steps: Option<std::num::NonZeroUsize>,
     /// Write the outputs to DIR/output_0.npy and so on, in the model's order
     #[arg(long, value_name = "DIR")]
     pub output_dir: Option<PathBuf>,

@@ -75,7 +75,7 @@ pub fn load_for(
         }
         Err(error) => return Err(session.refuse(error)),
     };
-    if !flags.keep_dynamic && model.stage() == Stage::Graph {
+    if !flags.keep_dynamic && model.stage() == Stage::Graph && !model.has_states() {
         let shapes = session.check(specialise(&mut model, &signature, &inputs))?;
         // A reproducer loads the input again, and must come to the same module.
         if let Some(reproducer) = &mut session.watcher.reproducer {
@@ -113,7 +113,7 @@ fn made_up(
     if signature.inputs.iter().any(|port| port.shape.is_none()) {
         require_ranks(module, main).map_err(|error| Error::new(vec![error], module.source()))?;
     }
-    if model.stage() != Stage::Graph {
+    if model.stage() != Stage::Graph || model.has_states() {
         return Ok(random(&sized(signature, flags)?, None, flags.seed)?);
     }
     let is_open =

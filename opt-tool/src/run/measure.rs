@@ -24,6 +24,13 @@ pub struct Measured {
 }
 
 pub fn run(model: &CompiledModel, inputs: &[Tensor], flags: &RunFlags) -> Result<Measured> {
+    if let Some(steps) = flags.steps {
+        let mut session = model.start();
+        (1..steps.get()).try_for_each(|_| session.advance(inputs))?;
+        let start = Instant::now();
+        let outputs = session.step(inputs)?.to_vec();
+        return Ok(Measured { outputs, runs: vec![start.elapsed()], kernels: Vec::new() });
+    }
     let bound = model.bind(inputs)?;
     let duration = match flags.bench {
         Some(duration) => duration,

@@ -9,6 +9,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use super::DESCRIPTION_SYMBOL;
 use super::copy::PrivateCopy;
 use crate::abi::{self, Entry};
+use crate::state::Update;
 use crate::{Blob, DType, Extent, Manifest, Port, Program, Signature, cpu_has};
 
 /// Why a library gave no program.
@@ -66,9 +67,12 @@ pub unsafe fn load(path: &Path) -> Result<Program, LoadError> {
         )));
     }
     // SAFETY: this version has this layout, and it lasts while the library is loaded.
-    let description = unsafe { &*description };
+    let (description, step) = unsafe {
+        let has_step = version >= FIRST_VERSION_WITH_STATES;
+        (&*description, if has_step { Some(&*description.add(1).cast::<Step>()) } else { None })
+    };
     description.check_cpu()?;
-    let manifest = description.manifest(&copy).map_err(|why| refuse(&why))?;
+    let manifest = description.manifest(step, &copy).map_err(|why| refuse(&why))?;
     // SAFETY: the compiler made the entry and its description together.
     Ok(unsafe { Program::new(description.entry, manifest, Box::new(library)) })
 }
@@ -111,6 +115,34 @@ struct Description {
     weight_bytes: usize,
 }
 
+const FIRST_VERSION_WITH_STATES: u32 = 3;
+
+/// The fields that follow those of [`Description`].
+#[repr(C)]
+struct Step {
+    states: Array<RawUpdate>,
+    _target: Text,
+    inputs: Array<RawPort>,
+    outputs: Array<RawPort>,
+}
+
+#[repr(C)]
+struct RawUpdate {
+    kind: u32,
+    axis: usize,
+    group: usize,
+}
+
+impl RawUpdate {
+    fn read(&self) -> Update {
+        match self.kind {
+            0 => Update::Replace,
+            1 => Update::Keep,
+            _ => Update::Append { axis: self.axis, group: self.group },
+        }
+    }
+}
+
 #[repr(C)]
 struct RawPort {
     name: Text,
@@ -141,7 +173,7 @@ impl Description {
     }
 
     /// The weights are moved out of `copy`, which puts them on huge pages.
-    fn manifest(&self, copy: &PrivateCopy) -> Result<Manifest, &'static str> {
+    fn manifest(&self, step: Option<&Step>, copy: &PrivateCopy) -> Result<Manifest, &'static str> {
         let ports = |ports: &Array<RawPort>| -> Result<Vec<_>, _> {
             ports.items().iter().map(|port| port.read().ok_or("it is damaged")).collect()
         };
@@ -156,8 +188,13 @@ impl Description {
             }
             moved.ok_or("out of memory")
         };
+        let (inputs, outputs, states) = match step {
+            Some(step) => (&step.inputs, &step.outputs, step.states.items()),
+            None => (&self.inputs, &self.outputs, &[][..]),
+        };
+        let states = states.iter().map(RawUpdate::read).collect();
         Ok(Manifest {
-            signature: Signature { inputs: ports(&self.inputs)?, outputs: ports(&self.outputs)? },
+            signature: Signature { inputs: ports(inputs)?, outputs: ports(outputs)?, states },
             weights: self.weights.items().iter().map(weight).collect::<Result<_, _>>()?,
             failures: self.failures.items().iter().filter_map(Text::read).collect(),
             kernels: Vec::new(),

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::DESCRIPTION_SYMBOL;
+use crate::state::Update;
 use crate::{Blob, Extent, Manifest, Port, abi};
 
 macro_rules! core_files {
@@ -21,6 +22,7 @@ const CORE: &[(&str, &str)] = core_files!(
     "heap.c",
     "library.c",
     "pool.c",
+    "session.c",
     "system.c"
 );
 
@@ -55,7 +57,8 @@ impl Source<'_> {
 
     /// The header that a user includes.
     pub fn header(&self) -> String {
-        let (inputs, outputs) = (&self.manifest.signature.inputs, &self.manifest.signature.outputs);
+        let (inputs, outputs) =
+            (self.manifest.signature.own_inputs(), self.manifest.signature.own_outputs());
         let mut ports = String::new();
         for (kind, list) in [("input", inputs), ("output", outputs)] {
             for (position, port) in list.iter().enumerate() {
@@ -68,6 +71,7 @@ impl Source<'_> {
             ("NAME", &self.name.to_uppercase()),
             ("target", self.target),
             ("ports", &ports),
+            ("sessions", &self.for_sessions(include_str!("../../core/session.h.in"))),
             ("api", API),
             ("input_count", &inputs.len().to_string()),
             ("output_count", &outputs.len().to_string()),
@@ -83,6 +87,14 @@ impl Source<'_> {
         })
     }
 
+    /// `template` filled in, if the model has states.
+    fn for_sessions(&self, template: &str) -> String {
+        if self.manifest.signature.states.is_empty() {
+            return String::new();
+        }
+        filled(template, &[("name", self.name)])
+    }
+
     fn main(&self) -> String {
         let includes: Vec<_> =
             CORE.iter().map(|(name, _)| format!("#include \"{name}\"")).collect();
@@ -91,6 +103,7 @@ impl Source<'_> {
             ("includes", &includes.join("\n")),
             ("weights_file", Self::WEIGHTS),
             ("entry", self.entry),
+            ("sessions", &self.for_sessions(include_str!("../../core/session.c.in"))),
             ("description_symbol", DESCRIPTION_SYMBOL),
             ("description", &self.description()),
             ("name", self.name),
@@ -108,16 +121,21 @@ impl Source<'_> {
             format!("{{{offset}, {}}}", weight.len())
         });
         let spans = counted("rt_span", spans);
-        let [inputs, outputs] = [&signature.inputs, &signature.outputs]
-            .map(|ports| counted("rt_port", ports.iter().map(port)));
+        let model = |inputs: &[Port], outputs: &[Port]| {
+            let [inputs, outputs] =
+                [inputs, outputs].map(|it| counted("rt_port", it.iter().map(port)));
+            format!("{{{}, {inputs}, {outputs}}}", literal(self.target))
+        };
         let fields = [
             abi::VERSION.to_string(),
-            format!("{{{}, {inputs}, {outputs}}}", literal(self.target)),
+            model(signature.own_inputs(), signature.own_outputs()),
             self.entry.into(),
             counted("char *const", self.features.iter().map(|feature| literal(feature))),
             counted("char *const", failures.iter().map(|failure| literal(failure))),
             spans,
             format!("rt_weight_data, {end}"),
+            counted("rt_update", signature.states.iter().map(update)),
+            model(&signature.inputs, &signature.outputs),
         ];
         fields.iter().map(|field| format!("    {field},\n")).collect()
     }
@@ -125,6 +143,14 @@ impl Source<'_> {
 
 fn padded(weight: &Blob) -> usize {
     weight.len().next_multiple_of(Blob::ALIGNMENT)
+}
+
+fn update(update: &Update) -> String {
+    match update {
+        Update::Replace => "{RT_REPLACE, 0, 0}".into(),
+        Update::Keep => "{RT_KEEP, 0, 0}".into(),
+        Update::Append { axis, group } => format!("{{RT_APPEND, {axis}, {group}}}"),
+    }
 }
 
 fn port(port: &Port) -> String {

@@ -1,12 +1,12 @@
 //! Products of narrow integers, as the instructions that the target has for them.
 
-use inkwell::values::InstructionOpcode::{Add, And, BitCast, Mul};
+use inkwell::values::InstructionOpcode::{AShr, Add, And, BitCast, LShr, Mul, Shl};
 use rt_dialects::{arith, vector};
 use rt_ir::{Op, Type, Value};
 
 use crate::emitter::{Val, int, lanes, result_of, with_lanes};
 use crate::function::Lowering;
-use rt_lowering::ByteDot;
+use rt_runtime::DType;
 
 /// What a factor was before it was widened.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ struct Narrow<'c> {
     value: Val<'c>,
     width: u32,
     is_signed: bool,
+    /// Whether a mask has cleared its top bit.
+    is_small: bool,
 }
 
 impl<'c> Lowering<'_, 'c> {
@@ -47,20 +49,49 @@ impl<'c> Lowering<'_, 'c> {
         let target = &self.target;
         let (a, b) = if a.is_signed { (b, a) } else { (a, b) };
         let operands = [acc, a.value, b.value];
-        Some(match (a.width, a.is_signed, b.is_signed, target.byte_dot) {
-            (8, false, true, ByteDot::UnsignedBySigned) => {
+        let dtype = |it: Narrow| match (it.width, it.is_signed) {
+            (8, false) => Some(DType::U8),
+            (8, true) => Some(DType::I8),
+            (16, true) => Some(DType::I16),
+            _ => None,
+        };
+        let dot = target.dot_of([dtype(a)?, dtype(b)?])?;
+        Some(match (dot.operands[0], dot.is_fused) {
+            (DType::U8, true) => {
                 let name = format!("llvm.x86.avx512.vpdpbusd.{}", 8 * target.vector_bytes);
                 result_of(self.call_intrinsic(&name, &[], &operands))
             }
-            (8, true, true, ByteDot::SignedBySigned) => {
+            (DType::U8, false) => self.binary(Add, acc, self.multiply_quads(a, b.value)),
+            (DType::I8, _) => {
                 let types = [acc.get_type(), a.value.get_type()];
                 result_of(self.call_intrinsic("llvm.aarch64.neon.sdot", &types, &operands))
             }
-            (16, true, true, _) if target.architecture() == "x86_64" => {
-                self.binary(Add, acc, self.multiply_pairs(a.value, b.value))
-            }
-            _ => return None,
+            _ => self.binary(Add, acc, self.multiply_pairs(a.value, b.value)),
         })
+    }
+
+    /// For each lane, the dot product of four `unsigned` bytes with four `signed` ones, on x86.
+    fn multiply_quads(&self, unsigned: Narrow<'c>, signed: Val<'c>) -> Val<'c> {
+        let bytes = self.target.vector_bytes;
+        let halves = with_lanes(self.integer(16), Some(bytes as u32 / 2));
+        // `pmaddubsw` saturates, but not on bytes below 128.
+        if unsigned.is_small && self.target.features().any(|it| it == "ssse3") {
+            let name = match bytes {
+                16 => "llvm.x86.ssse3.pmadd.ub.sw.128",
+                32 => "llvm.x86.avx2.pmadd.ub.sw",
+                _ => "llvm.x86.avx512.pmaddubs.w.512",
+            };
+            let pairs = result_of(self.call_intrinsic(name, &[], &[unsigned.value, signed]));
+            return self.multiply_pairs(pairs, int(halves, 1));
+        }
+        let [a, b] = [unsigned.value, signed].map(|it| self.cast(BitCast, it, halves));
+        let eight = int(halves, 8);
+        let even = self.multiply_pairs(
+            self.binary(And, a, int(halves, 0xff)),
+            self.binary(AShr, self.binary(Shl, b, eight), eight),
+        );
+        let odd = self.multiply_pairs(self.binary(LShr, a, eight), self.binary(AShr, b, eight));
+        self.binary(Add, even, odd)
     }
 
     /// `pmaddwd` on two whole registers.
@@ -84,7 +115,19 @@ impl<'c> Lowering<'_, 'c> {
         let flat = self.ir.producer::<vector::ShapeCast>(value).map_or(value, |cast| cast.source);
         let (source, is_signed) = rt_lowering::nests::widened(self.ir, flat)?;
         let width = self.ir.ty(source).element().bit_width()?;
-        Some(Narrow { value: self.get(source), width, is_signed })
+        Some(Narrow { value: self.get(source), width, is_signed, is_small: self.is_small(source) })
+    }
+
+    /// Whether `value` has been masked to less than 128.
+    fn is_small(&self, value: Value) -> bool {
+        let is_small_constant = |it| {
+            let scalar = self.ir.producer::<vector::Broadcast>(it).map_or(it, |it| it.source);
+            arith::Constant::integer_of(self.ir, scalar).is_some_and(|n| (0..128).contains(&n))
+        };
+        if let Some(flip) = self.ir.producer::<arith::XOrI>(value) {
+            return is_small_constant(flip.rhs) && self.is_small(flip.lhs);
+        }
+        self.ir.producer::<arith::AndI>(value).is_some_and(|mask| is_small_constant(mask.rhs))
     }
 
     /// Whether each lane of `value` is a widened byte, less at most a small constant.

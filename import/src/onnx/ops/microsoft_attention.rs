@@ -216,8 +216,16 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         });
     }
     let start = b.trailing_ones(start, 3);
-    let key = extend_cache(b, node.optional(3), key, start, total)?;
-    let value = extend_cache(b, node.optional(4), value, start, total)?;
+    let [key, value] = match [3, 4].map(|index| node.optional(index).filter(|&it| b.is_state(it))) {
+        [Some(past_key), Some(past_value)] => {
+            require_continuation(b, past_key, key, start, total);
+            [b.concat(&[past_key, key], 2), b.concat(&[past_value, value], 2)]
+        }
+        _ => [
+            extend_cache(b, node.optional(3), key, start, total)?,
+            extend_cache(b, node.optional(4), value, start, total)?,
+        ],
+    };
 
     let scale = scale_or_default(b, query, node.get("scale")?.filter(|&scale| scale != 0.0));
     let query = b.mul(query, scale);
@@ -253,6 +261,18 @@ fn rotary_positions(
     let first = b.slice(row, 1, 0, 1);
     let (counted, is_prompt) = (b.add(first, steps), b.equal(length, total));
     b.select(is_prompt, counted, given)
+}
+
+/// A session's cache has no unused positions, so the `new` ones can only come at its end.
+fn require_continuation(b: &mut Builder, past: Value, new: Value, start: Value, total: Value) {
+    let (stored, length) = (b.extent(past, 2), b.extent(new, 2));
+    let end = b.add(stored, length);
+    let (starts_at_end, covers_all) = (b.equal(start, stored), b.equal(total, end));
+    let continues = b.and(starts_at_end, covers_all);
+    b.require(
+        continues,
+        "a mask with a 1 for each token that the session holds, and for each new one",
+    );
 }
 
 /// `past` up to each sequence's `start`, then `new`, then zeros, in at least `total` positions.

@@ -2,29 +2,23 @@
 
 use rt_dialects::graph::{BinaryKind, ReduceKind, UnaryKind};
 use rt_ir::Value;
-use rt_runtime::DType;
 
 use super::activation::over_classes;
 use super::microsoft::DOMAIN;
 use super::quantize::{dequantize, integer_matmul, per_axis, quantize};
 use super::window::average_pool_of;
 use super::{ANY, Operator, op};
-use crate::builder::{Builder, Over, extents};
+use crate::builder::{Builder, Over};
 use crate::compose::activation::Activation;
 use crate::compose::quantize::{centered, dynamic, to_codes, to_reals};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
-use crate::refusal::{Result, invalid, unsupported};
+use crate::refusal::Result;
 
 pub const OPERATORS: &[Operator] = &[
     op("DequantizeLinear", 3, dequantize).with("axis").in_domain(DOMAIN),
     op("DynamicQuantizeMatMul", 5, dynamic_matmul).in_domain(DOMAIN),
     op("MatMulIntegerToFloat", 7, matmul_to_float).in_domain(DOMAIN),
-    // `accuracy_level` permits less precision, and does not ask for it.
-    op("MatMulNBits", 6, packed_matmul)
-        .with("K N accuracy_level bits block_size")
-        .limits("group indices")
-        .in_domain(DOMAIN),
     op("QGemm", 9, gemm).with("alpha transA transB").in_domain(DOMAIN),
     op("QLinearAdd", 8, |b, node| binary(b, node, BinaryKind::Add)).in_domain(DOMAIN),
     op("QLinearAveragePool", 5, |b, node| pool(b, node, average_pool_of))
@@ -143,46 +137,4 @@ fn matmul_to_float(b: &mut Builder, node: &Node) -> Result<Value> {
     let y = to_reals(b, sums, scale, None);
     let y = b.cast_like(y, rhs_scale);
     Ok(b.add_optional(y, node.optional(6)))
-}
-
-/// The weight is columns by blocks of rows, with each byte holding codes from its low bits up.
-fn packed_matmul(b: &mut Builder, node: &Node) -> Result<Value> {
-    if node.optional(4).is_some() {
-        return Err(unsupported("it has group indices"));
-    }
-    let [rows, columns, block] =
-        [node.positive("K")?, node.positive("N")?, node.positive("block_size")?];
-    let (bits, blocks) = (node.get_or("bits", 4)?, (rows + block - 1) / block);
-    if ![2, 4, 8].contains(&bits) {
-        return Err(invalid(format!("it has codes of {bits} bits")));
-    }
-    let unpack = |b: &mut Builder, bytes| {
-        let shifts = b.ints(&Vec::from_iter((0..8).step_by(bits as usize)));
-        let (bytes, shifts) =
-            (b.reshape(bytes, extents![columns, -1, 1]), b.cast(shifts, DType::U8));
-        let shifted = b.binary(BinaryKind::Shr, bytes, shifts);
-        let codes = b.and(shifted, (1 << bits) - 1);
-        b.reshape(codes, extents![columns, -1])
-    };
-    let [x, weight, scales] = node.first()?;
-    let zero_points = match node.optional(3) {
-        Some(packed) if b.dtype(packed) == DType::U8 => {
-            let padded = unpack(b, packed);
-            let zero_points = b.slice(padded, 1, 0, blocks);
-            b.trailing_ones(zero_points, 1)
-        }
-        Some(plain) => b.reshape(plain, extents![columns, blocks, 1]),
-        None => b.value(1 << (bits - 1), DType::U8),
-    };
-    let weight = unpack(b, weight);
-    let weight = b.reshape(weight, extents![columns, blocks, block]);
-    let (weight, zero_points) = (b.cast_like(weight, x), b.cast_like(zero_points, x));
-    let (weight, scales) =
-        (b.sub(weight, zero_points), b.reshape(scales, extents![columns, blocks, 1]));
-    let weight = b.mul(weight, scales);
-    let weight = b.merge_axes(weight, 1, 2);
-    let weight = b.slice(weight, 1, 0, rows);
-    let weight = b.transpose(weight, &[1, 0]);
-    let y = b.matmul(x, weight);
-    Ok(b.add_optional(y, node.optional(5)))
 }

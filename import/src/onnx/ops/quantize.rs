@@ -15,7 +15,9 @@ const NARROW_TYPES: &str = "types of under 8 bits, and 8-bit floats";
 
 pub const OPERATORS: &[Operator] = &[
     op("ConvInteger", 4, |b, node| integer_conv(b, node, [0, 2, 1, 3], None)).with(CONV_ATTRIBUTES),
-    op("DequantizeLinear", 3, dequantize).with("axis block_size output_dtype").limits(NARROW_TYPES),
+    op("DequantizeLinear", 3, dequantize)
+        .with("axis block_size output_dtype")
+        .limits("types of under 8 bits and 8-bit floats, except as weights"),
     multi("DynamicQuantizeLinear", 1, |b, node| Ok(dynamic(b, node.input(0)?)?.to_vec())),
     op("MatMulInteger", 4, |b, node| integer_matmul(b, node, [0, 2, 1, 3])),
     op("QLinearConv", 9, qlinear_conv).with(CONV_ATTRIBUTES),
@@ -71,6 +73,9 @@ pub fn quantize(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 pub fn dequantize(b: &mut Builder, node: &Node) -> Result<Value> {
+    if let Some(reals) = super::blocks::dequantize_weight(b, node)? {
+        return Ok(b.cast(reals, node.dtype("output_dtype")?.unwrap_or(b.dtype(node.input(1)?))));
+    }
     let (scale, zero_point) = parameters(b, node)?;
     let codes = node.input(0)?;
     if b.is_input(codes)

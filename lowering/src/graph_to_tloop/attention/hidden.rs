@@ -42,7 +42,8 @@ impl<'a> Test<'a> {
         let (tile, dtype) = (self.state.tile, self.query_magnitude.dtype);
         // One score settles it for nearly all the blocks that are needed.
         let far = body.float(-MASK_DISTANCE, dtype);
-        let may_be_hidden = self.is_below(body, tile.used_rows() - 1, block.first, far);
+        let may_be_hidden =
+            self.is_below(body, tile.used_rows() - 1, block.part.first + block.first, far);
         let (may_be_hidden, no) = (body.is_true(may_be_hidden.value), body.integer(0, DType::Bool));
         let is_skipped = body.guard(&[may_be_hidden], &[no.value], |body| {
             let (is_hidden, is_tame) = (self.is_hidden(body, block), self.is_tame(body, block));
@@ -62,7 +63,7 @@ impl<'a> Test<'a> {
         let doubled = body.binary(BinaryKind::Add, least_peak, least_peak);
         let limit = body.binary(BinaryKind::Sub, doubled, distance);
         body.fold(ReduceKind::Min, &[rows, block.length], |body, at| {
-            self.is_below(body, at[0], block.first + at[1], limit)
+            self.is_below(body, at[0], block.part.first + block.first + at[1], limit)
         })
     }
 
@@ -77,10 +78,10 @@ impl<'a> Test<'a> {
     fn is_tame(&self, body: &mut Body, block: Block) -> Number {
         let tile = self.state.tile;
         let keys = magnitude(body, [block.length, tile.operands.depth], |body, at| {
-            tile.key(body, block.first + at[0], at[1])
+            tile.key(body, block, at[0], at[1])
         });
         let values = magnitude(body, [block.length, tile.operands.features], |body, at| {
-            tile.value(body, block.first + at[0], at[1])
+            tile.value(body, block, at[0], at[1])
         });
         let both = body.binary(BinaryKind::Add, keys, values);
         let all = body.binary(BinaryKind::Add, both, self.query_magnitude);

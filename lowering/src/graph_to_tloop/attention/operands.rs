@@ -7,6 +7,8 @@ use rt_runtime::DType;
 use super::super::columns::block_length;
 use super::super::lowerer::{Lowerer, broadcast_index};
 use super::super::scalars::{Number, Scalars};
+use super::Block;
+use super::parts::Part;
 use super::tiling::{Tiling, VECTOR_ROWS};
 use crate::nests::Body;
 
@@ -21,6 +23,7 @@ pub struct Operands {
     pub group: i64,
     pub queries: Expr,
     pub keys: Expr,
+    pub parts: Vec<Part>,
     /// The features of a query, and of a value.
     pub depth: Expr,
     pub features: Expr,
@@ -44,7 +47,8 @@ impl Operands {
             *heads = heads.floor_div(group);
         }
         let dtype = Number::working_type(lowerer.dtype(op.query));
-        Operands { op, dtype, batch, shared_batch, group, queries, keys, depth, features }
+        let parts = Part::list(lowerer, &op);
+        Operands { op, dtype, batch, shared_batch, group, queries, keys, parts, depth, features }
     }
 }
 
@@ -104,14 +108,14 @@ impl Tile<'_> {
         )
     }
 
-    pub fn key(&self, body: &mut Body, key: Expr, feature: Expr) -> Number {
-        let index = [self.batch, &[key, feature]].concat();
-        load_from_batch(body, self.operands.op.key, &self.operands.shared_batch, &index)
+    pub fn key(&self, body: &mut Body, block: Block, key: Expr, feature: Expr) -> Number {
+        let index = [self.batch, &[block.first + key, feature]].concat();
+        load_from_batch(body, block.part.key, &self.operands.shared_batch, &index)
     }
 
-    pub fn value(&self, body: &mut Body, key: Expr, feature: Expr) -> Number {
-        let index = [self.batch, &[key, feature]].concat();
-        load_from_batch(body, self.operands.op.value, &self.operands.shared_batch, &index)
+    pub fn value(&self, body: &mut Body, block: Block, key: Expr, feature: Expr) -> Number {
+        let index = [self.batch, &[block.first + key, feature]].concat();
+        load_from_batch(body, block.part.value, &self.operands.shared_batch, &index)
     }
 
     /// `score` after the masks for `row` and `key`.

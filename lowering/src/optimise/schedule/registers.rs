@@ -122,12 +122,24 @@ struct Iteration<'a> {
     rows: Option<&'a Loop>,
     /// The window loop that is unrolled into the step.
     taps: Option<Loop>,
+    /// How many reductions are open, and the reads of the innermost.
+    depth: usize,
+    reads: Vec<&'a Access>,
 }
 
 impl<'a> Iteration<'a> {
     fn new(planner: &'a Planner, row_loop: Option<usize>) -> Iteration<'a> {
         let rows = row_loop.map(|position| &planner.view.loops[position]);
-        Iteration { planner, rows, taps: rows.and_then(|rows| planner.shared_taps(rows)) }
+        let (taps, depth) =
+            (rows.and_then(|it| planner.shared_taps(it)), planner.reduction_depth());
+        let is_innermost = |read: &&Access| planner.depth_of(read.op) == depth;
+        Iteration {
+            planner,
+            rows,
+            taps,
+            depth,
+            reads: planner.inner_reads().filter(is_innermost).collect(),
+        }
     }
 
     fn varies_by_row(&self, read: &Access) -> bool {
@@ -149,7 +161,7 @@ impl<'a> Iteration<'a> {
             (true, true) if self.taps.is_some() => tile.rows * tile.vectors,
             _ => 1,
         };
-        let operands: i64 = self.planner.inner_reads().map(live).sum();
+        let operands: i64 = self.reads.iter().copied().map(live).sum();
         let product = i64::from(!self.planner.multiplies_and_adds_at_once());
         let collides = |read: &Access| {
             let stride = self.rows.and_then(|rows| read.stride(rows)).and_then(Expr::as_constant);
@@ -157,7 +169,8 @@ impl<'a> Iteration<'a> {
             let sets = (1..).find(|count| count * bytes % CACHE_WAY_BYTES == 0).unwrap_or(1);
             bytes != 0 && tile.rows >= sets * CACHE_WAYS
         };
-        tile.rows * tile.vectors + operands + product <= self.planner.target.vector_registers
+        let accumulators = tile.rows * tile.vectors * self.depth as i64;
+        accumulators + operands + product <= self.planner.target.vector_registers
             && !self.planner.inner_reads().any(collides)
     }
 
@@ -207,7 +220,7 @@ impl<'a> Iteration<'a> {
             }
         };
         let updates = ((rows * vectors) as f64 / UPDATES_PER_CYCLE).max(UPDATE_LATENCY);
-        updates * taps as f64 + self.planner.inner_reads().map(loads).sum::<f64>() + LOOP_OVERHEAD
+        updates * taps as f64 + self.reads.iter().copied().map(loads).sum::<f64>() + LOOP_OVERHEAD
     }
 
     /// How many different places `rows` rows read, over all taps.

@@ -1,6 +1,8 @@
 //! The CPUs that have names, and the description of one that is found at run time.
 
-use super::{ByteDot, Cpu};
+use rt_runtime::DType::{I8, I16, I32, U8};
+
+use super::{Cpu, Dot};
 
 const KIB: i64 = 1024;
 
@@ -10,6 +12,13 @@ const V3: &str = "avx avx2 bmi bmi2 f16c fma lzcnt movbe";
 const V4: &str = "avx512f avx512bw avx512cd avx512dq avx512vl";
 const ICE_LAKE: &str = "avx512vnni avx512vbmi avx512vbmi2 avx512ifma avx512vpopcntdq gfni";
 const ARM_V8_2: &str = "rdm fullfp16 dotprod";
+
+const VPDPBUSD: Dot = Dot { operands: [U8, I8], accumulator: I32, group: 4, is_fused: true };
+const SDOT: Dot = Dot { operands: [I8, I8], ..VPDPBUSD };
+const PMADDWD: Dot = Dot { operands: [I16, I16], accumulator: I32, group: 2, is_fused: false };
+/// It saturates, so for bytes of their full range it comes after [`PMADDWD`].
+const PMADDUBSW: Dot = Dot { is_fused: false, ..VPDPBUSD };
+const VNNI: &[Dot] = &[VPDPBUSD, PMADDWD];
 
 // A level's caches are the smallest among its common CPUs. Arm leaves the size of a cache to the
 // maker of the chip, and those here are usual ones.
@@ -21,7 +30,7 @@ const X86_64: Cpu = Cpu {
     vector_bytes: 16,
     vector_registers: 16,
     has_fma: false,
-    byte_dot: ByteDot::None,
+    dots: &[PMADDWD, PMADDUBSW],
     l1_bytes: 32 * KIB,
     l2_bytes: 256 * KIB,
 };
@@ -46,16 +55,12 @@ const X86_64_V4: Cpu = Cpu {
 const ALDER_LAKE: Cpu = Cpu {
     name: "alderlake",
     features: &[V2, V3, "avxvnni gfni"],
-    byte_dot: ByteDot::UnsignedBySigned,
+    dots: VNNI,
     l2_bytes: 512 * KIB,
     ..X86_64_V3
 };
-const CASCADE_LAKE: Cpu = Cpu {
-    name: "cascadelake",
-    features: &[V2, V3, V4, "avx512vnni"],
-    byte_dot: ByteDot::UnsignedBySigned,
-    ..X86_64_V4
-};
+const CASCADE_LAKE: Cpu =
+    Cpu { name: "cascadelake", features: &[V2, V3, V4, "avx512vnni"], dots: VNNI, ..X86_64_V4 };
 const ZEN_4: Cpu =
     Cpu { name: "znver4", features: &[V2, V3, V4, ICE_LAKE, "avx512bf16"], ..CASCADE_LAKE };
 const AARCH64: Cpu = Cpu {
@@ -64,10 +69,10 @@ const AARCH64: Cpu = Cpu {
     baseline: "generic",
     vector_registers: 32,
     has_fma: true,
+    dots: &[],
     ..X86_64
 };
-const CORTEX_A55: Cpu =
-    Cpu { name: "cortex-a55", features: &[ARM_V8_2], byte_dot: ByteDot::SignedBySigned, ..AARCH64 };
+const CORTEX_A55: Cpu = Cpu { name: "cortex-a55", features: &[ARM_V8_2], dots: &[SDOT], ..AARCH64 };
 const CORTEX_A76: Cpu = Cpu { name: "cortex-a76", l1_bytes: 64 * KIB, ..CORTEX_A55 };
 const NEOVERSE_N1: Cpu = Cpu { name: "neoverse-n1", l2_bytes: 1024 * KIB, ..CORTEX_A76 };
 
@@ -129,7 +134,7 @@ mod tests {
     fn a_named_cpu_is_detected_with_all_that_it_has() {
         for cpu in NAMED {
             let found = detected(cpu.architecture(), |name| cpu.features().any(|it| it == name));
-            let abilities = |it: &Cpu| (it.triple, it.features, it.vector_bytes, it.byte_dot);
+            let abilities = |it: &Cpu| (it.triple, it.features, it.vector_bytes, it.dots);
             assert_eq!(abilities(&found), abilities(cpu), "{}", cpu.name);
         }
     }
@@ -137,6 +142,6 @@ mod tests {
     #[test]
     fn a_byte_product_must_have_the_full_width() {
         let narrow_only = detected("x86_64", |name| name != "avx512vnni");
-        assert_eq!((narrow_only.vector_bytes, narrow_only.byte_dot), (64, ByteDot::None));
+        assert_eq!((narrow_only.vector_bytes, narrow_only.dots), (64, X86_64.dots));
     }
 }

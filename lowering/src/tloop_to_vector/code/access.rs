@@ -3,7 +3,7 @@
 use rt_dialects::vector::Combiner;
 use rt_dialects::{arith, memref, tloop, vector};
 use rt_ir::definition::Fields;
-use rt_ir::{Attribute, Dictionary, Expr, Type, TypeKind, Value};
+use rt_ir::{Attribute, Dictionary, Expr, Op, Type, TypeKind, Value};
 
 use super::{Code, LANE};
 use crate::tloop_to_vector::storage::element_count;
@@ -54,14 +54,14 @@ impl Code<'_> {
         })
     }
 
-    /// A row of `i32` for each lane, widened from the `group` elements at `offset` that fill a lane.
+    /// For each lane, the `group` elements at `offset` that fill it.
     /// Lanes share one group, or theirs follow one another.
-    pub fn load_groups(&mut self, base: Value, offset: Expr, group: i64, is_signed: bool) -> Value {
+    pub fn load_groups(&mut self, base: Value, offset: Expr, group: i64) -> Value {
         let (element, word) = (self.module.ty(base).element(), Type::int(32));
         let (stride, first) = self.along_lanes(offset).expect("it is linear");
         let all = Type::vector(self.lanes * group, element);
         let load = vector::Load { base, indices: vec![self.index(first)] };
-        let narrow = if stride == Expr::ZERO {
+        if stride == Expr::ZERO {
             let source = self.pinned(load.into_state(&[Type::vector(group, element)]));
             let source = self.pure(vector::BitCast { source }.into_state(&[Type::vector(1, word)]));
             let source =
@@ -69,7 +69,29 @@ impl Code<'_> {
             self.pure(vector::BitCast { source }.into_state(&[all]))
         } else {
             self.pinned(load.into_state(&[all]))
+        }
+    }
+
+    /// The integer op `step` on all of `groups`, with `operand` as its second operand.
+    pub fn apply_to_groups(&mut self, step: Op, groups: Value, operand: Expr) -> Value {
+        let ty = self.module.ty(groups);
+        let source = match operand.as_constant() {
+            Some(constant) => self.constant(Attribute::integer(constant, ty.element())),
+            None => {
+                let index = self.index(operand);
+                self.pure(arith::IndexCast::new(index).into_state(&[ty.element()]))
+            }
         };
+        let operand = self.pure(vector::Broadcast { source }.into_state(&[ty]));
+        let mut state = self.module.state(step);
+        state.operands = [groups, operand][..].into();
+        state.result_types[0] = ty;
+        self.pure(state)
+    }
+
+    /// A row of `i32` for each lane, from its `group` elements of `narrow`.
+    pub fn widen_groups(&mut self, narrow: Value, group: i64, is_signed: bool) -> Value {
+        let word = Type::int(32);
         let wide = [Type::vector(self.lanes * group, word)];
         let source = self.pure(if is_signed {
             arith::ExtSI::new(narrow).into_state(&wide)

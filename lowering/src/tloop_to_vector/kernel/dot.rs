@@ -5,7 +5,7 @@ use rt_ir::{Expr, Op, Value};
 use super::Kernel;
 use super::point::Point;
 use super::segments::Level;
-use crate::nests::Factor;
+use crate::nests::{Factor, bit_field_step, index_of};
 use crate::tloop_to_vector::storage::element_count;
 
 impl Kernel<'_, '_> {
@@ -21,7 +21,13 @@ impl Kernel<'_, '_> {
     ) -> Option<Vec<Value>> {
         let factors = self.view.factors(self.code.module, reduction)?;
         let fills_lane = |factor: &Factor| {
-            factor.zero.is_none() && factor.read.element_bytes(self.code.module) * level.tile == 4
+            let is_shared = |(_, operand): &(Op, Expr)| {
+                !operand.mentions(level.of.atom())
+                    && points.iter().all(|point| !self.code.varies(point.expr(*operand)))
+            };
+            factor.zero.is_none()
+                && factor.read.element_bytes(self.code.module) * level.tile == 4
+                && self.field_steps(factor).iter().all(is_shared)
         };
         let is_dot = factors.iter().all(fills_lane)
             && self.facts.proves(level.of.extent - first - level.tile)
@@ -37,11 +43,27 @@ impl Kernel<'_, '_> {
                 let Factor { read, is_signed, .. } = factors[side];
                 let buffer = self.buffers[&read.tensor];
                 self.fetch_ahead(read.op, buffer, &point.with_index(level.of.variable, first));
-                self.code.load_groups(buffer, offsets[side], level.tile, is_signed)
+                let mut groups = self.code.load_groups(buffer, offsets[side], level.tile);
+                for (step, operand) in self.field_steps(&factors[side]) {
+                    groups = self.code.apply_to_groups(step, groups, point.expr(operand));
+                }
+                self.code.widen_groups(groups, level.tile, is_signed)
             });
             self.code.dot(lhs, rhs, total)
         };
         Some(points.iter().zip(offsets).zip(totals).map(add).collect())
+    }
+
+    /// The ops that take the bit field of `factor` from its element, in order, each with its operand.
+    fn field_steps(&self, factor: &Factor) -> Vec<(Op, Expr)> {
+        let module = &*self.code.module;
+        let (mut steps, mut value) = (Vec::new(), factor.narrow);
+        while let Some(op) = bit_field_step(module, value) {
+            let operand = index_of(module, module.operands(op)[1]).expect("a step has one");
+            steps.insert(0, (op, operand));
+            value = module.operands(op)[0];
+        }
+        steps
     }
 
     /// Where the elements that `factor` has in one tile start, if they are neighbours, all lanes

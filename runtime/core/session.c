@@ -1,0 +1,302 @@
+/* The states of a standalone library's session. src/state.rs describes the ports of a step. */
+#include "library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct rt_slot {
+    /* The shape of the storage. An axis that grows has its capacity here. */
+    int64_t *shape;
+    rt_block *block;
+    /* How many rows of that axis are in use. */
+    size_t length;
+    /* Whether a step has given it a value. */
+    bool is_set;
+} rt_slot;
+
+struct rt_session {
+    const rt_description *description;
+    rt_slot *slots;
+    rt_tensor *arguments, *results;
+    /* Three extents for each group. */
+    int64_t *groups;
+};
+
+static const rt_port *state_port(const rt_session *session, size_t number) {
+    return &session->description->step.inputs[session->description->model.input_count + number];
+}
+
+static size_t group_count(const rt_description *description) {
+    return description->step.input_count - description->model.input_count -
+           description->state_count - 1;
+}
+
+/* The bytes of the axes from `first` on, or SIZE_MAX if that overflows. */
+static size_t bytes_from(const rt_port *port, const int64_t *shape, size_t first) {
+    size_t bytes = rt_dtype_size(port->dtype);
+    for (size_t axis = first; axis < port->rank; axis++) {
+        if (__builtin_mul_overflow(bytes, (size_t)shape[axis], &bytes)) return SIZE_MAX;
+    }
+    return bytes;
+}
+
+/* Copies `length` bytes from the start of each stride of the `bytes` at `source`. */
+static void copy_runs(const unsigned char *source, size_t bytes, size_t source_stride,
+                      unsigned char *target, size_t target_stride, size_t length) {
+    for (size_t run = 0; length > 0 && run * source_stride < bytes; run++) {
+        memcpy(target + run * target_stride, source + run * source_stride, length);
+    }
+}
+
+/* Makes room for `bytes`, and keeps the first `kept`. */
+static bool reserve_bytes(rt_slot *slot, size_t bytes, size_t kept) {
+    if (slot->block && slot->block->length >= bytes) return true;
+    rt_block *block = bytes == SIZE_MAX ? NULL : rt_block_new(bytes);
+    if (!block) return false;
+    if (kept > 0) memcpy(block->start, slot->block->start, kept);
+    if (slot->block) rt_block_free(slot->block);
+    slot->block = block;
+    return true;
+}
+
+/* Moves the rows of a growing state to storage with room for `capacity`. */
+static bool reserve_rows(rt_slot *slot, const rt_port *port, size_t axis, size_t capacity) {
+    size_t old = (size_t)slot->shape[axis], old_bytes = bytes_from(port, slot->shape, 0);
+    if (old == capacity) return true;
+    slot->shape[axis] = (int64_t)capacity;
+    size_t bytes = bytes_from(port, slot->shape, 0), row = bytes_from(port, slot->shape, axis + 1);
+    rt_block *block = bytes == SIZE_MAX ? NULL : rt_block_new(bytes);
+    if (!block) {
+        slot->shape[axis] = (int64_t)old;
+        return false;
+    }
+    copy_runs(slot->block->start, old_bytes, old * row, block->start, capacity * row,
+              slot->length * row);
+    rt_block_free(slot->block);
+    slot->block = block;
+    return true;
+}
+
+/* The size of the axis called `name` among the first `count` arguments, or 0. */
+static int64_t size_of_name(const rt_session *session, size_t count, const char *name) {
+    for (size_t i = 0; name && i < count; i++) {
+        const rt_port *port = &session->description->step.inputs[i];
+        for (size_t axis = 0; axis < port->rank; axis++) {
+            const char *other = port->axis_names[axis];
+            if (other && strcmp(other, name) == 0) return session->arguments[i].shape[axis];
+        }
+    }
+    return 0;
+}
+
+/* Makes a state zeros, with the sizes of the arguments before it, and empty along any other axis. */
+static bool start_state(rt_session *session, size_t number) {
+    rt_slot *slot = &session->slots[number];
+    const rt_port *port = state_port(session, number);
+    const rt_update *update = &session->description->states[number];
+    size_t known = session->description->model.input_count + number;
+    for (size_t axis = 0; axis < port->rank; axis++) {
+        if (update->kind == RT_APPEND && axis == update->axis) continue;
+        int64_t fixed = port->shape[axis];
+        slot->shape[axis] = fixed >= 0 ? fixed : size_of_name(session, known, port->axis_names[axis]);
+    }
+    size_t bytes = bytes_from(port, slot->shape, 0);
+    if (!reserve_bytes(slot, bytes, 0)) return false;
+    if (update->kind != RT_APPEND) memset(slot->block->start, 0, bytes);
+    return true;
+}
+
+/* Fills in the arguments that follow the caller's, but for the last. */
+static bool lend_states(rt_session *session) {
+    const rt_description *description = session->description;
+    rt_tensor *argument = session->arguments + description->model.input_count;
+    for (size_t i = 0; i < description->state_count; i++) {
+        rt_slot *slot = &session->slots[i];
+        const rt_update *update = &description->states[i];
+        const rt_port *port = state_port(session, i);
+        bool grows = update->kind == RT_APPEND;
+        if ((!slot->is_set || (grows && slot->length == 0)) && !start_state(session, i)) return false;
+        if (grows) {
+            int64_t *group = &session->groups[3 * update->group];
+            size_t capacity = (size_t)(group[0] + group[1]);
+            if (!reserve_rows(slot, port, update->axis, capacity)) return false;
+            group[0] = (int64_t)slot->length;
+            group[1] = (int64_t)(capacity - slot->length);
+        }
+        *argument++ = (rt_tensor){port->dtype, port->rank, slot->shape, slot->block->start};
+    }
+    for (size_t group = 0; group < group_count(description); group++) {
+        *argument++ = (rt_tensor){RT_U8, 3, &session->groups[3 * group], session->groups};
+    }
+    return true;
+}
+
+/* Finds the memory for the `changes` of a step. The states keep their values. */
+static rt_status make_room(rt_session *session, const rt_tensor *changes, rt_error *error) {
+    const rt_description *description = session->description;
+    for (size_t i = 0; i < description->state_count; i++) {
+        rt_slot *slot = &session->slots[i];
+        const rt_update *update = &description->states[i];
+        const rt_port *port = state_port(session, i);
+        bool has_room = true;
+        if (update->kind == RT_REPLACE) {
+            size_t bytes = bytes_from(port, changes[i].shape, 0);
+            has_room = reserve_bytes(slot, bytes, bytes_from(port, slot->shape, 0));
+        } else if (update->kind == RT_APPEND) {
+            for (size_t axis = 0; axis < port->rank; axis++) {
+                if (axis == update->axis || changes[i].shape[axis] == slot->shape[axis]) continue;
+                return rt_fail(error, RT_CHECK_FAILED, "the new rows do not fit `%s`", port->name);
+            }
+            size_t needed = slot->length + (size_t)changes[i].shape[update->axis];
+            size_t capacity = (size_t)slot->shape[update->axis];
+            while (capacity < needed) capacity = capacity ? 2 * capacity : 1;
+            has_room = reserve_rows(slot, port, update->axis, capacity);
+        }
+        if (!has_room) return rt_fail(error, RT_NO_RESOURCES, "out of memory for `%s`", port->name);
+    }
+    return RT_OK;
+}
+
+static void commit(rt_session *session, const rt_tensor *changes) {
+    for (size_t i = 0; i < session->description->state_count; i++) {
+        rt_slot *slot = &session->slots[i];
+        const rt_update *update = &session->description->states[i];
+        const rt_port *port = state_port(session, i);
+        slot->is_set = true;
+        if (update->kind == RT_KEEP) continue;
+        size_t bytes = bytes_from(port, changes[i].shape, 0);
+        if (update->kind == RT_REPLACE) {
+            for (size_t axis = 0; axis < port->rank; axis++) slot->shape[axis] = changes[i].shape[axis];
+            memcpy(slot->block->start, changes[i].data, bytes);
+            continue;
+        }
+        size_t row = bytes_from(port, slot->shape, update->axis + 1);
+        size_t count = (size_t)changes[i].shape[update->axis];
+        copy_runs(changes[i].data, bytes, count * row, slot->block->start + slot->length * row,
+                  (size_t)slot->shape[update->axis] * row, count * row);
+        slot->length += count;
+        int64_t *group = &session->groups[3 * update->group];
+        if (slot->shape[update->axis] > group[0] + group[1]) {
+            group[1] = slot->shape[update->axis] - group[0];
+        }
+    }
+}
+
+static bool copy_states(rt_session *session, const rt_session *original) {
+    const rt_description *description = session->description;
+    memcpy(session->groups, original->groups, 3 * group_count(description) * sizeof(int64_t));
+    for (size_t i = 0; i < description->state_count; i++) {
+        rt_slot *slot = &session->slots[i];
+        const rt_slot *source = &original->slots[i];
+        if (!source->is_set) continue;
+        const rt_port *port = state_port(session, i);
+        size_t bytes = bytes_from(port, source->shape, 0);
+        if (!reserve_bytes(slot, bytes, 0)) return false;
+        memcpy(slot->shape, source->shape, port->rank * sizeof(int64_t));
+        memcpy(slot->block->start, source->block->start, bytes);
+        slot->length = source->length;
+        slot->is_set = true;
+    }
+    return true;
+}
+
+rt_status rt_session_new(const rt_description *description, const rt_session *original,
+                         rt_session **made, rt_error *error) {
+    if (!made) return rt_fail(error, RT_BAD_ARGUMENT, "there is nowhere to put the session");
+    *made = NULL;
+    const rt_model *step = &description->step;
+    size_t extents = 3 * group_count(description), tensors = step->input_count + step->output_count;
+    for (size_t i = 0; i < step->input_count; i++) extents += step->inputs[i].rank;
+
+    /* One allocation holds the session and its arrays, whose elements are all aligned alike. */
+    rt_session *session = calloc(1, sizeof *session + description->state_count * sizeof(rt_slot) +
+                                        tensors * sizeof(rt_tensor) + extents * sizeof(int64_t));
+    if (!session) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a session");
+    session->description = description;
+    session->slots = (rt_slot *)(session + 1);
+    session->arguments = (rt_tensor *)(session->slots + description->state_count);
+    session->results = session->arguments + step->input_count;
+    session->groups = (int64_t *)(session->results + step->output_count);
+    int64_t *shape = session->groups + 3 * group_count(description);
+    for (size_t i = 0; i < description->state_count; i++) {
+        session->slots[i].shape = shape;
+        shape += state_port(session, i)->rank;
+    }
+    if (original && !copy_states(session, original)) {
+        rt_session_free(session);
+        return rt_fail(error, RT_NO_RESOURCES, "out of memory for a copy of a session");
+    }
+    *made = session;
+    return RT_OK;
+}
+
+rt_status rt_session_step(rt_instance *instance, rt_session *session, const rt_tensor *inputs,
+                          size_t input_count, rt_tensor *outputs, size_t output_count,
+                          bool wants_outputs, rt_error *error) {
+    if (!session) return rt_fail(error, RT_BAD_ARGUMENT, "the session is null");
+    const rt_model *model = &session->description->model, *step = &session->description->step;
+    if (!inputs) input_count = 0;
+    if (!outputs) output_count = 0;
+    if (!wants_outputs) output_count = model->output_count;
+    rt_status status = rt_check_counts(model, input_count, output_count, error);
+    if (status == RT_OK) status = rt_check_inputs(model, inputs, error);
+    if (status != RT_OK) return status;
+
+    for (size_t i = 0; i < model->input_count; i++) session->arguments[i] = inputs[i];
+    if (!lend_states(session)) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a state");
+    session->arguments[step->input_count - 1] = (rt_tensor){RT_BOOL, 0, NULL, &wants_outputs};
+    status = rt_instance_run(instance, session->arguments, step->input_count, session->results,
+                             step->output_count, error);
+    const rt_tensor *changes = session->results + model->output_count;
+    if (status == RT_OK) status = make_room(session, changes, error);
+    if (status != RT_OK) return status;
+    commit(session, changes);
+    for (size_t i = 0; wants_outputs && i < model->output_count; i++) outputs[i] = session->results[i];
+    return RT_OK;
+}
+
+void rt_session_reset(rt_session *session) {
+    for (size_t i = 0; session && i < session->description->state_count; i++) {
+        session->slots[i].length = 0;
+        session->slots[i].is_set = false;
+    }
+}
+
+size_t rt_session_length(const rt_session *session) {
+    for (size_t i = 0; session && i < session->description->state_count; i++) {
+        if (session->description->states[i].kind == RT_APPEND) return session->slots[i].length;
+    }
+    return 0;
+}
+
+rt_status rt_session_roll_back(rt_session *session, size_t length, rt_error *error) {
+    if (!session) return rt_fail(error, RT_BAD_ARGUMENT, "the session is null");
+    const rt_description *description = session->description;
+    size_t present = rt_session_length(session);
+    for (size_t i = 0; i < description->state_count; i++) {
+        const char *why = NULL;
+        if (description->states[i].kind == RT_REPLACE) {
+            why = "is replaced in each step, so its past is gone";
+        } else if (description->states[i].kind == RT_APPEND && session->slots[i].length != present) {
+            why = "has another length than the first";
+        }
+        if (!why) continue;
+        return rt_fail(error, RT_BAD_ARGUMENT, "cannot roll back: the state `%s` %s",
+                       state_port(session, i)->name, why);
+    }
+    if (length > present) {
+        return rt_fail(error, RT_BAD_ARGUMENT, "cannot roll back to %zu rows: there are %zu", length,
+                       present);
+    }
+    for (size_t i = 0; i < description->state_count; i++) {
+        if (description->states[i].kind == RT_APPEND) session->slots[i].length = length;
+    }
+    return RT_OK;
+}
+
+void rt_session_free(rt_session *session) {
+    for (size_t i = 0; session && i < session->description->state_count; i++) {
+        if (session->slots[i].block) rt_block_free(session->slots[i].block);
+    }
+    free(session);
+}

@@ -1,0 +1,127 @@
+//! The memory of one state.
+
+use std::sync::Arc;
+
+use rt_tensor::Block;
+
+use super::{Update, byte_count};
+use crate::{Blob, DType, Extent, OutOfMemory, Port, Tensor};
+
+#[derive(Clone, Default)]
+pub struct Slot {
+    /// The shape of the storage. An axis that grows has its capacity here.
+    pub shape: Vec<usize>,
+    /// How many rows of that axis are in use.
+    pub length: usize,
+    /// Whether a step or the caller has given it a value.
+    pub is_set: bool,
+    /// The storage of a state that grows, and its size in bytes.
+    rows: Option<(Arc<Block>, usize)>,
+    /// The value of any other.
+    whole: Option<Blob>,
+}
+
+impl Slot {
+    /// Whether it has no value, and so may take its sizes from the next inputs.
+    pub fn is_blank(&self, update: Update) -> bool {
+        !self.is_set || (matches!(update, Update::Append { .. }) && self.length == 0)
+    }
+
+    pub fn clear(&mut self) {
+        (self.length, self.is_set, self.whole) = (0, false, None);
+    }
+
+    /// Gives it the shape of `port`, whose open extents have the sizes that `size_of` gives.
+    pub fn start(&mut self, port: &Port, update: Update, size_of: impl Fn(&Extent) -> usize) {
+        let mut shape: Vec<usize> = port.shape.iter().flatten().map(size_of).collect();
+        let Update::Append { axis, .. } = update else {
+            self.whole = Some(Blob::filled(byte_count(port.dtype, &shape), |_| {}));
+            self.shape = shape;
+            return;
+        };
+        shape[axis] = self.shape.get(axis).copied().unwrap_or(0);
+        if shape != self.shape || self.rows.is_none() {
+            shape[axis] = 0;
+            self.shape = shape;
+            self.move_rows(port.dtype, axis, 0);
+        }
+    }
+
+    pub fn data(&self) -> Blob {
+        match &self.rows {
+            Some((block, bytes)) => Blob::shared(block.clone(), *bytes),
+            None => self.whole.clone().expect("it has been started"),
+        }
+    }
+
+    pub fn replace(&mut self, value: &Tensor) {
+        self.shape.clear();
+        self.shape.extend_from_slice(value.shape());
+        (self.whole, self.is_set) = (Some(value.data().clone()), true);
+    }
+
+    /// Makes room for just `capacity` rows.
+    pub fn reserve(&mut self, dtype: DType, axis: usize, capacity: usize) {
+        if self.shape[axis] != capacity {
+            self.move_rows(dtype, axis, capacity);
+        }
+    }
+
+    /// Makes the storage this slot's own, if a copy of the session has it too.
+    pub fn unshare(&mut self, dtype: DType, axis: usize) {
+        if self.rows.as_mut().is_none_or(|(block, _)| Arc::get_mut(block).is_none()) {
+            self.move_rows(dtype, axis, self.shape[axis]);
+        }
+    }
+
+    /// Adds `rows`, for which there is room in storage that is not shared.
+    pub fn append(&mut self, axis: usize, rows: &Tensor) {
+        let (row, count) = (byte_count(rows.dtype(), &self.shape[axis + 1..]), rows.shape()[axis]);
+        let (block, bytes) = self.rows.as_mut().expect("it has storage");
+        let storage = &mut Arc::get_mut(block).expect("it is not shared").as_mut()[..*bytes];
+        let target = storage.get_mut(self.length * row..).unwrap_or_default();
+        copy_runs(rows.data(), count * row, target, self.shape[axis] * row, count * row);
+        (self.length, self.is_set) = (self.length + count, true);
+    }
+
+    pub fn value(&self, dtype: DType, update: Update) -> Option<Tensor> {
+        if !self.is_set {
+            return None;
+        }
+        let mut exact = self.clone();
+        if let Update::Append { axis, .. } = update {
+            exact.move_rows(dtype, axis, self.length);
+        }
+        let data = exact.data();
+        Tensor::new(dtype, exact.shape, data)
+    }
+
+    /// Moves the rows in use to new storage with room for `capacity`.
+    fn move_rows(&mut self, dtype: DType, axis: usize, capacity: usize) {
+        let mut shape = self.shape.clone();
+        shape[axis] = capacity;
+        let (bytes, row) = (byte_count(dtype, &shape), byte_count(dtype, &shape[axis + 1..]));
+        let mut block = Block::zeroed(bytes).unwrap_or_else(|| OutOfMemory { bytes }.unwind());
+        if self.length > 0 {
+            let (old, used) = (self.data(), self.length * row);
+            copy_runs(&old, self.shape[axis] * row, block.as_mut(), capacity * row, used);
+        }
+        (self.shape, self.rows) = (shape, Some((Arc::new(block), bytes)));
+    }
+}
+
+/// Copies `length` bytes from the start of each stride of `source` to that of `target`.
+fn copy_runs(
+    source: &[u8],
+    source_stride: usize,
+    target: &mut [u8],
+    target_stride: usize,
+    length: usize,
+) {
+    if length == 0 {
+        return;
+    }
+    for (from, to) in source.chunks(source_stride).zip(target.chunks_mut(target_stride)) {
+        to[..length].copy_from_slice(&from[..length]);
+    }
+}
