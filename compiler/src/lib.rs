@@ -34,7 +34,7 @@ pub mod weights_file;
 use std::path::Path;
 
 pub use rt_lowering::backend::{Placement, Run};
-pub use rt_lowering::{Stage, Target};
+pub use rt_lowering::{Precision, Stage, Target};
 pub use rt_runtime::{DType, Extent, Port, Signature, Tensor};
 pub use {
     rt_dialects as dialects, rt_import as import, rt_ir as ir, rt_llvm as llvm,

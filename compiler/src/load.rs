@@ -13,7 +13,7 @@ use rt_dialects::func;
 use rt_import::{Importer, ModelFile, ONLY_INPUT};
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Source};
-use rt_lowering::{Stage, Target};
+use rt_lowering::{Precision, Stage, Target};
 use rt_parser::ParseOptions;
 use rt_runtime::{Blob, Extent, Tensor};
 
@@ -67,6 +67,8 @@ pub struct LoadOptions {
     pub states: Vec<(String, String)>,
     /// The machine to compile for, if not the one that the text records, or else this one.
     pub target: Option<Target>,
+    /// What products may round to, if not what the text records, or else full precision.
+    pub precision: Option<Precision>,
     /// Whether ops, types and attributes that no dialect defines are kept, as opaque ones.
     pub allow_unregistered: bool,
     /// A lowered text cannot change its shapes, so it refuses `input_shapes` that are not its own.
@@ -192,6 +194,9 @@ impl Input {
         verified.map_err(|errors| Error::new(errors, module.source()))?;
         if let Some(target) = &options.target {
             target.record(&mut module);
+        }
+        if let Some(precision) = options.precision {
+            precision.record(&mut module);
         }
         // An importer has seen to the rest.
         if !self.is_imported() {

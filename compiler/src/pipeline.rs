@@ -84,6 +84,7 @@ impl Default for DefaultPipeline {
             needed("cse"),
             optimisation("choose-layout", All),
             optimisation("form-dots", Cpu),
+            optimisation("round-products", Cpu),
             optimisation("narrow-factors", Cpu),
             needed("dce"),
             optimisation("collapse-loops", All),

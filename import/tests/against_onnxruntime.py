@@ -467,6 +467,42 @@ def quantized() -> Iterator[Case]:
         weight("5 2", "u1", 0, 256),
         **sizes,
     )
+    for bits in (2, 4, 8):
+        wide: dict[str, Any] = {"K": 96, "N": 37, "block_size": 32, "bits": bits}
+        blocks = weight(f"37 3 {4 * bits}", "u1", 0, 256), weight("37 3", low=1e-3, high=2e-3)
+        yield case(f"MatMulNBits-ms of {bits} bits", Input("M=9 96"), *blocks, **wide)
+        # Each side may round a row of 96 by up to 1/254, against weights of up to 0.26.
+        title = f"MatMulNBits-ms of {bits} bits with rounded rows"
+        yield case(title, Input("M=9 96"), *blocks, accuracy_level=4, atol=2e-2, **wide)
+        table = weight(f"6 {4 * bits}", "u1", 0, 256), given([[5, -1], [0, 2]], "i8"), weight("6 2")
+        lookup: dict[str, Any] = {"bits": bits, "block_size": 16}
+        yield case(f"GatherBlockQuantized-ms of {bits} bits", *table, **lookup)
+        zeros = weight("6 2" if bits == 8 else "6 1", "u1", 0, 256)
+        yield case(f"GatherBlockQuantized-ms of {bits} bits with zeros", *table, zeros, **lookup)
+    yield from narrow_weights()
+
+
+def narrow(element: int, low: int, high: int, *shape: int) -> NDArray[Any]:
+    """Numbers from `low` to `high` in a type of ONNX that NumPy lacks."""
+    numbers = np.random.RandomState(element).randint(low, high + 1, shape)
+    return numbers.astype(np.float32).astype(helper.tensor_dtype_to_np_dtype(element))
+
+
+def narrow_weights() -> Iterator[Case]:
+    types = onnx.TensorProto
+    for name, element, low, high in (("int4", types.INT4, -8, 7), ("uint4", types.UINT4, 0, 15)):
+        codes, zeros = narrow(element, low, high, 7, 5), narrow(element, low, high, 3, 5)
+        title = f"DequantizeLinear-21 of {name}"
+        yield case(f"{title} in blocks", codes, Input("3 5"), zeros, axis=0, block_size=3)
+        yield case(f"{title} by column", codes, Input("5"), zeros[0])
+        yield case(f"{title} by row", codes, Input("7"), axis=0)
+        yield case(f"{title} in one line", codes[0], Input(""))
+        table = narrow(element, low, high, 6, 40), given([5, -1], "i8"), weight("6 3")
+        yield case(f"GatherBlockQuantized-ms of {name}", *table, block_size=16)
+    for name in ("E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ"):
+        dtype = helper.tensor_dtype_to_np_dtype(getattr(types, f"FLOAT8{name}"))
+        every_code = np.arange(256, dtype=np.uint8).reshape(16, 16).view(dtype)
+        yield case(f"DequantizeLinear-21 of {name}", every_code, given(0.5), atol=0)
 
 
 def unusual_values() -> Iterator[Case]:

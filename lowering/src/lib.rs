@@ -9,6 +9,7 @@ pub mod expand;
 mod graph_to_tloop;
 pub mod nests;
 mod optimise;
+mod precision;
 mod stage;
 mod symbol_binding;
 mod target;
@@ -18,6 +19,7 @@ use rt_passes::PassInfo;
 use rt_passes::conversion::cannot_convert as unsupported;
 
 pub use checks::{check_accesses, has_accesses};
+pub use precision::Precision;
 pub use stage::Stage;
 pub use target::{Cpu, Dot, Gpu, Target};
 
@@ -30,6 +32,7 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::fuse::PASS,
     &optimise::layout::PASS,
     &optimise::dots::PASS,
+    &optimise::dots::ROUND_PRODUCTS,
     &optimise::narrow::PASS,
     &optimise::collapse::PASS,
     &optimise::pad::PASS,

@@ -42,6 +42,9 @@ pub struct ModelFlags {
     /// Make an output the next step's input. One * in each name stands for the same text
     #[arg(long = "state", value_name = "OUT=IN", value_parser = crate::values::state)]
     pub states: Vec<(String, String)>,
+    /// With bf16, products may round their operands to that, where the target is faster for it
+    #[arg(long, value_name = "full|bf16", value_parser = crate::values::precision)]
+    pub precision: Option<rt_compiler::Precision>,
     /// Let a model whose batch is the constant 1 take any batch, if each sample stays on its own
     #[arg(long)]
     pub make_batch_symbolic: bool,
@@ -157,6 +160,7 @@ impl ModelFlags {
         let mut options = LoadOptions::default();
         options.input_shapes = self.input_shapes.clone();
         options.fixed_inputs = self.fixed_inputs.clone();
+        options.precision = self.precision;
         options.states = self.states.clone();
         options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();

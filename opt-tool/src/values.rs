@@ -76,6 +76,11 @@ pub fn fixed_input(text: &str) -> Result<(String, Tensor), String> {
     Ok((name.to_owned(), Tensor::from_elements(&shape, &floats)))
 }
 
+/// The value of `--precision`.
+pub fn precision(name: &str) -> Result<rt_compiler::Precision, String> {
+    rt_compiler::Precision::named(name).ok_or_else(|| "the precisions are full and bf16".into())
+}
+
 /// The two names of `--state`.
 pub fn state(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {

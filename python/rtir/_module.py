@@ -157,6 +157,7 @@ def load(
     outputs: Sequence[str] = (),
     state: Mapping[str, str] | None = None,
     target: str | None = None,
+    precision: Literal["full", "bf16"] | None = None,
     plugins: Path | Sequence[Path] = (),
     allow_unregistered: bool = False,
 ) -> Module:
@@ -168,6 +169,7 @@ def load(
     hold, where a shape depends on that; the model then refuses any other values. `plugins` are
     shared libraries of passes, which must be trusted. `state` maps outputs to the inputs that
     they become in the next step of a `Session`; one `*` in each stands for the same text.
+    With `precision="bf16"`, products may round their operands to that.
     """
     origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
     loading = Loading(
@@ -178,6 +180,7 @@ def load(
         outputs=to_names(outputs),
         states=list((state or {}).items()),
         target=target,
+        precision=precision,
         plugins=to_paths(plugins),
         allow_unregistered=allow_unregistered,
     )
@@ -192,5 +195,7 @@ def parse(
     allow_unregistered: bool = False,
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
-    loading = Loading([], [], [], False, [], [], target, to_paths(plugins), allow_unregistered)
+    loading = Loading(
+        [], [], [], False, [], [], target, None, to_paths(plugins), allow_unregistered
+    )
     return Module(_native.Ir.load(FromText(text), loading))

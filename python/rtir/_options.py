@@ -32,6 +32,7 @@ class Loading(NamedTuple):
     outputs: list[str]
     states: list[tuple[str, str]]
     target: str | None
+    precision: str | None
     plugins: list[Path]
     allow_unregistered: bool
 

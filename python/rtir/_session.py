@@ -8,7 +8,16 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Argument, Outputs, Port, check_assumed, to_array, to_input, to_inputs, to_outputs
+from ._arrays import (
+    Argument,
+    Outputs,
+    Port,
+    check_assumed,
+    to_array,
+    to_input,
+    to_inputs,
+    to_outputs,
+)
 
 
 class Session:

@@ -37,6 +37,7 @@ struct Loading {
     outputs: Vec<String>,
     states: Vec<(String, String)>,
     target: Option<String>,
+    precision: Option<String>,
     plugins: Vec<PathBuf>,
     allow_unregistered: bool,
 }
@@ -65,6 +66,11 @@ impl Ir {
         options.fixed_inputs = arrays::borrowed(loading.fixed)?;
         options.make_batch_symbolic = loading.make_batch_symbolic;
         options.outputs = loading.outputs;
+        if let Some(name) = &loading.precision {
+            let unknown =
+                || PyValueError::new_err(format!("the precisions are full and bf16, not {name:?}"));
+            options.precision = Some(rt_compiler::Precision::named(name).ok_or_else(unknown)?);
+        }
         options.states = loading.states;
         options.allow_unregistered = loading.allow_unregistered;
         unlocked(py, || {

@@ -36,7 +36,7 @@ impl Block {
     /// Returns `None` when the system has no memory to give.
     pub fn zeroed(len: usize) -> Option<Block> {
         if len >= Block::HUGE_PAGE / 2 {
-            return Block::mapped(len);
+            return Block::mapped(len, true);
         }
         let layout = Layout::from_size_align(len.max(1), Block::ALIGNMENT).ok()?;
         // SAFETY: the layout's size is not zero.
@@ -44,9 +44,16 @@ impl Block {
         Some(Block { start, len, source: Source::Allocator(layout) })
     }
 
+    /// Like [`Block::zeroed`], for memory that will be filled bit by bit. Only the pages that have
+    /// been written take room.
+    pub fn sparse(len: usize) -> Option<Block> {
+        const MIN_MAPPED: usize = 64 << 10;
+        if len >= MIN_MAPPED { Block::mapped(len, false) } else { Block::zeroed(len) }
+    }
+
     /// With small pages, a kernel that streams megabytes misses the TLB every 4 KiB, and the
     /// hardware prefetcher stops at each page's end.
-    fn mapped(len: usize) -> Option<Block> {
+    fn mapped(len: usize, wants_huge_pages: bool) -> Option<Block> {
         // There is room to align the start, and to fill the last huge page.
         let mapped_len = len.checked_add(2 * Block::HUGE_PAGE)?;
         let access = ProtFlags::READ | ProtFlags::WRITE;
@@ -57,8 +64,9 @@ impl Block {
         let start = mapping.map_addr(|address| address.next_multiple_of(Block::HUGE_PAGE));
         // A last page that would be less than half used is not worth its memory.
         let huge_len = (len + Block::HUGE_PAGE / 2) / Block::HUGE_PAGE * Block::HUGE_PAGE;
+        let advice = if wants_huge_pages { Advice::LinuxHugepage } else { Advice::LinuxNoHugepage };
         // SAFETY: this advice changes no contents. Small pages still work where it is refused.
-        _ = unsafe { mm::madvise(start, huge_len, Advice::LinuxHugepage) };
+        _ = unsafe { mm::madvise(start, huge_len, advice) };
         let source = Source::Mapping { start: mapping, len: mapped_len };
         Some(Block { start: NonNull::new(start.cast())?, len, source })
     }

@@ -19,6 +19,7 @@ mod graph;
 mod layers;
 mod movement;
 mod ordered;
+mod quantized;
 mod sizes;
 
 pub use self::check::{Coverage, check};

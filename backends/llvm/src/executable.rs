@@ -39,6 +39,7 @@ impl Executable {
         let program = unsafe {
             Program::new(std::mem::transmute::<*const (), Entry>(address), manifest, Box::new(jit))
         };
+        release_free_memory();
         Executable::new(program, failures, options.threads)
     }
 
@@ -110,6 +111,15 @@ impl backend::Executable for Executable {
 
     fn kernels(&self) -> &[Kernel] {
         self.program.kernels()
+    }
+}
+
+/// Compiling leaves much free memory between blocks that are still in use, which glibc would keep.
+fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it changes no memory that is allocated.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 

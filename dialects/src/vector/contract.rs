@@ -7,6 +7,8 @@ use rt_ir::{
     define_op,
 };
 
+use rt_runtime::DType;
+
 use super::Combiner;
 use crate::fields::with_payload;
 use crate::support::lanewise::scalar;
@@ -48,8 +50,8 @@ impl Definition for ShapeCast {
 }
 
 define_op! {
-    /// Adds to each lane of `acc` the products of that row of `lhs` and `rhs`, which are integers.
-    /// It is one instruction if the rows are widened bytes or halves that fill a lane.
+    /// Adds to each lane of `acc` the products of that row of `lhs` and `rhs`, which are integers
+    /// or `f32`. It is one instruction if the rows are widened bytes or halves that fill a lane.
     ///
     /// ```mlir
     /// func.func @example(%a: vector<8xi32>, %acc: vector<2xi32>) -> vector<2xi32> {
@@ -101,10 +103,12 @@ impl Definition for Contract {
         let known = Contract::rows(self.lhs, self.rhs, self.acc);
         let is_known = (self.indexing_maps, self.iterator_types, self.kind)
             == (known.indexing_maps, known.iterator_types, known.kind)
-            && Class::Integer.holds(acc.element())
+            && (Class::Integer.holds(acc.element()) || acc.element().dtype() == Some(DType::F32))
             && rows.element() == acc.element();
         if !is_known {
-            return Err(rules.unsupported("except as a dot product of integers in each lane"));
+            return Err(
+                rules.unsupported("except as a dot product of integers or f32 in each lane")
+            );
         }
         let has_rows = matches!(rows.shape(), Some(&[count, _]) if count == lanes.into());
         rules.require(has_rows && lane_count(rows).is_some(), || {
@@ -118,9 +122,15 @@ impl Definition for Contract {
         let element = scalar(frame, self.acc)?;
         let (lhs, rhs, acc) =
             (frame.lanes(self.lhs)?, frame.lanes(self.rhs)?, frame.lanes(self.acc)?);
+        let is_float = frame.module().ty(self.acc).element().is_float();
         let length = lhs.len() / acc.len();
         let rows = lhs.chunks(length).zip(rhs.chunks(length));
         let lanes = rows.zip(acc).map(|((lhs, rhs), &start)| {
+            if is_float {
+                let float = |bits: u64| f32::from_bits(bits as u32);
+                let products = lhs.iter().zip(rhs).map(|(&a, &b)| float(a) * float(b));
+                return u64::from(products.fold(float(start), |sum, next| sum + next).to_bits());
+            }
             let products = lhs.iter().zip(rhs).map(|(a, b)| a.wrapping_mul(*b));
             element.wrap(products.fold(start, u64::wrapping_add))
         });

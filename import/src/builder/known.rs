@@ -108,6 +108,11 @@ impl Builder<'_> {
         self.module.tensor(self.module.constant(value)?).ok()
     }
 
+    /// The elements of `value`, which the node needs as `what` before it runs.
+    pub fn known_tensor(&mut self, value: Value, what: &str) -> Result<Tensor> {
+        self.known(value).ok_or_else(|| self.not_known(what))
+    }
+
     /// The integers in `value`, which the node needs as its attribute `name`.
     pub fn known_ints(&mut self, value: Value, name: &str) -> Result<Vec<i64>> {
         let tensor = self

@@ -6,6 +6,7 @@ mod blocks;
 mod control;
 mod elementwise;
 mod generate;
+mod gguf;
 mod indexing;
 mod layout;
 mod linear;
@@ -42,6 +43,7 @@ const FAMILIES: &[&[Operator]] = &[
     control::OPERATORS,
     elementwise::OPERATORS,
     generate::OPERATORS,
+    gguf::OPERATORS,
     indexing::OPERATORS,
     layout::OPERATORS,
     linear::OPERATORS,

@@ -25,7 +25,7 @@ pub const REFUSED: &[(&str, &str)] = &[
         "it works on text",
         "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer",
     ),
-    ("it has no translation", "DequantizePacked Det ImageDecoder MaxRoiPool MelWeightMatrix"),
+    ("it has no translation", "Det ImageDecoder MaxRoiPool MelWeightMatrix"),
 ];
 
 /// Checks `nodes`, their subgraphs and the functions that they call.

@@ -89,18 +89,18 @@ fn is_only_read_by(module: &Module, tensor: Value, consumer: &NestView) -> bool 
     module.uses(tensor).all(|user| is_inside(user.op))
 }
 
-/// The nest that makes all of `tensor` and nothing else, beside `consumer`.
-fn sole_producer(
-    module: &Module,
-    tensor: Value,
-    consumer: &NestView,
-) -> Result<NestView, Obstacle> {
+/// The nest that makes all of `tensor` and nothing else.
+fn sole_producer(module: &Module, tensor: Value) -> Result<NestView, Obstacle> {
     let producer = NestView::defining(module, tensor).ok_or("no nest makes the tensor")?;
     require(module.results(producer.op).len() == 1, "the first has several results")?;
     require(module.operands(producer.op).is_empty(), "several nests fill the tensor")?;
-    let is_beside = module.parent_block(producer.op) == module.parent_block(consumer.op);
-    require(is_beside, "a loop or a branch lies between them")?;
     Ok(producer)
+}
+
+/// Checks that the nest `producer` is in the same block as `op`.
+fn require_beside(module: &Module, producer: &NestView, op: Op) -> Result<(), Obstacle> {
+    let is_beside = module.parent_block(producer.op) == module.parent_block(op);
+    require(is_beside, "a loop or a branch lies between them")
 }
 
 /// Erases `producer`, which is now part of `fused`. A dump names kernels by their results, so a

@@ -1,4 +1,4 @@
-//! Sums of products of narrow integers, as quantised models have them.
+//! Sums of products of narrow numbers, as quantised models have them.
 
 use rt_dialects::arith;
 use rt_dialects::tloop::{Index, Reduce, ReduceKind};
@@ -28,6 +28,9 @@ impl Factor<'_> {
 
     /// The type that it is widened from.
     pub fn dtype(&self, module: &Module) -> Option<DType> {
+        if module.ty(self.narrow).is_float() {
+            return module.ty(self.narrow).dtype();
+        }
         match (self.read.element_bytes(module), self.is_signed) {
             (1, true) => Some(DType::I8),
             (1, false) => Some(DType::U8),
@@ -57,16 +60,23 @@ pub fn index_of(module: &Module, value: Value) -> Option<Expr> {
     Some(module.producer::<Index>(index)?.expr())
 }
 
-/// The two values whose product the reduction `op` adds up, if those are 32-bit integers.
+/// The two values whose product the reduction `op` adds up, if those have 32 bits.
 pub fn multiplicands(module: &Module, op: Op) -> Option<[Value; 2]> {
     let reduce = module.view::<Reduce>(op).filter(|it| it.kind == ReduceKind::Add)?;
     let term = module.operands(module.last_op(module.entry_block(reduce.body))?)[0];
-    let product = module.producer::<arith::MulI>(term)?;
-    if module.ty(term) == Type::int(32) { Some([product.lhs, product.rhs]) } else { None }
+    let product = module.defining_op(term)?;
+    let is_product = module.is::<arith::MulI>(product) || module.is::<arith::MulF>(product);
+    match *module.operands(product) {
+        [lhs, rhs] if is_product && module.ty(term).bit_width() == Some(32) => Some([lhs, rhs]),
+        _ => None,
+    }
 }
 
-/// The narrower integer that `value` extends, and whether it does so with the sign.
+/// The narrower number that `value` extends, and whether it does so with the sign.
 pub fn widened(module: &Module, value: Value) -> Option<(Value, bool)> {
+    if let Some(float) = module.producer::<arith::ExtF>(value) {
+        return Some((float.operand, true));
+    }
     let signed = module.producer::<arith::ExtSI>(value).map(|it| (it.operand, true));
     signed.or_else(|| module.producer::<arith::ExtUI>(value).map(|it| (it.operand, false)))
 }

@@ -1,4 +1,4 @@
-//! `--form-dots`.
+//! `--form-dots` and `--round-products`.
 //!
 //! With `a` and `w` as they are stored, and zero points `za` and `zw`, a sum of `K` terms is
 //!
@@ -10,19 +10,21 @@
 //! those of weights are computed now. Integers wrap, so the two sides are always equal.
 
 mod operand;
+mod round;
 mod zero;
 
-use rt_dialects::arith::{self, AddI, MulI, SubI};
+use rt_dialects::arith::{self, AddI, MulF, MulI, SubI};
 use rt_dialects::tloop::{Bound, Reduce, ReduceKind, bounds_of};
 use rt_ir::{Builder, Expr, Module, Op, Result, Type, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rt_runtime::DType;
 
 use self::operand::{Copies, Operand};
+pub use self::round::ROUND_PRODUCTS;
 use super::vector_loop::{self, VectorLoop};
 use crate::Cpu;
 use crate::nests::fuse::sink::sink_into_producer;
-use crate::nests::{Body, Copier, Loop, NestView, compute, fold_if_constant, nests_in};
+use crate::nests::{Body, Copier, Factor, Loop, NestView, compute, fold_if_constant, nests_in};
 
 pub const PASS: PassInfo = PassInfo {
     name: "form-dots",
@@ -38,16 +40,34 @@ struct FormDots;
 
 impl Pass for FormDots {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
-        let (target, mut copies) = (Cpu::of(module, "`--form-dots`")?, Copies::default());
-        for op in nests_in(module, root) {
-            let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
-            if let Some(product) = Product::plan(module, &view, &target) {
-                product.rewrite(module, &mut copies)?;
-            }
-        }
-        copies.nests(module).into_iter().for_each(|op| sink_into_producer(module, op));
-        Ok(())
+        let target = Cpu::of(module, "`--form-dots`")?;
+        rewrite_products(module, root, &target, Form::of(&target), |module, view, sum| {
+            let factors = view.factors(module, sum)?;
+            let is_byte = |it: &Factor| it.read.element_bytes(module) == 1 && it.is_whole(module);
+            if factors.iter().all(is_byte) { Some(factors) } else { None }
+        })
     }
+}
+
+/// Gives `form` to each nest that has one sum, whose two `factors` are found.
+fn rewrite_products(
+    module: &mut Module,
+    root: Op,
+    target: &Cpu,
+    form: Form,
+    factors: impl for<'v> Fn(&Module, &'v NestView, Op) -> Option<[Factor<'v>; 2]>,
+) -> Result<()> {
+    let mut copies = Copies::default();
+    for op in nests_in(module, root) {
+        let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
+        let [reduction] = &view.reductions[..] else { continue };
+        let Some(factors) = factors(module, &view, reduction.op) else { continue };
+        if let Some(product) = Product::plan(module, &view, factors, target, form) {
+            product.rewrite(module, &mut copies)?;
+        }
+    }
+    copies.nests(module).into_iter().for_each(|op| sink_into_producer(module, op));
+    Ok(())
 }
 
 /// What a target multiplies best.
@@ -78,11 +98,15 @@ struct Product<'v> {
 }
 
 impl<'v> Product<'v> {
-    fn plan(module: &Module, view: &'v NestView, target: &Cpu) -> Option<Product<'v>> {
-        let [reduction] = &view.reductions[..] else { return None };
-        let mut factors = view.factors(module, reduction.op)?;
+    fn plan(
+        module: &Module,
+        view: &'v NestView,
+        mut factors: [Factor<'v>; 2],
+        target: &Cpu,
+        form: Form,
+    ) -> Option<Product<'v>> {
+        let reduction = &view.reductions[0];
         let is_plain = module.attribute(view.op, "schedule").is_none()
-            && factors.iter().all(|factor| factor.is_whole(module))
             && module.parent_op(reduction.op) == Some(view.op)
             && !view.extents().contains(&Expr::ZERO)
             && reduction.loops.iter().all(|each| each.extent.as_constant() > Some(0));
@@ -94,7 +118,7 @@ impl<'v> Product<'v> {
             _ => return None,
         }
 
-        let (form, rows) = (Form::of(target), factors[0].read);
+        let rows = factors[0].read;
         let padded = |each: &Loop| each.extent.ceil_div(form.group) * form.group;
         let axis_of =
             |each: &Loop| rows.indices.iter().position(|&it| each.step_in(it) == Some(1.into()));
@@ -152,7 +176,12 @@ impl<'v> Product<'v> {
         let mut body = Body::new(Builder::before(module, self.reduction), ranges.clone());
         let dots = self.reduce(&mut body, Copier::default(), |body, copier| {
             let factors = [rows.code(body, copier), columns.code(body, copier)];
-            body.apply::<MulI>(&factors, Type::int(32))
+            let ty = body.module.ty(factors[0]);
+            if ty.is_float() {
+                body.apply::<MulF>(&factors, ty)
+            } else {
+                body.apply::<MulI>(&factors, ty)
+            }
         });
         let mut body = Body::new(Builder::before(module, last), ranges);
         let offset = self.correct(&mut body, bias, corrections);

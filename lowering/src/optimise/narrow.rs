@@ -39,7 +39,9 @@ impl Pass for NarrowFactors {
         let mut unswept = 0;
         for tensor in candidates {
             let Some(Constant { value }) = module.producer(tensor) else { continue };
-            if let Some(narrow) = narrowed(&module.tensor(value)?) {
+            // A dump may have left its weights out, and can still be scheduled.
+            let Ok(wide) = module.tensor(value) else { continue };
+            if let Some(narrow) = narrowed(&wide) {
                 replace(module, tensor, &narrow);
                 unswept += narrow.data().len();
             }

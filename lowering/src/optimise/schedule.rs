@@ -44,8 +44,8 @@ use rt_passes::{Pass, PassContext, PassInfo};
 use self::registers::RegisterTile;
 use super::pack;
 use super::vector_loop::{self, VectorLoop};
-use crate::Cpu;
 use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
+use crate::{Cpu, Precision};
 
 pub const PASS: PassInfo = PassInfo {
     name: "schedule",
@@ -87,6 +87,16 @@ impl Pass for ChooseSchedule {
         }
         Ok(())
     }
+}
+
+/// Whether the nest `view` would gain more by Winograd's method than by this `speedup` of its sum.
+pub(super) fn prefers_winograd(
+    module: &Module,
+    view: &NestView,
+    target: &Cpu,
+    speedup: f64,
+) -> bool {
+    algorithm::beats_faster_sum(&Planner::new(module, view, target), speedup)
 }
 
 fn record(module: &mut Module, plan: Vec<(Op, Schedule)>) {
@@ -200,8 +210,12 @@ impl<'a> Planner<'a> {
         let mut factors = self.view.factors(self.module, reduction.op)?;
         factors.sort_by_key(|factor| factor.read.depends_on(vector));
         let [rows, columns] = factors;
-        let group =
-            self.target.dot_of([rows.dtype(self.module)?, columns.dtype(self.module)?])?.group;
+        let dot = self.target.dot_of([rows.dtype(self.module)?, columns.dtype(self.module)?])?;
+        // The instruction for floats takes subnormal numbers as zero.
+        if dot.accumulator.is_float() && Precision::of(self.module) == Precision::Full {
+            return None;
+        }
+        let group = dot.group;
         let is_grouped = |each: &Loop| {
             rows.read.stride(each) == Some(Expr::ONE) && each.extent.modulo(group) == Expr::ZERO
         };

@@ -33,6 +33,7 @@ fn check_flags(flags: &RunFlags) -> Result<()> {
         ("--target", model.target.is_some()),
         ("--output", !model.outputs.is_empty()),
         ("--set", !model.fixed_inputs.is_empty()),
+        ("--precision", model.precision.is_some()),
         ("--state", !model.states.is_empty()),
         ("--make-batch-symbolic", model.make_batch_symbolic),
         ("--pass-at", !extensions.pass_at.is_empty()),

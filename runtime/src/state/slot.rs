@@ -101,7 +101,7 @@ impl Slot {
         let mut shape = self.shape.clone();
         shape[axis] = capacity;
         let (bytes, row) = (byte_count(dtype, &shape), byte_count(dtype, &shape[axis + 1..]));
-        let mut block = Block::zeroed(bytes).unwrap_or_else(|| OutOfMemory { bytes }.unwind());
+        let mut block = Block::sparse(bytes).unwrap_or_else(|| OutOfMemory { bytes }.unwind());
         if self.length > 0 {
             let (old, used) = (self.data(), self.length * row);
             copy_runs(&old, self.shape[axis] * row, block.as_mut(), capacity * row, used);

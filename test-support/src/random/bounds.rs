@@ -6,8 +6,8 @@
 
 use rt_dialects::graph::{
     Attention, AvgPool, BatchNorm, Binary, BinaryKind, Cast, Conv, ConvTranspose, Cumulative,
-    CumulativeKind, Fourier, MatMul, Normalize, Reduce, ReduceKind, Scatter, ScatterKind, Softmax,
-    Unary, UnaryKind,
+    CumulativeKind, Dequantize, Fourier, MatMul, Normalize, QuantizedMatMul, Reduce, ReduceKind,
+    Scatter, ScatterKind, Softmax, Unary, UnaryKind,
 };
 use rt_ir::eval::{Datum, Frame};
 use rt_ir::{Module, Op, Value};
@@ -113,6 +113,10 @@ impl EvaluatedOp<'_, '_> {
             self.attention(&attention)
         } else if let Some(fourier) = module.view(op) {
             self.fourier(&fourier)
+        } else if let Some(weights) = module.view(op) {
+            vec![self.rounding * self.largest_weight(&weights); self.sizes.len()]
+        } else if let Some(product) = module.view(op) {
+            self.quantized_product(&product)
         } else if !module.regions(op).is_empty() {
             self.control(dtype)
         } else if self.float_operands().next().is_some() {
@@ -135,6 +139,28 @@ impl EvaluatedOp<'_, '_> {
         zip(&plain, &inflated, |plain, inflated| {
             inflated - plain + self.rounding * plain + underflow(plain)
         })
+    }
+
+    /// At least the magnitude of all that goes into one finite weight. The operands are exact.
+    fn largest_weight(&self, weights: &Dequantize) -> f64 {
+        let codes = 0..=u8::MAX >> (8 - weights.encoding.bits());
+        let values: Vec<f64> =
+            codes.map(|code| weights.encoding.value(code).abs().into()).collect();
+        let offset = weights.offsets.map_or(0.0, |offsets| largest(&self.size(offsets)));
+        // A zero point is at most 8, and lowering may shift it and the codes by their range.
+        (2.0 * largest(&values) + 8.0) * largest(&self.size(weights.scales)) + offset
+    }
+
+    fn quantized_product(&self, product: &QuantizedMatMul) -> Vec<f64> {
+        let (weight, columns) =
+            (self.largest_weight(&product.weights()), self.shape[self.shape.len() - 1]);
+        let (input, rows) = (self.size(product.input), self.sizes.len() / columns.max(1));
+        let length = input.len() / rows.max(1);
+        let bound = |index: usize| {
+            let size = weight * input[index / columns * length..][..length].iter().sum::<f64>();
+            self.rounding * size + underflow(size)
+        };
+        (0..self.sizes.len()).map(bound).collect()
     }
 
     fn cast(&self, input: Value, to: DType) -> Vec<f64> {

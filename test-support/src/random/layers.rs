@@ -41,6 +41,7 @@ impl Graph {
                 center: keep_dims,
             }),
             12 => self.batch_norm(input, position),
+            _ if self.rng.u8(..4) == 0 => self.quantized(input),
             _ => self.ordered(input),
         }
     }

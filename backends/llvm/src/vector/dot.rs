@@ -1,6 +1,6 @@
-//! Products of narrow integers, as the instructions that the target has for them.
+//! Products of narrow numbers, as the instructions that the target has for them.
 
-use inkwell::values::InstructionOpcode::{AShr, Add, And, BitCast, LShr, Mul, Shl};
+use inkwell::values::InstructionOpcode::{AShr, Add, And, BitCast, FAdd, FMul, LShr, Mul, Shl};
 use rt_dialects::{arith, vector};
 use rt_ir::{Op, Type, Value};
 
@@ -23,14 +23,19 @@ impl<'c> Lowering<'_, 'c> {
         let vector::Contract { lhs, rhs, acc, .. } = self.view(op);
         let count = |value| lanes(self.get(value).get_type()).map_or(1, i64::from);
         let (rows, length) = (count(acc), count(lhs) / count(acc));
+        let is_float = self.ir.ty(acc).element().is_float();
+        if is_float && let Some(sums) = self.float_dot_instruction([lhs, rhs], acc) {
+            return sums;
+        }
+        let (multiply, add) = if is_float { (FMul, FAdd) } else { (Mul, Add) };
         let narrow = self.narrow_source(lhs).zip(self.narrow_source(rhs)).filter(|(a, b)| {
             self.fills_register(acc) && a.width == b.width && i64::from(a.width) * length == 32
         });
         narrow.and_then(|(a, b)| self.dot_instruction(a, b, self.get(acc))).unwrap_or_else(|| {
-            let products = self.binary(Mul, self.get(lhs), self.get(rhs));
+            let products = self.binary(multiply, self.get(lhs), self.get(rhs));
             let column =
                 |at| self.shuffle(products, products, (0..rows).map(|it| it * length + at));
-            (0..length).map(column).fold(self.get(acc), |sum, next| self.binary(Add, sum, next))
+            (0..length).map(column).fold(self.get(acc), |sum, next| self.binary(add, sum, next))
         })
     }
 
@@ -43,6 +48,24 @@ impl<'c> Lowering<'_, 'c> {
             let (lhs, rhs) = (self.get(lhs), self.get(rhs));
             self.multiply_pairs(lhs, self.binary(And, rhs, int(rhs.get_type(), 0xffff)))
         })
+    }
+
+    /// `vdpbf16ps`, if the `factors` are pairs of `bf16` for a whole register of sums.
+    fn float_dot_instruction(&self, factors: [Value; 2], acc: Value) -> Option<Val<'c>> {
+        self.target.dot_of([DType::BF16; 2])?;
+        let count = self.target.lanes(4);
+        let [lhs, rhs] = factors.map(|factor| {
+            let flat = self.ir.producer::<vector::ShapeCast>(factor)?.source;
+            let narrow = self.ir.producer::<arith::ExtF>(flat)?.operand;
+            let halves = with_lanes(self.context.bf16_type().into(), Some(2 * count as u32));
+            let is_pairs = self.ir.ty(narrow) == Type::vector(2 * count, DType::BF16.into());
+            if is_pairs { Some(self.cast(BitCast, self.get(narrow), halves)) } else { None }
+        });
+        if self.ir.ty(acc) != Type::vector(count, DType::F32.into()) {
+            return None;
+        }
+        let name = format!("llvm.x86.avx512bf16.dpbf16ps.{}", 8 * self.target.vector_bytes);
+        Some(result_of(self.call_intrinsic(&name, &[], &[self.get(acc), lhs?, rhs?])))
     }
 
     fn dot_instruction(&self, a: Narrow<'c>, b: Narrow<'c>, acc: Val<'c>) -> Option<Val<'c>> {

@@ -1,11 +1,12 @@
 //! Computing an element where it is read.
 
 use rt_dialects::math;
+use rt_dialects::tloop::If;
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
-    HAS_OTHER_USERS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation, require,
-    retire, room, sole_producer,
+    HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
+    require, require_beside, retire, room, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, flat_offset};
 
@@ -30,19 +31,26 @@ pub fn inline_producers(module: &mut Module, op: Op, reach: Reach) {
         let is_in_reach = |read: &&Access| {
             reach == Reach::Anywhere || is_permutation(module, read, &consumer.loops)
         };
-        let worth_inlining = |read| {
-            let inlining = Inlining::plan(module, &consumer, read).ok()?;
-            if reach == Reach::Anywhere || inlining.has_plain_point(&consumer, read) {
-                Some(inlining)
-            } else {
-                None
+        let mut added = 0;
+        for read in consumer.reads.iter().filter(is_in_reach).collect::<Vec<_>>() {
+            if module.is_erased(read.op) {
+                continue;
             }
-        };
-        let Some(inlining) = consumer.reads.iter().filter(is_in_reach).find_map(worth_inlining)
-        else {
+            let Ok(inlining) = Inlining::plan(module, &consumer, read) else { continue };
+            if reach == Reach::Elementwise && !inlining.has_plain_point(&consumer, read) {
+                continue;
+            }
+            added += body_size(&inlining.producer).max(1);
+            inlining.apply(module, &consumer);
+            // An ordered nest is large, and is only looked at again once it may have grown too much.
+            if !consumer.is_ordered || body_size(&consumer) + added + MAX_BODY_OPS > room(&consumer)
+            {
+                break;
+            }
+        }
+        if added == 0 {
             return;
-        };
-        inlining.apply(module, &consumer);
+        }
     }
 }
 
@@ -85,7 +93,16 @@ struct Inlining {
 impl Inlining {
     /// How to inline the nest behind `read`, whatever that costs.
     fn find(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
-        let producer = sole_producer(module, read.tensor, consumer)?;
+        let producer = sole_producer(module, read.tensor)?;
+        // A branch runs at most once, so it can take in a rearrangement from just outside it.
+        let branch = module.parent_op(consumer.op).filter(|&op| module.is::<If>(op));
+        let is_outside = module.parent_block(producer.op) != module.parent_block(consumer.op);
+        match branch {
+            Some(branch) if is_outside && producer.arithmetic == 0 => {
+                require_beside(module, &producer, branch)?
+            }
+            _ => require_beside(module, &producer, consumer.op)?,
+        }
         require(producer.reductions.is_empty(), "the first has a reduction")?;
         require(!producer.is_ordered, "the first is an ordered nest")?;
         require(body_size(&producer) + body_size(consumer) <= room(consumer), TOO_LARGE)?;

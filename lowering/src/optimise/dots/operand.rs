@@ -1,9 +1,10 @@
 //! One side of a product, and the copy of it that the instruction reads.
 
-use rt_dialects::arith::{AddI, Constant, ExtSI, ExtUI, TruncI, XOrI};
+use half::{bf16, f16};
+use rt_dialects::arith::{AddI, Constant, ExtF, ExtSI, ExtUI, TruncF, TruncI, XOrI};
 use rt_dialects::tloop::{self, Bound, Nest};
 use rt_ir::{Block, Builder, Expr, Module, Op, Result, Type, Value};
-use rt_runtime::DType;
+use rt_runtime::{Blob, DType, Tensor};
 
 use super::zero::Zero;
 use crate::nests::{Body, Copier, Factor, Loop, NestView, fold_if_constant, nest};
@@ -91,7 +92,7 @@ impl<'v> Operand<'v> {
         let is_modest = axes.iter().filter_map(growth).product::<f64>() <= MAX_GROWTH as f64;
         let layout = Layout { dtype, order: (0..axes.len()).collect(), axes };
         let pads_with_zero = zero.can_pad(module, factor.is_signed);
-        if is_modest && read.element_bytes(module) == 1 {
+        if is_modest {
             Some(Operand { factor, zero, pads_with_zero, layout, stored: read.tensor })
         } else {
             None
@@ -130,11 +131,14 @@ impl<'v> Operand<'v> {
         }
     }
 
-    /// The stored code as an `i32`, at the point to which `copier` maps the product's loops.
+    /// The stored code in 32 bits, at the point to which `copier` maps the product's loops.
     pub fn code(&self, body: &mut Body, copier: &Copier) -> Value {
         let Layout { dtype, axes, order } = &self.layout;
         let index = |&axis: &usize| copier.expr(self.factor.read.indices[axis]) + axes[axis].before;
         let element = body.read(self.stored, &order.iter().map(index).collect::<Vec<_>>());
+        if dtype.is_float() {
+            return body.apply::<ExtF>(&[element], DType::F32.into());
+        }
         extend(body, element, dtype.is_signed(), Type::int(32))
     }
 
@@ -142,7 +146,10 @@ impl<'v> Operand<'v> {
     pub fn store(&mut self, module: &mut Module, user: Op, copies: &mut Copies) -> Result<()> {
         let Layout { dtype, axes, order } = &self.layout;
         let is_padded = axes.iter().any(|axis| axis.padded != axis.original);
-        if !is_padded && order.is_sorted() && dtype.size() == 1 && self.shift() == 0 {
+        let has_layout = !is_padded && order.is_sorted();
+        let has_type =
+            tloop::scalar_type(module.ty(self.stored)) == tloop::scalar_type((*dtype).into());
+        if has_layout && has_type && self.shift() == 0 {
             return Ok(());
         }
         let key =
@@ -154,8 +161,14 @@ impl<'v> Operand<'v> {
         // It may become the end of the nest before it, which should not gain a node's name by that.
         let maker = module.defining_op(self.stored).filter(|_| !is_padded).unwrap_or(user);
         let location = module.location(maker);
-        let op = self.copy(&mut Builder { location, ..Builder::before(module, user) });
-        let copy = fold_if_constant(module, op)?;
+        let mut builder = Builder { location, ..Builder::before(module, user) };
+        let copy = match builder.module.producer::<tloop::Constant>(self.stored) {
+            Some(weights) if has_layout && dtype.is_float() => rounded(&mut builder, &weights)?,
+            _ => {
+                let op = self.copy(&mut builder);
+                fold_if_constant(module, op)?
+            }
+        };
         module.set_value_name(copy, module.value_name(self.stored));
         copies.0.push((key, copy));
         self.stored = copy;
@@ -177,9 +190,7 @@ impl<'v> Operand<'v> {
             let code = if axes.iter().all(|axis| axis.padded == axis.original) {
                 body.read(self.stored, &source)
             } else {
-                let zero = if self.pads_with_zero { self.zero } else { Zero::Constant(0) };
-                let zero = zero.emit(body);
-                let padding = body.apply::<TruncI>(&[zero], Type::int(8));
+                let padding = self.padding(body);
                 body.guard(&bounds, &[padding], |body| vec![body.read(self.stored, &source)])[0]
             };
             let code = self.convert(body, code);
@@ -187,7 +198,27 @@ impl<'v> Operand<'v> {
         })
     }
 
+    fn padding(&self, body: &mut Body) -> Value {
+        let element = body.module.ty(self.stored).element();
+        if element.is_float() {
+            return body.value(Constant::float(0.0, element));
+        }
+        let zero = if self.pads_with_zero { self.zero } else { Zero::Constant(0) };
+        let zero = zero.emit(body);
+        body.apply::<TruncI>(&[zero], Type::int(8))
+    }
+
     fn convert(&self, body: &mut Body, code: Value) -> Value {
+        if self.layout.dtype.is_float() {
+            return match body.module.ty(code).dtype() {
+                Some(DType::BF16) => code,
+                Some(DType::F32) => body.apply::<TruncF>(&[code], DType::BF16.into()),
+                _ => {
+                    let wide = body.apply::<ExtF>(&[code], DType::F32.into());
+                    body.apply::<TruncF>(&[wide], DType::BF16.into())
+                }
+            };
+        }
         if self.layout.dtype.size() > 1 {
             return extend(body, code, self.factor.is_signed, Type::int(16));
         }
@@ -206,6 +237,26 @@ impl<'v> Operand<'v> {
             _ => 0,
         }
     }
+}
+
+/// `weights` of `f32` or `f16` in `bf16`. There are too many to leave that to the interpreter.
+fn rounded(builder: &mut Builder, weights: &tloop::Constant) -> Result<Value> {
+    let wide = builder.module.tensor(weights.value)?;
+    let (size, source) = (wide.dtype().size(), wide.data().clone());
+    let data = Blob::of_rows(wide.element_count(), 2, move |first, halves| {
+        for (half, bytes) in
+            halves.as_chunks_mut().0.iter_mut().zip(source[first * size..].chunks(size))
+        {
+            let number = match *bytes {
+                [low, high] => f16::from_le_bytes([low, high]).to_f32(),
+                _ => f32::from_le_bytes(bytes.try_into().expect("it is an f32")),
+            };
+            *half = bf16::from_f32(number).to_le_bytes();
+        }
+    });
+    let narrow = Tensor::new(DType::BF16, wide.shape().to_vec(), data).expect("it has the shape");
+    let value = builder.module.tensor_attribute("rounded", &narrow);
+    Ok(builder.value(tloop::Constant { value }))
 }
 
 fn extend(body: &mut Body, value: Value, is_signed: bool, ty: Type) -> Value {

@@ -33,7 +33,7 @@ const STRIP_OVERHEAD: f64 = 0.5;
 /// Fills in the `winograd` and `strip` of `schedule`, unless the direct sum is better.
 pub fn choose(planner: &Planner, schedule: &mut Schedule) {
     let Some(convolution) = Convolution::recognise(planner.module, planner.view) else { return };
-    schedule.winograd = choose_tile(planner, &convolution);
+    schedule.winograd = choose_tile(planner, &convolution, 1.0);
     schedule.strip = schedule.winograd.and_then(|tile| choose_strip(planner, &convolution, tile));
 }
 
@@ -61,8 +61,14 @@ fn choose_strip(planner: &Planner, convolution: &Convolution, tile: i64) -> Opti
     best.filter(|_| has_one_result)
 }
 
-/// The side of the best tile of results.
-fn choose_tile(planner: &Planner, convolution: &Convolution) -> Option<i64> {
+/// Whether Winograd's method would beat a direct sum that was `speedup` times as fast.
+pub fn beats_faster_sum(planner: &Planner, speedup: f64) -> bool {
+    let convolution = Convolution::recognise(planner.module, planner.view);
+    convolution.is_some_and(|it| choose_tile(planner, &it, speedup).is_some())
+}
+
+/// The side of the best tile of results, if it beats a direct sum that is `speedup` times as fast.
+fn choose_tile(planner: &Planner, convolution: &Convolution, speedup: f64) -> Option<i64> {
     let Convolution { inputs, outputs, .. } = *convolution;
     let vectors = |channels: Loop| (channels.size() as f64 / planner.lanes as f64).ceil();
     let tiles = |tile| tile_count(convolution, tile);
@@ -86,5 +92,9 @@ fn choose_tile(planner: &Planner, convolution: &Convolution) -> Option<i64> {
         product_cycles(places, tiles(tile)) + transforms + transposes
     };
     let best = [2, 4].into_iter().min_by(|&a, &b| cycles(a).total_cmp(&cycles(b)))?;
-    if cycles(best) * MIN_SPEEDUP < product_cycles(9, tiles(1)) { Some(best) } else { None }
+    if cycles(best) * MIN_SPEEDUP * speedup < product_cycles(9, tiles(1)) {
+        Some(best)
+    } else {
+        None
+    }
 }

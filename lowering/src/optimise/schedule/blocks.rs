@@ -30,6 +30,8 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &Schedule) -> Op
     let count = count.min(terms / MIN_TERMS).min(MAX_BLOCKS) as i64;
     let gains = count > 1
         && schedule.winograd.is_none()
+        // A block might end within a group.
+        && view.reductions.iter().all(|it| planner.dot(it).is_none())
         && weights.is_constant(module)
         && bytes(view.loops[vector].size()) > cache
         && view.repeats(weights) >= MIN_ROW_TILES * tile.rows as f64

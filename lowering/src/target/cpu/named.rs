@@ -1,6 +1,6 @@
 //! The CPUs that have names, and the description of one that is found at run time.
 
-use rt_runtime::DType::{I8, I16, I32, U8};
+use rt_runtime::DType::{BF16, F32, I8, I16, I32, U8};
 
 use super::{Cpu, Dot};
 
@@ -18,6 +18,7 @@ const SDOT: Dot = Dot { operands: [I8, I8], ..VPDPBUSD };
 const PMADDWD: Dot = Dot { operands: [I16, I16], accumulator: I32, group: 2, is_fused: false };
 /// It saturates, so for bytes of their full range it comes after [`PMADDWD`].
 const PMADDUBSW: Dot = Dot { is_fused: false, ..VPDPBUSD };
+const VDPBF16PS: Dot = Dot { operands: [BF16, BF16], accumulator: F32, group: 2, is_fused: true };
 const VNNI: &[Dot] = &[VPDPBUSD, PMADDWD];
 
 // A level's caches are the smallest among its common CPUs. Arm leaves the size of a cache to the
@@ -61,8 +62,12 @@ const ALDER_LAKE: Cpu = Cpu {
 };
 const CASCADE_LAKE: Cpu =
     Cpu { name: "cascadelake", features: &[V2, V3, V4, "avx512vnni"], dots: VNNI, ..X86_64_V4 };
-const ZEN_4: Cpu =
-    Cpu { name: "znver4", features: &[V2, V3, V4, ICE_LAKE, "avx512bf16"], ..CASCADE_LAKE };
+const ZEN_4: Cpu = Cpu {
+    name: "znver4",
+    features: &[V2, V3, V4, ICE_LAKE, "avx512bf16"],
+    dots: &[VPDPBUSD, PMADDWD, VDPBF16PS],
+    ..CASCADE_LAKE
+};
 const AARCH64: Cpu = Cpu {
     name: "aarch64",
     triple: "aarch64-unknown-linux-gnu",

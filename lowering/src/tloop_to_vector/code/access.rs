@@ -89,11 +89,14 @@ impl Code<'_> {
         self.pure(state)
     }
 
-    /// A row of `i32` for each lane, from its `group` elements of `narrow`.
+    /// A row of 32-bit numbers for each lane, from its `group` elements of `narrow`.
     pub fn widen_groups(&mut self, narrow: Value, group: i64, is_signed: bool) -> Value {
-        let word = Type::int(32);
+        let is_float = self.module.ty(narrow).element().is_float();
+        let word = if is_float { Type::float(rt_ir::FloatKind::F32) } else { Type::int(32) };
         let wide = [Type::vector(self.lanes * group, word)];
-        let source = self.pure(if is_signed {
+        let source = self.pure(if is_float {
+            arith::ExtF::new(narrow).into_state(&wide)
+        } else if is_signed {
             arith::ExtSI::new(narrow).into_state(&wide)
         } else {
             arith::ExtUI::new(narrow).into_state(&wide)

@@ -1,0 +1,168 @@
+"""Models with states, beside ONNX Runtime with the states passed by hand."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import decoders
+import numpy as np
+import onnxruntime
+import pytest
+import rtir
+from decoders import STATE, tokens
+from numpy.typing import NDArray
+from support import TESTS, need, run
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class ByHand:
+    def __init__(self, model: bytes, **states: NDArray[Any]) -> None:
+        self.session = onnxruntime.InferenceSession(model)
+        self.states = {f"past.{name}": value for name, value in states.items()}
+
+    def __call__(self, inputs: Arrays) -> NDArray[Any]:
+        y, *states = self.session.run(None, inputs | self.states)
+        self.states = dict(zip(self.states, states, strict=True))
+        return np.asarray(y)
+
+
+def assert_close(actual: NDArray[Any] | None, expected: NDArray[Any]) -> None:
+    assert actual is not None
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-6, strict=True)
+
+
+@pytest.fixture(scope="module")
+def fused() -> rtir.Model:
+    return rtir.load(decoders.fused(), state=STATE).compile(threads=2)
+
+
+def test_a_fused_decoder_follows_its_runtime(fused: rtir.Model) -> None:
+    assert [[port.name for port in it] for it in (fused.inputs, fused.outputs)] == [
+        ["ids", "mask"],
+        ["y"],
+    ]
+    empty = np.zeros((1, 2, 0, 16), np.float32)
+    session, reference = fused.start(), ByHand(decoders.fused(), key=empty, value=empty)
+    session.advance(tokens(0, 3))
+    reference(tokens(0, 3))
+    # The storage grows several times, and both kinds of tile meet a past.
+    for start, end in [(3, 4), (4, 5), (5, 130), (130, 131), (131, 133), (133, 260)]:
+        assert_close(session(tokens(start, end))["y"], reference(tokens(start, end)))
+    assert session.length == 260
+    for name in session.state_names:
+        assert_close(session.state(name), reference.states[name])
+
+
+def test_a_step_copies_no_cache() -> None:
+    text = str(rtir.load(decoders.fused(), state=STATE).lower("tloop"))
+    written = [line.split("outs(")[1] for line in text.splitlines() if "outs(" in line]
+    assert written
+    assert not [it for it in written if "P" in it and "x16xf32" in it]
+
+
+def test_sessions_roll_back_copy_and_reset(fused: rtir.Model) -> None:
+    session = fused.start()
+    first = session(tokens(0, 5))["y"]
+    sixth = session(tokens(5, 6))["y"]
+    twin = copy.copy(session)
+    session.roll_back(5)
+    session.advance(ids=[[49]], mask=np.ones((1, 6), np.int64))
+    assert not np.allclose(session(tokens(6, 7))["y"], twin(tokens(6, 7))["y"])
+    session.roll_back(5)
+    assert_close(session(tokens(5, 6))["y"], sixth)
+    with pytest.raises(rtir.Error, match="to 9 rows: there are 6"):
+        session.roll_back(9)
+
+    session.reset()
+    assert (session.length, session.state("past.key")) == (0, None)
+    assert_close(session(tokens(0, 5, batch=3))["y"][:1], first)
+    assert_close(fused(tokens(0, 5))["y"], first)
+
+
+def test_a_failed_step_changes_nothing(fused: rtir.Model) -> None:
+    session = fused.start()
+    session.advance(tokens(0, 4))
+    expected = session.copy()(tokens(4, 5))["y"]
+    mistakes: list[tuple[Arrays, str]] = [
+        (tokens(4, 5) | {"ids": np.array([[50]])}, "must hold indices"),
+        (tokens(0, 1), "a mask with a 1 for each token that the session holds"),
+        (tokens(4, 5, batch=2), "do not fit the session's states"),
+    ]
+    for inputs, why in mistakes:
+        with pytest.raises(rtir.Error, match=why):
+            session(inputs)
+    assert_close(session(tokens(4, 5))["y"], expected)
+
+
+@pytest.mark.parametrize("target", ["host", "x86-64"])
+def test_a_concatenated_cache_beside_one_that_is_kept(target: str) -> None:
+    random, model = np.random.default_rng(1), decoders.concatenating()
+    empty, encoder = np.zeros((2, 2, 0, 8), np.float32), random.random((2, 2, 6, 8), np.float32)
+    session = rtir.load(model, state=STATE, target=target).compile().start()
+    session.set_state("past.encoder", encoder)
+    reference = ByHand(model, key=empty, value=empty, encoder=encoder)
+    for rows in (2, 1, 20, 0, 1):
+        inputs = {"x": random.random((2, 2, rows, 8), np.float32)}
+        if rows == 0:
+            session.advance(inputs)
+            continue
+        assert_close(session(inputs)["y"], reference(inputs))
+
+    session.set_state("past.key", reference.states["past.key"][:, :, :3])
+    with pytest.raises(rtir.Error, match="must have one length, but have 3 and 24"):
+        session(inputs)
+    session.set_state("past.value", reference.states["past.value"][:, :, :3])
+    for name in ("past.key", "past.value"):
+        reference.states[name] = reference.states[name][:, :, :3].copy()
+    assert_close(session(inputs)["y"], reference(inputs))
+
+
+def test_a_recurrent_model_starts_from_zeros(tmp_path: Path) -> None:
+    need("cc")
+    random, model = np.random.default_rng(2), decoders.recurrent()
+    rtir.load(model, state=STATE).save_library(tmp_path / "model.so")
+    session, zeros = rtir.load_library(tmp_path / "model.so").start(), np.zeros((1, 4, 5), "f4")
+    reference = ByHand(model, h=zeros, c=zeros)
+    for steps in (1, 3, 2):
+        inputs = {"x": random.random((steps, 4, 3), np.float32)}
+        assert_close(session(inputs)["y"], reference(inputs))
+    with pytest.raises(rtir.Error, match="is replaced in each step"):
+        session.roll_back(0)
+
+
+@pytest.mark.parametrize(
+    ("state", "why"),
+    [
+        ({"next.*": "past.*"}, "no output matches"),
+        ({"present.*": "pst.*"}, "did you mean `past.h`"),
+        ({"present.*": "past.h"}, "one `\\*` each"),
+        ({"y": "past.h"}, "cannot become `past.h`"),
+        ({"present.h": "past.h", "present.c": "past.h"}, "is in two states"),
+    ],
+)
+def test_wrong_states_are_refused(state: dict[str, str], why: str) -> None:
+    with pytest.raises(rtir.Error, match=why):
+        rtir.load(decoders.recurrent(), state=state)
+
+
+def test_sessions_from_c(tmp_path: Path) -> None:
+    need("cc", "valgrind")
+    strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    library, program = tmp_path / "tally.a", tmp_path / "program"
+    flags = ["--state", "present.*=past.*", "--cc", " ".join(["cc", *strict])]
+    flags += ["--target", "x86-64"] if "avx512f" in Path("/proc/cpuinfo").read_text() else []
+    run("rt-compile", TESTS / "models" / "tally.mlir", *flags, "-o", library)
+    run(
+        "cc",
+        TESTS / "session.c",
+        library,
+        *strict,
+        "-I",
+        tmp_path,
+        "-lm",
+        "-pthread",
+        "-o",
+        program,
+    )
+    assert run("valgrind", "-q", "--leak-check=full", "--error-exitcode=1", program) == ""
