@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Chat with a language model that ONNX Runtime GenAI's builder exported.
 
-    pip install tokenizers
+    pip install "tokenizers>=1"
     python examples/chat.py FOLDER "Why is the sky blue?"
 
 The prompt is in ChatML, as SmolLM2 and Qwen expect it.
@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import rtir
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 MAX_TOKENS = 256
 
@@ -36,16 +35,16 @@ def generate(session: rtir.Session, prompt: list[int]) -> Iterator[int]:
 
 def main(folder: Path, question: str) -> None:
     config = json.loads((folder / "genai_config.json").read_text(encoding="utf-8"))["model"]
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
     state = {"present.*": "past_key_values.*"}
     model = rtir.load(folder / config["decoder"]["filename"], state=state).compile()
 
     prompt = f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"
-    stream = DecodeStream(skip_special_tokens=True)
+    stream = tokenizer.decode_stream(skip_special_tokens=True)
     for token in generate(model.start(), tokenizer.encode(prompt).ids):
         if token in np.ravel(config["eos_token_id"]):
             break
-        print(stream.step(tokenizer, token) or "", end="", flush=True)
+        print(stream.step(token) or "", end="", flush=True)
     print()
 
 

@@ -6,9 +6,7 @@
 // VNNI: vpdpbusd
 // AVX2: pmadd.ub.sw
 // ARM: sdot
-func.func @main(%x: tensor<?x64xf32>) -> tensor<?x48xf32> {
-  %codes = graph.constant dense<7> : tensor<48x2x16xui8>
-  %scales = graph.constant dense<0.5> : tensor<48x2xf32>
+func.func @main(%x: tensor<?x64xf32>, %codes: tensor<48x2x16xui8>, %scales: tensor<48x2xf32>) -> tensor<?x48xf32> {
   %zero = graph.constant dense<8> : tensor<ui8>
   %y = graph.quantized_matmul %x, %codes, %scales, %zero {encoding = "u4", round_input = true} : tensor<?x48xf32>
   return %y : tensor<?x48xf32>

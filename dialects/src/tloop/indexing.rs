@@ -41,7 +41,13 @@ pub(super) fn from_stored(variables: &[Value], exprs: &[Expr]) -> Vec<Expr> {
         Atom::Variable(number) => variables.get(number as usize).copied().map(variable),
         _ => None,
     };
-    exprs.iter().map(|expr| expr.substitute(&mut lookup)).collect()
+    // Most indices are a constant or one loop's, and need no arithmetic.
+    let restore = |expr: &Expr| match expr.as_atom() {
+        _ if expr.as_constant().is_some() => *expr,
+        Some(atom @ Atom::Variable(_)) => lookup(atom).unwrap_or(*expr),
+        _ => expr.substitute(&mut lookup),
+    };
+    exprs.iter().map(restore).collect()
 }
 
 pub(super) fn verify_stored(

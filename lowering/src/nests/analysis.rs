@@ -115,6 +115,15 @@ impl NestView {
         Some(view)
     }
 
+    /// `op`, if it is a nest without order. Ordered nests are large, so this spares a pass that leaves
+    /// them alone most of its time.
+    pub fn of_unordered(module: &Module, op: Op) -> Option<NestView> {
+        if module.is_erased(op) || module.view::<Nest>(op)?.is_ordered(module) {
+            return None;
+        }
+        NestView::of(module, op)
+    }
+
     /// The parts of an ordered nest that have no order, each seen as if it were a nest: every
     /// `tloop.forall`, and every reduction that is inside neither such a loop nor another reduction.
     /// The values around a part are the same at all its points, as symbols are.

@@ -59,7 +59,7 @@ fn rewrite_products(
 ) -> Result<()> {
     let mut copies = Copies::default();
     for op in nests_in(module, root) {
-        let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
+        let Some(view) = NestView::of_unordered(module, op) else { continue };
         let [reduction] = &view.reductions[..] else { continue };
         let Some(factors) = factors(module, &view, reduction.op) else { continue };
         if let Some(product) = Product::plan(module, &view, factors, target, form) {

@@ -9,6 +9,7 @@
 
 mod widen;
 
+use rt_dialects::tloop::Nest;
 use rt_ir::{Diagnostic, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rustc_hash::FxHashSet;
@@ -58,8 +59,13 @@ fn explain_leftovers(cx: &mut PassContext, module: &Module, op: Op) {
     let Some(consumer) = NestView::of(module, op) else { return };
     let mut seen = FxHashSet::default();
     for read in consumer.reads.iter().filter(|read| seen.insert(read.tensor)) {
-        let Some(producer) = NestView::defining(module, read.tensor) else { continue };
-        let obstacle = match (producer.is_pointwise(), consumer.is_pointwise()) {
+        let Some(producer) = module.defining_op(read.tensor).filter(|&it| module.is::<Nest>(it))
+        else {
+            continue;
+        };
+        let is_pointwise =
+            NestView::of_unordered(module, producer).is_some_and(|it| it.is_pointwise());
+        let obstacle = match (is_pointwise, consumer.is_pointwise()) {
             (true, _) => inline::obstacle(module, &consumer, read),
             (false, true) => sink::producer_to_join(module, &consumer, read).err(),
             (false, false) => Some("each has a reduction of its own"),
@@ -67,7 +73,7 @@ fn explain_leftovers(cx: &mut PassContext, module: &Module, op: Op) {
         let Some(obstacle) = obstacle else { continue };
         let remark = Diagnostic::missed(PASS.name, format!("two nests stay apart: {obstacle}"))
             .with_label(module.location(consumer.op), "this reads a tensor from memory")
-            .with_label(module.location(producer.op), "this writes it");
+            .with_label(module.location(producer), "this writes it");
         cx.emit(remark);
     }
 }

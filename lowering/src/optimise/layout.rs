@@ -50,7 +50,7 @@ impl Pass for ChooseLayout {
         let lanes = Target::of(module)?.vector_bytes() / size_of::<f32>() as i64;
         let is_gpu = Gpu::of(module).is_some();
         for op in nests_in(module, root) {
-            let Some(view) = NestView::of(module, op).filter(|it| !it.is_ordered) else { continue };
+            let Some(view) = NestView::of_unordered(module, op) else { continue };
             let chosen = vector_loop::choose(module, &view, &[], lanes);
             let Some(VectorLoop::Parallel(position)) = chosen else { continue };
             let vector = &view.loops[position];

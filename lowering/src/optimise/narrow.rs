@@ -32,7 +32,9 @@ struct NarrowFactors;
 impl Pass for NarrowFactors {
     fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let (mut candidates, mut seen) = (Vec::new(), FxHashSet::default());
-        for view in nests_in(module, root).into_iter().filter_map(|op| NestView::of(module, op)) {
+        for view in
+            nests_in(module, root).into_iter().filter_map(|op| NestView::of_unordered(module, op))
+        {
             let reads = view.reads.iter().filter(|read| would_gain(module, &view, read));
             candidates.extend(reads.map(|read| read.tensor).filter(|&it| seen.insert(it)));
         }
@@ -65,7 +67,6 @@ fn would_gain(module: &Module, view: &NestView, read: &Access) -> bool {
             let rows: Vec<Loop> = view.loops.iter().filter(is_fixed_row).copied().collect();
             users.any(|user| module.is::<MulF>(user))
                 && !read.inner_loops.is_empty()
-                && !view.is_ordered
                 && view.bounds.is_empty()
                 && Loop::points(&rows) <= MAX_ROWS
         }

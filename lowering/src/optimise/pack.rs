@@ -58,7 +58,7 @@ impl Pass for PackOperands {
         let mut tables = Tables::find(module, &nests)?;
         let (batch, mut freed_at) = (nests.len() / SWEEPS + 1, 0);
         for op in nests {
-            let Some(view) = NestView::of(module, op) else { continue };
+            let Some(view) = NestView::of_unordered(module, op) else { continue };
             for read in &view.reads {
                 if let Some(panels) = Panels::plan(module, &view, read) {
                     panels.apply(module, &view, read, &mut packed_weights, &mut tables)?;

@@ -75,9 +75,10 @@ impl Pass for ChooseSchedule {
         let target = Cpu::of(module, "`--schedule`")?;
         Target::Cpu(target.clone()).record(module);
         for op in nests_in(module, root) {
-            let view =
-                NestView::of(module, op).filter(|_| module.attribute(op, "schedule").is_none());
-            let Some(view) = view else { continue };
+            if module.attribute(op, "schedule").is_some() {
+                continue;
+            }
+            let Some(view) = NestView::of(module, op) else { continue };
             let plan = if view.is_ordered {
                 ordered::plan(module, &view, &target)
             } else {

@@ -202,10 +202,9 @@ fn largest_input<'v>(module: &Module, view: &'v NestView) -> Option<(&'v Access,
 
 /// The nest `op`, if it can be part of a chain.
 fn member(module: &Module, op: Op) -> Option<NestView> {
-    let view = NestView::of(module, op)?;
+    let view = NestView::of_unordered(module, op)?;
     let mut loops = view.loops.iter().chain(view.reductions.iter().flat_map(|it| &it.loops));
-    let is_plain = !view.is_ordered
-        && module.operands(op).is_empty()
+    let is_plain = module.operands(op).is_empty()
         && module.attribute(op, "schedule").is_some()
         && (view.writes.len(), view.output_arguments.len()) == (1, 1)
         && bytes(module, view.output_arguments[0]).is_some()

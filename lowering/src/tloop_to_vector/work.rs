@@ -27,13 +27,16 @@ impl Work {
         let strips = module.view::<Strips>(op);
         let mut symbols = legality::symbols(module, op);
         symbols.retain(|&symbol| strips.as_ref().is_none_or(|strips| strips.symbol != symbol));
+        let is_repeated = module.ancestors(op).any(|outer| module.is::<While>(outer));
+        if !symbols.is_empty() || is_repeated {
+            return Work { nodes, operations: None, symbols };
+        }
         let views = nests_in(module, op).into_iter().filter_map(|nest| NestView::of(module, nest));
         let views: Vec<_> = views.collect();
-        let operations = views.iter().map(operation_count).sum::<f64>()
+        let count = views.iter().map(operation_count).sum::<f64>()
             * strips.and_then(|it| it.count.0.as_constant()).unwrap_or(1) as f64;
-        let is_repeated = module.ancestors(op).any(|outer| module.is::<While>(outer));
-        let is_known = symbols.is_empty() && !is_repeated && views.iter().all(has_fixed_loops);
-        Work { nodes, operations: is_known.then_some(operations as i64), symbols }
+        let operations = if views.iter().all(has_fixed_loops) { Some(count as i64) } else { None };
+        Work { nodes, operations, symbols }
     }
 
     /// Calls `function` with `buffers`, and then the symbols.

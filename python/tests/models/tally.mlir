@@ -3,6 +3,6 @@ func.func @main(%x: tensor<2x?xf32, #graph.dims<2, S>>, %index: tensor<i64>, %pa
     -> (tensor<f32>, tensor<2x?xf32> {rt.name = "present.all"}) {
   %all = graph.concat %past, %x {axis = 1} : tensor<2x?xf32>
   %sums = graph.reduce sum %all {axes = [1]} : tensor<2xf32>
-  %sum = graph.gather %sums, %index : tensor<f32>
+  %sum = graph.gather %sums, %index {axis = 0} : tensor<f32>
   return %sum, %all : tensor<f32>, tensor<2x?xf32>
 }

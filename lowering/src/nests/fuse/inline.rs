@@ -1,7 +1,7 @@
 //! Computing an element where it is read.
 
 use rt_dialects::math;
-use rt_dialects::tloop::If;
+use rt_dialects::tloop::{If, Nest};
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
@@ -93,6 +93,9 @@ struct Inlining {
 impl Inlining {
     /// How to inline the nest behind `read`, whatever that costs.
     fn find(module: &Module, consumer: &NestView, read: &Access) -> Result<Inlining, Obstacle> {
+        let is_ordered =
+            module.producer::<Nest>(read.tensor).is_some_and(|it| it.is_ordered(module));
+        require(!is_ordered, "the first is an ordered nest")?;
         let producer = sole_producer(module, read.tensor)?;
         // A branch runs at most once, so it can take in a rearrangement from just outside it.
         let branch = module.parent_op(consumer.op).filter(|&op| module.is::<If>(op));
@@ -104,7 +107,6 @@ impl Inlining {
             _ => require_beside(module, &producer, consumer.op)?,
         }
         require(producer.reductions.is_empty(), "the first has a reduction")?;
-        require(!producer.is_ordered, "the first is an ordered nest")?;
         require(body_size(&producer) + body_size(consumer) <= room(consumer), TOO_LARGE)?;
         let point = point_writing(module, &producer, &read.indices);
         let point = point.ok_or("the first does not write one element at each point")?;

@@ -10,7 +10,7 @@ use crate::nests::{Access, Body, Copier, Hooks, NestView, nest};
 
 /// Makes the nest `op` the end of a nest whose result it reads element by element, if there is one.
 pub fn sink_into_producer(module: &mut Module, op: Op) {
-    let Some(consumer) = NestView::of(module, op).filter(|it| it.is_pointwise()) else {
+    let Some(consumer) = NestView::of_unordered(module, op).filter(|it| it.is_pointwise()) else {
         return;
     };
     let host = |read| Some((read, producer_to_join(module, &consumer, read).ok()?));

@@ -15,7 +15,7 @@ const MAX_STEPS: usize = 8;
 
 /// Inlines all that lies between tensors of bytes and the sums of products in the nest `op`.
 pub fn widen_in_place(module: &mut Module, op: Op) {
-    while let Some(view) = NestView::of(module, op) {
+    while let Some(view) = NestView::of_unordered(module, op) {
         let factors = view.reductions.iter().filter_map(|it| multiplicands(module, it.op));
         let codes = factors.flatten().map(|factor| without_zero_point(module, factor));
         let reads = codes.filter(|&code| comes_from_bytes(module, code, MAX_STEPS));

@@ -27,7 +27,7 @@ fn storage(module: &Module, constant: Attribute) -> Result<Storage> {
 impl Tables {
     pub fn find(module: &Module, nests: &[Op]) -> Result<Tables> {
         let mut lookups: FxHashMap<Storage, Vec<(Op, Op)>> = FxHashMap::default();
-        for view in nests.iter().filter_map(|&op| NestView::of(module, op)) {
+        for view in nests.iter().filter_map(|&op| NestView::of_unordered(module, op)) {
             for read in view.reads.iter().filter(|read| view.is_indirect(read)) {
                 let Some(Constant { value }) = module.producer(read.tensor) else { continue };
                 let storage @ (_, bytes, _) = storage(module, value)?;
