@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+/* A smaller block is not worth a system call. This is more than any page. */
+#define MIN_GIVEN_BACK (128 << 10)
 
 _Static_assert(sizeof(rt_block) <= RT_ALIGNMENT, "a header fits before aligned bytes");
 
@@ -39,10 +43,18 @@ rt_block *rt_block_new(size_t length) {
     return place_header(memset((char *)memory + RT_ALIGNMENT, 0, length), length, NULL);
 }
 
+/* The allocator keeps what is freed between blocks in use, and a long prompt leaves many such. */
+static void give_back_pages(const rt_block *block) {
+    if (block->length < MIN_GIVEN_BACK) return;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)block->start % page;
+    (void)madvise(block->start + before, (block->length - before) / page * page, MADV_DONTNEED);
+}
+
 void rt_block_free(rt_block *block) {
     if (block->mapping) {
         munmap(block->mapping, mapped_length(block->length));
     } else {
+        give_back_pages(block);
         free(block);
     }
 }

@@ -2,10 +2,10 @@
 
 use rt_dialects::arith::{ExtF, ExtSI, MulF, MulI};
 use rt_dialects::tloop::{self, Constant, Read};
-use rt_ir::{Builder, Module, Op, Result, Value};
+use rt_ir::{AttributeKind, Builder, Module, Op, Result, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
 use rt_runtime::{Blob, DType, Tensor};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::nests::{Access, Loop, NestView, nests_in};
 
@@ -38,13 +38,22 @@ impl Pass for NarrowFactors {
             let reads = view.reads.iter().filter(|read| would_gain(module, &view, read));
             candidates.extend(reads.map(|read| read.tensor).filter(|&it| seen.insert(it)));
         }
-        let mut unswept = 0;
+        let (mut twins, mut unswept) = (constants_by_address(module, root), 0);
         for tensor in candidates {
-            let Some(Constant { value }) = module.producer(tensor) else { continue };
+            let Some(Constant { value }) =
+                module.producer(tensor).filter(|_| module.is_used(tensor))
+            else {
+                continue;
+            };
             // A dump may have left its weights out, and can still be scheduled.
             let Ok(wide) = module.tensor(value) else { continue };
             if let Some(narrow) = narrowed(&wide) {
-                replace(module, tensor, &narrow);
+                let same = twins.remove(&address(&wide)).filter(|all| all.contains(&tensor));
+                for twin in same.unwrap_or_else(|| vec![tensor]) {
+                    let shape = module.ty(twin).static_shape().expect("a constant has a shape");
+                    let reshaped = Tensor::new(narrow.dtype(), shape, narrow.data().clone());
+                    replace(module, twin, &reshaped.expect("it has as many elements"));
+                }
                 unswept += narrow.data().len();
             }
             if unswept > BYTES_BETWEEN_SWEEPS {
@@ -55,6 +64,28 @@ impl Pass for NarrowFactors {
         module.drop_unused_weights();
         Ok(())
     }
+}
+
+/// Where the elements of a constant lie, which its reshapes share.
+type Address = (usize, usize, DType);
+
+fn address(tensor: &Tensor) -> Address {
+    (tensor.data().as_ptr().addr(), tensor.data().len(), tensor.dtype())
+}
+
+/// The constants in `root` that are weights of `f32`. Tied embeddings are two with one address.
+fn constants_by_address(module: &Module, root: Op) -> FxHashMap<Address, Vec<Value>> {
+    let mut found: FxHashMap<Address, Vec<Value>> = FxHashMap::default();
+    for op in module.walk(root) {
+        if let Some(Constant { value }) = module.view(op)
+            && matches!(value.kind(), AttributeKind::DenseResource { .. })
+            && module.ty(module.result(op)).dtype() == Some(DType::F32)
+            && let Ok(tensor) = module.tensor(value)
+        {
+            found.entry(address(&tensor)).or_default().push(module.result(op));
+        }
+    }
+    found
 }
 
 fn would_gain(module: &Module, view: &NestView, read: &Access) -> bool {

@@ -4,7 +4,8 @@
 //! table is then stored once.
 
 use rt_dialects::tloop::Constant;
-use rt_ir::{Attribute, Builder, Expr, Module, Op, Result};
+use rt_ir::{Attribute, AttributeKind, Builder, Expr, Module, Op, Result};
+use rt_runtime::DType;
 use rustc_hash::FxHashMap;
 
 use super::Panels;
@@ -30,6 +31,11 @@ impl Tables {
         for view in nests.iter().filter_map(|&op| NestView::of_unordered(module, op)) {
             for read in view.reads.iter().filter(|read| view.is_indirect(read)) {
                 let Some(Constant { value }) = module.producer(read.tensor) else { continue };
+                // Any other constant is expanded anew each time, and so has no address of its own.
+                let is_stored = matches!(value.kind(), AttributeKind::DenseResource { .. });
+                if !is_stored || module.ty(read.tensor).dtype() == Some(DType::Bool) {
+                    continue;
+                }
                 let storage @ (_, bytes, _) = storage(module, value)?;
                 if bytes >= MIN_BYTES && view.is_pointwise() {
                     lookups.entry(storage).or_default().push((view.op, read.op));
