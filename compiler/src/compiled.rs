@@ -124,7 +124,7 @@ impl CompiledModel {
     /// Checks `inputs` once, for runs that are repeated or profiled.
     pub fn bind<'a>(&'a self, inputs: &'a [Tensor]) -> Result<Bound<'a>> {
         self.interface.check_own(inputs)?;
-        let (signature, mut inputs) = (&self.interface.signature, Cow::Borrowed(inputs));
+        let (signature, mut inputs) = (&self.interface.step, Cow::Borrowed(inputs));
         if !signature.states.is_empty() {
             let mut arguments = Vec::new();
             catch(|| States::new(signature).lend(signature, &inputs, true, &mut arguments))?;

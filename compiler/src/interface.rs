@@ -12,7 +12,7 @@ use crate::original::Original;
 
 pub(crate) struct Interface {
     /// The ports of `@main`, and those of them that the caller sees.
-    pub signature: Signature,
+    pub step: Signature,
     pub own: Signature,
     source: Option<Arc<Source>>,
     input_locations: Vec<Location>,
@@ -29,7 +29,7 @@ impl Interface {
         let original = original.filter(|_| signature.states.is_empty());
         Ok(Interface {
             own: signature.without_states(),
-            signature,
+            step: signature,
             source: module.source().cloned(),
             input_locations: arguments.iter().map(|&it| module.value_location(it)).collect(),
             quantizations: main.arg_attrs.iter().map(|&it| Quantization::of(it)).collect(),
@@ -41,7 +41,14 @@ impl Interface {
     pub fn of_signature(signature: Signature) -> Interface {
         let (input_locations, quantizations) = (Vec::new(), Vec::new());
         let own = signature.without_states();
-        Interface { signature, own, source: None, input_locations, quantizations, original: None }
+        Interface {
+            step: signature,
+            own,
+            source: None,
+            input_locations,
+            quantizations,
+            original: None,
+        }
     }
 
     /// Checks that the caller's `inputs` have the declared types and shapes.
@@ -65,7 +72,7 @@ impl Interface {
 
     /// Checks that the states among the `arguments` of a step fit the caller's inputs.
     pub fn check_states(&self, arguments: &[Tensor]) -> Result<()> {
-        self.signature.check(arguments).map_err(|error| {
+        self.step.check(arguments).map_err(|error| {
             let message = format!("the inputs do not fit the session's states: {error}");
             Diagnostic::error("run::state", message)
                 .with_help("reset the session, or start another")

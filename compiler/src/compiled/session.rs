@@ -22,7 +22,7 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(model: CompiledModel) -> Session {
-        let states = States::new(&model.interface.signature);
+        let states = States::new(&model.interface.step);
         Session { model, states, arguments: Vec::new(), results: Vec::new() }
     }
 
@@ -49,29 +49,29 @@ impl Session {
 
     /// How many rows its growing states have: for a language model, the tokens so far.
     pub fn length(&self) -> usize {
-        self.states.length(&self.model.interface.signature)
+        self.states.length(&self.model.interface.step)
     }
 
     /// Keeps only the first `length` of those rows. No state may be one that a step replaces.
     pub fn roll_back(&mut self, length: usize) -> Result<()> {
-        Ok(self.states.roll_back(&self.model.interface.signature, length)?)
+        Ok(self.states.roll_back(&self.model.interface.step, length)?)
     }
 
     /// The names of the states, which are those of their inputs.
     pub fn state_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.model.interface.signature.state_inputs().iter().map(|port| port.name.as_str())
+        self.model.interface.step.state_inputs().iter().map(|port| port.name.as_str())
     }
 
     /// The value of the state `name`, or `None` before it has got one.
     pub fn state(&self, name: &str) -> Result<Option<Tensor>> {
         let number = self.number(name)?;
-        catch(|| Ok::<_, Error>(self.states.get(&self.model.interface.signature, number)))
+        catch(|| Ok::<_, Error>(self.states.get(&self.model.interface.step, number)))
     }
 
     /// Gives the state `name` this `value`.
     pub fn set_state(&mut self, name: &str, value: &Tensor) -> Result<()> {
         let number = self.number(name)?;
-        catch(|| self.states.set(&self.model.interface.signature, number, value))
+        catch(|| self.states.set(&self.model.interface.step, number, value))
     }
 
     fn number(&self, name: &str) -> Result<usize> {
@@ -84,7 +84,7 @@ impl Session {
 
     fn run(&mut self, inputs: &[Tensor], wants_outputs: bool) -> Result<()> {
         let Session { model, states, arguments, results } = self;
-        let signature = &model.interface.signature;
+        let signature = &model.interface.step;
         model.interface.check_own(inputs)?;
         let outcome = catch(|| states.lend(signature, inputs, wants_outputs, arguments))
             .and_then(|()| model.execute_into(arguments, results));

@@ -66,7 +66,7 @@ impl Codes {
             let blocks = b.slice(blocks, -1, 0, block as i64);
             reals = b.merge_axes(blocks, -2, 2);
         }
-        if length % block != 0 {
+        if !length.is_multiple_of(block) {
             reals = b.slice(reals, -1, 0, length as i64);
         }
         if is_last {
@@ -83,7 +83,10 @@ impl Codes {
         let (blocks, bytes) = (length.div_ceil(block), block.div_ceil(per_byte));
         let inner: usize = self.shape[axis + 1..].iter().product();
         let shape = [&self.shape[..axis], &self.shape[axis + 1..], &[blocks, bytes]].concat();
-        let data = if inner == 1 && blocks * bytes * per_byte == length && block % per_byte == 0 {
+        let data = if inner == 1
+            && blocks * bytes * per_byte == length
+            && block.is_multiple_of(per_byte)
+        {
             self.data.clone()
         } else {
             Blob::filled(shape.iter().product(), |packed| {
