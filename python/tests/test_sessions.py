@@ -166,3 +166,12 @@ def test_sessions_from_c(tmp_path: Path) -> None:
         program,
     )
     assert run("valgrind", "-q", "--leak-check=full", "--error-exitcode=1", program) == ""
+
+
+def test_each_pass_keeps_the_meaning_of_a_step(tmp_path: Path) -> None:
+    model, inputs = tmp_path / "model.onnx", tmp_path / "inputs.npz"
+    model.write_bytes(decoders.fused())
+    first = tokens(0, 3)
+    np.savez(inputs, ids=first["ids"], mask=first["mask"])
+    flags = ["--state", "present.*=past.*", "--input", inputs, "--verify-semantics"]
+    assert "y: f32[1, 3, 64]" in run("rt-run", model, *flags)

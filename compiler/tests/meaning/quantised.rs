@@ -91,3 +91,13 @@ fn the_high_half_of_a_wide_product() {
                 %y = graph.cast %high {to = i32} : i32";
     check_on(&TARGETS, "%x: 3x37xi32, %w: 37xi32", body, &|_, _| {});
 }
+
+/// With one column, the loop over a byte's codes may be the one that runs across lanes.
+#[test]
+fn multiplies_by_one_column_of_narrow_codes() {
+    crate::harness::check(
+        "%x: 8x4, %codes: 1x1x1xui8, %scales: 1x1",
+        "%zero = graph.constant dense<1> : tensor<ui8>
+         %y = graph.quantized_matmul %x, %codes, %scales, %zero {encoding = \"i2\"}",
+    );
+}

@@ -186,7 +186,9 @@ impl<'a> Planner<'a> {
             schedule.tile[position] = reduction.loops[position].size();
             move_innermost(&mut schedule.order, position);
         }
-        if let Some(position) = reduction.loops.iter().position(|each| self.selects_field(each)) {
+        if let Some(position) = reduction.loops.iter().position(|each| self.selects_field(each))
+            && schedule.vector != Some(position as i64)
+        {
             schedule.tile[position] = reduction.loops[position].size();
         }
         if let Some((position, group)) = self.dot(reduction) {

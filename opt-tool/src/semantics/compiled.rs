@@ -63,6 +63,10 @@ pub fn run_in_child(
 
 /// Finishes `module` by the default pipeline, and runs it. `None` if it cannot be compiled.
 pub fn run(module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
+    // A session would show neither the states that it is given nor their changes.
+    if !rt_dialects::func::signature(&module).ok()?.states.is_empty() {
+        return None;
+    }
     let mut toolkit = Toolkit::default();
     toolkit.dialects = module.registry().clone();
     let mut model = Model::from_module(&toolkit, module).ok()?;

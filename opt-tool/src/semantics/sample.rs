@@ -4,6 +4,7 @@ use clap::Args;
 use rt_compiler::inputs;
 use rt_dialects::func;
 use rt_ir::{Diagnostic, Module, Result, Type, TypeKind};
+use rt_runtime::state::States;
 use rt_runtime::{Blob, Extent, Port, Tensor};
 
 use super::trace::Trace;
@@ -63,7 +64,12 @@ impl Sample {
         let signature = func::signature(module)?;
         let run = |inputs: Vec<Tensor>| Trace::record(module, &inputs, None).map(|it| (inputs, it));
         if !self.given.is_empty() {
-            return run(inputs::in_order(&signature, &self.given)?);
+            // A model with states is checked on the first step of a session.
+            let own = inputs::in_order(&signature.without_states(), &self.given)?;
+            let mut arguments = Vec::new();
+            let lent = States::new(&signature).lend(&signature, &own, true, &mut arguments);
+            lent.expect("new states agree with each other");
+            return run(arguments);
         }
         let (ports, types) = (&signature.inputs, func::main(module)?.1.inputs());
         let attempt = |open_size, is_varied| {
