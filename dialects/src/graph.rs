@@ -30,6 +30,7 @@ mod scatter;
 mod selection;
 mod sequence;
 mod slice;
+mod update_slice;
 mod window;
 
 use rt_ir::definition::Fields;
@@ -62,6 +63,7 @@ pub use self::scatter::{Scatter, ScatterKind};
 pub use self::selection::{NonZero, Suppress};
 pub use self::sequence::{ArgSort, Cumulative, CumulativeKind, TopK};
 pub use self::slice::{Slice, SliceAxis};
+pub use self::update_slice::UpdateSlice;
 pub use self::window::{Padding, Window};
 
 /// The `graph` dialect.
@@ -116,6 +118,7 @@ pub const DIALECT: Dialect = Dialect {
         Transpose::INFO,
         Unary::INFO,
         Unsqueeze::INFO,
+        UpdateSlice::INFO,
         Yield::INFO,
     ],
 };

@@ -132,6 +132,7 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::Transpose, _>(&mut conversion, movement::transpose);
     add::<graph::Unary, _>(&mut conversion, elementwise::unary);
     add::<graph::Unsqueeze, _>(&mut conversion, reshape::keeping_order);
+    add::<graph::UpdateSlice, _>(&mut conversion, scatter::update_slice);
     conversion
 }
 

@@ -173,6 +173,7 @@ fn keeps_elements(module: &Module, op: Op) -> bool {
         || module.is::<graph::Slice>(op)
         || module.is::<graph::Tile>(op)
         || module.is::<graph::Transpose>(op)
+        || module.is::<graph::UpdateSlice>(op)
 }
 
 fn is_half(ty: Type) -> bool {

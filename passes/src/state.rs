@@ -15,7 +15,7 @@ mod pairs;
 mod unwanted;
 
 use rt_dialects::func::{self, Func};
-use rt_dialects::graph::{Cast, Concat, Shape, Slice};
+use rt_dialects::graph::{Cast, Concat, Shape, Slice, UpdateSlice};
 use rt_ir::definition::Fields;
 use rt_ir::expr::Atom;
 use rt_ir::{
@@ -38,7 +38,14 @@ pub fn make_stateful(module: &mut Module, patterns: &[(String, String)]) -> Resu
     let signature = func::signature(module)?;
     let is_state = |position| pairs.iter().any(|pair| pair.input == position);
 
-    let mut step = Step { block, exit, own: Vec::new(), arg_attrs: Vec::new(), groups: Vec::new() };
+    let mut step = Step {
+        block,
+        exit,
+        own: Vec::new(),
+        arg_attrs: Vec::new(),
+        groups: Vec::new(),
+        starts: Vec::new(),
+    };
     let described = |list: &[Dictionary], position: usize, name: &str| {
         list.get(position).copied().unwrap_or_default().with("rt.name", Attribute::string(name))
     };
@@ -65,6 +72,10 @@ pub fn make_stateful(module: &mut Module, patterns: &[(String, String)]) -> Resu
         storages.push((past, storage, update, change));
         results.push(change);
         res_attrs.push(described(&[], 0, &signature.outputs[output].name));
+    }
+    for (number, &start) in step.starts.iter().enumerate() {
+        results.push(start);
+        res_attrs.push(described(&[], 0, &format!("state_start_{number}")));
     }
     module.set_operands(exit, &results);
 
@@ -100,6 +111,8 @@ struct Step {
     arg_attrs: Vec<Dictionary>,
     /// The length of each group of states, which is a symbol.
     groups: Vec<Expr>,
+    /// Where the new rows go, for each state that is overwritten.
+    starts: Vec<Value>,
 }
 
 impl Step {
@@ -119,6 +132,15 @@ impl Step {
                 unwanted::placeholder(&mut Builder::before(module, self.exit), &[0], DType::U8),
             );
         }
+        if let Some(update) = module.producer::<UpdateSlice>(before_cast(module, present))
+            && is_state(module, update.input, past)
+            && let Some(axis) = axis_of(module, past, update.axis)
+        {
+            let mut builder = Builder::before(module, self.exit);
+            self.starts.push(cast(&mut builder, update.start, DType::I64.into()));
+            let element = builder.module.ty(past).element();
+            return (Update::Overwrite { axis }, cast(&mut builder, update.update, element));
+        }
         let Some((axis, rows)) = appended_rows(module, past, present) else {
             return (Update::Replace, present);
         };
@@ -128,14 +150,11 @@ impl Step {
             self.groups.len() - 1
         });
         let (to, mut builder) = (module.ty(past).element(), Builder::before(module, self.exit));
-        let mut change = match rows[..] {
+        let change = match rows[..] {
             [only] => only,
             _ => builder.value(Concat::new(rows, axis as i64)),
         };
-        if builder.module.ty(change).element() != to {
-            change = builder.value(Cast { input: change, to });
-        }
-        (Update::Append { axis, group }, change)
+        (Update::Append { axis, group }, cast(&mut builder, change, to))
     }
 
     /// Adds the argument whose shape gives the rows of `group`, and gives their number as a list.
@@ -199,19 +218,37 @@ fn spare(length: Expr) -> Expr {
 
 /// The axis and the parts that `present` adds to the end of `past`, if that is all it does.
 fn appended_rows(module: &Module, past: Value, present: Value) -> Option<(usize, Vec<Value>)> {
-    // A 16-bit cache may be widened on its way in, and rounded on its way out.
-    let before_cast = |value| module.producer::<Cast>(value).map_or(value, |cast| cast.input);
-    let Concat { inputs, axis } = module.producer(before_cast(present))?;
+    let Concat { inputs, axis } = module.producer(before_cast(module, present))?;
     let (&first, rows) = inputs.split_first()?;
-    let is_half = matches!(module.ty(past).dtype()?, DType::F16 | DType::BF16);
-    let is_widened =
-        is_half && module.ty(first).dtype()? == DType::F32 && before_cast(first) == past;
-    let shape = module.ty(past).shape()?;
-    let axis = axis.checked_rem_euclid(shape.len() as i64)? as usize;
-    let is_open = matches!(shape[axis].as_atom(), Some(Atom::Symbol(_)));
-    if (first == past || is_widened) && is_open && !rows.is_empty() {
+    let axis = axis_of(module, past, axis)?;
+    let is_open = matches!(module.ty(past).shape()?[axis].as_atom(), Some(Atom::Symbol(_)));
+    if is_state(module, first, past) && is_open && !rows.is_empty() {
         Some((axis, rows.to_vec()))
     } else {
         None
     }
+}
+
+/// Whether `value` has the elements of `past`. A 16-bit cache may be widened on its way in, and
+/// rounded on its way out.
+fn is_state(module: &Module, value: Value, past: Value) -> bool {
+    let is_half = matches!(module.ty(past).dtype(), Some(DType::F16 | DType::BF16));
+    let is_single = module.ty(value).dtype() == Some(DType::F32);
+    value == past || (is_half && is_single && before_cast(module, value) == past)
+}
+
+fn before_cast(module: &Module, value: Value) -> Value {
+    module.producer::<Cast>(value).map_or(value, |cast| cast.input)
+}
+
+fn cast(builder: &mut Builder, input: Value, to: Type) -> Value {
+    if builder.module.ty(input).element() == to {
+        return input;
+    }
+    builder.value(Cast { input, to })
+}
+
+/// `axis` of `tensor`, counted from the first.
+fn axis_of(module: &Module, tensor: Value, axis: i64) -> Option<usize> {
+    Some(axis.checked_rem_euclid(module.ty(tensor).shape()?.len() as i64)? as usize)
 }

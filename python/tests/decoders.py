@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 STATE = {"present.*": "past.*"}
-HEADER = '<ir_version: 9, opset_import: ["" : 17, "com.microsoft" : 1]>'
+HEADER = '<ir_version: 11, opset_import: ["" : 24, "com.microsoft" : 1]>'
 
 
 def build(text: str, **weights: tuple[int, ...]) -> bytes:
@@ -72,6 +72,34 @@ def concatenating() -> bytes:
         present__encoder = Identity(past__encoder)
     }"""
     return build(text, to_key=(8, 8), to_value=(8, 8))
+
+
+def fixed_size() -> bytes:
+    """A cache of 70 rows, into which each sequence writes at its own position."""
+    text = """
+    main (float[2, 2, S, 8] x, int64[2] start, bool[2, 1, S, 70] visible,
+          float[2, 2, 70, 8] past__key, float[2, 2, 70, 8] past__value)
+        => (float[2, 2, S, 8] y, float[2, 2, 70, 8] present__key,
+            float[2, 2, 70, 8] present__value) {
+        key = MatMul(x, to_key)
+        value = MatMul(x, to_value)
+        present__key = TensorScatter(past__key, key, start)
+        present__value = TensorScatter(past__value, value, start)
+        y = Attention(x, present__key, present__value, visible)
+    }"""
+    return build(text, to_key=(8, 8), to_value=(8, 8))
+
+
+def half_precision() -> bytes:
+    text = """
+    main (float16[1, 2, S, 8] x, float16[1, 2, P, 8] past__key, float16[1, 2, P, 8] past__value)
+        => (float16[1, 2, S, 8] y, float16[1, 2, T, 8] present__key,
+            float16[1, 2, T, 8] present__value) {
+        key = Neg(x)
+        value = Relu(x)
+        y, present__key, present__value = Attention(x, key, value, , past__key, past__value)
+    }"""
+    return build(text)
 
 
 def recurrent() -> bytes:

@@ -39,6 +39,14 @@ int main(void) {
     assert(tally_advance(context, session, inputs, 2, NULL) == RT_OK);
     assert(step(session, 1, 1, RT_OK) == 17);
 
+    rt_tensor state;
+    assert(tally_get_state(session, "present.all", &state, NULL) == RT_BAD_ARGUMENT);
+    assert(tally_get_state(session, "past.all", &state, NULL) == RT_OK);
+    assert(state.shape[1] == 3 && ((const float *)state.data)[5] == 10);
+    assert(tally_set_state(twin, "past.all", &inputs[1], NULL) == RT_BAD_INPUT);
+    assert(tally_set_state(twin, "past.all", &state, NULL) == RT_OK);
+    assert(step(session, 2, 1, RT_OK) == 37 && step(twin, 3, 1, RT_OK) == 47);
+
     tally_end(session);
     tally_end(twin);
     tally_destroy(context);

@@ -1,6 +1,8 @@
 """Models with states, beside ONNX Runtime with the states passed by hand."""
 
 import copy
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +56,55 @@ def test_a_fused_decoder_follows_its_runtime(fused: rtir.Model) -> None:
         assert_close(session.state(name), reference.states[name])
 
 
-def test_a_step_copies_no_cache() -> None:
-    text = str(rtir.load(decoders.fused(), state=STATE).lower("tloop"))
+@pytest.mark.parametrize(
+    ("model", "cache"),
+    [
+        (decoders.fused, r"x16xf32, #graph.dims<[^>]*P"),
+        (decoders.fixed_size, r"x70x8xf32"),
+        (decoders.half_precision, r"x8xf\d\d, #graph.dims<[^>]*P"),
+    ],
+)
+def test_a_step_copies_no_cache(model: Callable[[], bytes], cache: str) -> None:
+    text = str(rtir.load(model(), state=STATE).lower("tloop"))
     written = [line.split("outs(")[1] for line in text.splitlines() if "outs(" in line]
     assert written
-    assert not [it for it in written if "P" in it and "x16xf32" in it]
+    assert re.search(cache, text)
+    assert not [it for it in written if re.search(cache, it)]
+
+
+def test_a_cache_of_fixed_size_is_overwritten() -> None:
+    random, model = np.random.default_rng(1), decoders.fixed_size()
+    zeros = np.zeros((2, 2, 70, 8), np.float32)
+    session = rtir.load(model, state=STATE).compile().start()
+    reference = ByHand(model, key=zeros, value=zeros)
+
+    def inputs(starts: list[int], rows: int) -> Arrays:
+        last = np.reshape(starts, (2, 1, 1, 1)) + np.arange(rows)[:, None]
+        x = random.random((2, 2, rows, 8), np.float32)
+        return {"x": x, "start": np.array(starts), "visible": np.arange(70) <= last}
+
+    for step in (inputs([0, 0], 40), inputs([40, 7], 1), inputs([41, 8], 29), inputs([3, 69], 1)):
+        twin, before = session.copy(), session.state("past.key")
+        assert_close(session(step)["y"], reference(step))
+        assert_close(session.state("past.key"), reference.states["past.key"])
+        np.testing.assert_array_equal(twin.state("past.key"), before)
+    for starts in ([0, 69], [-1, 0]):
+        with pytest.raises(rtir.Error, match="its update to lie within"):
+            session(inputs(starts, 2))
+    assert_close(session.state("past.value"), reference.states["past.value"])
+    with pytest.raises(rtir.Error, match="is overwritten in each step"):
+        session.roll_back(0)
+
+
+def test_a_cache_of_halves() -> None:
+    random, model = np.random.default_rng(1), decoders.half_precision()
+    empty = np.zeros((1, 2, 0, 8), np.float16)
+    session = rtir.load(model, state=STATE).compile().start()
+    reference = ByHand(model, key=empty, value=empty)
+    for rows in (3, 1, 40, 1):
+        inputs = {"x": random.uniform(-1, 1, (1, 2, rows, 8)).astype(np.float16)}
+        np.testing.assert_allclose(session(inputs)["y"], reference(inputs), atol=1e-3)
+    np.testing.assert_array_equal(session.state("past.key"), reference.states["past.key"])
 
 
 def test_sessions_roll_back_copy_and_reset(fused: rtir.Model) -> None:

@@ -11,7 +11,7 @@ typedef struct rt_span {
 
 /* What a step returns for one state, as src/state.rs describes. */
 typedef struct rt_update {
-    enum { RT_REPLACE, RT_KEEP, RT_APPEND } kind;
+    enum { RT_REPLACE, RT_KEEP, RT_APPEND, RT_OVERWRITE } kind;
     size_t axis;
     size_t group;
 } rt_update;
@@ -67,6 +67,9 @@ RT_INTERNAL rt_status rt_session_step(rt_instance *, rt_session *, const rt_tens
 RT_INTERNAL void rt_session_reset(rt_session *);
 RT_INTERNAL size_t rt_session_length(const rt_session *);
 RT_INTERNAL rt_status rt_session_roll_back(rt_session *, size_t length, rt_error *);
+RT_INTERNAL rt_status rt_session_get(rt_session *, const char *name, rt_tensor *value, rt_error *);
+RT_INTERNAL rt_status rt_session_set(rt_session *, const char *name, const rt_tensor *value,
+                                     rt_error *);
 RT_INTERNAL void rt_session_free(rt_session *);
 
 #endif

@@ -131,22 +131,61 @@ static bool lend_states(rt_session *session) {
     return true;
 }
 
+/* Whether `rows` have the extents of a state along every axis but its own. */
+static bool rows_agree(const rt_slot *slot, size_t own_axis, const rt_tensor *rows) {
+    for (size_t axis = 0; axis < rows->rank; axis++) {
+        if (axis != own_axis && rows->shape[axis] != slot->shape[axis]) return false;
+    }
+    return true;
+}
+
+/* Whether `overwrite` would stay within a state. */
+static bool has_room_at(const rt_slot *slot, size_t axis, const rt_tensor *rows,
+                        const rt_tensor *starts) {
+    bool has_each = axis > 0 && starts->rank == 1 && starts->shape[0] == slot->shape[0];
+    if (starts->rank > 0 && !has_each) return false;
+    for (size_t i = 0; i < rt_element_count(starts); i++) {
+        int64_t start = ((const int64_t *)starts->data)[i];
+        if (start < 0 || start > slot->shape[axis] - rows->shape[axis]) return false;
+    }
+    return true;
+}
+
+static void overwrite(rt_slot *slot, const rt_port *port, size_t axis, const rt_tensor *rows,
+                      const rt_tensor *starts) {
+    size_t count = rt_element_count(starts), row = bytes_from(port, slot->shape, axis + 1);
+    size_t length = (size_t)rows->shape[axis] * row, stride = (size_t)slot->shape[axis] * row;
+    for (size_t i = 0; i < count; i++) {
+        size_t source_bytes = bytes_from(port, rows->shape, 0) / count;
+        size_t target_bytes = bytes_from(port, slot->shape, 0) / count;
+        size_t start = (size_t)((const int64_t *)starts->data)[i];
+        copy_runs((const unsigned char *)rows->data + i * source_bytes, source_bytes, length,
+                  slot->block->start + i * target_bytes + start * row, stride, length);
+    }
+}
+
 /* Finds the memory for the `changes` of a step. The states keep their values. */
 static rt_status make_room(rt_session *session, const rt_tensor *changes, rt_error *error) {
     const rt_description *description = session->description;
+    const rt_tensor *starts = changes + description->state_count;
     for (size_t i = 0; i < description->state_count; i++) {
         rt_slot *slot = &session->slots[i];
         const rt_update *update = &description->states[i];
         const rt_port *port = state_port(session, i);
+        bool fits = true;
+        if (update->kind == RT_APPEND || update->kind == RT_OVERWRITE) {
+            fits = rows_agree(slot, update->axis, &changes[i]);
+        }
+        if (fits && update->kind == RT_OVERWRITE) {
+            fits = has_room_at(slot, update->axis, &changes[i], starts++);
+        }
+        if (!fits) return rt_fail(error, RT_CHECK_FAILED, "the new rows do not fit `%s`", port->name);
+
         bool has_room = true;
         if (update->kind == RT_REPLACE) {
             size_t bytes = bytes_from(port, changes[i].shape, 0);
             has_room = reserve_bytes(slot, bytes, bytes_from(port, slot->shape, 0));
         } else if (update->kind == RT_APPEND) {
-            for (size_t axis = 0; axis < port->rank; axis++) {
-                if (axis == update->axis || changes[i].shape[axis] == slot->shape[axis]) continue;
-                return rt_fail(error, RT_CHECK_FAILED, "the new rows do not fit `%s`", port->name);
-            }
             size_t needed = slot->length + (size_t)changes[i].shape[update->axis];
             size_t capacity = (size_t)slot->shape[update->axis];
             while (capacity < needed) capacity = capacity ? 2 * capacity : 1;
@@ -157,13 +196,24 @@ static rt_status make_room(rt_session *session, const rt_tensor *changes, rt_err
     return RT_OK;
 }
 
+/* Gives a group room for at least `capacity` rows. */
+static void widen_group(rt_session *session, size_t number, int64_t capacity) {
+    int64_t *group = &session->groups[3 * number];
+    if (capacity > group[0] + group[1]) group[1] = capacity - group[0];
+}
+
 static void commit(rt_session *session, const rt_tensor *changes) {
+    const rt_tensor *starts = changes + session->description->state_count;
     for (size_t i = 0; i < session->description->state_count; i++) {
         rt_slot *slot = &session->slots[i];
         const rt_update *update = &session->description->states[i];
         const rt_port *port = state_port(session, i);
         slot->is_set = true;
         if (update->kind == RT_KEEP) continue;
+        if (update->kind == RT_OVERWRITE) {
+            overwrite(slot, port, update->axis, &changes[i], starts++);
+            continue;
+        }
         size_t bytes = bytes_from(port, changes[i].shape, 0);
         if (update->kind == RT_REPLACE) {
             for (size_t axis = 0; axis < port->rank; axis++) slot->shape[axis] = changes[i].shape[axis];
@@ -175,10 +225,7 @@ static void commit(rt_session *session, const rt_tensor *changes) {
         copy_runs(changes[i].data, bytes, count * row, slot->block->start + slot->length * row,
                   (size_t)slot->shape[update->axis] * row, count * row);
         slot->length += count;
-        int64_t *group = &session->groups[3 * update->group];
-        if (slot->shape[update->axis] > group[0] + group[1]) {
-            group[1] = slot->shape[update->axis] - group[0];
-        }
+        widen_group(session, update->group, slot->shape[update->axis]);
     }
 }
 
@@ -230,6 +277,25 @@ rt_status rt_session_new(const rt_description *description, const rt_session *or
     return RT_OK;
 }
 
+/* Refuses states of one group whose lengths differ, as the caller may have made them. */
+static rt_status check_lengths(const rt_session *session, rt_error *error) {
+    const rt_description *description = session->description;
+    for (size_t group = 0; group < group_count(description); group++) {
+        const rt_slot *first = NULL;
+        for (size_t i = 0; i < description->state_count; i++) {
+            const rt_update *update = &description->states[i];
+            if (update->kind != RT_APPEND || update->group != group) continue;
+            if (!first) first = &session->slots[i];
+            if (session->slots[i].length == first->length) continue;
+            return rt_fail(error, RT_BAD_INPUT,
+                           "the states `%s` and `%s` must have one length, but have %zu and %zu",
+                           state_port(session, (size_t)(first - session->slots))->name,
+                           state_port(session, i)->name, first->length, session->slots[i].length);
+        }
+    }
+    return RT_OK;
+}
+
 rt_status rt_session_step(rt_instance *instance, rt_session *session, const rt_tensor *inputs,
                           size_t input_count, rt_tensor *outputs, size_t output_count,
                           bool wants_outputs, rt_error *error) {
@@ -240,6 +306,7 @@ rt_status rt_session_step(rt_instance *instance, rt_session *session, const rt_t
     if (!wants_outputs) output_count = model->output_count;
     rt_status status = rt_check_counts(model, input_count, output_count, error);
     if (status == RT_OK) status = rt_check_inputs(model, inputs, error);
+    if (status == RT_OK) status = check_lengths(session, error);
     if (status != RT_OK) return status;
 
     for (size_t i = 0; i < model->input_count; i++) session->arguments[i] = inputs[i];
@@ -277,6 +344,8 @@ rt_status rt_session_roll_back(rt_session *session, size_t length, rt_error *err
         const char *why = NULL;
         if (description->states[i].kind == RT_REPLACE) {
             why = "is replaced in each step, so its past is gone";
+        } else if (description->states[i].kind == RT_OVERWRITE) {
+            why = "is overwritten in each step, so its past is gone";
         } else if (description->states[i].kind == RT_APPEND && session->slots[i].length != present) {
             why = "has another length than the first";
         }
@@ -290,6 +359,59 @@ rt_status rt_session_roll_back(rt_session *session, size_t length, rt_error *err
     }
     for (size_t i = 0; i < description->state_count; i++) {
         if (description->states[i].kind == RT_APPEND) session->slots[i].length = length;
+    }
+    return RT_OK;
+}
+
+static rt_status find_state(const rt_session *session, const char *name, const rt_tensor *value,
+                            size_t *number, rt_error *error) {
+    if (!session || !name || !value) return rt_fail(error, RT_BAD_ARGUMENT, "an argument is null");
+    for (*number = 0; *number < session->description->state_count; ++*number) {
+        if (strcmp(state_port(session, *number)->name, name) == 0) return RT_OK;
+    }
+    return rt_fail(error, RT_BAD_ARGUMENT, "the model has no state called `%s`", name);
+}
+
+rt_status rt_session_get(rt_session *session, const char *name, rt_tensor *value, rt_error *error) {
+    size_t number = 0;
+    rt_status status = find_state(session, name, value, &number, error);
+    if (status != RT_OK) return status;
+    rt_slot *slot = &session->slots[number];
+    const rt_port *port = state_port(session, number);
+    const rt_update *update = &session->description->states[number];
+    if (!slot->is_set) return rt_fail(error, RT_BAD_ARGUMENT, "the state `%s` has no value yet", name);
+    /* The rows move together, and the next step gives them their spare room back. */
+    if (update->kind == RT_APPEND && !reserve_rows(slot, port, update->axis, slot->length)) {
+        return rt_fail(error, RT_NO_RESOURCES, "out of memory for `%s`", name);
+    }
+    *value = (rt_tensor){port->dtype, port->rank, slot->shape, slot->block->start};
+    return RT_OK;
+}
+
+rt_status rt_session_set(rt_session *session, const char *name, const rt_tensor *value,
+                         rt_error *error) {
+    size_t number = 0;
+    rt_status status = find_state(session, name, value, &number, error);
+    if (status != RT_OK) return status;
+    const rt_port *port = state_port(session, number);
+    status = rt_check_inputs(&(rt_model){.input_count = 1, .inputs = port}, value, error);
+    if (status != RT_OK) return status;
+
+    /* `value` may point into the state's own storage, so that is freed last. */
+    size_t bytes = bytes_from(port, value->shape, 0);
+    rt_block *block = rt_block_new(bytes);
+    if (!block) return rt_fail(error, RT_NO_RESOURCES, "out of memory for `%s`", name);
+    if (bytes > 0) memcpy(block->start, value->data, bytes);
+    rt_slot *slot = &session->slots[number];
+    for (size_t axis = 0; axis < port->rank; axis++) slot->shape[axis] = value->shape[axis];
+    if (slot->block) rt_block_free(slot->block);
+    slot->block = block;
+    slot->is_set = true;
+
+    const rt_update *update = &session->description->states[number];
+    if (update->kind == RT_APPEND) {
+        slot->length = (size_t)slot->shape[update->axis];
+        widen_group(session, update->group, slot->shape[update->axis]);
     }
     return RT_OK;
 }

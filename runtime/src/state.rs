@@ -7,7 +7,7 @@
 //! |---|---|
 //! | The caller's | The caller's |
 //! | Each state's storage | Each state's [`Update`] |
-//! | For each group, an empty tensor of shape `[length, spare, 0]` | |
+//! | For each group, an empty tensor of shape `[length, spare, 0]` | For each state that is overwritten, where its new rows start |
 //! | A bool: whether the caller's outputs are wanted | |
 //!
 //! The states of a group grow together. Their storage has `length + spare` rows along the axis that
@@ -35,6 +35,22 @@ pub enum Update {
         /// The number of the group of states that have its length.
         group: usize,
     },
+    /// Rows that replace some of its own. They start at an `i64`, or at one for each position of
+    /// the first axis.
+    Overwrite {
+        /// The axis of the rows.
+        axis: usize,
+    },
+}
+
+impl Update {
+    /// The axis of the rows that a step returns, if it returns rows.
+    pub fn axis(self) -> Option<usize> {
+        match self {
+            Update::Append { axis, .. } | Update::Overwrite { axis } => Some(axis),
+            Update::Replace | Update::Keep => None,
+        }
+    }
 }
 
 /// Why a change to the states was refused. They are as they were.
@@ -59,6 +75,11 @@ impl Signature {
         groups.max().unwrap_or(0)
     }
 
+    /// How many states are overwritten.
+    pub fn start_count(&self) -> usize {
+        self.states.iter().filter(|update| matches!(update, Update::Overwrite { .. })).count()
+    }
+
     /// The inputs that the caller provides.
     pub fn own_inputs(&self) -> &[Port] {
         let hidden =
@@ -68,7 +89,7 @@ impl Signature {
 
     /// The outputs that the caller gets.
     pub fn own_outputs(&self) -> &[Port] {
-        &self.outputs[..self.outputs.len() - self.states.len()]
+        &self.outputs[..self.outputs.len() - self.states.len() - self.start_count()]
     }
 
     /// The input for each state's storage.
@@ -157,17 +178,21 @@ impl States {
 
     /// Applies the changes among the `results` of a step.
     pub fn commit(&mut self, signature: &Signature, results: &[Tensor]) -> Result<(), StateError> {
-        let changes = || signature.states.iter().zip(&results[signature.own_outputs().len()..]);
+        let (changes, starts) = results[signature.own_outputs().len()..].split_at(self.slots.len());
+        let changes = || signature.states.iter().zip(changes);
         // All that can fail comes first.
+        let mut unchecked_starts = starts.iter();
         for (number, (slot, (&update, rows))) in self.slots.iter().zip(changes()).enumerate() {
-            if let Update::Append { axis, .. } = update {
-                let mut extents = slot.shape.iter().zip(rows.shape()).enumerate();
-                if extents.any(|(position, (own, new))| position != axis && own != new) {
-                    let (name, shape) = (&signature.state_inputs()[number].name, rows.shape());
-                    return Err(StateError(format!(
-                        "rows of shape {shape:?} do not fit the state `{name}`"
-                    )));
-                }
+            let Some(axis) = update.axis() else { continue };
+            let mut fits = slot.agrees_with(axis, rows);
+            if let Update::Overwrite { .. } = update {
+                let starts = unchecked_starts.next().expect("the signature counts them");
+                fits = fits && slot.has_room_at(axis, rows, starts);
+            }
+            if !fits {
+                let (name, shape) = (&signature.state_inputs()[number].name, rows.shape());
+                let message = format!("rows of shape {shape:?} do not fit the state `{name}`");
+                return Err(StateError(message));
             }
         }
         for (slot, (&update, rows)) in self.slots.iter_mut().zip(changes()) {
@@ -176,12 +201,18 @@ impl States {
                 let capacity = if needed > room { needed.next_power_of_two() } else { room };
                 slot.reserve(rows.dtype(), axis, capacity);
                 slot.unshare(rows.dtype(), axis);
+            } else if let Update::Overwrite { .. } = update {
+                slot.make_writable();
             }
         }
+        let mut starts = starts.iter();
         for (slot, (&update, change)) in self.slots.iter_mut().zip(changes()) {
             match update {
                 Update::Replace => slot.replace(change),
                 Update::Keep => slot.is_set = true,
+                Update::Overwrite { axis } => {
+                    slot.overwrite(axis, change, starts.next().expect("it has been checked"));
+                }
                 Update::Append { axis, group } => {
                     slot.append(axis, change);
                     self.capacities[group] = self.capacities[group].max(slot.shape[axis]);
@@ -211,6 +242,7 @@ impl States {
         for ((slot, update), port) in states() {
             let why = match update {
                 Update::Replace => "is replaced in each step, so its past is gone",
+                Update::Overwrite { .. } => "is overwritten in each step, so its past is gone",
                 Update::Append { .. } if slot.length != present => {
                     "has another length than the first"
                 }

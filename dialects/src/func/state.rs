@@ -1,11 +1,11 @@
 //! How `@main` says that it is one step of a model with [states](rt_runtime::state).
 //!
-//! The argument for a state's storage has `rt.state = "replace"`, `"keep"` or `"append"`. With the
-//! last come `rt.axis` and `rt.group`.
+//! The argument for a state's storage has `rt.state = "replace"`, `"keep"`, `"overwrite"` or
+//! `"append"`. With the last two comes `rt.axis`, and with the last `rt.group`.
 
 use rt_ir::{Attribute, Dictionary, Type};
 use rt_runtime::state::Update;
-use rt_runtime::{Port, Signature};
+use rt_runtime::{DType, Port, Signature};
 
 use super::Func;
 
@@ -17,6 +17,7 @@ pub fn describe(attributes: Dictionary, update: Update) -> Dictionary {
         Update::Append { axis, group } => {
             kind("append").with("rt.axis", number(axis)).with("rt.group", number(group))
         }
+        Update::Overwrite { axis } => kind("overwrite").with("rt.axis", number(axis)),
         Update::Keep => kind("keep"),
         _ => kind("replace"),
     }
@@ -37,6 +38,7 @@ fn update(attributes: Dictionary) -> Option<Update> {
     match attributes.get("rt.state")?.as_string()?.as_str() {
         "replace" => Some(Update::Replace),
         "keep" => Some(Update::Keep),
+        "overwrite" => Some(Update::Overwrite { axis: number("rt.axis")? }),
         "append" => Some(Update::Append { axis: number("rt.axis")?, group: number("rt.group")? }),
         _ => None,
     }
@@ -55,7 +57,7 @@ pub(super) fn with_states(mut signature: Signature, function: &Func) -> Result<S
     let first = signature.inputs.len().checked_sub(count + signature.group_count() + 1);
     let storage = first.and_then(|first| function.arg_attrs.get(first..first + count));
     if !storage.is_some_and(|it| it.iter().all(|it| is_state(&it)))
-        || signature.outputs.len() < count
+        || signature.outputs.len() < count + signature.start_count()
     {
         return Err("its last arguments or results are not those that the states need".into());
     }
@@ -66,10 +68,13 @@ pub(super) fn with_states(mut signature: Signature, function: &Func) -> Result<S
     {
         let fits =
             input.dtype == change.dtype && rank(input).is_some() && rank(input) == rank(change);
-        let has_axis = !matches!(*update, Update::Append { axis, .. } if Some(axis) >= rank(input));
+        let has_axis = update.axis().is_none_or(|axis| Some(axis) < rank(input));
         if *update != Update::Keep && !(fits && has_axis) {
             return Err(format!("`{}` does not fit `{}`", change.name, input.name));
         }
+    }
+    if let Some(start) = changes[count..].iter().find(|port| port.dtype != DType::I64) {
+        return Err(format!("`{}` must hold i64", start.name));
     }
     Ok(signature)
 }

@@ -5,7 +5,7 @@
 
 use rt_dialects::graph::{
     Broadcast, Concat, Gather, Pad, PadMode, Range, ReduceKind, Reshape, Scatter, ScatterKind,
-    Shape, Slice, Squeeze, Transpose, Unsqueeze,
+    Shape, Slice, Squeeze, Transpose, Unsqueeze, UpdateSlice,
 };
 use rt_ir::Value;
 use rt_runtime::DType;
@@ -256,6 +256,35 @@ impl Builder<'_> {
         updates: Value,
     ) -> Value {
         self.emit(Scatter { kind, input, indices, updates })
+    }
+
+    /// `input` with a box of its elements replaced by `update`. Each of `starts` is an axis, and the
+    /// i64 scalar at which the box starts on it. Along any other axis the box is whole.
+    pub fn update_box(&mut self, input: Value, update: Value, starts: &[(i64, Value)]) -> Value {
+        let Some((&(axis, start), others)) = starts.split_first() else { return update };
+        let mut rows = update;
+        if !others.is_empty() {
+            let length = self.extent(update, axis);
+            let offsets = self.iota(length);
+            let positions = self.add(offsets, start);
+            let old = self.gather(input, axis, positions);
+            rows = self.update_box(old, update, others);
+        }
+        self.emit(UpdateSlice::new(input, rows, start, axis))
+    }
+
+    /// Like [`Builder::update_box`], with a start for every axis. Each is first moved as little as
+    /// makes the box fit.
+    pub fn update_clamped(&mut self, input: Value, update: Value, starts: &[Value]) -> Value {
+        let mut clamped = Vec::new();
+        for (axis, &start) in (0..).zip(starts) {
+            let (extent, length) = (self.extent(input, axis), self.extent(update, axis));
+            if !self.provably_equal(extent, length) {
+                let (start, room) = (self.cast(start, DType::I64), self.sub(extent, length));
+                clamped.push((axis, self.clamp(start, 0, room)));
+            }
+        }
+        self.update_box(input, update, &clamped)
     }
 
     /// Position `index` of `axis`, without that axis.

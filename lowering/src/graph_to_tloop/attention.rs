@@ -28,7 +28,7 @@ use rt_ir::{Expr, Result, Value};
 
 use self::operands::{Operands, Tile};
 use self::parts::Part;
-pub use self::parts::can_read_parts;
+pub use self::parts::{Source, only_attention_reads};
 use self::tiling::Versions;
 use super::columns::block_length;
 use super::lowerer::Lowerer;
@@ -44,7 +44,9 @@ pub fn attention(lowerer: &mut Lowerer, op: Attention) -> Result<Value> {
         versions.build(body, place, |body, tiling| {
             let tile = Tile { operands: &operands, tiling, batch, place };
             let state = State::start(body, &tile);
-            operands.parts.iter().for_each(|&part| state.add_keys(body, part));
+            for part in operands.parts.at(body, &operands.shared_batch, batch) {
+                state.add_keys(body, part);
+            }
             state.finish(body, output);
         });
     })

@@ -6,6 +6,7 @@ use rt_dialects::graph::{
 use rt_ir::{Result, Value};
 use rt_runtime::DType;
 
+use super::attention::Source;
 use super::lowerer::{Lowerer, broadcast_index};
 use super::scalars::{Number, Scalars};
 use crate::nests::Body;
@@ -30,7 +31,12 @@ pub fn select(lowerer: &mut Lowerer, op: Select) -> Result<Value> {
 
 /// Every result is converted to its tensor's type, so there is nothing left to do.
 pub fn cast(lowerer: &mut Lowerer, op: Cast) -> Result<Value> {
-    map(lowerer, [op.input], |_, [x]| x)
+    let converted = map(lowerer, [op.input], |_, [x]| x)?;
+    let (from, to) = (lowerer.dtype(op.input), lowerer.dtype(converted));
+    if from != to && Number::working_type(from) == to {
+        lowerer.sizes_mut().sources.insert(converted, Source::Widened(op.input));
+    }
+    Ok(converted)
 }
 
 /// Applies `function` to the elements of `operands`, broadcast to the result's shape.

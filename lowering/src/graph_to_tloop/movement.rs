@@ -4,6 +4,7 @@ use rt_dialects::graph::{self, Broadcast, Concat, Pad, PadMode, Shape, Slice, Ti
 use rt_dialects::tloop;
 use rt_ir::{Expr, Result, Value};
 
+use super::attention::Source;
 use super::contraction::within;
 use super::lowerer::{Lowerer, broadcast_index, replaced};
 use super::scalars::{Number, Scalars};
@@ -92,8 +93,8 @@ pub fn concat(lowerer: &mut Lowerer, op: Concat) -> Result<Value> {
         start = start + shape[axis];
     }
     let joined = init.ok_or_else(|| lowerer.malformed())?;
-    if super::attention::can_read_parts(lowerer, &op) {
-        lowerer.sizes_mut().joined_rows.insert(joined, op.inputs);
+    if let Some(source) = Source::of_concat(lowerer, &op) {
+        lowerer.sizes_mut().sources.insert(joined, source);
     }
     Ok(joined)
 }

@@ -3,15 +3,16 @@
 
 use std::collections::HashSet;
 
-use rt_dialects::graph::{Scatter, ScatterKind};
+use rt_dialects::graph::{CompareKind, Scatter, ScatterKind, UpdateSlice};
 use rt_dialects::tloop::Constant;
 use rt_ir::{Expr, Result, Value};
 use rt_runtime::DType;
 
+use super::attention::{Source, only_attention_reads};
 use super::columns::Columns;
 use super::gather::Indices;
 use super::lowerer::{Lowerer, replaced};
-use super::scalars::Scalars;
+use super::scalars::{Number, Scalars};
 use crate::nests::{Body, Output};
 
 pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
@@ -48,6 +49,35 @@ pub fn scatter(lowerer: &mut Lowerer, op: Scatter) -> Result<Value> {
             Vec::new()
         });
     }))
+}
+
+pub fn update_slice(lowerer: &mut Lowerer, op: UpdateSlice) -> Result<Value> {
+    let (shape, update) = (lowerer.shape(op.input), lowerer.shape(op.update));
+    let (axis, starts) = (lowerer.axis(op.input, op.axis), lowerer.shape(op.start));
+    lowerer.check_all(starts, UpdateSlice::NEED, |body, at| {
+        // As an unsigned number, a negative start is too large.
+        let unsigned = |number: Number| Number { dtype: DType::U64, ..number };
+        let (start, room) = (load_start(body, &op, at), body.position(shape[axis] - update[axis]));
+        body.compare(CompareKind::Le, unsigned(start), unsigned(room))
+    });
+    let output = Output { ty: lowerer.module.ty(op.input), init: Some(op.input) };
+    let updated = lowerer.written(output, update, |body, index, output| {
+        let start = load_start(body, &op, index);
+        let position = body.as_index(start) + index[axis];
+        let element = body.read(op.update, index);
+        body.write(element, output, &replaced(index, axis, position));
+    });
+    if only_attention_reads(lowerer, axis) {
+        lowerer.sizes_mut().sources.insert(updated, Source::Updated(op));
+    }
+    Ok(updated)
+}
+
+/// Where the update of `op` starts for the elements whose index begins as `index` does.
+pub fn load_start(body: &mut Body, op: &UpdateSlice, index: &[Expr]) -> Number {
+    let rank = body.module.ty(op.start).shape().expect("every tensor is ranked").len();
+    let start = body.load(op.start, &index[..rank]);
+    body.convert(start, DType::I64)
 }
 
 fn has_distinct_indices(lowerer: &Lowerer, op: &Scatter) -> bool {

@@ -13,6 +13,7 @@ use rt_ir::{Diagnostic, Expr, Module, Name, Op, Result, Value};
 use rt_runtime::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::attention::Source;
 use super::index_bounds::IndexBounds;
 use super::lowerer::Lowerer;
 use super::quantized::RoundedRows;
@@ -41,8 +42,8 @@ pub struct Sizes {
     subjects: FxHashMap<Op, String>,
     pub index_checks: FxHashMap<Op, IndexCheck>,
     pub index_bounds: IndexBounds,
-    /// The parts of each tensor that was joined along its rows for attention alone.
-    pub joined_rows: FxHashMap<Value, Vec<Value>>,
+    /// What some tensors were made from, for attention to read instead.
+    pub sources: FxHashMap<Value, Source>,
     pub scope: Scope,
     /// How many symbols lowering has made.
     made: usize,

@@ -138,7 +138,8 @@ impl RawUpdate {
         match self.kind {
             0 => Update::Replace,
             1 => Update::Keep,
-            _ => Update::Append { axis: self.axis, group: self.group },
+            2 => Update::Append { axis: self.axis, group: self.group },
+            _ => Update::Overwrite { axis: self.axis },
         }
     }
 }

@@ -148,6 +148,7 @@ fn padded(weight: &Blob) -> usize {
 fn update(update: &Update) -> String {
     match update {
         Update::Replace => "{RT_REPLACE, 0, 0}".into(),
+        Update::Overwrite { axis } => format!("{{RT_OVERWRITE, {axis}, 0}}"),
         Update::Keep => "{RT_KEEP, 0, 0}".into(),
         Update::Append { axis, group } => format!("{{RT_APPEND, {axis}, {group}}}"),
     }

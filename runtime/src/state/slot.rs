@@ -15,7 +15,7 @@ pub struct Slot {
     pub length: usize,
     /// Whether a step or the caller has given it a value.
     pub is_set: bool,
-    /// The storage of a state that grows, and its size in bytes.
+    /// The storage of a state whose rows a step writes, and its size in bytes.
     rows: Option<(Arc<Block>, usize)>,
     /// The value of any other.
     whole: Option<Blob>,
@@ -36,7 +36,7 @@ impl Slot {
         let mut shape: Vec<usize> = port.shape.iter().flatten().map(size_of).collect();
         let Update::Append { axis, .. } = update else {
             self.whole = Some(Blob::filled(byte_count(port.dtype, &shape), |_| {}));
-            self.shape = shape;
+            (self.shape, self.rows) = (shape, None);
             return;
         };
         shape[axis] = self.shape.get(axis).copied().unwrap_or(0);
@@ -82,6 +82,49 @@ impl Slot {
         let target = storage.get_mut(self.length * row..).unwrap_or_default();
         copy_runs(rows.data(), count * row, target, self.shape[axis] * row, count * row);
         (self.length, self.is_set) = (self.length + count, true);
+    }
+
+    /// Whether `rows` have its extents along every axis but `axis`.
+    pub fn agrees_with(&self, axis: usize, rows: &Tensor) -> bool {
+        let mut extents = self.shape.iter().zip(rows.shape()).enumerate();
+        extents.all(|(position, (own, new))| position == axis || own == new)
+    }
+
+    /// Whether [`Slot::overwrite`] would stay within it.
+    pub fn has_room_at(&self, axis: usize, rows: &Tensor, starts: &Tensor) -> bool {
+        let room = self.shape[axis] as i64 - rows.shape()[axis] as i64;
+        let has_each = axis > 0 && starts.shape() == &self.shape[..1];
+        (starts.shape().is_empty() || has_each)
+            && starts.elements::<i64>().iter().all(|start| (0..=room).contains(start))
+    }
+
+    /// Moves a state that does not grow to storage of its own, unless it is there.
+    pub fn make_writable(&mut self) {
+        if self.rows.as_mut().is_some_and(|(block, _)| Arc::get_mut(block).is_some()) {
+            return;
+        }
+        let (old, bytes) = (self.data(), self.data().len());
+        let mut block = Block::sparse(bytes).unwrap_or_else(|| OutOfMemory { bytes }.unwind());
+        block.as_mut()[..bytes].copy_from_slice(&old);
+        (self.rows, self.whole) = (Some((Arc::new(block), bytes)), None);
+    }
+
+    /// Writes `rows` at `starts`, for which there is room in storage that is writable.
+    pub fn overwrite(&mut self, axis: usize, rows: &Tensor, starts: &Tensor) {
+        let row = byte_count(rows.dtype(), &self.shape[axis + 1..]);
+        let (length, stride) = (rows.shape()[axis] * row, self.shape[axis] * row);
+        let (block, bytes) = self.rows.as_mut().expect("it has storage");
+        let storage = Arc::get_mut(block).expect("it is not shared").as_mut();
+        let starts = starts.elements::<i64>();
+        for (number, &start) in starts.iter().enumerate() {
+            let (source_bytes, target_bytes) =
+                (rows.data().len() / starts.len(), *bytes / starts.len());
+            let source = &rows.data()[number * source_bytes..][..source_bytes];
+            let target = &mut storage[number * target_bytes..][..target_bytes];
+            let target = target.get_mut(start as usize * row..).unwrap_or_default();
+            copy_runs(source, length, target, stride, length);
+        }
+        self.is_set = true;
     }
 
     pub fn value(&self, dtype: DType, update: Update) -> Option<Tensor> {

@@ -3,7 +3,7 @@
 use rt_dialects::graph::{
     ArgSort, Binary, BinaryKind, Broadcast, Concat, Flatten, Gather, If, Loop, Pad, PadMode, Range,
     Reshape, Scatter, ScatterKind, Shape, Slice, Squeeze, Tile, Transpose, Unary, UnaryKind,
-    Unsqueeze, Yield,
+    Unsqueeze, UpdateSlice, Yield,
 };
 use rt_ir::{Region, Type, Value};
 use rt_runtime::{DType, Tensor};
@@ -68,6 +68,7 @@ impl Graph {
                 let indices = self.indices(input, position)?;
                 self.add(Gather { input, indices, axis })
             }
+            16 if self.rng.bool() => self.update_slice(input, position),
             16 => self.scatter(input),
             _ => self.control(input),
         }
@@ -105,6 +106,20 @@ impl Graph {
         let updates = self.add(Binary { kind: BinaryKind::Add, lhs: rows, rhs: other })?;
         let kind = self.one_of(ScatterKind::ALL);
         self.add_rounding(Scatter { input, indices, updates, kind })
+    }
+
+    fn update_slice(&mut self, input: Value, axis: usize) -> Option<Value> {
+        let mut shape = self.shape(input).to_vec();
+        let room = self.rng.i64(0..=shape[axis].as_constant()?);
+        shape[axis] = shape[axis] - room;
+        let counts = match shape[0].as_constant() {
+            Some(count) if axis > 0 && self.rng.bool() => vec![count as usize],
+            _ => Vec::new(),
+        };
+        let starts = self.list(counts.iter().product(), 0, room);
+        let start = self.constant(Tensor::from_elements(&counts, &starts));
+        let update = self.operand(self.dtype_of(input), shape)?;
+        self.add(UpdateSlice::new(input, update, start, axis as i64))
     }
 
     fn control(&mut self, x: Value) -> Option<Value> {

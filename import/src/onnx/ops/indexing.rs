@@ -1,6 +1,6 @@
 //! Gathers and scatters.
 
-use rt_dialects::graph::ScatterKind;
+use rt_dialects::graph::{ScatterKind, UpdateSlice};
 use rt_ir::Value;
 use rt_runtime::DType;
 
@@ -86,28 +86,18 @@ fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
 fn tensor_scatter(b: &mut Builder, node: &Node) -> Result<Value> {
     let [cache, update] = node.first()?;
     let axis = node.get_or("axis", -2)?;
+    let start = node.optional(2).unwrap_or_else(|| b.value(0, DType::I64));
+    if !node.choice("mode", &[("linear", false), ("circular", true)])? {
+        return Ok(b.emit(UpdateSlice::new(cache, update, start, axis)));
+    }
     let (capacity, length) = (b.extent(cache, axis), b.extent(update, axis));
-    let start = match node.optional(2) {
-        Some(starts) => b.along(starts, 0, cache)?,
-        None => b.value(0, DType::I64),
-    };
-    let positions = b.positions(cache, axis)?;
-    let offset = if node.choice("mode", &[("linear", false), ("circular", true)])? {
-        let offset = b.sub(positions, start);
-        b.modulo(offset, capacity)
-    } else {
-        // The gather fails unless the whole update fits.
-        let room = b.sub(capacity, length);
-        let starts = b.add(room, 1);
-        let starts = b.iota(starts);
-        let start = b.gather(starts, 0, start);
-        b.sub(positions, start)
-    };
+    let (start, positions) = (b.along(start, 0, cache)?, b.positions(cache, axis)?);
+    let offset = b.sub(positions, start);
+    let offset = b.modulo(offset, capacity);
     // The extra position gives those outside the update something to read, even if it is empty.
     let update = b.pad(update, axis, extents![0, 1], 0);
     let source = b.clamp(offset, 0, length);
-    let (has_begun, is_before_end) = (b.at_most(0, offset), b.less(offset, length));
-    let (is_written, source) = (b.and(has_begun, is_before_end), b.broadcast_like(source, cache));
+    let (is_written, source) = (b.less(offset, length), b.broadcast_like(source, cache));
     let written = Rows::by_element(b, update, source, axis)?.gather(b);
     Ok(b.select(is_written, written, cache))
 }

@@ -84,23 +84,9 @@ fn sparse_to_dense(b: &mut Builder, node: &Node) -> Result<Value> {
 
 /// The update moves back as far as it must to fit.
 fn dynamic_update_slice(b: &mut Builder, node: &Node) -> Result<Value> {
-    let ([x, mut update], starts) = (node.first()?, node.sizes(b, 2)?);
-    let mut is_inside = b.value(1, DType::Bool);
-    for axis in 0..b.rank(x)? {
-        let (extent, size) = (b.extent(x, axis), b.extent(update, axis));
-        if b.provably_equal(extent, size) {
-            continue;
-        }
-        let (start, room) = (b.pick(starts, 0, axis), b.sub(extent, size));
-        let (start, positions, last) = (b.clamp(start, 0, room), b.iota(extent), b.sub(size, 1));
-        let offsets = b.sub(positions, start);
-        let nearest = b.clamp(offsets, 0, last);
-        update = b.gather(update, axis, nearest);
-        let is_covered = b.equal(offsets, nearest);
-        let is_covered = b.along(is_covered, axis, x)?;
-        is_inside = b.and(is_inside, is_covered);
-    }
-    Ok(b.select(is_inside, update, x))
+    let ([x, update], starts) = (node.first()?, node.sizes(b, 2)?);
+    let starts: Vec<Value> = (0..b.rank(x)?).map(|axis| b.pick(starts, 0, axis)).collect();
+    Ok(b.update_clamped(x, update, &starts))
 }
 
 fn one_hot(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -8,7 +8,7 @@ use super::super::columns::block_length;
 use super::super::lowerer::{Lowerer, broadcast_index};
 use super::super::scalars::{Number, Scalars};
 use super::Block;
-use super::parts::Part;
+use super::parts::Parts;
 use super::tiling::{Tiling, VECTOR_ROWS};
 use crate::nests::Body;
 
@@ -23,7 +23,7 @@ pub struct Operands {
     pub group: i64,
     pub queries: Expr,
     pub keys: Expr,
-    pub parts: Vec<Part>,
+    pub parts: Parts,
     /// The features of a query, and of a value.
     pub depth: Expr,
     pub features: Expr,
@@ -47,7 +47,7 @@ impl Operands {
             *heads = heads.floor_div(group);
         }
         let dtype = Number::working_type(lowerer.dtype(op.query));
-        let parts = Part::list(lowerer, &op);
+        let parts = Parts::find(lowerer, &op);
         Operands { op, dtype, batch, shared_batch, group, queries, keys, parts, depth, features }
     }
 }
@@ -109,12 +109,12 @@ impl Tile<'_> {
     }
 
     pub fn key(&self, body: &mut Body, block: Block, key: Expr, feature: Expr) -> Number {
-        let index = [self.batch, &[block.first + key, feature]].concat();
+        let index = [self.batch, &[block.part.offset + block.first + key, feature]].concat();
         load_from_batch(body, block.part.key, &self.operands.shared_batch, &index)
     }
 
     pub fn value(&self, body: &mut Body, block: Block, key: Expr, feature: Expr) -> Number {
-        let index = [self.batch, &[block.first + key, feature]].concat();
+        let index = [self.batch, &[block.part.offset + block.first + key, feature]].concat();
         load_from_batch(body, block.part.value, &self.operands.shared_batch, &index)
     }
 
