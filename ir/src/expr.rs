@@ -9,6 +9,7 @@ mod display;
 mod division;
 mod extremes;
 mod polynomial;
+mod recent;
 
 use std::iter::{Product, Sum};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -67,7 +68,8 @@ impl Expr {
 
     /// The variable numbered `number`.
     pub fn variable(number: u32) -> Expr {
-        Expr::atom(Atom::Variable(number))
+        let intern = || Some(Expr::atom(Atom::Variable(number)));
+        recent::or_compute(recent::Operation::Variable(number), intern).unwrap_or(Expr::UNKNOWN)
     }
 
     /// Whether this is anything but [`Expr::UNKNOWN`].

@@ -5,6 +5,9 @@
 mod dominance;
 mod structure;
 
+use std::num::NonZeroUsize;
+use std::thread;
+
 use rustc_hash::FxHashSet;
 
 use crate::definition::constraints;
@@ -18,6 +21,9 @@ pub const MAX_NESTING: usize = 200;
 /// A fault in generated code tends to repeat thousands of times.
 const MAX_ERRORS: usize = 20;
 
+/// Fewer ops are checked in about the time that it takes to start a thread.
+const MIN_OPS_FOR_A_THREAD: usize = 4096;
+
 /// Checks the whole of `module`, and reports each independent fault.
 pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
     verify_op(module, module.root())
@@ -27,6 +33,9 @@ pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
 pub fn verify_op(module: &Module, root: Op) -> Result<(), Vec<Diagnostic>> {
     let ops = module.walk(root);
     let dominance = dominance::Checker::new(module, root, &ops);
+    if is_valid_on_all_cores(module, &ops, &dominance) {
+        return Ok(());
+    }
     let mut malformed = FxHashSet::default();
     let mut errors = Vec::new();
     for &op in &ops {
@@ -47,6 +56,34 @@ pub fn verify_op(module: &Module, root: Op) -> Result<(), Vec<Diagnostic>> {
         }
     }
     if errors.is_empty() { Ok(()) } else { Err(trace_shape_faults(module, root, errors)) }
+}
+
+/// Whether `ops` are many, and several threads find no fault in them. Faults are left to one
+/// thread, which reports them in order.
+fn is_valid_on_all_cores(module: &Module, ops: &[Op], dominance: &dominance::Checker) -> bool {
+    if ops.len() < 2 * MIN_OPS_FOR_A_THREAD {
+        return false;
+    }
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let share = ops.len().div_ceil(cores).max(MIN_OPS_FOR_A_THREAD);
+    let holds_for_all = |holds: &(dyn Fn(Op) -> bool + Sync)| {
+        thread::scope(|scope| {
+            let check = |part: &[Op]| part.iter().all(|&op| holds(op));
+            let start = |part| thread::Builder::new().spawn_scoped(scope, move || check(part));
+            let helpers: Vec<_> = ops[share..].chunks(share).map(start).collect();
+            let mut verdict = check(&ops[..share]);
+            for helper in helpers {
+                verdict &= helper.is_ok_and(|helper| helper.join().unwrap_or(false));
+            }
+            verdict
+        })
+    };
+    let is_well_formed = |op| {
+        structure::check(module, op).is_ok()
+            && dominance.check(op).is_ok()
+            && structure::duplicate_symbols(module, op).is_empty()
+    };
+    holds_for_all(&is_well_formed) && holds_for_all(&|op| check_definition(module, op).is_ok())
 }
 
 /// If only shapes are at fault, inference over the whole program can say where they came from.

@@ -3,6 +3,7 @@
 use internment::Intern;
 use smallvec::SmallVec;
 
+use super::recent::{self, Operation};
 use super::{Atom, Expr, Repr};
 
 /// An expression with more atoms than this, nested ones included, becomes unknown. The limit keeps
@@ -42,7 +43,7 @@ impl Polynomial {
         match self.canonical() {
             None => Expr::UNKNOWN,
             Some(polynomial) if polynomial.terms.is_empty() => polynomial.constant.into(),
-            Some(polynomial) => Expr(Repr::Polynomial(Intern::new(polynomial))),
+            Some(polynomial) => Expr(Repr::Polynomial(Intern::from_ref(&polynomial))),
         }
     }
 
@@ -80,7 +81,9 @@ pub(super) fn add_times(a: Expr, b: Expr, factor: i64) -> Option<Expr> {
         }
         (_, Repr::Constant(0)) => Some(a),
         (Repr::Constant(0), _) if factor == 1 => Some(b),
-        _ => Some(Polynomial::default().plus_times(a, 1)?.plus_times(b, factor)?.finish()),
+        _ => recent::or_compute(Operation::AddTimes(a, b, factor), || {
+            Some(Polynomial::default().plus_times(a, 1)?.plus_times(b, factor)?.finish())
+        }),
     }
 }
 
@@ -92,6 +95,10 @@ pub(super) fn multiply(a: Expr, b: Expr) -> Option<Expr> {
         _ if a.terms().len() * b.terms().len() > MAX_ATOMS => return None,
         _ => {}
     }
+    recent::or_compute(Operation::Multiply(a, b), || expand_product(a, b))
+}
+
+fn expand_product(a: Expr, b: Expr) -> Option<Expr> {
     let mut product = Polynomial::default();
     for left in all_terms(a) {
         for right in all_terms(b) {
@@ -109,6 +116,13 @@ pub(super) fn multiply(a: Expr, b: Expr) -> Option<Expr> {
 pub(super) fn all_terms(expr: Expr) -> impl Iterator<Item = Term> {
     let constant = Term { factors: SmallVec::new(), coefficient: expr.constant_term() };
     expr.terms().iter().cloned().chain((constant.coefficient != 0).then_some(constant))
+}
+
+/// The interner keeps this copy, which unlike the original has no spare capacity.
+impl From<&Polynomial> for Polynomial {
+    fn from(polynomial: &Polynomial) -> Polynomial {
+        polynomial.clone()
+    }
 }
 
 impl From<i64> for Polynomial {

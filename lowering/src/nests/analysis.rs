@@ -1,5 +1,7 @@
 //! A nest as passes reason about it: its loops, and how it touches memory.
 
+use std::cell::OnceCell;
+
 use rt_dialects::tloop::{
     self, Bound, For, ForAll, Index, Nest, Read, ReadBack, Reduce, Scratch, Write,
 };
@@ -68,13 +70,14 @@ pub struct Access {
     pub tensor: Value,
     /// The index along each axis, over the loops' indices.
     pub indices: Vec<Expr>,
-    /// The position in row-major order.
-    pub offset: Expr,
     /// The loops around it other than the view's own, outermost first.
     pub inner_loops: Vec<Loop>,
     /// The indices of the loops on which it depends through data, as a gather does.
     through_data: Vec<Value>,
     is_indirect: bool,
+    shape: &'static [Expr],
+    /// Most views are only asked about their loops, and an offset is costly to make.
+    offset: OnceCell<Expr>,
 }
 
 /// Every nest inside `root`, in order.
@@ -305,7 +308,8 @@ impl NestView {
         Access {
             op,
             tensor,
-            offset: flat_offset(module.ty(tensor).shape().unwrap_or_default(), &indices),
+            shape: module.ty(tensor).shape().unwrap_or_default(),
+            offset: OnceCell::new(),
             inner_loops: inner_loops.to_vec(),
             through_data: loops_behind_data(module, &indices),
             is_indirect: leaves.filter_map(tloop::value_of).any(is_data),
@@ -366,19 +370,24 @@ impl Loop {
 }
 
 impl Access {
+    /// The position in row-major order.
+    pub fn offset(&self) -> Expr {
+        *self.offset.get_or_init(|| flat_offset(self.shape, &self.indices))
+    }
+
     /// Whether it touches another element in another iteration of `each`.
     pub fn depends_on(&self, each: &Loop) -> bool {
-        self.offset.mentions(each.atom()) || self.through_data.contains(&each.variable)
+        self.offset().mentions(each.atom()) || self.through_data.contains(&each.variable)
     }
 
     /// Whether where it reads or writes also depends on a size that only a run can tell.
     pub fn mentions_symbols(&self) -> bool {
-        self.offset.leaves().into_iter().any(|leaf| tloop::value_of(leaf).is_none())
+        self.offset().leaves().into_iter().any(|leaf| tloop::value_of(leaf).is_none())
     }
 
     /// How many elements apart two neighbouring iterations of `each` are, if always the same.
     pub fn stride(&self, each: &Loop) -> Option<Expr> {
-        each.step_in(self.offset).filter(|_| !self.through_data.contains(&each.variable))
+        each.step_in(self.offset()).filter(|_| !self.through_data.contains(&each.variable))
     }
 
     /// Like [`Access::stride`], but only within one vector of `lanes`. So a panel, which is a whole
@@ -388,7 +397,8 @@ impl Access {
             let (lane, mut ranges) = (u32::MAX, Ranges::default());
             ranges.insert(lane, Expr::ZERO, Expr::from(lanes - 1));
             let index = each.index() * lanes + Expr::variable(lane);
-            let offset = self.offset.substitute(&mut |atom| (atom == each.atom()).then_some(index));
+            let offset =
+                self.offset().substitute(&mut |atom| (atom == each.atom()).then_some(index));
             let (step, _) = ranges.simplify(offset).linear_in(Atom::Variable(lane))?;
             Some(step).filter(|_| !self.through_data.contains(&each.variable))
         })

@@ -201,7 +201,7 @@ impl Copier {
     /// them, so along a chain they could outgrow an expression.
     pub fn keeps_indices_short(&self, original: &NestView) -> bool {
         let longest = self.indices.values().map(|index| index.atom_count()).max().unwrap_or(0);
-        let offsets = original.accesses().map(|access| access.offset);
+        let offsets = original.accesses().map(|access| access.offset());
         let conditions = original.bounds.iter().map(|bound| bound.index);
         offsets.chain(conditions).chain(original.index_data.iter().copied()).all(|expr| {
             // The estimate spares nearly all the substitutions.

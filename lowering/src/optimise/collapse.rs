@@ -70,7 +70,7 @@ impl Groups {
             return None;
         }
         let conditions = view.bounds.iter().flat_map(|bound| [bound.index, bound.extent]);
-        let offsets = view.accesses().map(|access| access.offset);
+        let offsets = view.accesses().map(|access| access.offset());
         let exprs: Vec<_> = offsets.chain(conditions).chain(view.index_data.clone()).collect();
         let continues = |outer: &Loop, inner: &Loop| {
             exprs.iter().all(|&expr| match (outer.step_in(expr), inner.step_in(expr)) {

@@ -243,7 +243,7 @@ impl Panels {
             |expr: Option<Expr>| expr.and_then(Expr::as_constant).expect("it is regular");
         let axes =
             self.loops().map(|each| (constant(Some(each.extent)), constant(read.stride(each))));
-        let start = read.offset.constant_term();
+        let start = read.offset().constant_term();
         let key = (weights, start, axes.collect(), self.outer.len(), self.width, self.group);
         if let Some(&packed) = packed_weights.get(&key) {
             return Ok(packed);

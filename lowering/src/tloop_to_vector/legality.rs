@@ -156,7 +156,7 @@ fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
     let is_too_large =
         |count: Expr| !count.is_known() || count.as_constant().is_some_and(|n| n > MAX_ELEMENTS);
     let is_countless = |access: &Access| {
-        is_too_large(element_count(module.ty(access.tensor))) || !access.offset.is_known()
+        is_too_large(element_count(module.ty(access.tensor))) || !access.offset().is_known()
     };
     let memory = view.output_arguments.iter().chain(&view.scratch);
     let outputs = memory.map(|&tensor| element_count(module.ty(tensor)));

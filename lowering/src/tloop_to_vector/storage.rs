@@ -141,7 +141,7 @@ impl Storage {
         let is_last_op = !view.is_ordered && module.last_op(view.block) == Some(write.op);
         let is_in_step = |tensor| {
             let mut reads = view.reads.iter().filter(|read| read.tensor == tensor);
-            reads.all(|read| read.offset == write.offset)
+            reads.all(|read| read.offset() == write.offset())
         };
         let layout = |tensor| (module.ty(tensor).element(), element_count(module.ty(tensor)));
         let mut candidates = view.reads.iter().map(|read| read.tensor).filter(|_| is_last_op);

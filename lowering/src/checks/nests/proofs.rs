@@ -65,7 +65,7 @@ pub fn is_one_to_one(module: &Module, site: &Site, result: Value, writes: &[&Acc
         return false;
     }
     let loops: Vec<Loop> = site.view.loops.iter().chain(&write.inner_loops).copied().collect();
-    let offset = site.view.ranges.simplify(write.offset);
+    let offset = site.view.ranges.simplify(write.offset());
     let is_told_by_an_axis =
         |each: &Loop| write.indices.iter().any(|&index| tells(index, each, &loops));
     loops.iter().all(is_told_by_an_axis) || counts_points(offset, loops)

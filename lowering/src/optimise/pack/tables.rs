@@ -63,7 +63,7 @@ impl Tables {
             let view = NestView::of(module, nest).expect("it is a nest");
             let Some(lookup) = view.reads.iter().find(|it| it.op == lookup) else { continue };
             let digit =
-                |&(stride, extent): &(i64, Expr)| lookup.offset.floor_div(stride).modulo(extent);
+                |&(stride, extent): &(i64, Expr)| lookup.offset().floor_div(stride).modulo(extent);
             let indices = panels.packed_index(&digits.iter().map(digit).collect::<Vec<_>>());
             let is_same_type =
                 packed.ty().map(|it| it.element()) == Some(module.ty(lookup.tensor).element());
@@ -96,5 +96,5 @@ fn digits(panels: &Panels, read: &Access, count: i64) -> Option<Vec<(i64, Expr)>
         }
         covered *= extent.as_constant()?;
     }
-    if covered == count && read.offset.constant_term() == 0 { Some(digits) } else { None }
+    if covered == count && read.offset().constant_term() == 0 { Some(digits) } else { None }
 }

@@ -110,7 +110,7 @@ impl Cut {
             ranges.insert(each.variable.index() as u32, Expr::ZERO, extent - 1);
         }
         let indices: Vec<_> = view.loops.iter().map(Loop::index).collect();
-        let offset = ranges.simplify(self.copier(view, &indices).expr(access.offset));
+        let offset = ranges.simplify(self.copier(view, &indices).expr(access.offset()));
         let (origin, last) = (ranges.least(offset), ranges.greatest(offset));
         let length = (last - origin + 1).as_constant().filter(|_| !view.is_indirect(access))?;
         Some(Part { origin, length })

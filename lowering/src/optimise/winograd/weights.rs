@@ -32,7 +32,7 @@ impl Weights {
             input_count: inputs.size() as usize,
             output_count: outputs.size() as usize,
             data: module.tensor(constant.value)?.data().aligned(size_of::<f32>()),
-            origin: weights.offset.constant_term(),
+            origin: weights.offset().constant_term(),
             input_step: stride(inputs),
             output_step: stride(outputs),
             tap_offsets: [0, 1, 2].map(row_offsets),

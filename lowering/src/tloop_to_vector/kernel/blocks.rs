@@ -55,7 +55,7 @@ impl Kernel<'_, '_> {
     fn runs(&self, access: &Access, points: &[Point]) -> Vec<Run> {
         let is_usable = points.len() > 1 && self.can_shuffle() && !self.view.is_indirect(access);
         let strided = |(position, point): (usize, &Point)| {
-            let offset = self.facts.ranges.simplify(point.expr(access.offset));
+            let offset = self.facts.ranges.simplify(point.expr(access.offset()));
             let (stride, first) = self.code.along_lanes(offset)?;
             let is_strided = stride != Expr::ZERO && stride != Expr::ONE;
             if is_strided && point.pending.is_empty() {

@@ -77,7 +77,7 @@ impl Kernel<'_, '_> {
     ) -> Option<Expr> {
         let offset_at = |step: i64| {
             let point = point.with_index(level.of.variable, first + step);
-            self.facts.ranges.simplify(point.expr(factor.read.offset))
+            self.facts.ranges.simplify(point.expr(factor.read.offset()))
         };
         let (offset, last) = (offset_at(0), level.tile - 1);
         let (stride, _) = self.code.along_lanes(offset)?;

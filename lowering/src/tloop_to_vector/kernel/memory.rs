@@ -87,7 +87,7 @@ impl<'v> Kernel<'_, 'v> {
                     self.code.opaque(index.minimum(extent - 1).maximum(0))
                 }
                 false => {
-                    let offset = self.facts.ranges.simplify(point.expr(access.offset));
+                    let offset = self.facts.ranges.simplify(point.expr(access.offset()));
                     return self.code.load_if_any(buffer, offset, &point.pending);
                 }
             });
@@ -101,7 +101,7 @@ impl<'v> Kernel<'_, 'v> {
         (
             access,
             self.buffers[&access.tensor],
-            self.facts.ranges.simplify(point.expr(access.offset)),
+            self.facts.ranges.simplify(point.expr(access.offset())),
         )
     }
 }

@@ -65,7 +65,7 @@ impl<'v> Kernel<'_, 'v> {
             let line = CACHE_LINE / access.element_bytes(self.code.module);
             let mut fetched: Vec<Expr> = Vec::new();
             for point in points.iter().filter(|point| row_of(point, rows, points) < count) {
-                let offset = self.facts.ranges.simplify(point.expr(access.offset));
+                let offset = self.facts.ranges.simplify(point.expr(access.offset()));
                 let lanes = self.code.along_lanes(offset).filter(|&(step, _)| step == Expr::ONE);
                 let Some((_, start)) = lanes else { continue };
                 let is_in_line = |&other: &Expr| {
