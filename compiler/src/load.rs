@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rt_dialects::func;
-use rt_import::{Importer, ModelFile, ONLY_INPUT};
+use rt_import::{Importer, ModelFile};
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Source};
 use rt_lowering::{Precision, Stage, Target};
@@ -226,19 +226,8 @@ impl Input {
         }
         single.input_values.retain(|(_, value)| value.shape().len() <= 1);
         let mut module = self.read_as_it_is(toolkit, &single, listener)?;
-        let changed = rt_passes::make_batch_symbolic(&mut module).and_then(|()| {
-            let (main, first) =
-                (func::main(&module)?.0, func::signature(&module)?.inputs.swap_remove(0).name);
-            for (name, shape) in &options.input_shapes {
-                set_input_shape(
-                    &mut module,
-                    main,
-                    if name == ONLY_INPUT { &first } else { name },
-                    shape,
-                )?;
-            }
-            Ok(())
-        });
+        let changed = rt_passes::make_batch_symbolic(&mut module)
+            .and_then(|()| import::set_input_shapes(&mut module, &options.input_shapes));
         changed.map_err(|error| Error::new(vec![error], module.source()))?;
         Ok(module)
     }

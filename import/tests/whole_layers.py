@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 import onnx
-from against_onnxruntime import IMAGE, TOKENS, Input, case, expected, weight
 from conformance import Case, run_all
 from onnx import helper, numpy_helper
+from onnx_cases import IMAGE, TOKENS
+from onnx_model_builder import Input, case, expected, weight
 
 
 def fused() -> Iterator[tuple[Case, str]]:

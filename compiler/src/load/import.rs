@@ -8,7 +8,7 @@
 use rt_dialects::func;
 use rt_import::{Importer, ModelFile, ONLY_INPUT, Options, Refused};
 use rt_ir::infer::{assumes_input_shapes, diagnose, fits, set_input_shape};
-use rt_ir::{Advice, Diagnostic, Fix, Module};
+use rt_ir::{Advice, Diagnostic, Expr, Fix, Module};
 use rt_runtime::{DType, Signature, Tensor};
 
 use crate::error::{Error, Result};
@@ -63,17 +63,7 @@ impl Import<'_> {
         own.input_shapes.clear();
         own.input_values.retain(|(_, value)| value.shape().len() <= 1);
         let mut module = self.again(&own)?;
-        let main = func::main(&module).ok()?.0;
-        let first = func::signature(&module).ok()?.inputs.first()?.name.clone();
-        for (name, shape) in &options.input_shapes {
-            set_input_shape(
-                &mut module,
-                main,
-                if name == ONLY_INPUT { &first } else { name },
-                shape,
-            )
-            .ok()?;
-        }
+        set_input_shapes(&mut module, &options.input_shapes).ok()?;
         Some(module)
     }
 
@@ -136,4 +126,18 @@ impl Import<'_> {
             );
         }
     }
+}
+
+/// Gives the inputs of an imported `module` these `shapes`.
+pub fn set_input_shapes(module: &mut Module, shapes: &[(String, Vec<Expr>)]) -> rt_ir::Result<()> {
+    let (main, _) = func::main(module)?;
+    let inputs = func::signature(module)?.inputs;
+    for (name, shape) in shapes {
+        let name = match inputs.first() {
+            Some(only) if name == ONLY_INPUT => &only.name,
+            _ => name,
+        };
+        set_input_shape(module, main, name, shape)?;
+    }
+    Ok(())
 }

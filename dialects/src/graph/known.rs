@@ -5,7 +5,10 @@ use rt_ir::{AttributeKind, Module, Op, Value};
 use rt_runtime::{Blob, DType, Tensor};
 
 use super::numbers::floats;
-use super::{Broadcast, Flatten, Reshape, Select, Slice, Squeeze, Transpose, Unsqueeze};
+use super::{
+    Binary, Broadcast, Cast, Compare, Flatten, Reshape, Select, Slice, Squeeze, Transpose, Unary,
+    Unsqueeze,
+};
 
 /// How many ops may lie between a constant and its use, as in an exporter's
 /// `transpose(cast(constant))`.
@@ -84,6 +87,15 @@ pub fn reshaped(module: &Module, op: Op) -> Option<Value> {
         || module.is::<Squeeze>(op)
         || module.is::<Unsqueeze>(op);
     if is_reshape { Some(module.operands(op)[0]) } else { None }
+}
+
+/// Whether each element of the result of `op` depends only on the same element of its operands.
+pub fn is_elementwise(module: &Module, op: Op) -> bool {
+    module.is::<Unary>(op)
+        || module.is::<Binary>(op)
+        || module.is::<Compare>(op)
+        || module.is::<Select>(op)
+        || module.is::<Cast>(op)
 }
 
 /// Whether two values certainly have one shape.

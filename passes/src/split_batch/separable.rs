@@ -1,9 +1,9 @@
 //! The ops that treat each image of a batch on its own.
 
 use rt_dialects::graph::known;
+use rt_dialects::graph::known::is_elementwise;
 use rt_dialects::graph::{
-    AvgPool, BatchNorm, Binary, Cast, Compare, Concat, Conv, ConvTranspose, MaxPool, Pad, Reduce,
-    Select, Transpose, Unary,
+    AvgPool, BatchNorm, Concat, Conv, ConvTranspose, MaxPool, Pad, Reduce, Transpose,
 };
 use rt_ir::{Expr, Module, Op, Value};
 
@@ -60,12 +60,4 @@ pub fn is_batched(module: &Module, op: Op, position: usize) -> bool {
 pub fn bytes(module: &Module, tensor: Value) -> usize {
     let (ty, size) = (module.ty(tensor), module.ty(tensor).dtype().map_or(0, |dtype| dtype.size()));
     ty.static_shape().map_or(0, |shape| shape.into_iter().fold(size, usize::saturating_mul))
-}
-
-fn is_elementwise(module: &Module, op: Op) -> bool {
-    module.is::<Unary>(op)
-        || module.is::<Binary>(op)
-        || module.is::<Compare>(op)
-        || module.is::<Select>(op)
-        || module.is::<Cast>(op)
 }

@@ -1,10 +1,10 @@
 //! Where the samples of a batch lie in each tensor of a graph that is typed for one sample.
 
+use rt_dialects::graph::known::is_elementwise;
 use rt_dialects::graph::{
-    ArgReduce, ArgSort, Assert, Attention, AvgPool, BatchNorm, Binary, Bitcast, Broadcast, Cast,
-    Compare, Concat, Conv, ConvTranspose, Cumulative, Flatten, Gather, If, Loop, MatMul, MaxPool,
-    Normalize, Pad, Reduce, Reshape, Select, Shape, Slice, Softmax, Squeeze, Tile, TopK, Transpose,
-    Unary, Unsqueeze,
+    ArgReduce, ArgSort, Assert, Attention, AvgPool, BatchNorm, Bitcast, Broadcast, Concat, Conv,
+    ConvTranspose, Cumulative, Flatten, Gather, If, Loop, MatMul, MaxPool, Normalize, Pad, Reduce,
+    Reshape, Shape, Slice, Softmax, Squeeze, Tile, TopK, Transpose, Unsqueeze,
 };
 use rt_ir::infer::{Shapes, describe_op};
 use rt_ir::{Block, Diagnostic, Expr, Module, Op, Result, Traits, Value};
@@ -439,14 +439,6 @@ fn regrouped(from: &[Expr], place: Place, to: &[Expr]) -> Option<Place> {
 
 fn volume(shape: &[Expr]) -> Expr {
     shape.iter().copied().product()
-}
-
-fn is_elementwise(module: &Module, op: Op) -> bool {
-    module.is::<Unary>(op)
-        || module.is::<Binary>(op)
-        || module.is::<Compare>(op)
-        || module.is::<Select>(op)
-        || module.is::<Cast>(op)
 }
 
 fn is_windowed(module: &Module, op: Op) -> bool {
