@@ -60,6 +60,7 @@ impl Default for DefaultPipeline {
         let graph = vec![
             needed("infer-types"),
             Point(GraphStart),
+            optimisation("infer-precision", Cpu),
             needed("compute-in-f32"),
             optimisation("compute-in-integers", All),
             optimisation("read-stored-weights", All),

@@ -28,6 +28,7 @@ const MAX_ELEMENTS: i64 = 1 << 47;
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
+    &precision::INFER_PRECISION,
     &graph_to_tloop::PASS,
     &optimise::fuse::PASS,
     &optimise::layout::PASS,

@@ -178,6 +178,27 @@ def test_a_cpu_that_lacks_instructions_is_refused(
     assert said == f"code for `{target}` cannot run here: this CPU lacks {lacks}\n"
 
 
+@pytest.mark.parametrize("rows", [1, 13])
+def test_four_bit_weights_on_arm_s_dot_products(tmp_path: Path, rows: int) -> None:
+    model = tmp_path / "codes.mlir"
+    model.write_text("""
+    func.func @main(%x: tensor<?x64xf32>, %codes: tensor<20x2x16xui8>, %scales: tensor<20x2xf32>)
+        -> tensor<?x20xf32> {
+      %zero = graph.constant dense<8> : tensor<ui8>
+      %y = graph.quantized_matmul %x, %codes, %scales, %zero {encoding = "u4", round_input = true}
+          : tensor<?x20xf32>
+      return %y : tensor<?x20xf32>
+    }""")
+    random = np.random.default_rng(0)
+    x, scales = random.random((rows, 64), np.float32), random.random((20, 2), np.float32)
+    inputs = x, random.integers(0, 256, (20, 2, 16), np.uint8), scales
+    assert "sdot" in rtir.load(model, target="cortex-a76").assembly()
+    run(*Machine("cortex-a76", "cortex-a76").runner(model, tmp_path, *inputs))
+    expected = rtir.load(model).interpret(*inputs)[0]
+    actual = read_output(tmp_path, 0, np.float32)
+    np.testing.assert_allclose(actual.reshape(expected.shape), expected, atol=1e-4)
+
+
 def test_llvm_knows_every_named_cpu() -> None:
     said = run("rt-compile", CNN, "--emit=asm", "--target=?", status=2)
     names = said.split("the targets are ")[1].splitlines()[0].split(", ")

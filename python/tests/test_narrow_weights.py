@@ -118,6 +118,21 @@ def test_bf16_is_used_only_when_asked_for() -> None:
     assert abs(results[0][0] - exact).max() > 1e-4 * abs(exact).max()
 
 
+def test_a_model_in_bf16_gets_the_same_kernels() -> None:
+    text = """func.func @main(%x: tensor<9x64xf32>, %w: tensor<64x64xf32>) -> tensor<9x64xf32> {
+      %rows = graph.cast %x {to = bf16} : tensor<9x64xbf16>
+      %weights = graph.cast %w {to = bf16} : tensor<64x64xbf16>
+      %hidden = graph.matmul %rows, %weights : tensor<9x64xbf16>
+      %y = graph.matmul %hidden, %weights : tensor<9x64xbf16>
+      %wide = graph.cast %y {to = f32} : tensor<9x64xf32>
+      return %wide : tensor<9x64xf32>
+    }"""
+    module = rtir.parse(text, target="znver4")
+    assert "vdpbf16ps" in module.assembly()
+    x, w = RANDOM.random((9, 64), np.float32), RANDOM.random((64, 64), np.float32)
+    np.testing.assert_allclose(module.lower("vector").interpret(x, w)[0], x @ w @ w, rtol=2**-7)
+
+
 GGUF = {"q4_0": (32, 18), "q4_1": (32, 20), "q5_0": (32, 22), "q5_1": (32, 24), "q8_0": (32, 34)}
 GGUF |= {"q8_1": (32, 36), "iq4_nl": (32, 18), "mxfp4": (32, 17), "tq2_0": (256, 66)}
 GGUF |= {"q2_k": (256, 84), "q3_k": (256, 110), "q4_k": (256, 144), "q5_k": (256, 176)}
