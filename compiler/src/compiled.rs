@@ -34,6 +34,9 @@ pub struct CompileOptions {
     pub profile: bool,
     /// For a GPU target, the device: its number, or part of its name. The default is the first GPU.
     pub device: Option<String>,
+    /// The libraries that have the external functions which a program calls. They must be trusted,
+    /// and so must the program.
+    pub shared_libraries: Vec<std::path::PathBuf>,
 }
 
 /// What runs a model.

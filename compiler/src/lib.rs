@@ -22,6 +22,7 @@ mod extensions;
 pub mod files;
 pub mod inputs;
 mod interface;
+mod legalize;
 mod library;
 mod listener;
 mod load;
@@ -37,9 +38,9 @@ pub use rt_lowering::backend::{Placement, Run};
 pub use rt_lowering::{Precision, Stage, Target};
 pub use rt_runtime::{DType, Extent, Port, Signature, Tensor};
 pub use {
-    rt_dialects as dialects, rt_import as import, rt_ir as ir, rt_llvm as llvm,
-    rt_lowering as lowering, rt_opencl as opencl, rt_parser as parser, rt_passes as passes,
-    rt_runtime as runtime, rt_upstream as upstream,
+    rt_dialects as dialects, rt_import as import, rt_interop as interop, rt_ir as ir,
+    rt_llvm as llvm, rt_lowering as lowering, rt_opencl as opencl, rt_parser as parser,
+    rt_passes as passes, rt_runtime as runtime, rt_upstream as upstream,
 };
 
 pub use self::compiled::{Bound, CompileOptions, CompiledModel, Engine, Session};

@@ -38,6 +38,8 @@ pub enum Phase {
     Parser,
     /// Verifying what was read.
     Verifier,
+    /// Converting other compilers' dialects.
+    Conversion,
     /// The work of the back end with this title.
     Backend(&'static str),
     /// Making a library of object files.
@@ -50,6 +52,7 @@ impl Phase {
         match self {
             Phase::Parser => "Parser",
             Phase::Verifier => "Verifier",
+            Phase::Conversion => "Conversion",
             Phase::Backend(title) => title,
             Phase::Linking => "Linking",
         }

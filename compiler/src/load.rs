@@ -14,14 +14,13 @@ use rt_import::{Importer, ModelFile};
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Expr, Module, Source};
 use rt_lowering::{Precision, Stage, Target};
-use rt_parser::ParseOptions;
 use rt_runtime::{Blob, Extent, Tensor};
 
 use self::import::Import;
 use crate::error::{Error, Result, catch};
 use crate::listener::{Listener, Phase};
 use crate::toolkit::Toolkit;
-use crate::{inputs, weights_file};
+use crate::{inputs, legalize, weights_file};
 
 /// A text longer than this is mostly weights, and is not worth keeping once they have been read.
 const MAX_KEPT_TEXT_BYTES: usize = 1 << 20;
@@ -74,6 +73,9 @@ pub struct LoadOptions {
     /// A lowered text cannot change its shapes, so it refuses `input_shapes` that are not its own.
     /// With this, it lets through those that it can run on.
     pub allow_narrower_shapes: bool,
+    /// Whether a text in other compilers' dialects stays in them until it is lowered, and keeps its
+    /// entry function as it is. Options that change the model's inputs or outputs overrule this.
+    pub keep_as_written: bool,
 }
 
 impl Input {
@@ -191,7 +193,13 @@ impl Input {
             })
         })?;
         let verified = Phase::Verifier.run(listener, |_| rt_ir::verify(&module));
-        verified.map_err(|errors| Error::new(errors, module.source()))?;
+        if let Err(errors) = verified {
+            let reread = match &self.0 {
+                Kind::Text(text) => text.reread(&module, toolkit, options),
+                Kind::Model { .. } => None,
+            };
+            module = reread.ok_or_else(|| Error::new(errors, module.source()))?;
+        }
         if let Some(target) = &options.target {
             target.record(&mut module);
         }
@@ -200,6 +208,9 @@ impl Input {
         }
         // An importer has seen to the rest.
         if !self.is_imported() {
+            if !options.keep_as_written || options.changes_ports() {
+                make_runnable(&mut module, listener)?;
+            }
             adapt(&mut module, options)
                 .map_err(|error| Error::new(vec![error], module.source()))?;
         }
@@ -234,6 +245,13 @@ impl Input {
 }
 
 impl LoadOptions {
+    fn changes_ports(&self) -> bool {
+        !(self.input_shapes.is_empty()
+            && self.fixed_inputs.is_empty()
+            && self.outputs.is_empty()
+            && self.states.is_empty())
+    }
+
     fn for_importer(&self) -> rt_import::Options {
         let mut options = rt_import::Options::default();
         options.input_shapes = self.input_shapes.clone();
@@ -247,18 +265,43 @@ impl LoadOptions {
 
 impl Text {
     fn parse(&self, toolkit: &Toolkit, options: &LoadOptions) -> Result<Module> {
-        let source = match &self.source {
-            Some(source) => source.clone(),
-            None => Arc::new(text::read(&self.path)?),
-        };
-        let mut parse_options = ParseOptions::default();
-        parse_options.allow_unregistered = options.allow_unregistered;
-        parse_options.range = self.range.clone();
-        let parsed = rt_parser::parse(&source, &toolkit.dialects, &parse_options);
+        let source = self.source()?;
+        let parsed =
+            text::parse(&source, self.range.clone(), &toolkit.dialects, options.allow_unregistered);
         let mut module = parsed.map_err(|errors| Error::new(errors, Some(&source)))?;
         weights_file::read(&mut module, &self.path)?;
         Ok(module)
     }
+
+    /// The text as upstream reads it, if our own `reading` only breaks the rules of our subsets.
+    fn reread(&self, reading: &Module, toolkit: &Toolkit, options: &LoadOptions) -> Option<Module> {
+        if !rt_upstream::is_available() || text::has_our_ops(reading) {
+            return None;
+        }
+        let (source, range) = (self.source().ok()?, self.range.clone());
+        let mut module =
+            text::parse_upstream(&source, range, &toolkit.dialects, options.allow_unregistered)
+                .ok()?;
+        weights_file::read(&mut module, &self.path).ok()?;
+        rt_ir::verify(&module).ok().map(|()| module)
+    }
+
+    fn source(&self) -> Result<Arc<Source>> {
+        match &self.source {
+            Some(source) => Ok(source.clone()),
+            None => Ok(Arc::new(text::read(&self.path)?)),
+        }
+    }
+}
+
+/// Brings a parsed text to one of rt's stages, with a `@main` that takes and returns arrays.
+fn make_runnable(module: &mut Module, listener: &mut dyn Listener) -> Result<()> {
+    if !legalize::has_foreign_ops(module) {
+        rt_interop::adapt_entry(module, false);
+        return Ok(());
+    }
+    let converted = Phase::Conversion.run(listener, |_| catch(|| legalize::legalize(module)));
+    converted.map_err(|error| error.or_in(module.source()))
 }
 
 fn add_states(module: &mut Module, toolkit: &Toolkit, states: &[(String, String)]) -> Result<()> {

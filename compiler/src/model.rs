@@ -15,7 +15,8 @@ use rt_runtime::Tensor;
 
 use crate::error::{Error, Result, catch};
 use crate::extensions::Extensions;
-use crate::listener::Listener;
+use crate::legalize;
+use crate::listener::{Listener, Phase};
 use crate::load::{Input, LoadOptions};
 use crate::pipeline::PipelineEntry;
 use crate::toolkit::Toolkit;
@@ -29,6 +30,8 @@ pub struct Model {
     toolkit: Toolkit,
     /// Whether it came with loops or buffers of its own, whose accesses have not been checked.
     is_unchecked: bool,
+    /// Whether any ops of other compilers' dialects have been converted.
+    is_legal: bool,
     /// The graph before the first pass, once one has run. It is `Some(None)` if there was no graph.
     original: Option<Option<Original>>,
 }
@@ -46,7 +49,8 @@ impl Model {
         options: &LoadOptions,
         listener: &mut dyn Listener,
     ) -> Result<Model> {
-        Ok(Model::of_verified(toolkit, input.read(toolkit, options, listener)?))
+        let model = Model::of_verified(toolkit, input.read(toolkit, options, listener)?);
+        Ok(Model { is_legal: input.is_imported() || !options.keep_as_written, ..model })
     }
 
     /// A model that was built in memory.
@@ -58,7 +62,7 @@ impl Model {
 
     fn of_verified(toolkit: &Toolkit, module: Module) -> Model {
         let is_unchecked = rt_lowering::has_accesses(&module);
-        Model { module, toolkit: toolkit.clone(), is_unchecked, original: None }
+        Model { module, toolkit: toolkit.clone(), is_unchecked, is_legal: false, original: None }
     }
 
     /// The IR.
@@ -191,6 +195,7 @@ impl Model {
         extensions: &mut Extensions,
         listener: &mut dyn Listener,
     ) -> Result<()> {
+        self.legalize(listener)?;
         // Buffers no longer show which elements a nest had to write.
         if goal == Stage::Vector && self.stage() < goal {
             self.add_access_checks(listener)?;
@@ -240,6 +245,22 @@ impl Model {
         Err(Diagnostic::error("run::stage", message)
             .with_help("start from the model, or from a dump of an earlier stage")
             .into())
+    }
+
+    /// Converts any ops of other compilers' dialects.
+    fn legalize(&mut self, listener: &mut dyn Listener) -> Result<()> {
+        if self.is_legal {
+            return Ok(());
+        }
+        if legalize::has_foreign_ops(&self.module) {
+            let converted =
+                Phase::Conversion.run(listener, |_| catch(|| legalize::legalize(&mut self.module)));
+            converted.map_err(|error| self.located(error))?;
+            self.is_unchecked = rt_lowering::has_accesses(&self.module);
+            self.original = None;
+        }
+        self.is_legal = true;
+        Ok(())
     }
 
     fn add_access_checks(&mut self, listener: &mut dyn Listener) -> Result<()> {

@@ -35,9 +35,17 @@ pub struct Toolkit {
 
 impl Default for Toolkit {
     fn default() -> Toolkit {
+        let mut dialects = rt_dialects::registry();
+        rt_interop::register(&mut dialects);
         Toolkit {
-            dialects: rt_dialects::registry(),
-            passes: [rt_passes::PASSES, rt_lowering::PASSES, &[&rt_upstream::PASS]].concat(),
+            dialects,
+            passes: [
+                rt_passes::PASSES,
+                rt_lowering::PASSES,
+                rt_interop::PASSES,
+                &[&rt_upstream::PASS],
+            ]
+            .concat(),
             importers: rt_import::built_in(),
             backends: vec![
                 Arc::new(rt_llvm::Llvm),

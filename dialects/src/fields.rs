@@ -97,12 +97,12 @@ impl AttributeField for IntArray {
 }
 
 /// What is between the angle brackets of a dialect attribute such as `#vector.kind<add>`.
-pub(crate) fn payload(attribute: Attribute, name: &str) -> Option<&'static str> {
+pub fn payload(attribute: Attribute, name: &str) -> Option<&'static str> {
     let AttributeKind::Opaque(text) = attribute.kind() else { return None };
     text.as_str().strip_prefix(name)?.strip_prefix('<')?.strip_suffix('>')
 }
 
 /// The inverse of [`payload`].
-pub(crate) fn with_payload(name: &str, payload: &str) -> Attribute {
+pub fn with_payload(name: &str, payload: &str) -> Attribute {
     Attribute::new(AttributeKind::Opaque(Name::new(&format!("{name}<{payload}>"))))
 }

@@ -15,8 +15,10 @@ pub mod vector;
 
 use std::sync::LazyLock;
 
-use rt_ir::interfaces::MaterializeConstant;
+use rt_ir::interfaces::{MaterializeConstant, Subset};
 use rt_ir::{Dialect, Registry};
+
+pub use self::support::{rules, syntax};
 
 const DIALECTS: &[&Dialect] = &[
     &builtin::DIALECT,
@@ -37,6 +39,9 @@ pub fn registry() -> Registry {
         let mut registry = Registry::default();
         for dialect in DIALECTS {
             registry.register(dialect);
+            if ![graph::DIALECT.name, tloop::DIALECT.name].contains(&dialect.name) {
+                registry.attach_to_dialect::<dyn Subset>(dialect.name, Box::new(()));
+            }
         }
         graph::attach_interfaces(&mut registry);
         for dialect in [arith::DIALECT.name, math::DIALECT.name] {

@@ -2,6 +2,6 @@
 
 pub(crate) mod access;
 pub(crate) mod lanewise;
-pub(crate) mod rules;
+pub mod rules;
 pub(crate) mod scalar;
-pub(crate) mod syntax;
+pub mod syntax;

@@ -24,10 +24,10 @@ use rt_runtime::{Blob, DType, Tensor};
 
 pub use self::control::Iteration;
 pub use self::layout::END;
-pub(crate) use self::layout::extents;
 pub use self::math::{Operand, Over};
 pub use self::ports::Input;
 use crate::Options;
+pub(crate) use crate::extents;
 use crate::refusal::{Result, unsupported};
 
 /// The most nodes that a model may expand to. A few nested calls or loops can multiply without end.
@@ -68,7 +68,10 @@ struct CurrentNode {
 
 impl<'a> Builder<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
-        let mut module = rt_dialects::builtin::empty_module();
+        Self::inside(rt_dialects::builtin::empty_module(), options)
+    }
+
+    pub(crate) fn inside(mut module: Module, options: &'a Options) -> Self {
         let (region, block) = module.create_body(&[]);
         Self {
             options,
@@ -97,25 +100,47 @@ impl<'a> Builder<'a> {
         name: &str,
         build: impl FnOnce(&mut Self) -> Result<Vec<Value>>,
     ) -> Result<Vec<Value>> {
+        let results = self.at(name, Location::named(name), build);
+        for &result in results.iter().flatten() {
+            self.name(result, name);
+        }
+        results
+    }
+
+    /// Runs `build`, whose ops get `location`, and whose weights are named after `name`.
+    pub fn at<T>(
+        &mut self,
+        name: &str,
+        location: Location,
+        build: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.node_count += 1;
         if self.node_count > MAX_NODES {
             return Err(unsupported(format!("the model expands to over {MAX_NODES} nodes")));
         }
-        let inner = CurrentNode {
-            name: name.to_owned(),
-            location: Location::named(name),
-            ..CurrentNode::default()
-        };
+        let inner = CurrentNode { name: name.to_owned(), location, ..CurrentNode::default() };
         let outer = std::mem::replace(&mut self.node, inner);
         self.missed.set(None);
-        let results = build(self);
+        let outcome = build(self);
         self.node = outer;
-        for &result in results.iter().flatten() {
-            if self.module.value_name(result).is_none() {
-                self.module.set_value_name(result, Some(name.into()));
-            }
+        outcome
+    }
+
+    /// Calls `value` by `name`, unless it has one.
+    pub fn name(&mut self, value: Value, name: &str) {
+        if self.module.value_name(value).is_none() {
+            self.module.set_value_name(value, Some(name.into()));
         }
-        results
+    }
+
+    /// The module that is being built.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// A builder for ops that are not the graph's, at the place of the next op.
+    pub fn raw(&mut self) -> rt_ir::Builder<'_> {
+        rt_ir::Builder::at_end(&mut self.module, self.block, self.node.location)
     }
 
     /// Adds a graph op, and gives its result.
@@ -185,6 +210,9 @@ impl<'a> Builder<'a> {
     /// All that has been built, as `@main`.
     pub(crate) fn into_module(self) -> Module {
         let Self { mut module, region, input_attributes, outputs, assumes_shapes, .. } = self;
+        while let Some(old) = module.last_op(module.body()) {
+            module.erase(old);
+        }
         let block = module.entry_block(region);
         let (res_attrs, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let types = |values: &[Value]| values.iter().map(|&value| module.ty(value)).collect();

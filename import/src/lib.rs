@@ -7,7 +7,7 @@
 mod builder;
 #[cfg(test)]
 mod case_files;
-mod compose;
+pub mod compose;
 mod file;
 mod fixed;
 mod graphdef;
@@ -31,7 +31,7 @@ use std::sync::Arc;
 use rt_ir::{Diagnostic, Expr, Module};
 use rt_runtime::Tensor;
 
-pub use crate::builder::{Builder, Input, Iteration, Operand, Over};
+pub use crate::builder::{Builder, END, Input, Iteration, Operand, Over};
 pub use crate::file::ModelFile;
 pub use crate::fixed::fixed_value;
 pub use crate::identify::Content;
@@ -111,6 +111,18 @@ pub fn import_with(
     let is_about_a_part = refusals.iter().any(|refusal| refusal.reason.is_about_a_part());
     let partial = if is_about_a_part { Some(Box::new(builder.into_module())) } else { None };
     Err(Refused { diagnostics: refusal::diagnostics(&refusals), partial })
+}
+
+/// `module`, with the `@main` that `build` makes in place of all its functions. Until then those
+/// stay, so a conversion from another dialect can share their weights and copy their ops.
+pub fn rebuild<E>(
+    module: Module,
+    build: impl FnOnce(&mut Builder) -> Result<(), E>,
+) -> Result<Module, E> {
+    let options = Options::default();
+    let mut builder = Builder::inside(module, &options);
+    build(&mut builder)?;
+    Ok(builder.finish())
 }
 
 /// Like [`import_with`], for the file at `path` in a built-in format.

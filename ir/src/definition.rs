@@ -165,6 +165,8 @@ bitflags! {
         const SHAPE_POLYMORPHIC = 1 << 15;
         /// Its `fold` looks at no extent, so the result holds when the inputs get other shapes.
         const FOLDS_AT_ANY_SHAPE = 1 << 16;
+        /// Is always printed in generic form. A custom form can still be read.
+        const GENERIC_FORM = 1 << 17;
     }
 }
 
@@ -185,6 +187,8 @@ pub struct OpInfo {
     pub attributes: &'static [AttributeInfo],
     /// The regions, in order.
     pub regions: &'static [FieldInfo],
+    /// Any number of further regions, if it may have those.
+    pub region_list: Option<FieldInfo>,
     /// The successors, in order.
     pub successors: &'static [FieldInfo],
     /// The interfaces that it implements itself, as they were written.

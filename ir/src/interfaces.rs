@@ -83,6 +83,12 @@ pub trait MaterializeConstant: Send + Sync {
     fn materialize(&self, builder: &mut Builder, value: Attribute) -> Option<Value>;
 }
 
+/// Marks a dialect as a part of one that is defined elsewhere, such as in upstream MLIR. Its ops may
+/// then have attributes and forms that are not known here. It is attached to the dialect.
+pub trait Subset: Send + Sync {}
+
+impl Subset for () {}
+
 impl Builder<'_> {
     /// A constant for `value`, which was computed by `origin`. The dialect of that op is asked
     /// first, and then each of the others.

@@ -56,6 +56,8 @@ pub struct Options {
     pub profile: bool,
     /// The device to run on: its number, or part of its name.
     pub device: Option<String>,
+    /// The libraries that have the external functions which the program calls.
+    pub shared_libraries: Vec<std::path::PathBuf>,
     /// Is told how far code generation has come.
     pub progress: Option<Progress>,
 }

@@ -235,7 +235,11 @@ impl Opt<'_, '_> {
 
     fn process(&mut self, part: Input) -> Outcome {
         let session = &mut *self.session;
-        let mut model = session.load(part)?;
+        let mut options = session.flags.model.load_options();
+        // A question is about the graph, and anything else prints what the passes leave.
+        options.keep_as_written = !self.flags.has_question();
+        let model = session.try_load(part, options);
+        let mut model = session.check(model)?;
         if self.flags.emit.is_some() {
             session.check(target_a_gpu(&mut model))?;
         }

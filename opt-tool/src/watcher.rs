@@ -109,7 +109,7 @@ impl Listener for Watcher<'_> {
 
     fn start_phase(&mut self, phase: Phase) -> Option<backend::Progress> {
         let work = match phase {
-            Phase::Parser | Phase::Verifier => "reading the model",
+            Phase::Parser | Phase::Verifier | Phase::Conversion => "reading the model",
             Phase::Linking => "linking",
             _ => "generating code",
         };

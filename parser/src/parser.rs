@@ -42,6 +42,8 @@ const MAX_KEPT_RESOURCE_BYTES: usize = 1 << 20;
 pub struct ParseOptions {
     /// Keep ops, types and attributes that the registry does not define, as opaque ones.
     pub allow_unregistered: bool,
+    /// Upstream MLIR has accepted the text, so any of its ops that fails our rules is kept opaque.
+    pub is_verified_upstream: bool,
     /// Read only these bytes of the source.
     pub range: Option<Range<usize>>,
 }
@@ -80,7 +82,7 @@ pub fn parse(
     errors.finish()?;
     module.pin_unseen_weights();
     if options.allow_unregistered {
-        subset::keep_unsupported_opaque(&mut module, generic_ops);
+        subset::keep_unsupported_opaque(&mut module, generic_ops, options.is_verified_upstream);
     }
     module.set_source(if range.end - code_end > MAX_KEPT_RESOURCE_BYTES {
         Arc::new(Source { name: source.name.clone(), text: source.text[..code_end].into() })

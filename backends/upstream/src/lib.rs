@@ -7,8 +7,13 @@
 mod absent;
 #[cfg(feature = "upstream")]
 mod linked;
+mod programs;
 
-use rt_ir::{Diagnostic, Module, Result};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rt_ir::{Diagnostic, Module, Registry, Result, Source};
 use rt_lowering::backend::{Backend, Executable, Options};
 use rt_lowering::{Target, expand};
 use rt_passes::{PassInfo, PassOption};
@@ -18,7 +23,10 @@ use self::absent as bridge;
 #[cfg(feature = "upstream")]
 use self::linked as bridge;
 
-/// Upstream's own lowering and execution engine, on one thread, as a check of ours.
+pub use self::programs::is_needed_for;
+
+/// Upstream's own lowering and execution engine, on one thread. It is a check of ours, and runs the
+/// programs that [ours cannot](is_needed_for).
 pub struct Upstream;
 
 impl Backend for Upstream {
@@ -44,8 +52,12 @@ impl Backend for Upstream {
         bridge::check_available()
     }
 
-    fn compile(&self, module: Module, _: &Options) -> Result<Box<dyn Executable>, Vec<Diagnostic>> {
-        bridge::compile(&expand::for_back_end(&module, None)?)
+    fn compile(
+        &self,
+        module: Module,
+        options: &Options,
+    ) -> Result<Box<dyn Executable>, Vec<Diagnostic>> {
+        bridge::compile(&expand::for_back_end(&module, None)?, options)
     }
 }
 
@@ -78,4 +90,45 @@ pub fn has_pass(name: &str) -> bool {
         return !name.is_empty() && bridge::create_pass(name.to_owned()).is_ok();
     }
     PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether this build has the bridge.
+pub fn is_available() -> bool {
+    bridge::check_available().is_ok()
+}
+
+/// Reads `range` of `source` with upstream's parser. Ops that `registry` lacks are opaque. The
+/// errors are upstream's, and there are none if the text was not fit to be given to it.
+pub fn read(
+    source: &Arc<Source>,
+    range: Range<usize>,
+    registry: &Registry,
+) -> Result<Module, Vec<Diagnostic>> {
+    bridge::read(source, range, registry)
+}
+
+/// The text of the MLIR bytecode `bytes`.
+pub fn decode_bytecode(bytes: &[u8]) -> Result<String> {
+    bridge::decode_bytecode(bytes)
+}
+
+/// Runs upstream's `pipeline` on `module`, which stays as it was if that fails.
+pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<(), Vec<Diagnostic>> {
+    bridge::run_passes(module, pipeline).map(|_| ())
+}
+
+/// Whether `module` has opaque ops that upstream defines.
+pub fn has_opaque_ops(module: &Module) -> bool {
+    opaque_ops_are_upstreams(module).contains(&true)
+}
+
+/// Whether `module` has opaque ops that not even upstream defines.
+pub fn has_unknown_ops(module: &Module) -> bool {
+    opaque_ops_are_upstreams(module).contains(&false)
+}
+
+fn opaque_ops_are_upstreams(module: &Module) -> Vec<bool> {
+    let ops = module.walk(module.root()).into_iter().filter(|&op| module.kind(op).info().is_none());
+    let names: BTreeSet<&str> = ops.map(|op| module.op_name(op)).collect();
+    if names.is_empty() { Vec::new() } else { bridge::defines(names.into_iter()) }
 }

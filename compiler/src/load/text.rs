@@ -1,10 +1,16 @@
 //! Reading a file as MLIR text, or saying what it is instead.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rt_import::Content;
-use rt_ir::{Diagnostic, Result, Source};
+use rt_ir::{Diagnostic, Module, Registry, Result, Source};
+use rt_parser::ParseOptions;
+
+/// The built-in dialects that upstream lacks.
+const OUR_DIALECTS: [&str; 5] = ["graph", "tloop", "stablehlo", "chlo", "tm_tensor"];
 
 /// The text at `path`, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<Source> {
@@ -27,11 +33,80 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<Source> {
     if matches!(content, Content::OtherText | Content::Empty | Content::Json) {
         return rt_parser::decode(name, bytes);
     }
+    if content == Content::MlirBytecode && rt_upstream::is_available() {
+        return Ok(Source {
+            name: format!("{name} (decoded)"),
+            text: rt_upstream::decode_bytecode(bytes)?,
+        });
+    }
     let message = format!("`{name}` is {}, not MLIR text", content.name());
     let help = content
         .remedy()
         .unwrap_or("a model must be a file, not a pipe, and must not be called .mlir");
     Err(Diagnostic::error("file::format", message).with_help(help))
+}
+
+/// The module in `range` of `source`. What our parser does not know goes to upstream's, if it is here.
+pub fn parse(
+    source: &Arc<Source>,
+    range: Option<Range<usize>>,
+    registry: &Registry,
+    allow_unregistered: bool,
+) -> Result<Module, Vec<Diagnostic>> {
+    let mut options = ParseOptions::default();
+    options.allow_unregistered = allow_unregistered;
+    options.range = range.clone();
+    let ours = match rt_parser::parse(source, registry, &options) {
+        Ok(module) => return Ok(module),
+        Err(errors) => errors,
+    };
+    if !rt_upstream::is_available() || ours.iter().any(|error| error.code() == "parse::limit") {
+        return Err(ours);
+    }
+    parse_upstream(source, range, registry, allow_unregistered).map_err(|theirs| {
+        // Where upstream has come further, what stopped our parser is not the fault.
+        let mentions_ours =
+            OUR_DIALECTS.iter().any(|dialect| source.text.contains(&format!(" {dialect}.")));
+        let is_unknown = ours.first().is_some_and(|error| {
+            ["parse::unknown_op", "parse::unregistered"].contains(&error.code())
+        });
+        let is_further = start(&theirs) > start(&ours)
+            || (is_unknown && start(&theirs) == start(&ours) && is_about_an_op(&theirs));
+        if is_further && !mentions_ours { theirs } else { ours }
+    })
+}
+
+/// Whether upstream's first error is a fault that it found in an op which it knows.
+fn is_about_an_op(errors: &[Diagnostic]) -> bool {
+    errors.first().is_some_and(|error| error.message().contains("' op "))
+}
+
+/// Like [`parse`], with upstream's parser alone.
+pub fn parse_upstream(
+    source: &Arc<Source>,
+    range: Option<Range<usize>>,
+    registry: &Registry,
+    allow_unregistered: bool,
+) -> Result<Module, Vec<Diagnostic>> {
+    let module = rt_upstream::read(source, range.unwrap_or(0..source.text.len()), registry)?;
+    if allow_unregistered || !rt_upstream::has_unknown_ops(&module) {
+        Ok(module)
+    } else {
+        Err(Vec::new())
+    }
+}
+
+/// Whether `module` has ops of which upstream can say nothing.
+pub fn has_our_ops(module: &Module) -> bool {
+    module
+        .walk(module.root())
+        .into_iter()
+        .any(|op| OUR_DIALECTS.contains(&module.kind(op).dialect()))
+}
+
+/// Where the first of `errors` points.
+fn start(errors: &[Diagnostic]) -> Option<u32> {
+    Some(errors.first()?.labels().first()?.location.span()?.start)
 }
 
 fn is_a_folder(path: &Path) -> Diagnostic {

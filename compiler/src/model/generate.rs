@@ -40,7 +40,16 @@ impl Model {
                 .with_help(Advice::new("compile with ", Fix::Target("opencl"), ""))
                 .into());
         }
+        if !matches!(options.engine, Engine::Interpreter(_)) {
+            self.legalize(listener)?;
+        }
+        let is_program = matches!(target, Target::Cpu(_))
+            && self.stage() == Stage::Vector
+            && rt_upstream::is_needed_for(&self.module);
         let backend = match &options.engine {
+            Engine::Default if is_program => {
+                self.toolkit.backend(rt_upstream::Upstream.name())?.clone()
+            }
             Engine::Default => self.toolkit.default_backend(&target)?.clone(),
             Engine::Backend(name) => self.toolkit.backend(name)?.clone(),
             Engine::Interpreter(stage) => return self.interpreted(*stage, extensions, listener),
@@ -49,12 +58,15 @@ impl Model {
         backend_options.threads = options.threads;
         backend_options.profile = options.profile;
         backend_options.device = options.device.clone();
+        backend_options.shared_libraries = options.shared_libraries.clone();
         Phase::Backend(backend.title()).run(listener, |_| backend.check(&backend_options))?;
 
         self.lower_with(Stage::Vector, extensions, listener)?;
         let interface = self.interface()?;
         let mut checked = None;
-        if self.is_unchecked && !backend.can_stop_in_kernels() {
+        if is_program && backend.name() == rt_upstream::Upstream.name() {
+            // That back end adds checks of its own, which cover all of upstream's ops.
+        } else if self.is_unchecked && !backend.can_stop_in_kernels() {
             checked = Some(self.clone().checked_on_cpu(options, listener)?);
         } else {
             self.add_access_checks(listener)?;

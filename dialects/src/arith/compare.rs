@@ -62,7 +62,7 @@ macro_rules! predicates {
 
             /// Whether it holds of two values in this `order`, which is `None` if one is NaN.
             #[inline]
-            pub(super) fn holds(self, order: Option<Ordering>) -> bool {
+            pub fn holds(self, order: Option<Ordering>) -> bool {
                 let accepted = match self {
                     $($name::$variant => $orders,)*
                 };

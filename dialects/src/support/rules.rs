@@ -7,24 +7,28 @@ pub(crate) const MAX_LANES: i64 = 1 << 16;
 
 /// Checks one op.
 #[derive(Clone, Copy)]
-pub(crate) struct Rules<'m> {
+pub struct Rules<'m> {
+    /// The module that holds it.
     pub module: &'m Module,
+    /// The op.
     pub op: Op,
 }
 
 /// A family of scalar types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
     /// Signless integers and `index`.
     Integer,
     /// Signless integers.
     SizedInteger,
+    /// Floats.
     Float,
     /// Signless integers and floats.
     Sized,
 }
 
 impl Class {
+    /// Whether `scalar` is in the family.
     pub fn holds(self, scalar: Type) -> bool {
         match scalar.kind() {
             TypeKind::Index => self == Class::Integer,
@@ -45,6 +49,7 @@ impl Class {
 }
 
 impl<'m> Rules<'m> {
+    /// The checks of `op`.
     pub fn of(module: &'m Module, op: Op) -> Rules<'m> {
         Rules { module, op }
     }
@@ -54,6 +59,7 @@ impl<'m> Rules<'m> {
         self.diagnostic("verify::op", problem.as_ref())
     }
 
+    /// Gives the error `problem` unless the rule `holds`.
     pub fn require(self, holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
         if holds { Ok(()) } else { Err(self.error(problem())) }
     }
@@ -80,6 +86,7 @@ impl<'m> Rules<'m> {
         }
     }
 
+    /// The type of `value`.
     pub fn ty(self, value: Value) -> Type {
         self.module.ty(value)
     }
@@ -97,10 +104,12 @@ impl<'m> Rules<'m> {
         self.require(found == expected, || format!("gives {expected}, not {found}"))
     }
 
+    /// The types of the op's results.
     pub fn result_types(self) -> Vec<Type> {
         self.module.results(self.op).map(|result| self.ty(result)).collect()
     }
 
+    /// Checks that the op has no results.
     pub fn no_results(self) -> Result<()> {
         self.require(self.module.results(self.op).len() == 0, || "has no results".into())
     }
@@ -177,7 +186,7 @@ impl<'m> Rules<'m> {
 }
 
 /// The type with the shape of `ty` and another element.
-pub(crate) fn with_element(ty: Type, element: Type) -> Type {
+pub fn with_element(ty: Type, element: Type) -> Type {
     match ty.kind() {
         TypeKind::Vector { shape, .. } => {
             Type::new(TypeKind::Vector { shape: shape.clone(), element })
@@ -189,6 +198,7 @@ pub(crate) fn with_element(ty: Type, element: Type) -> Type {
     }
 }
 
-pub(crate) fn types_of(module: &Module, values: &[Value]) -> Vec<Type> {
+/// The type of each of `values`.
+pub fn types_of(module: &Module, values: &[Value]) -> Vec<Type> {
     values.iter().map(|&value| module.ty(value)).collect()
 }

@@ -5,14 +5,14 @@ use rt_ir::syntax::{OpParser, OpPrinter, ValueToken};
 use rt_ir::{Dictionary, Name, OpState, Result, Type, TypeKind, Value};
 
 /// The parts of the parsed `op`, with the attributes that were written in its dictionary.
-pub(crate) fn state<T: Fields>(op: T, results: &[Type], written: Dictionary) -> Result<OpState> {
+pub fn state<T: Fields>(op: T, results: &[Type], written: Dictionary) -> Result<OpState> {
     let mut state = op.into_state(results);
     state.add_attributes(written);
     Ok(state)
 }
 
 /// Methods of any [`OpParser`].
-pub(crate) trait Parse {
+pub trait Parse {
     /// `separator type`.
     fn type_after(&mut self, separator: &str) -> Result<Type>;
     /// `%a, %b`, perhaps none.
@@ -99,7 +99,7 @@ impl Parse for dyn OpParser + '_ {
 }
 
 /// Methods of any [`OpPrinter`], most of them counterparts of those in [`Parse`].
-pub(crate) trait Print {
+pub trait Print {
     /// `separator` and the type of `value`.
     fn type_after(&mut self, separator: &str, value: Value);
     /// `separator` and the type of the op's only result.

@@ -14,10 +14,10 @@ use super::{Builder, Operand, Over};
 use crate::refusal::Result;
 
 /// An array of [`Operand`]s from any mix of values and numbers.
+#[macro_export]
 macro_rules! extents {
-    ($($extent:expr),* $(,)?) => { &[$($crate::builder::Operand::from($extent)),*] };
+    ($($extent:expr),* $(,)?) => { &[$($crate::Operand::from($extent)),*] };
 }
-pub(crate) use extents;
 
 /// A slice bound that reaches the end of any axis.
 pub const END: i64 = i64::MAX;

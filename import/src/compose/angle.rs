@@ -7,6 +7,7 @@ use rt_ir::Value;
 
 use crate::builder::Builder;
 
+/// The angle of the point at `x` and `y`, from -pi to pi.
 pub fn atan2(b: &mut Builder, [y, x]: [Value; 2]) -> Value {
     // Dividing by a zero tells its sign.
     let [is_below, is_left] = [y, x].map(|coordinate| {

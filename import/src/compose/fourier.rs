@@ -7,8 +7,10 @@ use rt_runtime::DType;
 use crate::builder::{Builder, extents};
 use crate::refusal::{Result, invalid};
 
+/// One kind of transform.
 #[derive(Clone, Copy, Debug)]
 pub struct Fourier {
+    /// It goes from a spectrum to a signal.
     pub inverse: bool,
     /// The signal is real, so its spectrum is given only up to the middle.
     pub one_sided: bool,

@@ -9,7 +9,9 @@ use crate::refusal::{Result, invalid};
 
 /// A tensor whose leading axes are merged into rows, and the rows that some indices select.
 pub struct Rows {
+    /// The tensor, with a row for each combination of the leading coordinates.
     pub table: Value,
+    /// The numbers of the selected rows.
     pub indices: Value,
 }
 
@@ -66,6 +68,7 @@ impl Rows {
         Self { table: b.reshape(data, extents![rows, row]), indices }
     }
 
+    /// The selected rows, in the shape of the indices.
     pub fn gather(&self, b: &mut Builder) -> Value {
         b.gather(self.table, 0, self.indices)
     }

@@ -9,6 +9,7 @@
 /// | `operands { .. }` | `name: Type`, where the type is `Value`, `Option<Value>` or `Vec<Value>`. A [constraint](crate::definition::constraints) may follow, after `where`. |
 /// | `attributes { .. }` | `name: Type`, where the type is an [`AttributeField`](crate::definition::AttributeField). `as "nameInText"` may follow the name, and `= default` the type. An attribute that has its default value is not stored. |
 /// | `regions { .. }`, `successors { .. }` | Names alone. |
+/// | `region_list { .. }` | After `regions`, one name for any number of further ones. |
 /// | `results { .. }` | Written like operands. They are checked, but are not fields of the struct. Without this section, any results are allowed. |
 /// | `format "..";` | The [syntax](crate::definition::format). |
 /// | `constructor new(name: Type, ..);` | A function that takes these fields, and gives the others their defaults. |
@@ -36,6 +37,7 @@ macro_rules! define_op {
                 ),* $(,)?
             })?
             $(regions { $($(#[doc = $region_doc:expr])* $region:ident),* $(,)? })?
+            $(region_list { $(#[doc = $list_doc:expr])* $list:ident $(,)? })?
             $(successors { $($(#[doc = $successor_doc:expr])* $successor:ident),* $(,)? })?
             $(results {
                 $(
@@ -54,12 +56,13 @@ macro_rules! define_op {
             $($($(#[doc = $operand_doc])* pub $operand: $operand_ty,)*)?
             $($($(#[doc = $attribute_doc])* pub $attribute: $attribute_ty,)*)?
             $($($(#[doc = $region_doc])* pub $region: $crate::Region,)*)?
+            $($(#[doc = $list_doc])* pub $list: Vec<$crate::Region>,)?
             $($($(#[doc = $successor_doc])* pub $successor: $crate::Block,)*)?
         }
 
         $crate::define_op! {
             @constructor $name [$($constructor $parameters)?]
-            [$($($operand)*)? $($($attribute)*)? $($($region)*)? $($($successor)*)?]
+            [$($($operand)*)? $($($attribute)*)? $($($region)*)? $($list)? $($($successor)*)?]
             [
                 $($($operand: _ = <$operand_ty as $crate::definition::OperandField>::OMITTED,)*)?
                 $($($($attribute: $attribute_ty = $default,)?)*)?
@@ -91,6 +94,9 @@ macro_rules! define_op {
                     print: <$attribute_ty as $crate::definition::AttributeField>::print_inline,
                 }),*)?],
                 regions: &[$($($crate::define_op!(@field stringify!($region), $($region_doc)*)),*)?],
+                region_list: $crate::define_op!(@option $(
+                    $crate::define_op!(@field stringify!($list), $($list_doc)*)
+                )?),
                 successors: &[$($(
                     $crate::define_op!(@field stringify!($successor), $($successor_doc)*)
                 ),*)?],
@@ -138,6 +144,7 @@ macro_rules! define_op {
                         || $crate::define_op!(@option $($default)?),
                     )?,)*)?
                     $($($region: decoder.region(),)*)?
+                    $($list: decoder.other_regions(),)?
                     $($($successor: decoder.successor()?,)*)?
                 };
                 decoder.finish().map(|()| fields)
@@ -152,6 +159,7 @@ macro_rules! define_op {
                     $crate::define_op!(@option $($default)?),
                 );)*)?
                 $($(encoder.state.regions.push(self.$region);)*)?
+                $(encoder.state.regions.extend(self.$list);)?
                 $($(encoder.state.successors.push(self.$successor);)*)?
                 encoder.finish()
             }

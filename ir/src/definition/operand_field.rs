@@ -108,7 +108,8 @@ impl<'m> Decoder<'m> {
             }
             return Err(miscounted(module, op, "operands", operands.len(), &expected));
         };
-        if regions.len() != info.regions.len() {
+        let has_too_many = regions.len() > info.regions.len() && info.region_list.is_none();
+        if regions.len() < info.regions.len() || has_too_many {
             let expected = info.regions.len().to_string();
             return Err(miscounted(module, op, "regions", regions.len(), &expected));
         }
@@ -126,6 +127,10 @@ impl<'m> Decoder<'m> {
 
     pub fn region(&mut self) -> Region {
         *self.regions.next().expect("the regions were counted")
+    }
+
+    pub fn other_regions(&mut self) -> Vec<Region> {
+        self.regions.by_ref().copied().collect()
     }
 
     pub fn successor(&mut self) -> Result<Block> {

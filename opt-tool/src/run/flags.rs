@@ -58,6 +58,9 @@ pub struct RunFlags {
     /// The device for --target opencl or mali: its number, or part of its name [default: the first GPU]
     #[arg(long, value_name = "DEVICE", conflicts_with_all = ["interpret", "backend"])]
     pub device: Option<String>,
+    /// The libraries that have the external functions which a program calls. It must be trusted
+    #[arg(long, value_name = "FILE,...", value_delimiter = ',', conflicts_with = "interpret")]
+    pub shared_libs: Vec<PathBuf>,
     /// List the OpenCL devices
     #[arg(long)]
     pub list_devices: bool,
@@ -87,6 +90,7 @@ impl RunFlags {
         options.threads = self.threads;
         options.profile = self.profile;
         options.device = self.device.clone();
+        options.shared_libraries = self.shared_libs.clone();
         options
     }
 }

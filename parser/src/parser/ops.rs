@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::locations::Located;
-use super::subset::is_upstream_op;
 use super::tokens::{counted, syntax_error};
 use crate::lexer::{Kind, Token, token_at};
 use crate::printer::{WHOLE_PROPERTIES, default_dialect_inside};
@@ -84,7 +83,9 @@ impl Parser<'_> {
             self.define(span, first, count)?;
         }
         match kind.info() {
-            Some(info) if !is_upstream_op(info.name) => self.check_attribute_names(op, info, name),
+            Some(info) if !self.is_upstream_op(info.name) => {
+                self.check_attribute_names(op, info, name)
+            }
             Some(_) if name.kind == Kind::String && self.allow_unregistered => {
                 self.generic_ops.push(op)
             }
@@ -168,7 +169,7 @@ impl Parser<'_> {
                 .with_help(format!("MLIR's standard dialect has been split up; write `{moved}`"));
         }
         let error = self.suggest_op(error, name);
-        if self.is_registered_dialect(dialect_of(name)) && !is_upstream_op(name) {
+        if self.is_registered_dialect(dialect_of(name)) && !self.is_upstream_op(name) {
             return error;
         }
         let file = if self.file_name.starts_with('<') { "FILE" } else { self.file_name };

@@ -4,29 +4,32 @@
 //! pass through, so such an op is kept opaque like one that we do not define at all. An op that is
 //! simply wrong stays registered, for the verifier to report.
 
+use rt_ir::interfaces::Subset;
 use rt_ir::{Attribute, AttributeKind, Module, Op, OpKind, Traits, Type, TypeKind, verify_rules};
 
+use super::Parser;
 use super::ops::dialect_of;
 
 /// The code with which a definition refuses what upstream accepts.
 const UNSUPPORTED: &str = "verify::unsupported";
 
-pub(super) fn is_upstream_op(name: &str) -> bool {
-    matches!(
-        dialect_of(name),
-        "arith" | "builtin" | "cf" | "func" | "math" | "memref" | "scf" | "vector"
-    )
+impl Parser<'_> {
+    pub(super) fn is_upstream_op(&self, name: &str) -> bool {
+        self.registry.dialect_interface::<dyn Subset>(dialect_of(name)).is_some()
+    }
 }
 
 /// Turns into unregistered ops those of `ops` that are valid upstream, but outside our subset.
-pub(super) fn keep_unsupported_opaque(module: &mut Module, mut ops: Vec<Op>) {
+/// Unless they are known to be valid, that is a guess from why they fail our rules.
+pub(super) fn keep_unsupported_opaque(module: &mut Module, mut ops: Vec<Op>, are_valid: bool) {
     // A terminator and its parent each check the other, so one change can bring on another.
     loop {
         let count = ops.len();
         ops.retain(|&op| {
             let error = verify_rules(module, op).err();
-            let is_beyond = error
-                .is_some_and(|error| error.code() == UNSUPPORTED || touches_unknown(module, op));
+            let is_beyond = error.is_some_and(|error| {
+                are_valid || error.code() == UNSUPPORTED || touches_unknown(module, op)
+            });
             if is_beyond {
                 module.set_kind(op, OpKind::Unregistered(module.op_name(op).into()));
             }

@@ -38,7 +38,10 @@ impl Printer<'_> {
     /// The definition of `op`, if its custom form would say all there is to say.
     fn custom_form(&self, op: Op) -> Option<Box<dyn Definition>> {
         let module = self.module;
-        let info = module.kind(op).info().filter(|_| !self.options.generic)?;
+        let info = module.kind(op).info()?;
+        if self.options.generic || info.traits.contains(Traits::GENERIC_FORM) {
+            return None;
+        }
         let is_declared =
             module.properties(op).entries().iter().all(|(name, _)| info.has_property(name));
         // A custom form need not give its operands' types, without which they must be known.

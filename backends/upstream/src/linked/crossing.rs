@@ -11,7 +11,9 @@ use melior::ir::operation::{OperationLike, OperationPrintingFlags};
 use melior::ir::{Location as TheirLocation, Module as TheirModule};
 use melior::pass::PassManager;
 use melior::{Context, utility};
-use rt_ir::{Diagnostic, Location, LocationKind, Module, Op, Result, Severity, Source, Value};
+use rt_ir::{
+    Diagnostic, Location, LocationKind, Module, Op, Registry, Result, Severity, Source, Value,
+};
 use rt_parser::{ParseOptions, PrintOptions};
 
 const TICKET_FILE: &str = "rt";
@@ -22,32 +24,33 @@ pub struct Crossing {
     /// Our module as it was, before it got tickets.
     original: Module,
     tickets: Vec<Holder>,
-    heard: Arc<Mutex<Vec<Message>>>,
+    listener: Listener,
 }
+
+/// Collects what upstream says in one context.
+pub struct Listener(Arc<Mutex<Vec<Message>>>);
 
 /// What a ticket was given to.
 #[derive(Clone, Copy)]
-enum Holder {
+pub enum Holder {
     Op(Op),
     Argument(Value),
 }
 
 /// One of upstream's diagnostics, or one of its notes.
-struct Message {
+pub struct Message {
     severity: Severity,
     text: String,
-    ticket: Option<usize>,
+    /// The first file, line and column of its location.
+    pub position: Option<(String, (u32, u32))>,
     notes: Vec<Message>,
 }
 
 impl Crossing {
     pub fn new(original: Module) -> Crossing {
-        let (context, heard) = (context(), Arc::<Mutex<Vec<_>>>::default());
-        let listener = Arc::clone(&heard);
-        context.attach_diagnostic_handler(move |diagnostic| {
-            listener.lock().map(|mut heard| heard.push(message(&diagnostic))).is_ok()
-        });
-        Crossing { context, tickets: holders(&original), original, heard }
+        let context = context();
+        let listener = Listener::attach(&context);
+        Crossing { context, tickets: holders(&original), original, listener }
     }
 
     /// Upstream's copy of the module, after the passes of `pipeline`. Gives `None` if upstream
@@ -77,21 +80,12 @@ impl Crossing {
 
     /// `theirs` as a module of ours, with the original's weights, source, locations and names.
     pub fn receive(&self, theirs: &TheirModule) -> Result<Module> {
-        let flags = OperationPrintingFlags::new()
-            .print_generic_operation_form()
-            .enable_debug_info(true, false);
-        let text = theirs.as_operation().to_string_with_flags(flags).map_err(unreadable)?;
-        let mut registry = rt_dialects::registry();
+        let mut registry = self.original.registry().clone();
         let ops = self.original.walk(self.original.root());
         ops.into_iter()
             .filter_map(|op| self.original.kind(op).info())
             .for_each(|info| registry.register_op(info));
-        let mut options = ParseOptions::default();
-        options.allow_unregistered = true;
-        let source = Arc::new(Source { name: "upstream".into(), text });
-        let mut module = rt_parser::parse(&source, &registry, &options)
-            .map_err(|errors| unreadable(errors[0].message()))?;
-
+        let mut module = translate(theirs, &registry)?;
         holders(&module).into_iter().for_each(|holder| self.restore(&mut module, holder));
         self.original.weights().for_each(|(name, data)| module.set_weight(name, data.clone()));
         module.drop_unused_weights();
@@ -102,22 +96,7 @@ impl Crossing {
 
     /// What upstream has said so far, at our own locations.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let heard =
-            self.heard.lock().map(|mut heard| std::mem::take(&mut *heard)).unwrap_or_default();
-        let each = heard.into_iter().map(|Message { severity, text, ticket, notes }| {
-            let mut diagnostic = Diagnostic::new(severity, "upstream::said", text);
-            if let Some(location) = self.location(ticket) {
-                diagnostic = diagnostic.with_label(location, "upstream points here");
-            }
-            // This note repeats, in upstream's numbering, the op that we already show.
-            let notes =
-                notes.into_iter().filter(|note| !note.text.starts_with("see current operation"));
-            notes.fold(diagnostic, |diagnostic, note| match self.location(note.ticket) {
-                Some(location) => diagnostic.with_label(location, note.text),
-                None => diagnostic.with_help(note.text),
-            })
-        });
-        each.collect()
+        self.listener.diagnostics(|message| self.location(ticket(message.position.as_ref())))
     }
 
     /// Like [`Crossing::diagnostics`], after a failure: there is at least one error.
@@ -134,7 +113,7 @@ impl Crossing {
 
     /// Where the op with upstream's `location` came from.
     pub fn origin(&self, location: TheirLocation) -> Location {
-        self.location(their_ticket(location)).unwrap_or_default()
+        self.location(ticket(position(location).as_ref())).unwrap_or_default()
     }
 
     fn location(&self, ticket: Option<usize>) -> Option<Location> {
@@ -178,6 +157,47 @@ impl Crossing {
     }
 }
 
+impl Listener {
+    pub fn attach(context: &Context) -> Listener {
+        let heard = Arc::<Mutex<Vec<_>>>::default();
+        let shared = Arc::clone(&heard);
+        context.attach_diagnostic_handler(move |diagnostic| {
+            shared.lock().map(|mut heard| heard.push(message(&diagnostic))).is_ok()
+        });
+        Listener(heard)
+    }
+
+    /// What upstream has said since the last call. `locate` gives our location for a message.
+    pub fn diagnostics(&self, locate: impl Fn(&Message) -> Option<Location>) -> Vec<Diagnostic> {
+        let heard = self.0.lock().map(|mut heard| std::mem::take(&mut *heard)).unwrap_or_default();
+        let each = heard.iter().map(|message| {
+            let mut diagnostic = Diagnostic::new(message.severity, "upstream::said", &message.text);
+            if let Some(location) = locate(message) {
+                diagnostic = diagnostic.with_label(location, "upstream points here");
+            }
+            // This note repeats, in upstream's numbering, the op that we already show.
+            let notes =
+                message.notes.iter().filter(|note| !note.text.starts_with("see current operation"));
+            notes.fold(diagnostic, |diagnostic, note| match locate(note) {
+                Some(location) => diagnostic.with_label(location, &note.text),
+                None => diagnostic.with_help(note.text.clone()),
+            })
+        });
+        each.collect()
+    }
+}
+
+/// `theirs` as a module of ours, with upstream's locations and names.
+pub fn translate(theirs: &TheirModule, registry: &Registry) -> Result<Module> {
+    let flags =
+        OperationPrintingFlags::new().print_generic_operation_form().enable_debug_info(true, false);
+    let text = theirs.as_operation().to_string_with_flags(flags).map_err(unreadable)?;
+    let mut options = ParseOptions::default();
+    (options.allow_unregistered, options.is_verified_upstream) = (true, true);
+    let source = Arc::new(Source { name: "upstream".into(), text });
+    rt_parser::parse(&source, registry, &options).map_err(|errors| unreadable(errors[0].message()))
+}
+
 /// A context that knows all of upstream's dialects and passes, and tolerates ours.
 pub fn context() -> Context {
     let registry = DialectRegistry::new();
@@ -209,7 +229,7 @@ pub fn pass_manager<'c>(context: &'c Context, pipeline: &str) -> Result<PassMana
     })
 }
 
-fn holders(module: &Module) -> Vec<Holder> {
+pub fn holders(module: &Module) -> Vec<Holder> {
     let of_op = |op| {
         let blocks = module.regions(op).iter().flat_map(|&region| module.blocks(region));
         let arguments = blocks.flat_map(|&block| module.arguments(block));
@@ -234,9 +254,17 @@ fn our_tickets(location: Location) -> Vec<usize> {
     }
 }
 
-fn their_ticket(location: TheirLocation) -> Option<usize> {
+/// The first `"file":line:column` in `location`.
+fn position(location: TheirLocation) -> Option<(String, (u32, u32))> {
     let text = location.to_string();
-    text.split_once(&format!("\"{TICKET_FILE}\":"))?.1.split(':').next()?.parse().ok()
+    let (before, after) = text.split_once("\":")?;
+    let mut numbers = after.split(|c: char| !c.is_ascii_digit()).map(|digits| digits.parse().ok());
+    Some((before.rsplit_once('"')?.1.to_owned(), (numbers.next()??, numbers.next()??)))
+}
+
+fn ticket(position: Option<&(String, (u32, u32))>) -> Option<usize> {
+    let (file, (line, _)) = position?;
+    if file == TICKET_FILE { Some(*line as usize) } else { None }
 }
 
 fn message(diagnostic: &TheirDiagnostic) -> Message {
@@ -249,12 +277,12 @@ fn message(diagnostic: &TheirDiagnostic) -> Message {
     Message {
         severity,
         text: diagnostic.to_string(),
-        ticket: their_ticket(diagnostic.location()),
+        position: position(diagnostic.location()),
         notes: notes.map(|note| message(&note)).collect(),
     }
 }
 
-fn unreadable(why: impl ToString) -> Diagnostic {
+pub fn unreadable(why: impl ToString) -> Diagnostic {
     Diagnostic::error(
         "upstream::said",
         format!("cannot read what upstream printed: {}", why.to_string()),

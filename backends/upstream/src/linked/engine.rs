@@ -11,18 +11,29 @@ use rt_dialects::func;
 use rt_ir::{Diagnostic, Module, Name, Result, Severity};
 use rt_lowering::backend::{self, Run};
 use rt_runtime::{Blob, Port, Signature, Tensor};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::crossing::Crossing;
-use super::prepare::{CHECK, Prepared, prepare};
+use super::libraries;
+use super::prepare::{CHECK, CHECK_STACK, Prepared, prepare};
+
+/// For ops beyond our subset, which `--check-accesses` cannot see into: upstream adds the checks.
+const CHECKING: &str = "func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,\
+    lower-affine,memref-expand,expand-realloc,generate-runtime-verification,expand-strided-metadata,\
+    lower-affine,canonicalize";
 
 /// `scf.parallel` becomes an ordinary loop, and the math that LLVM lacks becomes calls of libm.
-const LOWERING: &str = "arith-expand{include-bf16},convert-math-to-funcs,convert-scf-to-cf,\
-    convert-math-to-llvm,convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,\
+const LOWERING: &str = "convert-complex-to-standard,arith-expand{include-bf16},convert-math-to-funcs,\
+    convert-scf-to-cf,convert-math-to-llvm,convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,\
     reconcile-unrealized-casts";
 
-/// LLVM's `-O1`. This is a check, so compile time matters more than speed.
-const OPTIMISATION_LEVEL: usize = 1;
+/// LLVM's `-O1` for a check of our back end, where compile time matters more than speed.
+const CHECK_LEVEL: usize = 1;
+const PROGRAM_LEVEL: usize = 3;
+
+/// The stack that a program runs on, and how much of it recursion must leave.
+const STACK_BYTES: usize = 256 << 20;
+const SPARE_STACK_BYTES: usize = 8 << 20;
 
 /// The engine's wrapper, which takes an array of pointers to arguments, around the C interface.
 const ENTRY: &str = "_mlir__mlir_ciface_main";
@@ -35,6 +46,7 @@ const HEADER_WORDS: usize = 3;
 
 unsafe extern "C" {
     fn free(allocation: *mut c_void);
+    fn fflush(stream: *mut c_void) -> std::ffi::c_int;
 }
 
 /// A model that upstream has compiled.
@@ -53,15 +65,26 @@ unsafe impl Send for Executable {}
 unsafe impl Sync for Executable {}
 
 /// Compiles `@main` of a module at the vector stage, for this CPU.
-pub fn compile(module: &Module) -> Result<Box<dyn backend::Executable>, Vec<Diagnostic>> {
+pub fn compile(
+    module: &Module,
+    options: &backend::Options,
+) -> Result<Box<dyn backend::Executable>, Vec<Diagnostic>> {
     let signature = func::signature(module).map_err(|error| vec![error])?;
-    let Prepared { module, weights, failures } = prepare(module).map_err(|error| vec![error])?;
+    let libraries =
+        libraries::for_module(module, &options.shared_libraries).map_err(|error| vec![error])?;
+    let (mut module, is_program) = (module.clone(), crate::is_needed_for(module));
+    if is_program {
+        super::run_passes(&mut module, CHECKING)?;
+    }
+    let Prepared { module, weights, failures } = prepare(&module).map_err(|error| vec![error])?;
     let crossing = Crossing::new(module);
     let lowered =
         crossing.send(LOWERING).map_err(|error| vec![error])?.ok_or_else(|| crossing.errors())?;
     check_lowered(&crossing, &lowered).map_err(|error| vec![error])?;
 
-    let engine = ExecutionEngine::new(&lowered, OPTIMISATION_LEVEL, &[], false, true);
+    let libraries: Vec<&str> = libraries.iter().map(String::as_str).collect();
+    let level = if is_program { PROGRAM_LEVEL } else { CHECK_LEVEL };
+    let engine = ExecutionEngine::new(&lowered, level, &libraries, false, true);
     let errors = crossing.diagnostics();
     if errors.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
         return Err(errors);
@@ -73,6 +96,7 @@ pub fn compile(module: &Module) -> Result<Box<dyn backend::Executable>, Vec<Diag
             .iter()
             .for_each(|(name, data)| engine.register_symbol(name, data.as_ptr().cast_mut().cast()));
         engine.register_symbol(CHECK, check as *mut ());
+        engine.register_symbol(CHECK_STACK, check_stack as *mut ());
         engine.register_symbol(func::Call::REPORT_VALUE, report_value as *mut ());
     }
     let address = engine.lookup(ENTRY);
@@ -110,6 +134,9 @@ struct Failure(usize);
 thread_local! {
     /// The values for the message of the check that is about to fail.
     static REPORTED: RefCell<Vec<i64>> = const { RefCell::new(Vec::new()) };
+
+    /// An address near the start of this thread's stack.
+    static STACK_START: Cell<usize> = const { Cell::new(0) };
 }
 
 extern "C" fn report_value(value: i64) {
@@ -122,9 +149,35 @@ extern "C-unwind" fn check(holds: u64, failure: u64) {
     }
 }
 
+extern "C-unwind" fn check_stack(failure: u64) {
+    let used = STACK_START.get().abs_diff(stack_address());
+    check(u64::from(used < STACK_BYTES - SPARE_STACK_BYTES), failure);
+}
+
+fn stack_address() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
+}
+
 impl backend::Executable for Executable {
-    /// Runs the model on the calling thread. After a failed check, its memory is not freed.
+    /// Runs the model on a thread of its own, whose stack has a known size.
     fn run(&self, inputs: &[Tensor]) -> Result<Run> {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, || self.run_here(inputs));
+            let thread = thread.map_err(|error| {
+                Diagnostic::error("run::failed", format!("cannot start a thread: {error}"))
+            })?;
+            thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
+    }
+}
+
+impl Executable {
+    /// After a failed check, the run's memory is not freed.
+    fn run_here(&self, inputs: &[Tensor]) -> Result<Run> {
+        STACK_START.set(stack_address());
         self.signature
             .check(inputs)
             .map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
@@ -145,6 +198,8 @@ impl backend::Executable for Executable {
         // SAFETY: the inputs fit the signature, and `results` has room for every description.
         let outcome =
             panic::catch_unwind(AssertUnwindSafe(|| unsafe { (self.entry)(packed.as_ptr()) }));
+        // SAFETY: null stands for all streams. What the program printed must come before our own output.
+        unsafe { fflush(std::ptr::null_mut()) };
         let values = REPORTED.take();
         if let Err(payload) = outcome {
             let Failure(failure) =
@@ -155,9 +210,7 @@ impl backend::Executable for Executable {
         }
         Ok(Run::new(self.take_outputs(&results), Vec::new()))
     }
-}
 
-impl Executable {
     fn take_outputs(&self, mut results: &[usize]) -> Vec<Tensor> {
         /// What upstream puts in the place of a global's allocation.
         const NOT_ALLOCATED: usize = 0xdead_beef;

@@ -26,15 +26,17 @@ impl Pass for Upstream {
                 self.pipeline
             )));
         }
-        let crossing = Crossing::new(module.clone());
-        let diagnostics = match crossing.send(&self.pipeline)? {
-            Some(theirs) => {
-                *module = crossing.receive(&theirs)?;
-                crossing.diagnostics()
-            }
-            None => crossing.errors(),
-        };
+        let diagnostics = run_passes(module, &self.pipeline).unwrap_or_else(|errors| errors);
         diagnostics.into_iter().for_each(|diagnostic| cx.emit(diagnostic));
         Ok(())
     }
+}
+
+/// Runs upstream's `pipeline` on `module`, and gives its warnings and remarks.
+pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let crossing = Crossing::new(module.clone());
+    let theirs =
+        crossing.send(pipeline).map_err(|error| vec![error])?.ok_or_else(|| crossing.errors())?;
+    *module = crossing.receive(&theirs).map_err(|error| vec![error])?;
+    Ok(crossing.diagnostics())
 }

@@ -7,8 +7,13 @@ use rt_ir::{
 };
 use rt_runtime::Blob;
 
+use crate::programs::is_recursive;
+
 /// The function, of a condition and a position in [`Prepared::failures`], that `cf.assert` becomes.
 pub const CHECK: &str = "rt_upstream_check";
+
+/// The function, of a position in [`Prepared::failures`], that fails if the stack is nearly full.
+pub const CHECK_STACK: &str = "rt_upstream_check_stack";
 
 pub struct Prepared {
     pub module: Module,
@@ -27,13 +32,8 @@ pub fn prepare(module: &Module) -> Result<Prepared> {
             prepared.replace_assert(op, &assert);
         } else if let Some(alloca) = module.view(op) {
             prepared.move_to_heap(op, alloca);
-        } else if let Some(call) = module.view::<func::Call>(op) {
-            let (_, callee) = call.function(module, op)?;
-            if module.blocks(callee.body).is_empty() && call.reported_value(module, op).is_none() {
-                let error =
-                    Diagnostic::error("lower::illegal", format!("`@{}` has no body", callee.name));
-                return Err(error.with_label(module.location(op), "it is called here"));
-            }
+        } else if is_recursive(module, op) {
+            prepared.check_stack(op);
         }
     }
     let module = &mut prepared.module;
@@ -42,9 +42,12 @@ pub fn prepare(module: &Module) -> Result<Prepared> {
         "llvm.emit_c_interface",
         Attribute::new(AttributeKind::Unit),
     );
-    let (body, ty) = (module.create_region(), Type::function(vec![Type::int(64); 2], Vec::new()));
-    Builder::at_end(module, module.body(), Default::default())
-        .build(func::Func::new(CHECK, ty, body).private());
+    for (name, count) in [(CHECK, 2), (CHECK_STACK, 1)] {
+        let (body, ty) =
+            (module.create_region(), Type::function(vec![Type::int(64); count], Vec::new()));
+        Builder::at_end(module, module.body(), Default::default())
+            .build(func::Func::new(name, ty, body).private());
+    }
     Ok(prepared)
 }
 
@@ -52,12 +55,10 @@ impl Prepared {
     /// Spares LLVM megabytes of constants: the engine is given their addresses instead.
     fn make_external(&mut self, op: Op, global: &memref::Global) -> Result<()> {
         let location = self.module.location(op);
-        let Some(elements) = global.elements() else {
-            let error = Diagnostic::error(
-                "lower::illegal",
-                "only a constant global with elements can be run",
-            );
-            return Err(error.with_label(location, "this one is not"));
+        let Some(elements) =
+            global.elements().filter(|it| it.ty().is_some_and(|ty| ty.dtype().is_some()))
+        else {
+            return Ok(());
         };
         let tensor = self
             .module
@@ -73,7 +74,7 @@ impl Prepared {
 
     /// Upstream's own lowering of a failed assertion aborts the process.
     fn replace_assert(&mut self, op: Op, assert: &cf::Assert) {
-        let failure = Diagnostic::error("run::failed", assert.message.as_str());
+        let failure = Diagnostic::error("run::failed", plain_message(&assert.message));
         self.failures.push(failure.with_label(self.module.location(op), "while running this"));
         let condition = self.module.operands(op)[0];
         let mut builder = Builder::before(&mut self.module, op);
@@ -82,6 +83,18 @@ impl Prepared {
             builder.value(arith::Constant::integer(self.failures.len() as i64 - 1, Type::int(64)));
         builder.build(func::Call::new(CHECK, vec![holds, number]));
         self.module.erase(op);
+    }
+
+    /// Makes `function` fail, where its recursion would overflow the stack.
+    fn check_stack(&mut self, function: Op) {
+        let module = &mut self.module;
+        let failure = Diagnostic::error("run::failed", "the recursion is too deep");
+        self.failures.push(failure.with_label(module.location(function), "in this function"));
+        let first = module.ops(module.entry_block(module.regions(function)[0])).next();
+        let mut builder = Builder::before(module, first.expect("a block has a terminator"));
+        let number =
+            builder.value(arith::Constant::integer(self.failures.len() as i64 - 1, Type::int(64)));
+        builder.build(func::Call::new(CHECK_STACK, vec![number]));
     }
 
     /// Upstream's lowering of a loop never pops the stack, so scratch memory would overflow it.
@@ -103,4 +116,12 @@ impl Prepared {
             Builder::before(module, last).build(memref::Dealloc { memref: memory });
         }
     }
+}
+
+/// Upstream's generated checks quote their op and its location around the cause, after a `^`.
+fn plain_message(message: &str) -> &str {
+    let cause = message
+        .strip_prefix("ERROR: Runtime op verification failed")
+        .and_then(|rest| rest.split_once("^ "));
+    cause.and_then(|(_, rest)| rest.lines().next()).unwrap_or(message)
 }

@@ -1,0 +1,37 @@
+//! Other compilers' dialects: linalg and StableHLO in, and linalg out.
+//!
+//! All of this is written against the public API of the other crates, as a crate outside rt would be.
+
+pub mod chlo;
+mod entry;
+pub mod linalg;
+pub mod scalar;
+pub mod stablehlo;
+pub mod tensor;
+pub mod tm_tensor;
+mod to_graph;
+
+use rt_ir::interfaces::Subset;
+use rt_ir::{Dialect, Registry};
+use rt_passes::PassInfo;
+
+pub use self::entry::{adapt_entry, entry};
+pub use self::to_graph::{CONVERT_TO_GRAPH, convert_to_graph, has_tensor_program};
+
+const DIALECTS: &[&Dialect] =
+    &[&tensor::DIALECT, &linalg::DIALECT, &stablehlo::DIALECT, &chlo::DIALECT, &tm_tensor::DIALECT];
+
+/// The passes of this crate.
+pub const PASSES: &[&PassInfo] = &[&CONVERT_TO_GRAPH];
+
+/// Adds the dialects of this crate to `registry`.
+pub fn register(registry: &mut Registry) {
+    for dialect in DIALECTS {
+        registry.register(dialect);
+        registry.attach_to_dialect::<dyn Subset>(dialect.name, Box::new(()));
+    }
+    registry.attach_to_dialect::<dyn Subset>("affine", Box::new(()));
+    for info in scalar::OPS {
+        registry.register_op(info);
+    }
+}
