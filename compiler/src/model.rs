@@ -231,6 +231,20 @@ impl Model {
         self.run_text(&waiting.join(","), listener)
     }
 
+    /// Writes the model in upstream's dialects alone, for another compiler. It is simplified as a
+    /// graph, but neither fused nor scheduled.
+    pub fn lower_to_linalg(&mut self, extensions: &mut Extensions, listener: &mut dyn Listener) -> Result<()> {
+        self.legalize(listener)?;
+        self.require_at_most(Stage::Tloop)?;
+        if self.stage() == Stage::Graph {
+            self.lower_with(Stage::Graph, extensions, listener)?;
+            self.run_text("decompose-layers,lower-graph-to-tloop", listener)?;
+        }
+        self.run_text("dce,convert-to-linalg,expand-arith,cse,dce", listener)?;
+        self.is_legal = false;
+        Ok(())
+    }
+
     /// Refuses a model that has been lowered past `stage`.
     pub fn require_at_most(&self, stage: Stage) -> Result<()> {
         let present = self.stage();

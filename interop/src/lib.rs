@@ -10,11 +10,13 @@ pub mod stablehlo;
 pub mod tensor;
 pub mod tm_tensor;
 mod to_graph;
+mod to_linalg;
 
 use rt_ir::interfaces::Subset;
 use rt_ir::{Dialect, Registry};
 use rt_passes::PassInfo;
 
+pub use self::to_linalg::{CONVERT_TO_LINALG, DECOMPOSE_LAYERS};
 pub use self::entry::{adapt_entry, entry};
 pub use self::to_graph::{CONVERT_TO_GRAPH, convert_to_graph, has_tensor_program};
 
@@ -22,7 +24,7 @@ const DIALECTS: &[&Dialect] =
     &[&tensor::DIALECT, &linalg::DIALECT, &stablehlo::DIALECT, &chlo::DIALECT, &tm_tensor::DIALECT];
 
 /// The passes of this crate.
-pub const PASSES: &[&PassInfo] = &[&CONVERT_TO_GRAPH];
+pub const PASSES: &[&PassInfo] = &[&CONVERT_TO_GRAPH, &CONVERT_TO_LINALG, &DECOMPOSE_LAYERS];
 
 /// Adds the dialects of this crate to `registry`.
 pub fn register(registry: &mut Registry) {

@@ -296,6 +296,7 @@ fn transform(session: &mut Session, flags: &OptFlags, plan: &Plan, model: &mut M
         match action {
             Action::Run(pipeline) => session.run_passes(pipeline, model)?,
             Action::Lower(stage) => session.lower(model, *stage)?,
+            Action::LowerToLinalg => session.lower_to_linalg(model)?,
         }
     }
     if !session.watcher.started_passes().is_empty() && !session.flags.watch.verify_each {

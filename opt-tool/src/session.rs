@@ -137,6 +137,11 @@ impl Session<'_> {
         self.check(lowered)
     }
 
+    pub fn lower_to_linalg(&mut self, model: &mut Model) -> Outcome {
+        let lowered = model.lower_to_linalg(&mut self.extensions, &mut self.watcher);
+        self.check(lowered)
+    }
+
     /// Reads the text of a pipeline.
     pub fn pipeline(&self, text: &str) -> Outcome<Pipeline> {
         self.toolkit.parse_pipeline(text).map_err(|error| self.misused(error))

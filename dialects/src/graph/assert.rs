@@ -2,6 +2,7 @@
 
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::Inference;
+use rt_ir::interfaces::Canonicalize;
 use rt_ir::{Definition, Name, Result, Type, Value, define_op};
 
 use super::rules::{self, Elements};
@@ -27,6 +28,7 @@ define_op! {
             message: Name,
         }
         constructor new(condition: Value, message: Name);
+        interfaces { Canonicalize }
     }
 }
 

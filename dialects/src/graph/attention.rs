@@ -42,6 +42,8 @@ define_op! {
             fill: f64 = f64::NEG_INFINITY,
             /// Gives weights of 0 to a row whose softmax is NaN, as when all its keys are masked.
             zero_nan_rows: bool = false,
+            /// Gives weights of 0 to a row whose scores are all minus infinity, and to no other.
+            zero_masked_rows: bool = false,
             /// How many neighbouring heads share one key and one value; 1 by default. The heads are
             /// the last axis of the batch.
             group: i64 = 1,
@@ -170,9 +172,11 @@ impl Attention {
             let power =
                 |score: f64| if score - largest < least { 0.0 } else { (score - largest).exp() };
             let total: f64 = scores.iter().copied().map(power).sum();
+            let is_masked = scores.iter().all(|&score| score == f64::NEG_INFINITY);
             for (column, score) in scores.into_iter().enumerate() {
                 let weight = power(score) / total;
-                let weight = if self.zero_nan_rows && weight.is_nan() { 0.0 } else { weight };
+                let is_zero = (self.zero_nan_rows && weight.is_nan()) || (self.zero_masked_rows && is_masked);
+                let weight = if is_zero { 0.0 } else { weight };
                 accumulate(sums, weight, value.row(matrix / group, column));
             }
         }

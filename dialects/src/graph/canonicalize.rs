@@ -7,7 +7,7 @@ use rt_runtime::{DType, Tensor};
 
 use super::known::{number, reshaped, uniform};
 use super::{
-    Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Select, Slice, Squeeze, Transpose,
+    Assert, Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Select, Slice, Squeeze, Transpose,
     Unsqueeze,
 };
 
@@ -25,7 +25,7 @@ macro_rules! rules {
 }
 
 rules! {
-    Transpose: join_transposes;
+    Transpose: join_transposes, reshape_instead_of_transposing;
     Reshape: join_reshapes;
     Flatten: join_reshapes;
     Squeeze: join_reshapes;
@@ -35,6 +35,17 @@ rules! {
     Slice: drop_whole_slice;
     Pad: drop_empty_pad;
     Select: drop_decided_select;
+}
+
+/// A check that always holds is dropped.
+impl Canonicalize for Assert {
+    fn canonicalize(&self, rewriter: &mut Rewriter, op: Op) -> bool {
+        let holds = uniform(rewriter.module(), self.condition) == Some(1.0);
+        if holds {
+            rewriter.erase(op);
+        }
+        holds
+    }
 }
 
 fn join_transposes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
@@ -59,15 +70,40 @@ fn join_reshapes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
         .static_shape()
         .and(module.ty(middle).static_shape())
         .and(ty.static_shape())?;
-    let extents: Vec<i64> = shape.iter().map(|&extent| extent as i64).collect();
+    Some(reshape(rewriter, op, input, &shape))
+}
 
+/// A transpose that moves only axes of extent 1 leaves the elements in their order. Next to a
+/// reshape, or to arithmetic on one, it becomes a reshape too, so that they can be joined.
+fn reshape_instead_of_transposing(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
+    let module = rewriter.module();
+    let (transpose, result) = (module.view::<Transpose>(op)?, module.result(op));
+    let (old, new) = (module.ty(transpose.input).static_shape()?, module.ty(result).static_shape()?);
+    let long = transpose.permutation(old.len())?.into_iter().filter(|&axis| old[axis] != 1);
+    let users = module.uses(result).map(|used| used.op);
+    let neighbours: Vec<Op> = users.chain(module.defining_op(transpose.input)).collect();
+    let is_near_reshape = |op: Op| {
+        let scaled = module.view::<Binary>(op).and_then(|binary| module.defining_op(binary.lhs));
+        reshaped(module, scaled.unwrap_or(op)).is_some()
+    };
+    if !long.is_sorted() || !neighbours.into_iter().any(is_near_reshape) {
+        return None;
+    }
+    Some(reshape(rewriter, op, transpose.input, &new))
+}
+
+/// `input` in the static `shape` of the result of `op`.
+fn reshape(rewriter: &mut Rewriter, op: Op, input: Value, shape: &[usize]) -> Value {
+    let ty = rewriter.module().ty(rewriter.module().result(op));
+    let extents: Vec<i64> = shape.iter().map(|&extent| extent as i64).collect();
     rewriter.assume_input_shapes(op);
+
     let mut builder = rewriter.before(op);
     let value = builder
         .module
         .tensor_attribute("shape", &Tensor::from_elements(&[extents.len()], &extents));
     let shape = builder.value(Constant { value });
-    Some(builder.value_typed(Reshape { input, shape, copy_zeros: false }, ty))
+    builder.value_typed(Reshape { input, shape, copy_zeros: false }, ty)
 }
 
 /// A cast to a wider type of the same family loses nothing, so a cast after it can skip it.

@@ -123,15 +123,20 @@ impl Labelled {
 
     /// The sum of products of the two, over every label that is not `kept`. Both have all of those.
     pub fn contract(&self, b: &mut Builder, other: &Labelled, kept: &[usize]) -> Result<Labelled> {
-        // The product comes out with the left factor's own labels before the right one's.
+        // A matmul sums the left factor's last axis, and not the right one's. Its result has the left
+        // factor's own axes first. The order that needs the fewest transposes is taken.
+        let sums_last = |side: &Labelled| {
+            let last = (0..side.labels.len()).rfind(|&axis| !is_unit(b, side.value, axis));
+            last.is_some_and(|axis| !kept.contains(&side.labels[axis]))
+        };
         let first_own = |own: &Labelled, other: &Labelled| {
-            kept.iter()
-                .position(|label| own.labels.contains(label) && !other.labels.contains(label))
+            kept.iter().position(|label| own.labels.contains(label) && !other.labels.contains(label))
         };
-        let (left, right) = match (first_own(self, other), first_own(other, self)) {
-            (Some(first), Some(second)) if second < first => (other, self),
-            _ => (self, other),
+        let transposes = |left: &Labelled, right: &Labelled| {
+            let is_flipped = first_own(left, right).zip(first_own(right, left)).is_some_and(|(first, second)| second < first);
+            usize::from(!sums_last(left)) + usize::from(sums_last(right)) + usize::from(is_flipped)
         };
+        let (left, right) = if transposes(other, self) < transposes(self, other) { (other, self) } else { (self, other) };
         let all = union([left, right]);
         let labels: Vec<usize> = kept.iter().copied().filter(|label| all.contains(label)).collect();
         let letters = |labels: &[usize]| -> Option<String> {

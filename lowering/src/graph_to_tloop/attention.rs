@@ -241,7 +241,8 @@ impl<'a> State<'a> {
         let (tile, Operands { op, dtype, keys, features, .. }) = (self.tile, self.tile.operands);
         // The largest score adds 1, so only a row without weights sums to less. It gives 0 / 0,
         // unless it is to give zeros, or there are no keys and so the sum is empty.
-        let least_total = if op.zero_nan_rows { Expr::ONE } else { (Expr::ONE - *keys).maximum(0) };
+        let gives_zeros = op.zero_nan_rows || op.zero_masked_rows;
+        let least_total = if gives_zeros { Expr::ONE } else { (Expr::ONE - *keys).maximum(0) };
         let least_total = body.position(least_total);
         let (least_total, one) = (body.convert(least_total, *dtype), body.float(1.0, *dtype));
         body.for_all(&[tile.rows()], |body, row| {

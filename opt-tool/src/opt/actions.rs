@@ -24,6 +24,7 @@ pub enum Action {
     Run(Rc<Pipeline>),
     /// Which passes this takes depends on the module that it meets.
     Lower(Stage),
+    LowerToLinalg,
 }
 
 /// `command` with `--lower-to`, `--pass-pipeline` and a flag for each pass.
@@ -31,7 +32,7 @@ pub fn add_flags(command: Command, toolkit: &Toolkit) -> Command {
     let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append);
     let lower_to = flag(LOWER_TO)
         .value_name("STAGE")
-        .value_parser(["graph", "tloop", "vector", "llvm"])
+        .value_parser(["graph", "tloop", "vector", "llvm", "linalg"])
         .help("Run the default passes, from the input's own stage to this one");
     let pipeline = flag(PIPELINE)
         .value_name("PIPELINE")
@@ -61,9 +62,12 @@ impl Plan {
             actions.push((position, Action::Run(pipeline.into())));
         }
         for (position, name) in given(LOWER_TO) {
-            // LLVM IR is printed from the vector stage.
-            let stage = Stage::from_name(name).unwrap_or(Stage::Vector);
-            actions.push((position, Action::Lower(stage)));
+            let action = match name.as_str() {
+                "linalg" => Action::LowerToLinalg,
+                // LLVM IR is printed from the vector stage.
+                _ => Action::Lower(Stage::from_name(name).unwrap_or(Stage::Vector)),
+            };
+            actions.push((position, action));
         }
         actions.sort_by_key(|&(position, _)| position);
         let actions = actions.into_iter().map(|(_, action)| action).collect();

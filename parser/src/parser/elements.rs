@@ -231,6 +231,8 @@ impl Parser<'_> {
             _ if is_packed && data.len() == count.div_ceil(8) => {
                 Ok((0..count).map(|bit| data[bit / 8] >> (bit % 8) & 1).collect())
             }
+            // Releases after MLIR 22, and so JAX, write a byte for each bool.
+            _ if is_packed && data.len() == count && data.iter().all(|&byte| byte <= 1) => Ok(data),
             _ if !is_packed
                 && (data.len() == size || Some(data.len()) == count.checked_mul(size)) =>
             {

@@ -4,12 +4,13 @@ mod heads;
 mod key;
 mod scores;
 
-use rt_dialects::graph::{Attention, MatMul, Reshape, Select, Shape, Softmax, UnaryKind};
+use rt_dialects::graph::{Attention, Compare, CompareKind, MatMul, ReduceKind, Reshape, Select, Shape, Softmax, UnaryKind};
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use self::key::Key;
 use self::scores::Scores;
 use super::algebra::{MAX_DEPTH, scaled};
+use super::reduction::Reduction;
 use crate::subgraph::{integers, replace_subgraph, unary};
 use rt_dialects::graph::known::{have_same_shape, reshaped, uniform};
 
@@ -20,14 +21,15 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
     let (MatMul { lhs: mixing, rhs: value }, result) = (module.view(op)?, module.result(op));
     let weights = regrouped(module, mixing).unwrap_or(mixing);
     let guarded = under_nan_guard(module, weights);
-    let softmax = guarded.unwrap_or(weights);
+    let masked_out = under_mask_guard(module, weights);
+    let softmax = guarded.or(masked_out).unwrap_or(weights);
     let Softmax { input, axis, log: false } = module.producer(softmax)? else { return None };
     let is_last = axis == -1 || axis + 1 == module.ty(input).shape()?.len() as i64;
     // Weights that something else reads must be computed anyway.
     if !is_last || readers(module, weights) != 1 || readers(module, mixing) != 1 {
         return None;
     }
-    let scores = Scores::of(module, input, MAX_DEPTH)?;
+    let scores = Scores::read_by(module, input, 1 + usize::from(masked_out.is_some()), MAX_DEPTH)?;
     let MatMul { lhs, rhs } = module.producer(scores.product)?;
     let batches = match scores.is_regrouped || weights != mixing {
         true => Some(batches(module, &scores, [lhs, rhs], [mixing, value])?),
@@ -35,6 +37,11 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         false => return None,
     };
 
+    // The batch is reshaped to suit the masks in any case.
+    let [lhs, rhs] = [lhs, rhs].map(|side| match regrouped(module, side) {
+        Some(source) if batches.is_some() && readers(module, side) == 1 => source,
+        _ => side,
+    });
     let (query_scale, query) = without_scale(module, lhs);
     let (outer_scale, columns) = without_scale(module, rhs);
     let mut key = Key::of(module, columns)?;
@@ -58,7 +65,8 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         let key = key.build(b);
         let masks = scores.masks.iter().filter_map(|mask| mask.build(b)).collect();
         let (fill, zero_nan_rows) = (scores.fill.unwrap_or(f64::NEG_INFINITY), guarded.is_some());
-        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows, group };
+        let zero_masked_rows = masked_out.is_some();
+        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows, zero_masked_rows, group };
         let Some([inner, outer]) = batches else { return b.value_typed(attention, ty) };
         let [query, key, value] = [query, key, value].map(|it| with_batch(b, it, inner));
         let mixed = b.value(Attention { query, key, value, ..attention });
@@ -99,8 +107,8 @@ fn batches(
     let masked: Vec<Value> = scores.masks.iter().flat_map(|mask| mask.between).collect();
     let unmasked = common(&first_product)?;
     let inner = if masked.is_empty() { unmasked } else { common(&masked)? };
-    let keeps_matrices =
-        fixed_shape(module, scores.product)?.1 == fixed_shape(module, second_product[0])?.1;
+    let matrix = |value: Value| fixed_shape(module, value).map(|(_, matrix)| matrix);
+    let keeps_matrices = masked.iter().chain([&second_product[0]]).all(|&it| matrix(it) == matrix(scores.product));
     if keeps_matrices { Some([inner, common(&second_product)?]) } else { None }
 }
 
@@ -129,6 +137,25 @@ fn under_nan_guard(module: &Module, value: Value) -> Option<Value> {
         && readers(module, x) == 2
     {
         Some(x)
+    } else {
+        None
+    }
+}
+
+/// The `softmax(x)` of `select(all(x == -inf), 0, softmax(x))`, if nothing else reads its parts.
+fn under_mask_guard(module: &Module, value: Value) -> Option<Value> {
+    let Select { condition, on_true, on_false: softmax } = module.producer(value)?;
+    let scores = module.producer::<Softmax>(softmax)?.input;
+    let all = Reduction::of(module, ReduceKind::Min, condition)?;
+    let Compare { kind: CompareKind::Eq, lhs, rhs } = module.producer(all.input)? else { return None };
+    if lhs == scores
+        && uniform(module, rhs)? == f64::NEG_INFINITY
+        && uniform(module, on_true)? == 0.0
+        && all.axes == [module.ty(scores).shape()?.len().checked_sub(1)?]
+        && [all.input, value].iter().all(|&it| have_same_shape(module, it, scores))
+        && [condition, all.input, softmax].iter().all(|&it| readers(module, it) == 1)
+    {
+        Some(softmax)
     } else {
         None
     }

@@ -1,7 +1,8 @@
 //! Layer norm and RMS norm, and so instance and group norm too.
 
-use rt_dialects::graph::{Binary, BinaryKind, Normalize, UnaryKind};
+use rt_dialects::graph::{Binary, BinaryKind, Cast, Normalize, UnaryKind};
 use rt_ir::{Module, Op, Value};
+use rt_runtime::DType;
 
 use super::algebra::base;
 use super::reduction::Reduction;
@@ -106,6 +107,13 @@ struct Spread {
 
 impl Spread {
     fn of(module: &Module, value: Value) -> Option<Spread> {
+        // torch-mlir computes the variance of f32 in f64.
+        if let Some(narrowed) = module.producer::<Cast>(value) {
+            let Spread { over, center } = Spread::of(module, narrowed.input)?;
+            let input = module.producer::<Cast>(over.input)?.input;
+            let is_detour = module.ty(over.input).dtype() == Some(DType::F64) && module.ty(input).element() == narrowed.to;
+            return if is_detour { Some(Spread { over: Reduction { input, ..over }, center }) } else { None };
+        }
         let Some(square) = mean_square(module, value) else {
             // TensorFlow centres first, for accuracy. That changes no variance.
             let over = difference_of_moments(module, value)?;

@@ -114,7 +114,7 @@ impl Graph {
             masks.extend(self.operand(mask_type, vec![rows, keys]));
         }
         let (fill, zero_nan_rows) = (self.one_of(&[f64::NEG_INFINITY, -9.0]), self.rng.bool());
-        let scale = 0.125;
-        self.add_rounding(Attention { query, key, value, masks, scale, fill, zero_nan_rows, group })
+        let (scale, zero_masked_rows) = (0.125, masks.len() == 1);
+        self.add_rounding(Attention { query, key, value, masks, scale, fill, zero_nan_rows, zero_masked_rows, group })
     }
 }

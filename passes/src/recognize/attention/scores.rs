@@ -3,10 +3,10 @@
 use rt_dialects::graph::{BinaryKind, MatMul, Select, Unary, UnaryKind};
 use rt_ir::{Builder, Module, Value};
 
-use super::{readers, regrouped};
+use super::readers;
 use crate::recognize::algebra::scaled;
 use crate::subgraph::{binary, commuted, unary};
-use rt_dialects::graph::known::{have_same_shape, uniform};
+use rt_dialects::graph::known::{have_same_shape, reshaped, uniform};
 
 pub struct Scores {
     pub product: Value,
@@ -18,8 +18,9 @@ pub struct Scores {
 }
 
 impl Scores {
-    pub fn of(module: &Module, value: Value, depth: usize) -> Option<Scores> {
-        if readers(module, value) != 1 {
+    /// The scores `value`, if just `count` ops read them.
+    pub fn read_by(module: &Module, value: Value, count: usize, depth: usize) -> Option<Scores> {
+        if readers(module, value) != count {
             return None;
         }
         if module.producer::<MatMul>(value).is_some() {
@@ -32,13 +33,14 @@ impl Scores {
                 is_regrouped: false,
             });
         }
-        let before = |value| Scores::of(module, value, depth.checked_sub(1)?);
+        let before = |value| Scores::read_by(module, value, 1, depth.checked_sub(1)?);
         if let Some((factor, x)) = scaled(module, value) {
             let scores =
                 before(x).filter(|it| it.masks.is_empty() && have_same_shape(module, x, value))?;
             return Some(Scores { scale: scores.scale * factor, ..scores });
         }
-        if let Some(x) = regrouped(module, value) {
+        // The caller checks that the matrices are whole again wherever a mask meets them.
+        if let Some(x) = reshaped(module, module.defining_op(value)?) {
             return Some(Scores { is_regrouped: true, ..before(x)? });
         }
         let masked = |x, mask, inverse| {
