@@ -1,14 +1,16 @@
 //! `--convert-to-linalg`: nests as upstream's `linalg`, `tensor`, `scf`, `arith` and `math`.
 //!
-//! A nest that writes each element of its results once becomes a `linalg.generic`, and each of its
+//! A nest that writes one element of each result at each point becomes a `linalg.generic`, and each of its
 //! reductions another. See [`structured`]. Any other nest becomes [`loops`] that pass their tensors on.
 //!
 //! Upstream's types have no symbols and its arithmetic no unsigned integers. So a symbol becomes `?`
 //! and an `index` value, and every integer is signless.
 
+mod copies;
 mod decompose;
 mod emitter;
 mod loops;
+mod placement;
 mod structured;
 
 use rt_dialects::func::{self, Func};

@@ -9,15 +9,14 @@
 //!
 //! A read becomes an input with a map wherever upstream's rules allow that, and else `tensor.extract`.
 
-use rt_dialects::fields::IntArray;
 use rt_dialects::tloop::{self, bounds_of, variable};
 use rt_ir::expr::Atom;
-use rt_ir::{AffineMap, Attribute, AttributeKind, Block, Dictionary, Expr, Module, Op, Result, Type, Value};
+use rt_ir::{AffineMap, Block, Dictionary, Expr, Module, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emitter::{Emitter, plain_type};
+use super::placement::Placement;
 use crate::linalg::{self, Generic, Named, Structure, affine};
-use crate::tensor;
 
 /// The loops of one `linalg.generic`, and the inputs that it has so far.
 struct Space {
@@ -33,25 +32,26 @@ impl Emitter<'_> {
     pub(super) fn nest(&mut self, op: Op, nest: &tloop::Nest) -> Result<Vec<Value>> {
         let (block, outputs) = (self.module.entry_block(nest.body), nest.outputs(self.module).to_vec());
         let mut space = Space { variables: nest.variables(self.module).to_vec(), extents: nest.extents.clone(), inputs: Vec::new() };
-        let writes = whole_writes(self.module, nest, &space);
-        if let Some([write]) = writes.as_deref()
-            && let Some(reshaped) = self.reshape(write)
-        {
-            return Ok(vec![reshaped]);
-        }
-        let mut initial = Vec::new();
-        for (position, &output) in outputs.iter().enumerate() {
-            let ty = self.module.ty(output);
-            initial.push(match nest.inits.get(position) {
-                Some(&init) => self.cast_all(&[self.get(init)], &[plain_type(ty)])[0],
-                None => self.empty(ty)?,
-            });
-        }
-        let Some(writes) = writes else {
-            self.bind(&outputs, &initial);
+        let placements = outputs.iter().map(|&output| Placement::of(self.module, output, &space.variables, &space.extents));
+        let placements = if nest.is_ordered(self.module) { None } else { placements.collect::<Option<Vec<_>>>() };
+        let Some(placements) = placements else {
+            for (position, &output) in outputs.iter().enumerate() {
+                let ty = self.module.ty(output);
+                let initial = match nest.inits.get(position) {
+                    Some(&init) => self.cast_all(&[self.get(init)], &[plain_type(ty)])[0],
+                    None => self.empty(ty)?,
+                };
+                self.bind(&[output], &[initial]);
+            }
             self.for_all(op, block, &nest.extents)?;
             return Ok(self.all(outputs));
         };
+        if let [only] = &placements[..]
+            && only.is_whole(self.module)
+            && let Some(copy) = self.pad(&only.write)?.or_else(|| self.reshape(&only.write))
+        {
+            return Ok(vec![copy]);
+        }
 
         let mut totals = Totals::default();
         for inner in self.module.ops(block).collect::<Vec<_>>() {
@@ -63,9 +63,12 @@ impl Emitter<'_> {
                 totals.insert(inner, total);
             }
         }
-        let maps = writes.iter().map(|write| space.map(&write.indices()).expect("it picks loops")).collect();
-        let wanted: Vec<Value> = writes.iter().map(|write| write.value).collect();
-        self.generic(&mut space, &[block], &wanted, &totals, (initial, maps), |_, values, _| values)
+        let empty = placements.iter().map(|placement| self.empty(placement.ty(self.module))).collect::<Result<_>>()?;
+        let maps = placements.iter().map(Placement::map).collect();
+        let wanted: Vec<Value> = placements.iter().map(|placement| placement.write.value).collect();
+        let computed = self.generic(&mut space, &[block], &wanted, &totals, (empty, maps), |_, values, _| values)?;
+        let place = |(position, placement): (usize, &Placement)| placement.place(self, computed[position], nest.inits.get(position).copied());
+        placements.iter().enumerate().map(place).collect()
     }
 
     /// The results of the reduction `op` at all the points of `outer`.
@@ -148,33 +151,6 @@ impl Emitter<'_> {
     fn argument(&mut self, tensor: Value) -> Value {
         self.module.add_argument(self.block, self.module.ty(tensor).element(), self.location)
     }
-
-    /// The result of a nest that only copies a tensor of fixed size into another shape.
-    fn reshape(&mut self, write: &tloop::Write) -> Option<Value> {
-        let read = self.module.producer::<tloop::Read>(write.value)?;
-        let (from, to) = (self.module.ty(read.tensor), plain_type(self.module.ty(write.output)));
-        let (old, new) = (from.static_shape()?, to.static_shape()?);
-        let offset = |shape: &[usize], indices: Vec<Expr>| shape.iter().zip(indices).fold(Expr::ZERO, |outer, (&extent, index)| outer * extent as i64 + index);
-        let count: usize = old.iter().product();
-        if count != new.iter().product::<usize>() || count < 2 || offset(&old, read.indices()) != offset(&new, write.indices()) {
-            return None;
-        }
-        let all_axes = |rank: usize| vec![Attribute::new(AttributeKind::Array((0..rank as i64).map(|axis| Attribute::integer(axis, Type::int(64))).collect()))];
-        let mut source = self.get(read.tensor);
-        if old == new {
-            return Some(source);
-        }
-        if old.len() > 1 {
-            let flat = Type::tensor([Expr::from(count as i64)], to.element());
-            source = self.builder().value_typed(tensor::CollapseShape { source, reassociation: all_axes(old.len()) }, flat);
-        }
-        if new.len() > 1 {
-            let static_output_shape = IntArray(new.iter().map(|&extent| extent as i64).collect());
-            let expand = tensor::ExpandShape { source, sizes: Vec::new(), reassociation: all_axes(new.len()), static_output_shape };
-            source = self.builder().value_typed(expand, to);
-        }
-        Some(source)
-    }
 }
 
 impl Space {
@@ -212,29 +188,6 @@ impl Space {
         }
         Some((emitter.get(read.tensor), self.map(&indices)?))
     }
-}
-
-/// The one write of each output, if each element is written by a point of its own.
-fn whole_writes(module: &Module, nest: &tloop::Nest, space: &Space) -> Option<Vec<tloop::Write>> {
-    if nest.is_ordered(module) {
-        return None;
-    }
-    let whole_write = |&output: &Value| {
-        let op = module.single_use(output)?.op;
-        let write = module.view::<tloop::Write>(op)?;
-        let (indices, shape) = (write.indices(), module.ty(output).shape()?);
-        let mut loops: Vec<Expr> = space.variables.iter().map(|&own| variable(own)).collect();
-        for (index, &extent) in indices.iter().zip(shape) {
-            match loops.iter().position(|own| own == index) {
-                Some(position) => _ = loops.swap_remove(position),
-                None if (*index, extent) == (Expr::ZERO, Expr::ONE) => {}
-                None => return None,
-            }
-        }
-        let is_at_top = module.parent_block(op) == Some(module.entry_block(nest.body));
-        if loops.is_empty() && is_at_top && space.spans(&indices, shape) { Some(write) } else { None }
-    };
-    nest.outputs(module).iter().map(whole_write).collect()
 }
 
 /// In order, the ops of `blocks` that lead to `wanted`. A reduction that has `totals` needs no others.
