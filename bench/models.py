@@ -184,8 +184,8 @@ MODELS: dict[str, Maker] = {
 }
 
 
-def make(name: str, folder: Path) -> None:
-    """Writes the model called `name`, and last of all `inputs.npz`."""
+def make(maker: Maker, folder: Path) -> None:
+    """Writes the model of `maker`, and last of all `inputs.npz`."""
     folder.mkdir(parents=True, exist_ok=True)
-    inputs: dict[str, Any] = MODELS[name](folder)
+    inputs: dict[str, Any] = maker(folder)
     np.savez(folder / "inputs.npz", **inputs)

@@ -107,13 +107,32 @@ def iree(model: Path, inputs: Tensors, threads: int) -> Infer:
     return infer
 
 
-PEERS = {"ONNX Runtime": onnx_runtime, "OpenVINO": open_vino, "LiteRT": lite_rt, "IREE": iree}
+def xla(model: Path, inputs: Tensors, threads: int) -> Infer:
+    # XLA sizes its pool by the cores that it may use.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import jax.extend
+
+    backend = jax.extend.backend.get_backend()
+    program = backend.compile_and_load(model.read_text(), backend.devices())
+    feed = [jax.device_put(value) for value in inputs.values()]
+    return lambda: [np.asarray(result) for result in program.execute(feed)]
+
+
+PEERS = {
+    "ONNX Runtime": onnx_runtime,
+    "OpenVINO": open_vino,
+    "LiteRT": lite_rt,
+    "IREE": iree,
+    "XLA": xla,
+}
 
 # The first of each list gives the answers that the others are checked against.
 READERS = {
     ".onnx": ["ONNX Runtime", "OpenVINO", "IREE"],
     ".tflite": ["LiteRT", "OpenVINO"],
     ".pb": ["OpenVINO"],
+    ".mlir": ["XLA"],
 }
 
 

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import mlir_models
 import models
 import numpy as np
 import peak
@@ -41,6 +42,8 @@ class Case:
     name: str
     model: Path
     inputs: models.Tensors
+    # What the peers run: the model, or the same network in a format that they read.
+    twin: Path
     readers: list[str]
     expected: peers.Outputs
 
@@ -72,14 +75,16 @@ def prepare(args: argparse.Namespace, name: str) -> Case:
     folder = args.home / name
     if not (folder / "inputs.npz").exists():
         print(f"making {name}", file=sys.stderr)
-        alone(models.make, name, folder)
+        alone(models.make, (models.MODELS | mlir_models.MODELS)[name], folder)
     model, inputs = next(folder.glob("model.*")), dict(np.load(folder / "inputs.npz"))
-    readers = [it for it in peers.READERS[model.suffix] if it != "IREE" or not args.no_iree]
+    twin = next(folder.glob("twin.*"), model)
+    has_iree = twin == model and not args.no_iree
+    readers = [it for it in peers.READERS[twin.suffix] if it != "IREE" or has_iree]
     if "IREE" in readers and not (folder / "iree.vmfb").exists():
         print(f"compiling {name} with IREE", file=sys.stderr)
         alone(peers.compile_with_iree, model, inputs)
-    _, expected = alone(peers.time_peer, readers[0], model, inputs, 2, 0)
-    return Case(name, model, inputs, readers, expected)
+    _, expected = alone(peers.time_peer, readers[0], twin, inputs, 2, 0)
+    return Case(name, model, inputs, twin, readers, expected)
 
 
 def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[Any, float, float]:
@@ -99,7 +104,7 @@ def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[Any, float, fl
 
 def time_peer(args: argparse.Namespace, case: Case, name: str, threads: int) -> float | None:
     try:
-        ms, answers = alone(peers.time_peer, name, case.model, case.inputs, threads, args.seconds)
+        ms, answers = alone(peers.time_peer, name, case.twin, case.inputs, threads, args.seconds)
     except Exception as error:  # Each peer raises its own kinds.
         print(f"{name} fails on {case.name}: {str(error)[:200]}", file=sys.stderr)
         return None
@@ -122,17 +127,18 @@ def race(args: argparse.Namespace, case: Case, threads: int) -> dict[str, float]
 
 def print_latencies(args: argparse.Namespace, cases: list[Case], threads: int) -> dict[str, Any]:
     title = f"{threads} thread{'s' * (threads > 1)}, ms"
-    print(f"\n| {title} | rt | {' | '.join(peers.PEERS)} | Ratio |")
-    print("|---" + "|--:" * (len(peers.PEERS) + 2) + "|")
+    columns = [name for name in peers.PEERS if any(name in case.readers for case in cases)]
+    print(f"\n| {title} | rt | {' | '.join(columns)} | Ratio |")
+    print("|---" + "|--:" * (len(columns) + 2) + "|")
     rows, ratios = {}, []
     for case in cases:
         row = rows[case.name] = race(args, case, threads)
         ratios.append(min(ms for name, ms in row.items() if name != "rt") / row["rt"])
-        missing = {name: "fails" if name in case.readers else "" for name in peers.PEERS}
-        cells = [rough(row[it]) if it in row else missing[it] for it in ["rt", *peers.PEERS]]
+        missing = {name: "fails" if name in case.readers else "" for name in columns}
+        cells = [rough(row[it]) if it in row else missing[it] for it in ["rt", *columns]]
         print(f"| {case.name} | {' | '.join(cells)} | {rough(ratios[-1])} |", flush=True)
     mean = statistics.geometric_mean(ratios)
-    print(f"| Geometric mean {'| ' * (len(peers.PEERS) + 2)}{rough(mean)} |")
+    print(f"| Geometric mean {'| ' * (len(columns) + 2)}{rough(mean)} |")
     return rows
 
 
@@ -161,12 +167,16 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-iree", action="store_true", help="it takes minutes to compile")
+    parser.add_argument("--mlir", action="store_true", help="the models from torch-mlir and JAX")
     args = parser.parse_args()
-    if unknown := set(args.names) - set(models.MODELS):
+    known = mlir_models.MODELS if args.mlir else models.MODELS
+    if unknown := set(args.names) - set(known):
         parser.error(f"there is no model {min(unknown)}")
-    cases = [prepare(args, name) for name in args.names or models.MODELS]
+    cases = [prepare(args, name) for name in args.names or known]
 
     times = {threads: print_latencies(args, cases, threads) for threads in args.threads}
+    if args.mlir:
+        return
     print_costs(args, cases)
     plot.draw(times, args.home / "speed.svg")
     print(f"\nThe plot is {args.home / 'speed.svg'}")

@@ -20,7 +20,7 @@ const BUFFERIZE: &str = "convert-elementwise-to-linalg,empty-tensor-to-alloc-ten
     one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},\
     convert-bufferization-to-memref";
 
-const TO_LOOPS: &str = "convert-linalg-to-loops,scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,canonicalize";
+const TO_LOOPS: &str = "convert-linalg-to-loops,scf-forall-to-parallel,lower-affine,fold-memref-alias-ops,lower-affine,canonicalize";
 
 /// Whether `module` has ops that no stage of rt has, and that [`legalize`] is for.
 pub fn has_foreign_ops(module: &Module) -> bool {
@@ -57,7 +57,9 @@ fn to_loops(module: &mut Module) -> Result<(), Vec<Diagnostic>> {
     }
     let mut lowered = module.clone();
     rt_interop::adapt_entry(&mut lowered, true);
-    if rt_interop::has_tensor_program(&lowered) {
+    let has_tensors =
+        |op| lowered.operands(op).iter().any(|&operand| lowered.ty(operand).is_tensor());
+    if lowered.walk(lowered.root()).into_iter().any(has_tensors) {
         protect_inputs(&mut lowered);
         rt_upstream::run_passes(&mut lowered, BUFFERIZE)?;
     }

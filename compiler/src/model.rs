@@ -233,7 +233,11 @@ impl Model {
 
     /// Writes the model in upstream's dialects alone, for another compiler. It is simplified as a
     /// graph, but neither fused nor scheduled.
-    pub fn lower_to_linalg(&mut self, extensions: &mut Extensions, listener: &mut dyn Listener) -> Result<()> {
+    pub fn lower_to_linalg(
+        &mut self,
+        extensions: &mut Extensions,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
         self.legalize(listener)?;
         self.require_at_most(Stage::Tloop)?;
         if self.stage() == Stage::Graph {

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rt_test_support::random::{Graph, check};
+use rt_test_support::random::{Graph, check, check_through_linalg};
 
 const QUICK: Range<u64> = 0..60;
 
@@ -54,6 +54,22 @@ fn every_stage_agrees_with_the_graph() {
     std::io::stderr().write_all(report.as_bytes()).unwrap();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
     assert!(2 * compared >= seeds().count());
+}
+
+#[test]
+fn a_graph_that_is_written_in_linalg_and_read_again_means_the_same() {
+    let toolkit = rt_test_support::toolkit();
+    let (mut compared, mut failed) = (0, Vec::new());
+    for seed in seeds() {
+        match catch_unwind(AssertUnwindSafe(|| {
+            check_through_linalg(&toolkit, &Graph::grow(seed), seed)
+        })) {
+            Ok(has_run) => compared += usize::from(has_run),
+            Err(_) => failed.push(seed),
+        }
+    }
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    assert!(3 * compared >= seeds().count());
 }
 
 #[test]

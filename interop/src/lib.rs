@@ -16,9 +16,9 @@ use rt_ir::interfaces::Subset;
 use rt_ir::{Dialect, Registry};
 use rt_passes::PassInfo;
 
-pub use self::to_linalg::{CONVERT_TO_LINALG, DECOMPOSE_LAYERS};
 pub use self::entry::{adapt_entry, entry};
 pub use self::to_graph::{CONVERT_TO_GRAPH, convert_to_graph, has_tensor_program};
+pub use self::to_linalg::{CONVERT_TO_LINALG, DECOMPOSE_LAYERS};
 
 const DIALECTS: &[&Dialect] =
     &[&tensor::DIALECT, &linalg::DIALECT, &stablehlo::DIALECT, &chlo::DIALECT, &tm_tensor::DIALECT];
@@ -32,7 +32,10 @@ pub fn register(registry: &mut Registry) {
         registry.register(dialect);
         registry.attach_to_dialect::<dyn Subset>(dialect.name, Box::new(()));
     }
-    registry.attach_to_dialect::<dyn Subset>("affine", Box::new(()));
+    // Of `affine` we have a few ops. JAX's hints are attributes of the other two.
+    for name in ["affine", "mhlo", "sdy"] {
+        registry.attach_to_dialect::<dyn Subset>(name, Box::new(()));
+    }
     for info in scalar::OPS {
         registry.register_op(info);
     }

@@ -62,7 +62,7 @@ impl Pass for ConvertToGraph {
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         if root != module.root() {
             let message = "`convert-to-graph` runs on the whole module";
-            return Err(Diagnostic::error("pass::syntax", message));
+            return Err(Diagnostic::error("pass::pipeline", message));
         }
         if !has_tensor_program(module) {
             return Ok(());
@@ -106,7 +106,11 @@ pub fn convert_to_graph(source: &Module) -> Result<Module, Vec<Diagnostic>> {
     let (_, entry) = crate::entry(source).map_err(|error| vec![error])?;
     let conversion = Conversion::new(source);
     let built = rt_import::rebuild(source.clone(), |b| convert_entry(b, &conversion, &entry));
-    let mut module = conversion.finish(built)?;
+    let mut module = conversion.finish(built).map_err(|errors| {
+        // Where an op has shape rules of its own, they trace each size to its origin.
+        let faults = rt_ir::infer::diagnose(source, source.root());
+        if faults.is_empty() { errors } else { faults }
+    })?;
     // What stayed a nest, or was copied, may have been built for an attempt that was given up.
     let (_, main) = func::main(&module).map_err(|error| vec![error])?;
     let ops: Vec<Op> = module.ops(module.entry_block(main.body)).collect();

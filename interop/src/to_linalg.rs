@@ -16,7 +16,9 @@ mod structured;
 use rt_dialects::func::{self, Func};
 use rt_dialects::{arith, cf, graph, scf, tloop};
 use rt_ir::definition::Fields;
-use rt_ir::{Attribute, AttributeKind, Block, Dictionary, Expr, Module, Op, Region, Result, Type, Value};
+use rt_ir::{
+    Attribute, AttributeKind, Block, Dictionary, Expr, Module, Op, Region, Result, Type, Value,
+};
 use rt_passes::conversion::cannot_convert;
 use rt_passes::{Pass, PassContext, PassInfo};
 
@@ -47,7 +49,8 @@ impl Pass for ConvertToLinalg {
                 convert_function(module, op, function)?;
             }
         }
-        let kept = module.attributes(root).entries().iter().filter(|(name, _)| !name.starts_with("rt."));
+        let kept =
+            module.attributes(root).entries().iter().filter(|(name, _)| !name.starts_with("rt."));
         module.set_attributes(root, kept.copied().collect());
         Ok(())
     }
@@ -61,17 +64,23 @@ fn convert_function(module: &mut Module, op: Op, function: Func) -> Result<()> {
     let results: Vec<Type> = function.results().iter().map(|&ty| plain_type(ty)).collect();
     let (body, block) = module.create_body(&inputs);
     let mut emitter = Emitter::new(module, block, op);
-    let (parameters, arguments) = (emitter.module.arguments(old).to_vec(), emitter.module.arguments(block).to_vec());
+    let (parameters, arguments) =
+        (emitter.module.arguments(old).to_vec(), emitter.module.arguments(block).to_vec());
     emitter.bind_tensors(&parameters, &arguments);
     let values = emitter.tensor_block(old)?;
     let values = emitter.cast_all(&values, &results);
     emitter.builder().build_typed(func::Return { values }, &[]);
 
     let only_names = |all: &[Dictionary]| -> Vec<Dictionary> {
-        all.iter().map(|own| own.entries().iter().copied().filter(|(name, _)| &**name == "rt.name").collect()).collect()
+        all.iter()
+            .map(|own| {
+                own.entries().iter().copied().filter(|(name, _)| &**name == "rt.name").collect()
+            })
+            .collect()
     };
     let (arg_attrs, res_attrs) = (only_names(&function.arg_attrs), only_names(&function.res_attrs));
-    let converted = Func { ty: Type::function(inputs, results), arg_attrs, res_attrs, body, ..function };
+    let converted =
+        Func { ty: Type::function(inputs, results), arg_attrs, res_attrs, body, ..function };
     rt_ir::Builder::before(module, op).build_typed(converted, &[]);
     module.erase(op);
     Ok(())
@@ -91,11 +100,14 @@ impl Emitter<'_> {
     }
 
     fn tensor_op(&mut self, op: Op) -> Result<Vec<Value>> {
-        let types: Vec<Type> = self.module.results(op).map(|result| plain_type(self.module.ty(result))).collect();
+        let types: Vec<Type> =
+            self.module.results(op).map(|result| plain_type(self.module.ty(result))).collect();
         if let Some(nest) = self.module.view::<tloop::Nest>(op) {
             return self.nest(op, &nest);
         } else if let Some(tloop::Constant { value }) = self.module.view(op) {
-            return Ok(vec![self.builder().value_typed(arith::Constant { value: retyped(value) }, types[0])]);
+            return Ok(vec![
+                self.builder().value_typed(arith::Constant { value: retyped(value) }, types[0]),
+            ]);
         } else if let Some(bind) = self.module.view::<tloop::Bind>(op) {
             let size = self.only_element(bind.size);
             let size = self.apply::<arith::IndexCast>(&[size], Type::index());
@@ -111,7 +123,9 @@ impl Emitter<'_> {
         } else if let Some(repeat) = self.module.view::<tloop::While>(op) {
             let initial = self.cast_all(&self.all(repeat.initial.clone()), &types);
             let before = self.region(&types, |emitter, states| {
-                let condition = emitter.builder().value(tensor::Extract { source: states[0], indices: Vec::new() });
+                let condition = emitter
+                    .builder()
+                    .value(tensor::Extract { source: states[0], indices: Vec::new() });
                 Ok(scf::Condition { condition, values: states.to_vec() })
             })?;
             let after = self.tensor_region(repeat.body, &types, &types)?;
@@ -119,10 +133,19 @@ impl Emitter<'_> {
         }
         let is_graph = self.module.kind(op).dialect() == graph::DIALECT.name;
         let error = cannot_convert(self.module, op, "it has no form in linalg");
-        Err(if is_graph { error.with_help("use --lower-to=linalg, which lowers the graph first") } else { error })
+        Err(if is_graph {
+            error.with_help("use --lower-to=linalg, which lowers the graph first")
+        } else {
+            error
+        })
     }
 
-    fn tensor_region(&mut self, old: Region, arguments: &[Type], results: &[Type]) -> Result<Region> {
+    fn tensor_region(
+        &mut self,
+        old: Region,
+        arguments: &[Type],
+        results: &[Type],
+    ) -> Result<Region> {
         let block = self.module.entry_block(old);
         self.region(arguments, |emitter, states| {
             emitter.bind_tensors(&emitter.module.arguments(block).to_vec(), states);
@@ -132,7 +155,11 @@ impl Emitter<'_> {
     }
 
     fn check(&mut self, check: &tloop::Check) -> Result<()> {
-        let bounds: Vec<_> = check.bounds.chunks(2).map(|pair| tloop::Bound { index: pair[0], extent: pair[1] }).collect();
+        let bounds: Vec<_> = check
+            .bounds
+            .chunks(2)
+            .map(|pair| tloop::Bound { index: pair[0], extent: pair[1] })
+            .collect();
         let mut condition = self.all_hold(&bounds)?;
         if let Some(&data) = check.data.first() {
             let flag = self.only_element(data);
@@ -162,8 +189,12 @@ impl Emitter<'_> {
 /// The elements `value`, without a sign in their type.
 fn retyped(value: Attribute) -> Attribute {
     match value.kind() {
-        AttributeKind::Dense { ty, data } => Attribute::new(AttributeKind::Dense { ty: plain_type(*ty), data: data.clone() }),
-        &AttributeKind::DenseResource { ty, name } => Attribute::new(AttributeKind::DenseResource { ty: plain_type(ty), name }),
+        AttributeKind::Dense { ty, data } => {
+            Attribute::new(AttributeKind::Dense { ty: plain_type(*ty), data: data.clone() })
+        }
+        &AttributeKind::DenseResource { ty, name } => {
+            Attribute::new(AttributeKind::DenseResource { ty: plain_type(ty), name })
+        }
         _ => value,
     }
 }

@@ -50,6 +50,8 @@ pub trait OpParser {
     fn expr(&mut self) -> Result<Expr>;
     /// The `loc(...)` of the region argument `token`, if one is next.
     fn argument_location(&mut self, token: ValueToken) -> Result<()>;
+    /// Reads and drops a `loc(...)`, if one is next.
+    fn skip_location(&mut self) -> Result<()>;
     /// A `^name`.
     fn successor(&mut self) -> Result<Block>;
     /// A `{ ... }` whose entry block has `arguments`, which the op has already read. With neither

@@ -49,6 +49,8 @@ func.func @f(%x: i32) {
 // -----
 
 func.func @f(%x: f32) {
+  // An op of our own keeps the bridge from reading this.
+  %own = tloop.constant dense<0> : tensor<i32>
   // expected-error @+1 {{with a rounding mode is not supported}}
   %y = "arith.truncf"(%x) <{roundingmode = 1 : i32}> : (f32) -> f16
   return
@@ -160,6 +162,8 @@ func.func @f(%m: memref<16xf32>, %i: index) {
 // -----
 
 func.func @f(%m: memref<4x4xf32>, %i: index) {
+  // An op of our own keeps the bridge from reading this.
+  %own = tloop.constant dense<0> : tensor<i32>
   // expected-error @+1 {{on vector<2x2xf32> is not supported}}
   %v = vector.load %m[%i, %i] : memref<4x4xf32>, vector<2x2xf32>
   return

@@ -19,7 +19,7 @@ func.func @offsets(%value: f32) {
 
 // -----
 
-"test.op"() : () -> ()
+"other.op"() : () -> ()
 // expected-error-re @above {{unregistered op `{{[a-z]+}}.op`}}
 
 // -----

@@ -70,7 +70,7 @@ fn reprint(text: &str, page: &Path) -> Result<String, String> {
         Arc::new(Source { name: format!("an example in {}", page.display()), text: text.into() });
     let mut options = ParseOptions::default();
     options.allow_unregistered = true;
-    let module = rt_parser::parse(&source, &rt_dialects::registry(), &options);
+    let module = rt_parser::parse(&source, &rt_compiler::Toolkit::default().dialects, &options);
     let verified = module.and_then(|module| rt_ir::verify(&module).map(|()| module));
     verified
         .map(|module| rt_parser::print(&module))

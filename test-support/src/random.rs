@@ -22,5 +22,5 @@ mod ordered;
 mod quantized;
 mod sizes;
 
-pub use self::check::{Coverage, check};
+pub use self::check::{Coverage, check, check_through_linalg};
 pub use self::graph::{Graph, MAX_SYMBOL_SIZE, Program, SYMBOLS};

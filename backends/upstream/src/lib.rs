@@ -119,16 +119,18 @@ pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<(), Vec<Diagnos
 
 /// Whether `module` has opaque ops that upstream defines.
 pub fn has_opaque_ops(module: &Module) -> bool {
-    opaque_ops_are_upstreams(module).contains(&true)
+    opaque_ops_are_upstreams(module, |_| true).contains(&true)
 }
 
 /// Whether `module` has opaque ops that not even upstream defines.
 pub fn has_unknown_ops(module: &Module) -> bool {
-    opaque_ops_are_upstreams(module).contains(&false)
+    // `mlir-opt` takes any op of its `test` dialect, which its libraries leave out.
+    opaque_ops_are_upstreams(module, |op| !op.starts_with("test.")).contains(&false)
 }
 
-fn opaque_ops_are_upstreams(module: &Module) -> Vec<bool> {
+fn opaque_ops_are_upstreams(module: &Module, counts: impl Fn(&str) -> bool) -> Vec<bool> {
     let ops = module.walk(module.root()).into_iter().filter(|&op| module.kind(op).info().is_none());
-    let names: BTreeSet<&str> = ops.map(|op| module.op_name(op)).collect();
+    let names: BTreeSet<&str> =
+        ops.map(|op| module.op_name(op)).filter(|name| counts(name)).collect();
     if names.is_empty() { Vec::new() } else { bridge::defines(names.into_iter()) }
 }

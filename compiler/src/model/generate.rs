@@ -40,9 +40,7 @@ impl Model {
                 .with_help(Advice::new("compile with ", Fix::Target("opencl"), ""))
                 .into());
         }
-        if !matches!(options.engine, Engine::Interpreter(_)) {
-            self.legalize(listener)?;
-        }
+        self.legalize(listener)?;
         let is_program = matches!(target, Target::Cpu(_))
             && self.stage() == Stage::Vector
             && rt_upstream::is_needed_for(&self.module);

@@ -214,7 +214,10 @@ fn parse_argument(
     named: &mut Vec<(ValueToken, Type)>,
 ) -> Result<(Type, Dictionary)> {
     if !parser.at_value() {
-        return Ok((parser.ty()?, parser.optional_dictionary()?));
+        let port = (parser.ty()?, parser.optional_dictionary()?);
+        // There is no value to have the location, so it is dropped, as upstream drops it.
+        parser.skip_location()?;
+        return Ok(port);
     }
     let token = parser.value_token()?;
     let ty = parser.type_after(":")?;

@@ -175,7 +175,8 @@ impl Attention {
             let is_masked = scores.iter().all(|&score| score == f64::NEG_INFINITY);
             for (column, score) in scores.into_iter().enumerate() {
                 let weight = power(score) / total;
-                let is_zero = (self.zero_nan_rows && weight.is_nan()) || (self.zero_masked_rows && is_masked);
+                let is_zero =
+                    (self.zero_nan_rows && weight.is_nan()) || (self.zero_masked_rows && is_masked);
                 let weight = if is_zero { 0.0 } else { weight };
                 accumulate(sums, weight, value.row(matrix / group, column));
             }

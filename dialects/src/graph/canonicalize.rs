@@ -7,8 +7,8 @@ use rt_runtime::{DType, Tensor};
 
 use super::known::{number, reshaped, uniform};
 use super::{
-    Assert, Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Select, Slice, Squeeze, Transpose,
-    Unsqueeze,
+    Assert, Binary, BinaryKind, Cast, Constant, Flatten, Pad, Reshape, Select, Slice, Squeeze,
+    Transpose, Unsqueeze,
 };
 
 /// Implements `Canonicalize` for each op, by trying its rules in order. A rule decides before it
@@ -78,7 +78,8 @@ fn join_reshapes(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
 fn reshape_instead_of_transposing(rewriter: &mut Rewriter, op: Op) -> Option<Value> {
     let module = rewriter.module();
     let (transpose, result) = (module.view::<Transpose>(op)?, module.result(op));
-    let (old, new) = (module.ty(transpose.input).static_shape()?, module.ty(result).static_shape()?);
+    let (old, new) =
+        (module.ty(transpose.input).static_shape()?, module.ty(result).static_shape()?);
     let long = transpose.permutation(old.len())?.into_iter().filter(|&axis| old[axis] != 1);
     let users = module.uses(result).map(|used| used.op);
     let neighbours: Vec<Op> = users.chain(module.defining_op(transpose.input)).collect();

@@ -143,7 +143,7 @@ impl<'a> States<'a> {
     /// The states after `count` iterations of `step`.
     pub fn repeat(&self, b: &mut Builder, count: Value, step: &mut Step) -> Result<Vec<Lazy>> {
         if let Some(count) = b.known_int(count)
-            && self.has_layers(b, count)
+            && (count <= 0 || self.has_layers(b, count))
         {
             let mut states = self.initial.clone();
             for number in 0..count {

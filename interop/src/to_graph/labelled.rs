@@ -130,13 +130,20 @@ impl Labelled {
             last.is_some_and(|axis| !kept.contains(&side.labels[axis]))
         };
         let first_own = |own: &Labelled, other: &Labelled| {
-            kept.iter().position(|label| own.labels.contains(label) && !other.labels.contains(label))
+            kept.iter()
+                .position(|label| own.labels.contains(label) && !other.labels.contains(label))
         };
         let transposes = |left: &Labelled, right: &Labelled| {
-            let is_flipped = first_own(left, right).zip(first_own(right, left)).is_some_and(|(first, second)| second < first);
+            let is_flipped = first_own(left, right)
+                .zip(first_own(right, left))
+                .is_some_and(|(first, second)| second < first);
             usize::from(!sums_last(left)) + usize::from(sums_last(right)) + usize::from(is_flipped)
         };
-        let (left, right) = if transposes(other, self) < transposes(self, other) { (other, self) } else { (self, other) };
+        let (left, right) = if transposes(other, self) < transposes(self, other) {
+            (other, self)
+        } else {
+            (self, other)
+        };
         let all = union([left, right]);
         let labels: Vec<usize> = kept.iter().copied().filter(|label| all.contains(label)).collect();
         let letters = |labels: &[usize]| -> Option<String> {

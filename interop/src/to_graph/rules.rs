@@ -11,7 +11,7 @@ use rt_tensor::DType;
 use rustc_hash::FxHashMap;
 
 use super::lazy::{Extent, Lazy};
-use super::scope::{Node, Result};
+use super::scope::{Node, Result, element_of};
 use super::{arith, control, linalg, stablehlo, tensor, tm_tensor};
 use crate::linalg::Structure;
 use crate::stablehlo::CustomCall;
@@ -163,7 +163,11 @@ pub fn why_unknown(source: &Module, op: Op) -> Option<Refusal> {
         || source.has_traits(op, Traits::TERMINATOR)
         || source.symbol_name(op).is_some()
         || op == source.root();
-    if is_known { None } else { Some(invalid("it has no lowering")) }
+    if is_known {
+        return None;
+    }
+    let mut types = source.results(op).map(|result| source.ty(result));
+    Some(types.find_map(|ty| element_of(ty).err()).unwrap_or_else(|| invalid("it has no lowering")))
 }
 
 fn view<T: Fields>(node: Node) -> Result<T> {

@@ -1,8 +1,8 @@
 //! `--decompose-layers`.
 
 use rt_dialects::graph::{
-    Attention, Binary, BinaryKind, Compare, CompareKind, Constant, Conv, Gather, MatMul, MaxPool, Normalize, Pad, Padding, Reduce,
-    ReduceKind, Select, Softmax, Transpose, Unary, UnaryKind,
+    Attention, Binary, BinaryKind, Compare, CompareKind, Constant, Conv, Gather, MatMul, MaxPool,
+    Normalize, Pad, Padding, Reduce, ReduceKind, Select, Softmax, Transpose, Unary, UnaryKind,
 };
 use rt_ir::{Builder, Module, Op, Result, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
@@ -23,7 +23,8 @@ struct DecomposeLayers;
 impl Pass for DecomposeLayers {
     fn run(&self, _: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         for op in module.walk(root) {
-            let is_wide = |result| matches!(module.ty(result).dtype(), Some(DType::F32 | DType::F64));
+            let is_wide =
+                |result| matches!(module.ty(result).dtype(), Some(DType::F32 | DType::F64));
             if module.results(op).len() != 1 || !is_wide(module.result(op)) {
                 continue;
             }
@@ -53,12 +54,19 @@ fn decompose(b: &mut Builder, op: Op) -> Option<Value> {
     }
 }
 
-fn padded(b: &mut Builder, input: Value, pads: &[i64], padding: Padding, fill: f64) -> Option<Value> {
+fn padded(
+    b: &mut Builder,
+    input: Value,
+    pads: &[i64],
+    padding: Padding,
+    fill: f64,
+) -> Option<Value> {
     if padding != Padding::Explicit || pads.iter().all(|&amount| amount == 0) {
         return None;
     }
     let axes = (2..2 + pads.len() as i64 / 2).collect();
-    let (pads, fill) = (constant(b, &Tensor::from_elements(&[pads.len()], pads)), number(b, fill, input));
+    let (pads, fill) =
+        (constant(b, &Tensor::from_elements(&[pads.len()], pads)), number(b, fill, input));
     Some(b.value(Pad { value: Some(fill), axes, ..Pad::new(input, pads) }))
 }
 
@@ -81,7 +89,8 @@ fn normalize(b: &mut Builder, op: &Normalize) -> Value {
         x = binary(b, BinaryKind::Sub, x, mean);
     }
     let squares = binary(b, BinaryKind::Mul, x, x);
-    let (spread, epsilon) = (reduce(b, ReduceKind::Mean, squares, &op.axes), number(b, op.epsilon, x));
+    let (spread, epsilon) =
+        (reduce(b, ReduceKind::Mean, squares, &op.axes), number(b, op.epsilon, x));
     let guarded = binary(b, BinaryKind::Add, spread, epsilon);
     let deviation = b.value(Unary { kind: UnaryKind::Sqrt, input: guarded });
     binary(b, BinaryKind::Div, x, deviation)
@@ -93,7 +102,8 @@ fn attention(b: &mut Builder, op: &Attention) -> Option<Value> {
     let mut perm = Vec::from_iter(0..rank as i64);
     perm.swap(rank - 2, rank - 1);
     let columns = b.value(Transpose { input: key?, perm });
-    let (product, scale) = (b.value(MatMul { lhs: op.query, rhs: columns }), number(b, op.scale, op.query));
+    let (product, scale) =
+        (b.value(MatMul { lhs: op.query, rhs: columns }), number(b, op.scale, op.query));
     let mut scores = binary(b, BinaryKind::Mul, product, scale);
     for &mask in &op.masks {
         scores = if b.module.ty(mask).dtype() == Some(DType::Bool) {
@@ -108,7 +118,8 @@ fn attention(b: &mut Builder, op: &Attention) -> Option<Value> {
         let condition = if op.zero_nan_rows {
             b.value(Unary { kind: UnaryKind::IsNan, input: weights })
         } else {
-            let (peak, lowest) = (reduce(b, ReduceKind::Max, scores, &[-1]), number(b, f64::NEG_INFINITY, scores));
+            let (peak, lowest) =
+                (reduce(b, ReduceKind::Max, scores, &[-1]), number(b, f64::NEG_INFINITY, scores));
             b.value(Compare { kind: CompareKind::Eq, lhs: peak, rhs: lowest })
         };
         let zero = number(b, 0.0, scores);

@@ -4,7 +4,10 @@ use rt_dialects::arith::{self, IntPredicate};
 use rt_dialects::tloop::{self, Bound, ReduceKind};
 use rt_ir::definition::Fields;
 use rt_ir::expr::Atom;
-use rt_ir::{Block, Builder, Diagnostic, Expr, Location, Module, Name, Op, OpKind, OpState, Region, Result, Type, Value};
+use rt_ir::{
+    Block, Builder, Diagnostic, Expr, Location, Module, Name, Op, OpKind, OpState, Region, Result,
+    Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use crate::tensor;
@@ -29,7 +32,13 @@ pub fn plain_type(ty: Type) -> Type {
 impl<'m> Emitter<'m> {
     pub fn new(module: &'m mut Module, block: Block, function: Op) -> Self {
         let location = module.location(function);
-        Emitter { module, block, location, values: FxHashMap::default(), symbols: FxHashMap::default() }
+        Emitter {
+            module,
+            block,
+            location,
+            values: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+        }
     }
 
     pub fn builder(&mut self) -> Builder<'_> {
@@ -70,7 +79,11 @@ impl<'m> Emitter<'m> {
     }
 
     /// A region that takes `arguments`, and ends with the op that `build` gives.
-    pub fn region<T: Fields>(&mut self, arguments: &[Type], build: impl FnOnce(&mut Self, &[Value]) -> Result<T>) -> Result<Region> {
+    pub fn region<T: Fields>(
+        &mut self,
+        arguments: &[Type],
+        build: impl FnOnce(&mut Self, &[Value]) -> Result<T>,
+    ) -> Result<Region> {
         let (region, block) = self.module.create_body(arguments);
         let arguments = self.module.arguments(block).to_vec();
         let outside = (std::mem::replace(&mut self.block, block), self.symbols.clone());
@@ -103,13 +116,19 @@ impl<'m> Emitter<'m> {
             sum = Some(self.number(expr.constant_term()));
         }
         for term in expr.terms() {
-            let mut product = if term.coefficient == 1 { None } else { Some(self.number(term.coefficient)) };
+            let mut product =
+                if term.coefficient == 1 { None } else { Some(self.number(term.coefficient)) };
             for &factor in &term.factors {
                 let factor = self.atom(factor)?;
-                product = Some(product.map_or(factor, |other| self.apply::<arith::MulI>(&[factor, other], index)));
+                product =
+                    Some(product.map_or(factor, |other| {
+                        self.apply::<arith::MulI>(&[factor, other], index)
+                    }));
             }
             let product = product.expect("a term has a factor");
-            sum = Some(sum.map_or(product, |other| self.apply::<arith::AddI>(&[product, other], index)));
+            sum = Some(
+                sum.map_or(product, |other| self.apply::<arith::AddI>(&[product, other], index)),
+            );
         }
         Ok(sum.expect("there is a term or a constant"))
     }
@@ -121,7 +140,11 @@ impl<'m> Emitter<'m> {
     fn atom(&mut self, atom: Atom) -> Result<Value> {
         let Some((first, second)) = atom.operands() else {
             return match atom {
-                Atom::Symbol(symbol) => self.symbols.get(&symbol).copied().ok_or_else(|| self.unsized_error(&format!("`{symbol}`"))),
+                Atom::Symbol(symbol) => self
+                    .symbols
+                    .get(&symbol)
+                    .copied()
+                    .ok_or_else(|| self.unsized_error(&format!("`{symbol}`"))),
                 _ => Ok(self.get(tloop::value_of(atom).expect("it is a variable"))),
             };
         };
@@ -139,7 +162,8 @@ impl<'m> Emitter<'m> {
     }
 
     fn unsized_error(&self, what: &str) -> Diagnostic {
-        Diagnostic::error("lower::unsupported", format!("nothing gives {what} its size")).with_label(self.location, "it is needed here")
+        Diagnostic::error("lower::unsupported", format!("nothing gives {what} its size"))
+            .with_label(self.location, "it is needed here")
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {
@@ -150,8 +174,12 @@ impl<'m> Emitter<'m> {
     pub fn all_hold(&mut self, bounds: &[Bound]) -> Result<Value> {
         let mut all = self.builder().value(arith::Constant::integer(1, Type::int(1)));
         for bound in bounds {
-            let (zero, index, extent) = (self.number(0), self.index(bound.index)?, self.index(bound.extent)?);
-            for holds in [self.compare(IntPredicate::Sge, index, zero), self.compare(IntPredicate::Slt, index, extent)] {
+            let (zero, index, extent) =
+                (self.number(0), self.index(bound.index)?, self.index(bound.extent)?);
+            for holds in [
+                self.compare(IntPredicate::Sge, index, zero),
+                self.compare(IntPredicate::Slt, index, extent),
+            ] {
                 all = self.apply::<arith::AndI>(&[all, holds], Type::int(1));
             }
         }
@@ -160,14 +188,19 @@ impl<'m> Emitter<'m> {
 
     /// A tensor of the old type `ty`, whose elements are unspecified.
     pub fn empty(&mut self, ty: Type) -> Result<Value> {
-        let open = ty.shape().unwrap_or_default().iter().filter(|extent| extent.as_constant().is_none());
+        let open =
+            ty.shape().unwrap_or_default().iter().filter(|extent| extent.as_constant().is_none());
         let sizes = self.indices(&Vec::from_iter(open.copied()))?;
         Ok(self.builder().value_typed(tensor::Empty { sizes }, plain_type(ty)))
     }
 
     pub fn cast_all(&mut self, values: &[Value], types: &[Type]) -> Vec<Value> {
         let mut cast = |(&source, &ty): (&Value, &Type)| {
-            if self.module.ty(source) == ty { source } else { self.builder().value_typed(tensor::Cast { source }, ty) }
+            if self.module.ty(source) == ty {
+                source
+            } else {
+                self.builder().value_typed(tensor::Cast { source }, ty)
+            }
         };
         values.iter().zip(types).map(&mut cast).collect()
     }

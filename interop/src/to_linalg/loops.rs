@@ -28,7 +28,9 @@ impl<'m> Emitter<'m> {
     /// Runs `block` for each value of the `variables`, the first of its arguments.
     pub(super) fn for_all(&mut self, op: Op, block: Block, extents: &[Expr]) -> Result<()> {
         let (variables, memories) = (self.module.arguments(block).to_vec(), self.written_in(op));
-        self.nested(&variables, extents, &memories, &[], &mut |emitter, _| emitter.scalar_block(block))?;
+        self.nested(&variables, extents, &memories, &[], &mut |emitter, _| {
+            emitter.scalar_block(block)
+        })?;
         Ok(())
     }
 
@@ -64,13 +66,21 @@ impl<'m> Emitter<'m> {
         } else if let Some(reduce) = self.module.view::<tloop::Reduce>(op) {
             self.reduce(op, &reduce)?
         } else if let Some(guard) = self.module.view::<tloop::Guard>(op) {
-            let (block, otherwise) = (self.module.entry_block(guard.body), self.all(guard.otherwise));
+            let (block, otherwise) =
+                (self.module.entry_block(guard.body), self.all(guard.otherwise));
             self.guarded(op, block, &otherwise, &mut |emitter, _| emitter.scalar_block(block))?
         } else if let Some(each) = self.module.view::<tloop::For>(op) {
             let (module, block) = (&*self.module, self.module.entry_block(each.body));
-            let (parameters, conditions) = (each.carried(module).to_vec(), bounds_of(module, block));
-            let own = Loop { variable: each.variable(module), extent: each.extent(module), parameters: &parameters, conditions: &conditions };
-            let (initial, memories) = (self.all(each.initial(module).to_vec()), self.written_in(op));
+            let (parameters, conditions) =
+                (each.carried(module).to_vec(), bounds_of(module, block));
+            let own = Loop {
+                variable: each.variable(module),
+                extent: each.extent(module),
+                parameters: &parameters,
+                conditions: &conditions,
+            };
+            let (initial, memories) =
+                (self.all(each.initial(module).to_vec()), self.written_in(op));
             self.one_loop(&own, &memories, &initial, &mut |emitter, _| emitter.scalar_block(block))?
         } else if let Some(all) = self.module.view::<tloop::ForAll>(op) {
             self.for_all(op, self.module.entry_block(all.body), &all.extents())?;
@@ -95,7 +105,8 @@ impl<'m> Emitter<'m> {
     }
 
     fn reduce(&mut self, op: Op, reduce: &tloop::Reduce) -> Result<Vec<Value>> {
-        let (block, variables) = (self.module.entry_block(reduce.body), reduce.variables(self.module).to_vec());
+        let (block, variables) =
+            (self.module.entry_block(reduce.body), reduce.variables(self.module).to_vec());
         let identity = self.identity(reduce.kind, self.module.ty(self.module.result(op)));
         self.nested(&variables, &reduce.extents(), &[], &[identity], &mut |emitter, totals| {
             emitter.guarded(op, block, totals, &mut |emitter, totals| {
@@ -106,7 +117,13 @@ impl<'m> Emitter<'m> {
     }
 
     /// What `step` gives where the `tloop.where` of `block` holds, and elsewhere `otherwise`.
-    fn guarded(&mut self, op: Op, block: Block, otherwise: &[Value], step: &mut Step<'_, 'm>) -> Result<Vec<Value>> {
+    fn guarded(
+        &mut self,
+        op: Op,
+        block: Block,
+        otherwise: &[Value],
+        step: &mut Step<'_, 'm>,
+    ) -> Result<Vec<Value>> {
         let bounds = bounds_of(self.module, block);
         if bounds.is_empty() {
             return step(self, otherwise);
@@ -118,17 +135,35 @@ impl<'m> Emitter<'m> {
             Ok(scf::Yield { values: [own, emitter.all(memories.clone())].concat() })
         })?;
         let else_region = self.region(&[], |_, _| Ok(scf::Yield { values: unchanged.clone() }))?;
-        let results = self.results_of(scf::If { condition, then_region, else_region }, &self.types_of(&unchanged));
+        let results = self.results_of(
+            scf::If { condition, then_region, else_region },
+            &self.types_of(&unchanged),
+        );
         Ok(self.take_memories(&memories, &results).to_vec())
     }
 
-    fn nested(&mut self, variables: &[Value], extents: &[Expr], memories: &[Value], initial: &[Value], step: &mut Step<'_, 'm>) -> Result<Vec<Value>> {
+    fn nested(
+        &mut self,
+        variables: &[Value],
+        extents: &[Expr],
+        memories: &[Value],
+        initial: &[Value],
+        step: &mut Step<'_, 'm>,
+    ) -> Result<Vec<Value>> {
         let Some((&extent, inner)) = extents.split_first() else { return step(self, initial) };
         let outer = Loop { variable: variables[0], extent, parameters: &[], conditions: &[] };
-        self.one_loop(&outer, memories, initial, &mut |emitter, carried| emitter.nested(&variables[1..], inner, memories, carried, step))
+        self.one_loop(&outer, memories, initial, &mut |emitter, carried| {
+            emitter.nested(&variables[1..], inner, memories, carried, step)
+        })
     }
 
-    fn one_loop(&mut self, own: &Loop, memories: &[Value], initial: &[Value], step: &mut Step<'_, 'm>) -> Result<Vec<Value>> {
+    fn one_loop(
+        &mut self,
+        own: &Loop,
+        memories: &[Value],
+        initial: &[Value],
+        step: &mut Step<'_, 'm>,
+    ) -> Result<Vec<Value>> {
         let (lower, upper, one) = (self.number(0), self.index(own.extent)?, self.number(1));
         let initial = [&[lower], initial, &self.all(memories.to_vec())].concat();
         let types = self.types_of(&initial);
@@ -144,12 +179,20 @@ impl<'m> Emitter<'m> {
             Ok([next, emitter.all(memories.to_vec())].concat())
         };
         let results = if own.conditions.is_empty() {
-            let body = self.region(&types, |emitter, arguments| Ok(scf::Yield { values: iterate(emitter, arguments)? }))?;
-            self.results_of(scf::For { lower, upper, step: one, initial: initial[1..].to_vec(), body }, &types[1..])
+            let body = self.region(&types, |emitter, arguments| {
+                Ok(scf::Yield { values: iterate(emitter, arguments)? })
+            })?;
+            self.results_of(
+                scf::For { lower, upper, step: one, initial: initial[1..].to_vec(), body },
+                &types[1..],
+            )
         } else {
             let before = self.region(&types, |emitter, arguments| {
                 enter(emitter, arguments);
-                let (is_inside, holds) = (emitter.compare(IntPredicate::Slt, arguments[0], upper), emitter.all_hold(own.conditions)?);
+                let (is_inside, holds) = (
+                    emitter.compare(IntPredicate::Slt, arguments[0], upper),
+                    emitter.all_hold(own.conditions)?,
+                );
                 let condition = emitter.apply::<arith::AndI>(&[is_inside, holds], Type::int(1));
                 Ok(scf::Condition { condition, values: arguments.to_vec() })
             })?;
@@ -175,7 +218,8 @@ impl<'m> Emitter<'m> {
         for inner in self.module.walk(op) {
             if let Some(write) = self.module.view::<tloop::Write>(inner)
                 && !memories.contains(&write.output)
-                && (self.module.defining_op(write.output).is_none() || !self.module.is_defined_inside(write.output, op))
+                && (self.module.defining_op(write.output).is_none()
+                    || !self.module.is_defined_inside(write.output, op))
             {
                 memories.push(write.output);
             }

@@ -30,10 +30,21 @@ type Totals = FxHashMap<Op, Value>;
 
 impl Emitter<'_> {
     pub(super) fn nest(&mut self, op: Op, nest: &tloop::Nest) -> Result<Vec<Value>> {
-        let (block, outputs) = (self.module.entry_block(nest.body), nest.outputs(self.module).to_vec());
-        let mut space = Space { variables: nest.variables(self.module).to_vec(), extents: nest.extents.clone(), inputs: Vec::new() };
-        let placements = outputs.iter().map(|&output| Placement::of(self.module, output, &space.variables, &space.extents));
-        let placements = if nest.is_ordered(self.module) { None } else { placements.collect::<Option<Vec<_>>>() };
+        let (block, outputs) =
+            (self.module.entry_block(nest.body), nest.outputs(self.module).to_vec());
+        let mut space = Space {
+            variables: nest.variables(self.module).to_vec(),
+            extents: nest.extents.clone(),
+            inputs: Vec::new(),
+        };
+        let placements = outputs
+            .iter()
+            .map(|&output| Placement::of(self.module, output, &space.variables, &space.extents));
+        let placements = if nest.is_ordered(self.module) {
+            None
+        } else {
+            placements.collect::<Option<Vec<_>>>()
+        };
         let Some(placements) = placements else {
             for (position, &output) in outputs.iter().enumerate() {
                 let ty = self.module.ty(output);
@@ -63,28 +74,53 @@ impl Emitter<'_> {
                 totals.insert(inner, total);
             }
         }
-        let empty = placements.iter().map(|placement| self.empty(placement.ty(self.module))).collect::<Result<_>>()?;
+        let empty = placements
+            .iter()
+            .map(|placement| self.empty(placement.ty(self.module)))
+            .collect::<Result<_>>()?;
         let maps = placements.iter().map(Placement::map).collect();
         let wanted: Vec<Value> = placements.iter().map(|placement| placement.write.value).collect();
-        let computed = self.generic(&mut space, &[block], &wanted, &totals, (empty, maps), |_, values, _| values)?;
-        let place = |(position, placement): (usize, &Placement)| placement.place(self, computed[position], nest.inits.get(position).copied());
+        let computed =
+            self.generic(&mut space, &[block], &wanted, &totals, (empty, maps), |_, values, _| {
+                values
+            })?;
+        let place = |(position, placement): (usize, &Placement)| {
+            placement.place(self, computed[position], nest.inits.get(position).copied())
+        };
         placements.iter().enumerate().map(place).collect()
     }
 
     /// The results of the reduction `op` at all the points of `outer`.
-    fn reduction(&mut self, op: Op, reduce: &tloop::Reduce, outer: &Space, totals: &Totals) -> Result<Value> {
-        let (element, block) = (self.module.ty(self.module.result(op)), self.module.entry_block(reduce.body));
-        let (identity, empty) = (self.identity(reduce.kind, element), self.empty(Type::tensor(outer.extents.clone(), element))?);
-        let fill = Named::called("linalg.fill").and_then(|fill| fill.state(self.module, &[identity], empty, Dictionary::default()));
+    fn reduction(
+        &mut self,
+        op: Op,
+        reduce: &tloop::Reduce,
+        outer: &Space,
+        totals: &Totals,
+    ) -> Result<Value> {
+        let (element, block) =
+            (self.module.ty(self.module.result(op)), self.module.entry_block(reduce.body));
+        let (identity, empty) = (
+            self.identity(reduce.kind, element),
+            self.empty(Type::tensor(outer.extents.clone(), element))?,
+        );
+        let fill = Named::called("linalg.fill")
+            .and_then(|fill| fill.state(self.module, &[identity], empty, Dictionary::default()));
         let fill = self.builder().create(fill.expect("the types agree"));
 
         let variables = [&outer.variables, reduce.variables(self.module)].concat();
-        let mut space = Space { variables, extents: [outer.extents.clone(), reduce.extents()].concat(), inputs: Vec::new() };
+        let mut space = Space {
+            variables,
+            extents: [outer.extents.clone(), reduce.extents()].concat(),
+            inputs: Vec::new(),
+        };
         let map = AffineMap::selecting(space.extents.len() as u32, 0..outer.extents.len() as u32);
         let blocks = [self.module.parent_block(op).expect("it is in a nest"), block];
         let term = self.module.operands(self.module.last_op(block).expect("it yields"))[0];
         let output = (vec![self.module.result(fill)], vec![map]);
-        let combine = |emitter: &mut Self, terms: Vec<Value>, old: &[Value]| vec![emitter.combine(reduce.kind, old[0], terms[0])];
+        let combine = |emitter: &mut Self, terms: Vec<Value>, old: &[Value]| {
+            vec![emitter.combine(reduce.kind, old[0], terms[0])]
+        };
         Ok(self.generic(&mut space, &blocks, &[term], totals, output, combine)?[0])
     }
 
@@ -119,9 +155,16 @@ impl Emitter<'_> {
             let mut gauges = Vec::new();
             for position in 0..space.extents.len() as u32 {
                 let maps = space.inputs.iter().map(|(_, map)| map).chain(&output_maps);
-                if !maps.flat_map(|map| &map.results).any(|result| linalg::expression(result) == Expr::variable(position)) {
-                    let gauge = emitter.empty(Type::tensor([space.extents[position as usize]], Type::int(8)))?;
-                    gauges.push((gauge, AffineMap::selecting(space.extents.len() as u32, [position])));
+                if !maps
+                    .flat_map(|map| &map.results)
+                    .any(|result| linalg::expression(result) == Expr::variable(position))
+                {
+                    let gauge = emitter
+                        .empty(Type::tensor([space.extents[position as usize]], Type::int(8)))?;
+                    gauges.push((
+                        gauge,
+                        AffineMap::selecting(space.extents.len() as u32, [position]),
+                    ));
                 }
             }
             emitter.block = inside;
@@ -156,22 +199,36 @@ impl Emitter<'_> {
 impl Space {
     /// The map for `indices`, if each is a sum of these loops with positive factors.
     fn map(&self, indices: &[Expr]) -> Option<AffineMap> {
-        let position = |atom| self.variables.iter().position(|&own| variable(own).as_atom() == Some(atom));
+        let position =
+            |atom| self.variables.iter().position(|&own| variable(own).as_atom() == Some(atom));
         let mut results = Vec::new();
         for index in indices {
-            let is_forward = |term: &rt_ir::expr::Term| term.coefficient > 0 && matches!(term.factors[..], [atom @ Atom::Variable(_)] if position(atom).is_some());
+            let is_forward = |term: &rt_ir::expr::Term| {
+                term.coefficient > 0
+                    && matches!(term.factors[..], [atom @ Atom::Variable(_)] if position(atom).is_some())
+            };
             if !index.terms().iter().all(is_forward) {
                 return None;
             }
-            results.push(affine(index.substitute(&mut |atom| Some(Expr::variable(position(atom)? as u32))))?);
+            results.push(affine(
+                index.substitute(&mut |atom| Some(Expr::variable(position(atom)? as u32))),
+            )?);
         }
         Some(AffineMap { dimensions: self.variables.len() as u32, symbols: 0, results })
     }
 
     /// Whether each of `indices` that is just one loop goes over all of its axis in `shape`.
     fn spans(&self, indices: &[Expr], shape: &[Expr]) -> bool {
-        let extent = |index: &Expr| self.variables.iter().position(|&own| variable(own) == *index).map(|it| self.extents[it]);
-        indices.iter().zip(shape).all(|(index, &own)| extent(index).is_none_or(|extent| extent == own))
+        let extent = |index: &Expr| {
+            self.variables
+                .iter()
+                .position(|&own| variable(own) == *index)
+                .map(|it| self.extents[it])
+        };
+        indices
+            .iter()
+            .zip(shape)
+            .all(|(index, &own)| extent(index).is_none_or(|extent| extent == own))
     }
 
     /// The tensor and the map that give the result of `op`, if it can be an input.

@@ -1,6 +1,7 @@
 """Send each valid part of every .mlir file under the given folders through mlir-opt and back."""
 
 import difflib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,8 @@ def difference(path: Path) -> str:
     ours = run("rt-opt", path.read_text(), *GENERIC, may_fail=True)
     try:
         back = run("mlir-opt", ours, *GENERIC)
+        # Upstream keeps a cache in this attribute.
+        back = re.sub(r"linalg\.memoized_indexing_maps = \[.*?\](, )?", "", back)
         return "\n".join(difflib.unified_diff(meaning(ours), meaning(back), lineterm="", n=0))
     except ValueError as error:
         return str(error)

@@ -87,6 +87,10 @@ impl OpParser for Parser<'_> {
         self.expression(true)
     }
 
+    fn skip_location(&mut self) -> Result<()> {
+        self.trailing_location().map(|_| ())
+    }
+
     fn argument_location(&mut self, token: ValueToken) -> Result<()> {
         Parser::argument_location(self, token)
     }

@@ -4,7 +4,9 @@ mod heads;
 mod key;
 mod scores;
 
-use rt_dialects::graph::{Attention, Compare, CompareKind, MatMul, ReduceKind, Reshape, Select, Shape, Softmax, UnaryKind};
+use rt_dialects::graph::{
+    Attention, Compare, CompareKind, MatMul, ReduceKind, Reshape, Select, Shape, Softmax, UnaryKind,
+};
 use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use self::key::Key;
@@ -66,7 +68,17 @@ pub fn recognize(module: &mut Module, op: Op) -> Option<Value> {
         let masks = scores.masks.iter().filter_map(|mask| mask.build(b)).collect();
         let (fill, zero_nan_rows) = (scores.fill.unwrap_or(f64::NEG_INFINITY), guarded.is_some());
         let zero_masked_rows = masked_out.is_some();
-        let attention = Attention { query, key, value, masks, scale, fill, zero_nan_rows, zero_masked_rows, group };
+        let attention = Attention {
+            query,
+            key,
+            value,
+            masks,
+            scale,
+            fill,
+            zero_nan_rows,
+            zero_masked_rows,
+            group,
+        };
         let Some([inner, outer]) = batches else { return b.value_typed(attention, ty) };
         let [query, key, value] = [query, key, value].map(|it| with_batch(b, it, inner));
         let mixed = b.value(Attention { query, key, value, ..attention });
@@ -108,7 +120,8 @@ fn batches(
     let unmasked = common(&first_product)?;
     let inner = if masked.is_empty() { unmasked } else { common(&masked)? };
     let matrix = |value: Value| fixed_shape(module, value).map(|(_, matrix)| matrix);
-    let keeps_matrices = masked.iter().chain([&second_product[0]]).all(|&it| matrix(it) == matrix(scores.product));
+    let keeps_matrices =
+        masked.iter().chain([&second_product[0]]).all(|&it| matrix(it) == matrix(scores.product));
     if keeps_matrices { Some([inner, common(&second_product)?]) } else { None }
 }
 
@@ -147,7 +160,9 @@ fn under_mask_guard(module: &Module, value: Value) -> Option<Value> {
     let Select { condition, on_true, on_false: softmax } = module.producer(value)?;
     let scores = module.producer::<Softmax>(softmax)?.input;
     let all = Reduction::of(module, ReduceKind::Min, condition)?;
-    let Compare { kind: CompareKind::Eq, lhs, rhs } = module.producer(all.input)? else { return None };
+    let Compare { kind: CompareKind::Eq, lhs, rhs } = module.producer(all.input)? else {
+        return None;
+    };
     if lhs == scores
         && uniform(module, rhs)? == f64::NEG_INFINITY
         && uniform(module, on_true)? == 0.0

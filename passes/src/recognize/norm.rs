@@ -111,8 +111,13 @@ impl Spread {
         if let Some(narrowed) = module.producer::<Cast>(value) {
             let Spread { over, center } = Spread::of(module, narrowed.input)?;
             let input = module.producer::<Cast>(over.input)?.input;
-            let is_detour = module.ty(over.input).dtype() == Some(DType::F64) && module.ty(input).element() == narrowed.to;
-            return if is_detour { Some(Spread { over: Reduction { input, ..over }, center }) } else { None };
+            let is_detour = module.ty(over.input).dtype() == Some(DType::F64)
+                && module.ty(input).element() == narrowed.to;
+            return if is_detour {
+                Some(Spread { over: Reduction { input, ..over }, center })
+            } else {
+                None
+            };
         }
         let Some(square) = mean_square(module, value) else {
             // TensorFlow centres first, for accuracy. That changes no variance.

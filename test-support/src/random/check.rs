@@ -8,7 +8,7 @@ use rt_passes::ExtensionPoint;
 use super::bounds::Bounds;
 use super::graph::{MAX_SYMBOL_SIZE, Program, SYMBOLS};
 use crate::compare::assert_within;
-use crate::compile::{compile, interpret, reread};
+use crate::compile::{compile, interpret, parse, reread};
 
 /// Those that this CPU cannot run are still interpreted.
 const TARGETS: [&str; 8] =
@@ -100,6 +100,30 @@ pub fn check(toolkit: &Toolkit, program: &Program, seed: u64) -> Coverage {
         );
     }
     coverage
+}
+
+/// Checks that `program` gives the same results once it has been written in linalg and read again.
+/// Says whether it accepted the inputs that `seed` chooses.
+pub fn check_through_linalg(toolkit: &Toolkit, program: &Program, seed: u64) -> bool {
+    let mut model = Model::from_module(toolkit, program.module.clone()).unwrap();
+    let run = reference(&model, program, &mut Rng::with_seed(!seed));
+    model.lower_to_linalg(&mut Extensions::new(toolkit).unwrap(), &mut ()).unwrap();
+    let again = parse(toolkit, &rt_parser::print(model.module()));
+    let Some(run) = run.filter(|run| run.largest <= MAX_INTERPRETED) else { return false };
+
+    // Upstream's integers have no sign.
+    let retyped = |tensor: &Tensor, dtype| {
+        Tensor::new(dtype, tensor.shape().to_vec(), tensor.data().clone()).unwrap()
+    };
+    let ports = again.signature().unwrap().inputs;
+    let inputs: Vec<Tensor> =
+        run.inputs.iter().zip(ports).map(|(input, port)| retyped(input, port.dtype)).collect();
+    let found = again.compile().and_then(|compiled| compiled.run(&inputs));
+    let found = found.map(|all| {
+        all.iter().zip(&run.expected).map(|(own, wanted)| retyped(own, wanted.dtype())).collect()
+    });
+    compare(found, &run, "through linalg");
+    true
 }
 
 /// `None` if the graph refuses the sizes that its symbols get, or comes near to overflowing.

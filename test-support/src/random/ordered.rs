@@ -115,6 +115,16 @@ impl Graph {
         }
         let (fill, zero_nan_rows) = (self.one_of(&[f64::NEG_INFINITY, -9.0]), self.rng.bool());
         let (scale, zero_masked_rows) = (0.125, masks.len() == 1);
-        self.add_rounding(Attention { query, key, value, masks, scale, fill, zero_nan_rows, zero_masked_rows, group })
+        self.add_rounding(Attention {
+            query,
+            key,
+            value,
+            masks,
+            scale,
+            fill,
+            zero_nan_rows,
+            zero_masked_rows,
+            group,
+        })
     }
 }

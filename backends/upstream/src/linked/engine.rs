@@ -82,6 +82,8 @@ pub fn compile(
         crossing.send(LOWERING).map_err(|error| vec![error])?.ok_or_else(|| crossing.errors())?;
     check_lowered(&crossing, &lowered).map_err(|error| vec![error])?;
 
+    // MLIR's C interface ignores the length of a path, and reads up to a zero.
+    let libraries: Vec<String> = libraries.into_iter().map(|path| path + "\0").collect();
     let libraries: Vec<&str> = libraries.iter().map(String::as_str).collect();
     let level = if is_program { PROGRAM_LEVEL } else { CHECK_LEVEL };
     let engine = ExecutionEngine::new(&lowered, level, &libraries, false, true);

@@ -7,7 +7,7 @@ use rt_ir::{
 };
 use rt_runtime::Blob;
 
-use crate::programs::is_recursive;
+use crate::programs::recursive_functions;
 
 /// The function, of a condition and a position in [`Prepared::failures`], that `cf.assert` becomes.
 pub const CHECK: &str = "rt_upstream_check";
@@ -25,6 +25,7 @@ pub struct Prepared {
 pub fn prepare(module: &Module) -> Result<Prepared> {
     let mut prepared =
         Prepared { module: module.clone(), weights: Vec::new(), failures: Vec::new() };
+    let recursive = recursive_functions(module);
     for op in module.walk(module.root()) {
         if let Some(global) = module.view(op) {
             prepared.make_external(op, &global)?;
@@ -32,7 +33,7 @@ pub fn prepare(module: &Module) -> Result<Prepared> {
             prepared.replace_assert(op, &assert);
         } else if let Some(alloca) = module.view(op) {
             prepared.move_to_heap(op, alloca);
-        } else if is_recursive(module, op) {
+        } else if recursive.contains(&op) {
             prepared.check_stack(op);
         }
     }
