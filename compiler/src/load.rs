@@ -12,7 +12,7 @@ use std::sync::Arc;
 use rt_dialects::func;
 use rt_import::{Importer, ModelFile};
 use rt_ir::infer::set_input_shape;
-use rt_ir::{Diagnostic, Expr, Module, Source};
+use rt_ir::{Diagnostic, Dictionary, Expr, Module, Source};
 use rt_lowering::{Precision, Stage, Target};
 use rt_runtime::{Blob, Extent, Tensor};
 
@@ -64,6 +64,8 @@ pub struct LoadOptions {
     /// Outputs that become inputs of a [`Session`](crate::Session)'s next step. Each is the name of
     /// an output and of an input, in which one `*` may stand for the same text.
     pub states: Vec<(String, String)>,
+    /// Where the random numbers of an imported model start from.
+    pub seed: u64,
     /// The machine to compile for, if not the one that the text records, or else this one.
     pub target: Option<Target>,
     /// What products may round to, if not what the text records, or else full precision.
@@ -171,9 +173,9 @@ impl Input {
         } else {
             self.read_as_it_is(toolkit, options, listener)?
         };
-        if !options.states.is_empty() {
-            add_states(&mut module, toolkit, &options.states)
-                .map_err(|it| it.or_in(module.source()))?;
+        let states = [options.states.clone(), variables(&module)].concat();
+        if !states.is_empty() {
+            add_states(&mut module, toolkit, &states).map_err(|it| it.or_in(module.source()))?;
         }
         Ok(module)
     }
@@ -258,6 +260,7 @@ impl LoadOptions {
         options.input_values = self.input_values.clone();
         options.fixed_inputs = self.fixed_inputs.clone();
         options.outputs = self.outputs.clone();
+        options.seed = self.seed;
         options.state_inputs = self.states.iter().map(|(_, input)| input.clone()).collect();
         options
     }
@@ -302,6 +305,16 @@ fn make_runnable(module: &mut Module, listener: &mut dyn Listener) -> Result<()>
     }
     let converted = Phase::Conversion.run(listener, |_| catch(|| legalize::legalize(module)));
     converted.map_err(|error| error.or_in(module.source()))
+}
+
+/// The output and the input of each variable that an importer has declared.
+fn variables(module: &Module) -> Vec<(String, String)> {
+    let Ok((_, main)) = func::main(module) else { return Vec::new() };
+    let pair = |attributes: &Dictionary| {
+        let text = |name| Some(attributes.get(name)?.as_string()?.to_string());
+        Some((text(rt_import::VARIABLE)?, text("rt.name")?))
+    };
+    main.arg_attrs.iter().filter_map(pair).collect()
 }
 
 fn add_states(module: &mut Module, toolkit: &Toolkit, states: &[(String, String)]) -> Result<()> {

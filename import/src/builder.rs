@@ -10,6 +10,7 @@ mod known;
 mod layout;
 mod math;
 mod ports;
+mod variables;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -26,6 +27,8 @@ pub use self::control::Iteration;
 pub use self::layout::END;
 pub use self::math::{Operand, Over};
 pub use self::ports::Input;
+pub use self::variables::VARIABLE;
+use self::variables::Variables;
 use crate::Options;
 pub(crate) use crate::extents;
 use crate::refusal::{Result, unsupported};
@@ -44,6 +47,9 @@ pub struct Builder<'a> {
     block: Block,
     input_attributes: Vec<Dictionary>,
     outputs: Vec<(Dictionary, Value)>,
+    variables: Variables,
+    /// The index of each loop that the next op is in.
+    loop_indices: Vec<Value>,
     node: CurrentNode,
     node_count: usize,
     /// What evaluation has found; `None` for a value that only a run can tell.
@@ -80,6 +86,8 @@ impl<'a> Builder<'a> {
             block,
             input_attributes: Vec::new(),
             outputs: Vec::new(),
+            variables: Variables::default(),
+            loop_indices: Vec::new(),
             node: CurrentNode::default(),
             node_count: 0,
             known: HashMap::new(),
@@ -208,7 +216,8 @@ impl<'a> Builder<'a> {
     }
 
     /// All that has been built, as `@main`.
-    pub(crate) fn into_module(self) -> Module {
+    pub(crate) fn into_module(mut self) -> Module {
+        self.finish_variables();
         let Self { mut module, region, input_attributes, outputs, assumes_shapes, .. } = self;
         while let Some(old) = module.last_op(module.body()) {
             module.erase(old);

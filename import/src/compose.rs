@@ -3,6 +3,7 @@
 pub(crate) mod activation;
 pub mod angle;
 pub(crate) mod attention;
+pub(crate) mod bins;
 pub(crate) mod blocks;
 pub(crate) mod boxes;
 pub(crate) mod codes;
@@ -13,7 +14,9 @@ pub(crate) mod image;
 pub mod indexing;
 pub(crate) mod neighbours;
 pub(crate) mod normalize;
+pub(crate) mod patches;
 pub(crate) mod quantize;
+pub(crate) mod random;
 pub(crate) mod range;
 pub(crate) mod recurrent;
 pub(crate) mod resize;

@@ -5,7 +5,7 @@ use std::path::Path;
 /// How much of a file's start is searched for telltale bytes.
 pub const HEAD: usize = 1024;
 
-const ZIP: &[u8] = b"PK\x03\x04";
+pub const ZIP: &[u8] = b"PK\x03\x04";
 
 /// The keys of the fields that an ONNX model and a GraphDef open with.
 const IR_VERSION: u8 = 0x08;
@@ -25,6 +25,7 @@ pub enum Content {
     SavedModel,
     Hdf5,
     KerasArchive,
+    ExportedProgram,
     Empty,
     LfsPointer,
     WebPage,
@@ -62,6 +63,11 @@ impl Content {
             _ if is_text && text.starts_with(b"<") => Content::WebPage,
             _ if is_text && text.starts_with(b"{") => Content::Json,
             _ if head.starts_with(ZIP)
+                && (contains(b"/data/weights/") || contains(b"/archive_format")) =>
+            {
+                Content::ExportedProgram
+            }
+            _ if head.starts_with(ZIP)
                 && (contains(b"metadata.json") || contains(b"config.json")) =>
             {
                 Content::KerasArchive
@@ -95,6 +101,7 @@ impl Content {
             Content::SavedModel => "a TensorFlow SavedModel",
             Content::Hdf5 => "an HDF5 file",
             Content::KerasArchive => "a Keras model",
+            Content::ExportedProgram => "an exported PyTorch program",
             Content::Empty => "empty",
             Content::LfsPointer => "a Git LFS pointer",
             Content::WebPage => "a web page",
@@ -124,7 +131,9 @@ impl Content {
             Content::Json => {
                 "it may be a server's error message or the model's configuration; read it to see"
             }
-            Content::Checkpoint => "export the model to ONNX, for example with torch.onnx.export",
+            Content::Checkpoint => {
+                "load it in Python, and save its program: torch.export.save(torch.export.export(module.eval(), example), 'model.pt2')"
+            }
             Content::Safetensors => {
                 "export the model to ONNX; for a Hugging Face one: optimum-cli export onnx --model NAME FOLDER"
             }
@@ -151,6 +160,7 @@ impl Content {
         match self {
             Content::Onnx => Some(Format::Onnx),
             Content::Tflite => Some(Format::Tflite),
+            Content::ExportedProgram => Some(Format::Pytorch),
             Content::GraphDef | Content::SavedModel => Some(Format::GraphDef),
             Content::Hdf5 | Content::KerasArchive => Some(Format::Keras),
             _ => None,
@@ -171,6 +181,7 @@ fn is_image(head: &[u8]) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Onnx,
+    Pytorch,
     Tflite,
     GraphDef,
     Keras,
@@ -178,8 +189,14 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Format; 5] =
-        [Format::Onnx, Format::Tflite, Format::GraphDef, Format::Keras, Format::MxNet];
+    pub const ALL: [Format; 6] = [
+        Format::Onnx,
+        Format::Pytorch,
+        Format::Tflite,
+        Format::GraphDef,
+        Format::Keras,
+        Format::MxNet,
+    ];
 
     /// The importer that can read the file, or best say what is wrong with it. `head` is `None` for a
     /// pipe or a folder. Text has no importer.
@@ -189,10 +206,12 @@ impl Format {
             (Some(Format::MxNet), _) => Some(Format::MxNet),
             _ if is_saved_model_folder(path) => Some(Format::GraphDef),
             (None, _) if extension(path) == "mlir" => None,
-            // These two have real signatures. A protobuf only has a likely first byte.
-            (_, Some(Format::Tflite | Format::Keras))
+            // These have real signatures. A protobuf only has a likely first byte.
+            (_, Some(Format::Pytorch | Format::Tflite | Format::Keras))
             | (Some(Format::GraphDef), Some(Format::Onnx)) => found,
-            (Some(Format::Keras), _) if head.is_some_and(|it| !it.starts_with(ZIP)) => {
+            (Some(Format::Keras | Format::Pytorch), _)
+                if head.is_some_and(|it| !it.starts_with(ZIP)) =>
+            {
                 Some(Format::Onnx)
             }
             (None, None) if WEIGHTS_ONLY.contains(&extension(path).as_str()) => Some(Format::Onnx),
@@ -203,6 +222,7 @@ impl Format {
     pub fn by_name(path: &Path) -> Option<Format> {
         match extension(path).as_str() {
             "onnx" => Some(Format::Onnx),
+            "pt2" => Some(Format::Pytorch),
             "tflite" => Some(Format::Tflite),
             "pb" | "pbtxt" => Some(Format::GraphDef),
             "keras" | "h5" | "hdf5" => Some(Format::Keras),

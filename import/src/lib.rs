@@ -4,6 +4,7 @@
 //! operators and the wording of refusals are shared. A format of your own implements [`Importer`],
 //! and gets the same [`Builder`].
 
+mod archive;
 mod builder;
 #[cfg(test)]
 mod case_files;
@@ -19,6 +20,7 @@ mod node;
 mod onnx;
 mod operator;
 mod order;
+mod pytorch;
 mod refusal;
 mod side_file;
 #[cfg(test)]
@@ -31,7 +33,7 @@ use std::sync::Arc;
 use rt_ir::{Diagnostic, Expr, Module};
 use rt_runtime::Tensor;
 
-pub use crate::builder::{Builder, END, Input, Iteration, Operand, Over};
+pub use crate::builder::{Builder, END, Input, Iteration, Operand, Over, VARIABLE};
 pub use crate::file::ModelFile;
 pub use crate::fixed::fixed_value;
 pub use crate::identify::Content;
@@ -64,6 +66,8 @@ pub struct Options {
     pub fixed_inputs: Vec<(String, Tensor)>,
     /// Patterns, with at most one `*`, for the inputs that will be a session's states.
     pub state_inputs: Vec<String>,
+    /// Where the model's random numbers start from.
+    pub seed: u64,
 }
 
 /// The name for a model's input, whatever that is called, if it has only one.
@@ -86,7 +90,7 @@ impl Options {
     }
 }
 
-/// The importers for ONNX, TFLite, TensorFlow, Keras and MXNet. No two claim one file.
+/// The importers for ONNX, PyTorch, TFLite, TensorFlow, Keras and MXNet. No two claim one file.
 pub fn built_in() -> Vec<Arc<dyn Importer>> {
     Format::ALL.into_iter().map(|format| Arc::new(format) as Arc<dyn Importer>).collect()
 }
@@ -145,9 +149,10 @@ impl Importer for Format {
         if identify::is_saved_model_folder(path) {
             return Err(graphdef::saved_model(path).into());
         }
-        // Keras's reader has its own words for archives and for JSON.
+        // These readers have their own words for archives and for JSON.
         let check = |format, bytes: &[u8]| match format {
             Format::Keras => Ok(()),
+            Format::Pytorch if bytes.starts_with(identify::ZIP) => Ok(()),
             _ => file::check_content(path, Content::of(bytes)),
         };
         // A checkpoint may take minutes to read, or more memory than there is.
@@ -162,6 +167,7 @@ impl Importer for Format {
             Format::Tflite => tflite::translate(builder, path, bytes),
             Format::GraphDef => graphdef::translate(builder, path, bytes),
             Format::Keras => keras::translate(builder, path, bytes),
+            Format::Pytorch => pytorch::translate(builder, path, bytes),
             Format::Onnx | Format::MxNet => onnx::translate(builder, path, bytes),
         }
     }

@@ -1,6 +1,6 @@
 //! Why a model cannot be imported. There is no IR to point into yet, so messages name nodes.
 
-use rt_ir::{Advice, Diagnostic, did_you_mean};
+use rt_ir::{Advice, Diagnostic, Location, did_you_mean};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -23,6 +23,7 @@ pub struct Refusal {
 struct Subject {
     kind: String,
     name: String,
+    location: Option<Location>,
 }
 
 /// The kinds of [`Refusal`].
@@ -121,7 +122,16 @@ impl Refusal {
     /// Says what "it" is, unless that has been said: the innermost part is the one at fault.
     pub fn about(mut self, kind: &str, name: &str) -> Self {
         if self.reason.is_about_a_part() && self.subject.is_none() {
-            self.subject = Some(Box::new(Subject { kind: kind.into(), name: name.into() }));
+            self.subject =
+                Some(Box::new(Subject { kind: kind.into(), name: name.into(), location: None }));
+        }
+        self
+    }
+
+    /// Says where in the user's source that part is, unless that has been said.
+    pub fn at(mut self, location: Location) -> Self {
+        if let Some(subject) = &mut self.subject {
+            subject.location.get_or_insert(location);
         }
         self
     }
@@ -150,12 +160,15 @@ pub fn diagnostics(refusals: &[Refusal]) -> Vec<Diagnostic> {
     }
     let diagnostic = |(first, others): (&Refusal, Vec<&str>)| {
         let message = match first.subject.as_deref() {
-            Some(Subject { kind, name }) => {
+            Some(Subject { kind, name, .. }) => {
                 format!("cannot import {kind} `{name}`: {}", first.message)
             }
             None => first.message.clone(),
         };
         let mut diagnostic = Diagnostic::error(first.reason.code(), message);
+        if let Some(location) = first.subject.as_ref().and_then(|subject| subject.location) {
+            diagnostic = diagnostic.with_label(location, "");
+        }
         if !others.is_empty() {
             diagnostic = diagnostic.with_help(format!("the same goes for {}", list(others)));
         }

@@ -38,7 +38,7 @@ pub use diagnostic::{
     did_you_mean,
 };
 pub use expr::Expr;
-pub use location::{Location, LocationKind, Source, Span};
+pub use location::{Location, LocationKind, ProgramLine, Source, Span};
 pub use module::{
     Block, BuildBranch, Mapping, Module, Op, OpKind, OpState, Outlined, Place, Region, Resource,
     Revision, Use, Value, ValueDef,

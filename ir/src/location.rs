@@ -45,6 +45,17 @@ pub enum LocationKind {
     FusedWith(Attribute, Vec<Location>),
 }
 
+/// A line of the program, such as Python, that a model was exported from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProgramLine {
+    /// The file's name.
+    pub file: Name,
+    /// The line's number, from 1.
+    pub number: u32,
+    /// What the line says.
+    pub text: Name,
+}
+
 /// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
@@ -148,6 +159,17 @@ impl Location {
             }
         }
         names
+    }
+
+    /// The line of the user's program that this location's first node was exported from, if it is
+    /// written `"node"("text"("file":line:column))`.
+    pub fn program_line(self) -> Option<ProgramLine> {
+        let LocationKind::NamedAt(_, quoted) = self.parts().first()?.kind()? else { return None };
+        let &LocationKind::NamedAt(text, place) = quoted.kind()? else { return None };
+        let &LocationKind::File { file, start: (number, _), .. } = place.kind()? else {
+            return None;
+        };
+        Some(ProgramLine { file, number, text })
     }
 
     fn parts(self) -> Vec<Location> {

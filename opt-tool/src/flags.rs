@@ -42,6 +42,9 @@ pub struct ModelFlags {
     /// Make an output the next step's input. One * in each name stands for the same text
     #[arg(long = "state", value_name = "OUT=IN", value_parser = crate::values::state)]
     pub states: Vec<(String, String)>,
+    /// The seed of the model's random operators, and of any inputs that are made up
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
     /// With bf16, products may round their operands to that, where the target is faster for it
     #[arg(long, value_name = "full|bf16", value_parser = crate::values::precision)]
     pub precision: Option<rt_compiler::Precision>,
@@ -162,6 +165,7 @@ impl ModelFlags {
         options.fixed_inputs = self.fixed_inputs.clone();
         options.precision = self.precision;
         options.states = self.states.clone();
+        options.seed = self.seed;
         options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();
         options.target = self.target.clone();

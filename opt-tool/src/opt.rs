@@ -124,7 +124,7 @@ pub fn opt_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>
                     "--lower-to=llvm prints LLVM IR, which takes the place of any other output";
                 return Err(session.misused(Diagnostic::error("file::usage", message)));
             }
-            read_sample(session, &flags.sample)?;
+            read_sample(session, &flags.sample, flags.common.model.seed)?;
             let input = open(session, &flags)?;
             let output = session.check(Output::create(flags.output_file.as_deref()))?;
             Opt { session, flags: &flags, plan, output }.run(input)
@@ -150,13 +150,13 @@ fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
 }
 
 /// Hands the inputs to `--verify-semantics`, without which they would be ignored.
-fn read_sample(session: &mut Session, flags: &SampleFlags) -> Outcome {
+fn read_sample(session: &mut Session, flags: &SampleFlags, seed: u64) -> Outcome {
     if flags.is_given() && !session.watcher.instruments.semantics.is_on() {
         let error =
             Diagnostic::error("file::usage", "--input and --seed are for --verify-semantics");
         return Err(session.misused(error.with_help("rt-run runs a model")));
     }
-    session.watcher.instruments.semantics.sample = session.check(flags.read())?;
+    session.watcher.instruments.semantics.sample = session.check(flags.read(seed))?;
     Ok(())
 }
 

@@ -81,7 +81,7 @@ fn check_usage(flags: &ReduceFlags) -> Result<()> {
 
 fn run(session: &mut Session, flags: &ReduceFlags) -> Outcome {
     let start = Instant::now();
-    let sample = session.check(flags.sample.read())?;
+    let sample = session.check(flags.sample.read(flags.common.model.seed))?;
     let input = session.open(&flags.model)?;
     let module = session.load(input)?.into_module();
     let before = Size::of(&module);

@@ -39,7 +39,7 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
     check_backend(session, flags).map_err(|error| session.misused(error))?;
     let given = session.check(arrays::read(&flags.inputs, "input"))?;
     session.watcher.instruments.semantics.sample =
-        Sample { given: given.clone(), seed: flags.seed };
+        Sample { given: given.clone(), seed: flags.common.model.seed };
     let expected = session.check(arrays::read(&flags.expect.files, "output"))?;
 
     let start = Instant::now();

@@ -156,12 +156,13 @@ def load(
     make_batch_symbolic: bool = False,
     outputs: Sequence[str] = (),
     state: Mapping[str, str] | None = None,
+    seed: int = 0,
     target: str | None = None,
     precision: Literal["full", "bf16"] | None = None,
     plugins: Path | Sequence[Path] = (),
     allow_unregistered: bool = False,
 ) -> Module:
-    """Reads an ONNX, TFLite, TensorFlow, Keras or MXNet model, or a .mlir file of any stage.
+    """Reads an ONNX, PyTorch, TFLite, TensorFlow, Keras or MXNet model, or a .mlir file.
 
     `path` may also be the bytes of such a file. `input_shapes`, `fixed_inputs`,
     `make_batch_symbolic`, `outputs` and `target` are the tools' `--input-shape`, `--set`,
@@ -169,6 +170,7 @@ def load(
     hold, where a shape depends on that; the model then refuses any other values. `plugins` are
     shared libraries of passes, which must be trusted. `state` maps outputs to the inputs that
     they become in the next step of a `Session`; one `*` in each stands for the same text.
+    `seed` is where the model's random operators start from.
     With `precision="bf16"`, products may round their operands to that.
     """
     origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
@@ -179,6 +181,7 @@ def load(
         make_batch_symbolic=make_batch_symbolic,
         outputs=to_names(outputs),
         states=list((state or {}).items()),
+        seed=seed % 2**64,
         target=target,
         precision=precision,
         plugins=to_paths(plugins),
@@ -196,6 +199,6 @@ def parse(
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
     loading = Loading(
-        [], [], [], False, [], [], target, None, to_paths(plugins), allow_unregistered
+        [], [], [], False, [], [], 0, target, None, to_paths(plugins), allow_unregistered
     )
     return Module(_native.Ir.load(FromText(text), loading))

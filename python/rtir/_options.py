@@ -31,6 +31,7 @@ class Loading(NamedTuple):
     make_batch_symbolic: bool
     outputs: list[str]
     states: list[tuple[str, str]]
+    seed: int
     target: str | None
     precision: str | None
     plugins: list[Path]

@@ -36,6 +36,7 @@ struct Loading {
     make_batch_symbolic: bool,
     outputs: Vec<String>,
     states: Vec<(String, String)>,
+    seed: u64,
     target: Option<String>,
     precision: Option<String>,
     plugins: Vec<PathBuf>,
@@ -72,6 +73,7 @@ impl Ir {
             options.precision = Some(rt_compiler::Precision::named(name).ok_or_else(unknown)?);
         }
         options.states = loading.states;
+        options.seed = loading.seed;
         options.allow_unregistered = loading.allow_unregistered;
         unlocked(py, || {
             let mut toolkit = Toolkit::default();

@@ -67,8 +67,10 @@ impl Builder<'_> {
         let mut always_proceeds = false;
         let region = loop {
             let (region, yielded) = self.region(&types, |b, arguments| {
-                let Iteration { proceed, states, outputs } =
-                    body(b, arguments[0], &arguments[1 + first_state..])?;
+                b.loop_indices.push(arguments[0]);
+                let iteration = body(b, arguments[0], &arguments[1 + first_state..]);
+                b.loop_indices.pop();
+                let Iteration { proceed, states, outputs } = iteration?;
                 always_proceeds = starts && proceed.is_some_and(|it| b.known_int(it) == Some(1));
                 Ok(proceed.into_iter().chain(states).chain(outputs).collect())
             })?;

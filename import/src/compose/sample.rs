@@ -7,7 +7,7 @@ use rt_runtime::DType;
 use super::indexing::Rows;
 use super::resize::{Filter, within};
 use crate::builder::{Builder, Over};
-use crate::refusal::Result;
+use crate::refusal::{Result, invalid};
 
 /// What a position outside the image reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,6 +83,42 @@ pub fn sample(
         weighted = b.select(is_inside, weighted, 0);
     }
     Ok(b.sum(weighted, Over::Axes(&Vec::from_iter(-1 - spatial..-1)), false))
+}
+
+/// Samples `x`, which is batch by channel by space, at the points of `grid`. Those run from -1 to 1,
+/// between the centres of the edge pixels if `about_centers`, and else between their outer borders.
+pub fn sample_grid(
+    b: &mut Builder,
+    [x, grid]: [Value; 2],
+    filter: Filter,
+    outside: Outside,
+    about_centers: bool,
+) -> Result<Value> {
+    let spatial = b.rank(x)? - 2;
+    if spatial < 1 || b.rank(grid)? != spatial + 2 {
+        return Err(invalid("its input and its grid must have the same rank, of at least 3"));
+    }
+    let (grid, batch) = (b.widen(grid), b.extent(x, 0));
+    let grid = b.expect_extent(grid, -1, spatial);
+    let grid = b.expect_extent(grid, 0, batch);
+    let mut positions = Vec::new();
+    for axis in 0..spatial {
+        // The grid lists the last axis first, and runs from -1 to 1.
+        let (normal, extent) = (b.pick(grid, -1, spatial - 1 - axis), b.extent(x, axis + 2));
+        let (fraction, extent) = (b.affine(normal, 0.5, 0.5), b.cast_like(extent, grid));
+        let (shortening, shift) = if about_centers { (-1.0, 0.0) } else { (0.0, -0.5) };
+        let span = b.affine(extent, 1.0, shortening);
+        let position = b.mul(fraction, span);
+        positions.push(b.affine(position, 1.0, shift));
+    }
+    let batch = b.positions(positions[0], 0)?;
+    // Integers are mixed as floats, and cast at the end.
+    let is_mixed = !b.dtype(x).is_float() && !matches!(filter, Filter::Nearest(_));
+    let image = if is_mixed { b.cast(x, DType::F64) } else { x };
+    let pixels = Pixels::of(b, image)?;
+    let sampled = sample(b, pixels, batch, &positions, filter, outside)?;
+    let sampled = b.cast_like(sampled, x);
+    b.move_axis(sampled, -1, 1)
 }
 
 /// The whole positions near `position`, along the axis that has `axes_after` it, with their weights.

@@ -2,25 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::io::{Cursor, Read};
 use std::path::Path;
 
 use rt_ir::Value;
 use rt_runtime::Blob;
 use serde_json::Value as Json;
-use zip::ZipArchive;
-use zip::result::ZipError;
 
 use super::config::simplify;
 use super::store::Store;
-use crate::file::Shared;
+use crate::archive::{Archive, damaged};
 use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
-
-/// A member may expand to this many bytes, plus `MAX_EXPANSION` times the archive. Keras does not
-/// compress, and trained weights hardly shrink if someone else does.
-const MAX_FREE_BYTES: u64 = 1 << 28;
-const MAX_EXPANSION: u64 = 16;
 
 const HOW_TO_SAVE: &str = "build the model in Python, load these weights into it, and write it \
                            whole with model.save('model.keras')";
@@ -55,9 +47,9 @@ pub fn open(path: &Path, file: Blob) -> Result<Saved> {
         (json(&name, model.as_bytes())?, store, Container::Hdf5, version)
     } else {
         let mut archive = Archive::open(&name, file)?;
-        let model = json(&name, &archive.member("config.json")?)?;
-        let metadata = json(&name, &archive.member("metadata.json")?)?;
-        let store = Store::open(&name, archive.member("model.weights.h5")?)?;
+        let model = json(&name, &member(&name, &mut archive, "config.json")?)?;
+        let metadata = json(&name, &member(&name, &mut archive, "metadata.json")?)?;
+        let store = Store::open(&name, member(&name, &mut archive, "model.weights.h5")?)?;
         (model, store, Container::Archive, metadata["keras_version"].as_str().map(Into::into))
     };
     let number = |place| version.as_ref()?.split('.').nth(place)?.parse().ok();
@@ -76,15 +68,6 @@ pub fn open(path: &Path, file: Blob) -> Result<Saved> {
     })
 }
 
-pub fn damaged(file: &str, evidence: impl std::fmt::Display) -> Refusal {
-    Refusal::new(Reason::Malformed, format!("{file} is damaged: {evidence}"))
-}
-
-pub fn cut_short(file: &str, evidence: &str) -> Refusal {
-    Refusal::new(Reason::CutShort, format!("{file} is cut short: {evidence}"))
-        .help("a download or a copy stopped early; get the file again")
-}
-
 /// Python writes `Infinity` and `NaN`, which JSON lacks. They become strings.
 fn json(file: &str, text: &[u8]) -> Result<Json> {
     let (mut strict, mut rest, mut is_quoted) = (Vec::with_capacity(text.len()), text, false);
@@ -100,46 +83,10 @@ fn json(file: &str, text: &[u8]) -> Result<Json> {
     serde_json::from_slice(&strict).map_err(|error| damaged(file, format!("its JSON has {error}")))
 }
 
-struct Archive<'a> {
-    name: &'a str,
-    zip: ZipArchive<Cursor<Shared>>,
-    max_member_bytes: u64,
-}
-
-impl<'a> Archive<'a> {
-    fn open(name: &'a str, file: Blob) -> Result<Self> {
-        const DIRECTORY_END: &[u8] = b"PK\x05\x06";
-        let has_end = file.windows(4).rev().take(1 << 17).any(|bytes| bytes == DIRECTORY_END);
-        let max_member_bytes = MAX_FREE_BYTES + MAX_EXPANSION * file.len() as u64;
-        match ZipArchive::new(Cursor::new(Shared(file))) {
-            Ok(zip) => Ok(Self { name, zip, max_member_bytes }),
-            Err(error) if has_end => Err(damaged(name, error)),
-            Err(_) => Err(cut_short(name, "it ends before the archive's directory")),
-        }
-    }
-
-    /// Reading a member to its end also checks its CRC.
-    fn member(&mut self, member: &str) -> Result<Blob> {
-        let name = self.name;
-        let reader = self.zip.by_name(member).map_err(|error| match error {
-            ZipError::FileNotFound => {
-                let message = format!("{name} is an archive without {member}, so no Keras model");
-                Refusal::new(Reason::NotAModel, message)
-                    .help("model.save('model.keras') writes one, unless it is told to shard it")
-            }
-            other => damaged(name, other),
-        })?;
-        let (size, mut bytes) = (reader.size(), Vec::new());
-        if size > self.max_member_bytes {
-            let message = format!("in {name}, {member} would expand to {size} bytes");
-            return Err(Refusal::new(Reason::Malformed, message)
-                .help("if it is that large, pack the archive again without compression"));
-        }
-        let read = reader.take(size + 1).read_to_end(&mut bytes);
-        read.map_err(|error| damaged(name, format!("in {member}: {error}")))?;
-        if bytes.len() as u64 > size {
-            return Err(damaged(name, format!("{member} is longer than the archive says")));
-        }
-        Ok(Blob::new(bytes))
-    }
+fn member(name: &str, archive: &mut Archive, member: &str) -> Result<Blob> {
+    archive.member(member)?.ok_or_else(|| {
+        let message = format!("{name} is an archive without {member}, so no Keras model");
+        Refusal::new(Reason::NotAModel, message)
+            .help("model.save('model.keras') writes one, unless it is told to shard it")
+    })
 }

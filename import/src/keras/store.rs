@@ -7,7 +7,7 @@ use hdf5_reader::group::Group;
 use hdf5_reader::{Dataset, Datatype, Hdf5File, OpenOptions};
 use rt_runtime::{Blob, DType, Tensor};
 
-use super::files::{cut_short, damaged};
+use crate::archive::{cut_short, damaged};
 use crate::file::Shared;
 use crate::refusal::{Result, invalid, unsupported};
 

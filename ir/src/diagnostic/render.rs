@@ -43,6 +43,7 @@ impl Diagnostic {
                     }
                 }
                 // A label of one word only points, and there is nothing here to point at.
+                None if text.is_empty() => {}
                 None if is_placed || text.contains(' ') => notes.push(text),
                 None => {}
             }
@@ -50,6 +51,7 @@ impl Diagnostic {
         for (source, quoted) in boxes {
             out.push_str(&draw(&Excerpt::new(source, quoted), in_colour));
         }
+        notes.extend(self.program_notes());
         let notes = notes.iter().map(|note| ("note", note.clone()));
         for (heading, text) in
             notes.chain(self.help().iter().map(|help| ("help", help.to_string())))
@@ -57,6 +59,23 @@ impl Diagnostic {
             let _ = writeln!(out, "  {}: {}", paint("1;36", heading), escaped(&text, "        "));
         }
         out
+    }
+
+    /// Quotes the lines of the user's program that the labelled nodes were exported from.
+    fn program_notes(&self) -> Vec<String> {
+        let (mut quoted, mut notes) = (Vec::new(), Vec::new());
+        for label in self.labels() {
+            let Some(line) = label.location.program_line() else { continue };
+            if !quoted.contains(&line) {
+                quoted.push(line);
+                let node = label.location.node_names()[0];
+                notes.push(format!(
+                    "`{node}` is from {}, line {}:\n{}",
+                    line.file, line.number, line.text
+                ));
+            }
+        }
+        notes
     }
 
     /// The text of `label`, with the model's names for its place unless they are already said.

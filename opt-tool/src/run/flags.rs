@@ -30,9 +30,6 @@ pub struct RunFlags {
     /// The data of an input. The only one needs no name, and FILE.npz alone gives all of its arrays. With none at all, the inputs are seeded random numbers
     #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
     pub inputs: Vec<ArrayFile>,
-    /// The seed of those random numbers
-    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "inputs")]
-    pub seed: u64,
     /// Take this many steps of one session on the same inputs, and report the last
     #[arg(long, value_name = "N", conflicts_with_all = ["bench", "profile"])]
     pub steps: Option<std::num::NonZeroUsize>,

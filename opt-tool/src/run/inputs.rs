@@ -114,13 +114,13 @@ fn made_up(
         require_ranks(module, main).map_err(|error| Error::new(vec![error], module.source()))?;
     }
     if model.stage() != Stage::Graph || model.has_states() {
-        return Ok(random(&sized(signature, flags)?, None, flags.seed)?);
+        return Ok(random(&sized(signature, flags)?, None, flags.common.model.seed)?);
     }
     let is_open =
         |port: &Port| port.shape.iter().flatten().any(|extent| !matches!(extent, Extent::Fixed(_)));
     let shapes =
         if signature.inputs.iter().any(is_open) { working_shapes(module, main) } else { None };
-    Ok(random(signature, shapes, flags.seed)?)
+    Ok(random(signature, shapes, flags.common.model.seed)?)
 }
 
 /// One tensor for each input of a library. `--input-shape` only sizes the random ones.
@@ -130,7 +130,7 @@ pub fn for_library(signature: &Signature, flags: &RunFlags, given: &Given) -> Re
         return in_order(signature, given);
     }
     // Advice on how to change an array would make no sense for these.
-    let inputs = random(&sized, None, flags.seed)?;
+    let inputs = random(&sized, None, flags.common.model.seed)?;
     signature.check(&inputs).map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
     Ok(inputs)
 }

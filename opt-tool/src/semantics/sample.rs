@@ -26,21 +26,15 @@ pub struct SampleFlags {
     /// The data of an input, for when the program is run. By default it is seeded random numbers
     #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
     inputs: Vec<ArrayFile>,
-    /// The seed of those numbers
-    #[arg(long, value_name = "N", conflicts_with = "inputs")]
-    seed: Option<u64>,
 }
 
 impl SampleFlags {
     pub fn is_given(&self) -> bool {
-        !self.inputs.is_empty() || self.seed.is_some()
+        !self.inputs.is_empty()
     }
 
-    pub fn read(&self) -> Result<Sample> {
-        Ok(Sample {
-            given: arrays::read(&self.inputs, "input")?,
-            seed: self.seed.unwrap_or_default(),
-        })
+    pub fn read(&self, seed: u64) -> Result<Sample> {
+        Ok(Sample { given: arrays::read(&self.inputs, "input")?, seed })
     }
 }
 

@@ -6,7 +6,8 @@ use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::{Builder, Over};
-use crate::compose::resize::{Coordinates, Filter, Resize, Target, read};
+use crate::compose::bins::reduce_bins;
+use crate::compose::resize::{Coordinates, Filter, Resize, Target};
 use crate::mxnet::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid};
@@ -90,33 +91,7 @@ fn adaptive_pooling(b: &mut Builder, node: &Node) -> Result<Value> {
         _ => return Err(invalid("its `output_size` has over two numbers")),
     };
     for (axis, count) in (2..).zip(counts) {
-        y = mean_of_bins(b, y, axis, count)?;
+        y = reduce_bins(b, ReduceKind::Mean, y, axis, count.into())?;
     }
     Ok(y)
-}
-
-/// The means of `count` bins along `axis`. They overlap where they do not divide it.
-fn mean_of_bins(b: &mut Builder, x: Value, axis: i64, count: i64) -> Result<Value> {
-    let ceil_div = |b: &mut Builder, total: Value| {
-        let raised = b.add(total, count - 1);
-        b.floor_div(raised, count)
-    };
-    let (extent, bins) = (b.extent(x, axis), b.iota(count));
-    let scaled_starts = b.mul(bins, extent);
-    let scaled_ends = b.add(scaled_starts, extent);
-    let (starts, ends) = (b.floor_div(scaled_starts, count), ceil_div(b, scaled_ends));
-
-    // Every bin is read as if it were the longest. Pixels are offset by bin.
-    let width = ceil_div(b, extent);
-    let longest = b.add(width, 1);
-    let offsets = b.iota(longest);
-    let offsets = b.trailing_ones(offsets, 1);
-    let pixels = b.add(offsets, starts);
-    let (is_inside, last) = (b.less(pixels, ends), b.sub(extent, 1));
-    let (values, is_inside) = (read(b, x, axis, pixels, last), b.along(is_inside, axis, x)?);
-    let values = b.select(is_inside, values, 0);
-    let (sums, sizes) = (b.sum(values, Over::Axes(&[axis]), false), b.sub(ends, starts));
-    let sizes = b.cast_like(sizes, x);
-    let sizes = b.along(sizes, axis, x)?;
-    Ok(b.div(sums, sizes))
 }

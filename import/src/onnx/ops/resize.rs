@@ -8,7 +8,7 @@ use super::{Operator, op};
 use crate::builder::{Builder, END, Over, extents};
 use crate::compose::quantize::to_codes;
 use crate::compose::resize::{Coordinates, Filter, Resize, Rounding, Target};
-use crate::compose::sample::{Outside, Pixels, sample};
+use crate::compose::sample::{Outside, sample_grid};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
@@ -205,31 +205,7 @@ fn grid_sample(b: &mut Builder, node: &Node) -> Result<Value> {
     let (filter, outside) =
         (node.choice("mode", &filters)?, node.choice("padding_mode", &paddings)?);
 
-    let spatial = b.rank(x)? - 2;
-    if spatial < 1 || b.rank(grid)? != spatial + 2 {
-        return Err(invalid("its input and its grid must have the same rank, of at least 3"));
-    }
-    let (grid, batch) = (b.widen(grid), b.extent(x, 0));
-    let grid = b.expect_extent(grid, -1, spatial);
-    let grid = b.expect_extent(grid, 0, batch);
-    let mut positions = Vec::new();
-    for axis in 0..spatial {
-        // The grid lists the last axis first, and runs from -1 to 1.
-        let (normal, extent) = (b.pick(grid, -1, spatial - 1 - axis), b.extent(x, axis + 2));
-        let (fraction, extent) = (b.affine(normal, 0.5, 0.5), b.cast_like(extent, grid));
-        let (shortening, shift) = if about_centers { (-1.0, 0.0) } else { (0.0, -0.5) };
-        let span = b.affine(extent, 1.0, shortening);
-        let position = b.mul(fraction, span);
-        positions.push(b.affine(position, 1.0, shift));
-    }
-    let batch = b.positions(positions[0], 0)?;
-    // Integers are mixed as floats, and cast at the end.
-    let is_mixed = !b.dtype(x).is_float() && filter != nearest;
-    let image = if is_mixed { b.cast(x, DType::F64) } else { x };
-    let pixels = Pixels::of(b, image)?;
-    let sampled = sample(b, pixels, batch, &positions, filter, outside)?;
-    let sampled = b.cast_like(sampled, x);
-    b.move_axis(sampled, -1, 1)
+    sample_grid(b, [x, grid], filter, outside, about_centers)
 }
 
 fn affine_grid(b: &mut Builder, node: &Node) -> Result<Value> {
