@@ -119,12 +119,24 @@ def xla(model: Path, inputs: Tensors, threads: int) -> Infer:
     return lambda: [np.asarray(result) for result in program.execute(feed)]
 
 
+def inductor(model: Path, inputs: Tensors, threads: int) -> Infer:
+    import torch
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    module = torch.export.load(model.with_name("model.pt2")).module()
+    compiled = torch.compile(module, options={"freezing": True})
+    feed = [torch.from_numpy(value) for value in inputs.values()]
+    return lambda: [compiled(*feed).numpy()]
+
+
 PEERS = {
     "ONNX Runtime": onnx_runtime,
     "OpenVINO": open_vino,
     "LiteRT": lite_rt,
     "IREE": iree,
     "XLA": xla,
+    "Inductor": inductor,
 }
 
 # The first of each list gives the answers that the others are checked against.

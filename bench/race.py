@@ -24,6 +24,7 @@ import numpy as np
 import peak
 import peers
 import plot
+import pytorch_models
 
 T = TypeVar("T")
 
@@ -75,11 +76,13 @@ def prepare(args: argparse.Namespace, name: str) -> Case:
     folder = args.home / name
     if not (folder / "inputs.npz").exists():
         print(f"making {name}", file=sys.stderr)
-        alone(models.make, (models.MODELS | mlir_models.MODELS)[name], folder)
+        alone(models.make, args.suite[name], folder)
     model, inputs = next(folder.glob("model.*")), dict(np.load(folder / "inputs.npz"))
     twin = next(folder.glob("twin.*"), model)
     has_iree = twin == model and not args.no_iree
     readers = [it for it in peers.READERS[twin.suffix] if it != "IREE" or has_iree]
+    if model.suffix == ".pt2":
+        readers.append("Inductor")
     if "IREE" in readers and not (folder / "iree.vmfb").exists():
         print(f"compiling {name} with IREE", file=sys.stderr)
         alone(peers.compile_with_iree, model, inputs)
@@ -167,15 +170,20 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-iree", action="store_true", help="it takes minutes to compile")
-    parser.add_argument("--mlir", action="store_true", help="the models from torch-mlir and JAX")
+    parser.set_defaults(suite=models.MODELS)
+    for flag, suite, origin in (
+        ("--mlir", mlir_models.MODELS, "torch-mlir and JAX"),
+        ("--pytorch", pytorch_models.MODELS, "torch.export"),
+    ):
+        explanation = f"the models from {origin}"
+        parser.add_argument(flag, dest="suite", action="store_const", const=suite, help=explanation)
     args = parser.parse_args()
-    known = mlir_models.MODELS if args.mlir else models.MODELS
-    if unknown := set(args.names) - set(known):
+    if unknown := set(args.names) - set(args.suite):
         parser.error(f"there is no model {min(unknown)}")
-    cases = [prepare(args, name) for name in args.names or known]
+    cases = [prepare(args, name) for name in args.names or args.suite]
 
     times = {threads: print_latencies(args, cases, threads) for threads in args.threads}
-    if args.mlir:
+    if args.suite is not models.MODELS:
         return
     print_costs(args, cases)
     plot.draw(times, args.home / "speed.svg")

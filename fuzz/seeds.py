@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "import/tests/data"
 # Mutations of a larger file nearly all land in its weights.
 MAX_BYTES = 50_000
+SEPARATOR = b"<next file>"
 
 
 def members(archive: str) -> dict[str, bytes]:
@@ -70,6 +71,22 @@ def mxnet_models() -> Iterator[bytes]:
             yield graph + b"\0" + files.get(name.replace("-symbol.json", "-0000.params"), b"")
 
 
+def saved_models() -> Iterator[bytes]:
+    files = members("saved_model")
+    parts = "saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"
+    for case in {name.split("/")[0] for name in files}:
+        yield SEPARATOR.join(files[f"{case}/{part}"] for part in parts)
+
+
+def pytorch_programs() -> Iterator[bytes]:
+    parts = "models/model.json", "weights_config.json", "constants_config.json", "/weight_0"
+    for name, contents in (members("pytorch") | members("pytorch_refused")).items():
+        if name.endswith(".pt2"):
+            with zipfile.ZipFile(BytesIO(contents)) as archive:
+                found = (it for part in parts for it in archive.namelist() if it.endswith(part))
+                yield SEPARATOR.join(map(archive.read, found))
+
+
 def main() -> None:
     seeds = {
         "text": texts(),
@@ -79,6 +96,8 @@ def main() -> None:
         "graphdef": graphdef_parts(),
         "keras": keras_models(),
         "mxnet": mxnet_models(),
+        "saved_model": saved_models(),
+        "pytorch": pytorch_programs(),
     }
     for target, files in seeds.items():
         folder = ROOT / "fuzz/corpus" / target

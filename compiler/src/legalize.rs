@@ -4,9 +4,13 @@
 //! upstream's passes to loops on memrefs. Those are the vector stage if they keep to our subset, and
 //! are otherwise left for upstream's engine.
 
+use std::sync::Arc;
+
 use rt_dialects::{graph, tloop};
+use rt_import::{Builder, Refusal, invalid};
 use rt_interop::{chlo, stablehlo, tm_tensor};
-use rt_ir::{Attribute, AttributeKind, Diagnostic, Module, Op, Type};
+use rt_ir::{Attribute, AttributeKind, Diagnostic, Module, Op, Source, Type, Value};
+use rt_parser::ParseOptions;
 
 /// TOSA to linalg. The first passes are those that upstream's own pipeline starts with.
 const FROM_TOSA: &str = "func.func(tosa-optional-decompositions,canonicalize,tosa-infer-shapes,\
@@ -100,4 +104,15 @@ fn has_upstream_ops(module: &Module) -> bool {
 
 fn has_dialect(module: &Module, names: &[&str]) -> bool {
     module.walk(module.root()).into_iter().any(|op| names.contains(&module.kind(op).dialect()))
+}
+
+/// Builds the function in `text`, which an importer has written in StableHLO, on `arguments`.
+pub fn inline(b: &mut Builder, text: &str, arguments: &[Value]) -> Result<Vec<Value>, Refusal> {
+    let mut registry = rt_dialects::registry();
+    rt_interop::register(&mut registry);
+    let source = Arc::new(Source { name: "<stablehlo>".into(), text: text.into() });
+    let checked = |module| rt_ir::verify(&module).map(|()| module);
+    let function = rt_parser::parse(&source, &registry, &ParseOptions::default()).and_then(checked);
+    let function = function.map_err(|errors| invalid(errors[0].message()))?;
+    rt_interop::inline_entry(b, &function, arguments)
 }

@@ -14,7 +14,7 @@ use rt_import::{Importer, ModelFile};
 use rt_ir::infer::set_input_shape;
 use rt_ir::{Diagnostic, Dictionary, Expr, Module, Source};
 use rt_lowering::{Precision, Stage, Target};
-use rt_runtime::{Blob, Extent, Tensor};
+use rt_runtime::{Blob, DType, Extent, Tensor};
 
 use self::import::Import;
 use crate::error::{Error, Result, catch};
@@ -51,6 +51,9 @@ struct Text {
 pub struct LoadOptions {
     /// Shapes that replace the declared ones, by input name. A size may be a symbol.
     pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// Element types for the inputs of a model that does not declare them. To name a tensor that has
+    /// a default, or that a TensorFlow node computes, makes it an input.
+    pub input_types: Vec<(String, DType)>,
     /// What inputs will hold. An importer reads a small one where a shape or a branch depends on
     /// it, and the model is then right only for that value.
     pub input_values: Vec<(String, Tensor)>,
@@ -64,6 +67,8 @@ pub struct LoadOptions {
     /// Outputs that become inputs of a [`Session`](crate::Session)'s next step. Each is the name of
     /// an output and of an input, in which one `*` may stand for the same text.
     pub states: Vec<(String, String)>,
+    /// Which signature of a SavedModel or a TFLite model to compile, if not its default one.
+    pub signature: Option<String>,
     /// Where the random numbers of an imported model start from.
     pub seed: u64,
     /// The machine to compile for, if not the one that the text records, or else this one.
@@ -261,6 +266,9 @@ impl LoadOptions {
         options.fixed_inputs = self.fixed_inputs.clone();
         options.outputs = self.outputs.clone();
         options.seed = self.seed;
+        options.signature = self.signature.clone();
+        options.inliner = Some(legalize::inline);
+        options.input_types = self.input_types.clone();
         options.state_inputs = self.states.iter().map(|(_, input)| input.clone()).collect();
         options
     }

@@ -1,14 +1,20 @@
 //! What each fuzz target does with its bytes. Any diagnostic is fine; a panic is a finding.
 
 use std::fs;
+use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use rt_ir::{Diagnostic, Module, Source};
 use rt_parser::ParseOptions;
 use rt_passes::{APPLY_PATTERNS, INFER_TYPES, Pipeline};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 /// What the patterns are applied to.
 const SUBJECT: &str = include_str!("../../lit-tests/patterns/version-1.mlir");
+
+/// What parts the files of a model that has several.
+pub const SEPARATOR: &[u8] = b"<next file>";
 
 /// MLIR text, through inference. What is valid must print as text that reads back the same.
 pub fn text(bytes: &[u8]) {
@@ -60,11 +66,45 @@ pub fn mxnet(bytes: &[u8]) {
     import(&Vec::from_iter(files.into_iter().zip(bytes.splitn(2, |&byte| byte == 0))));
 }
 
+/// A SavedModel's graph, index and data, with [`SEPARATOR`] between them, through inference.
+pub fn saved_model(bytes: &[u8]) {
+    let files =
+        ["saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"];
+    import(&Vec::from_iter(files.into_iter().zip(parts(bytes))));
+}
+
+/// The members of a `.pt2` file, with [`SEPARATOR`] between them, through inference. They are zipped
+/// here, since hardly any change to an archive would pass its checksums.
+pub fn pytorch(bytes: &[u8]) {
+    let members = [
+        "models/model.json",
+        "data/weights/model_weights_config.json",
+        "data/constants/model_constants_config.json",
+        "data/weights/weight_0",
+    ];
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    for (member, part) in members.into_iter().zip(parts(bytes)) {
+        archive.start_file(format!("model/{member}"), stored).unwrap();
+        archive.write_all(part).unwrap();
+    }
+    import(&[("model.pt2", &archive.finish().unwrap().into_inner())]);
+}
+
+fn parts(bytes: &[u8]) -> Vec<&[u8]> {
+    match bytes.windows(SEPARATOR.len()).position(|window| window == SEPARATOR) {
+        Some(end) => [vec![&bytes[..end]], parts(&bytes[end + SEPARATOR.len()..])].concat(),
+        None => vec![bytes],
+    }
+}
+
 /// Imports the first of `files`.
 fn import(files: &[(&str, &[u8])]) {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
-        fs::write(folder.path().join(name), bytes).unwrap();
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
     }
     match rt_import::import(&folder.path().join(files[0].0), &rt_import::Options::default()) {
         Ok(mut module) => {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 
 use rt_runtime::Blob;
+use zip::read::{ArchiveOffset, Config};
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
@@ -27,7 +28,9 @@ impl<'a> Archive<'a> {
         const DIRECTORY_END: &[u8] = b"PK\x05\x06";
 
         let has_end = file.windows(4).rev().take(1 << 17).any(|bytes| bytes == DIRECTORY_END);
-        match ZipArchive::new(Cursor::new(Shared(file.clone()))) {
+        // Otherwise the reader searches for the archive's start, and may find that of one inside it.
+        let config = Config { archive_offset: ArchiveOffset::Known(0) };
+        match ZipArchive::with_config(config, Cursor::new(Shared(file.clone()))) {
             Ok(zip) => Ok(Self { name, file, zip }),
             Err(error) if has_end => Err(damaged(name, error)),
             Err(_) => Err(cut_short(name, "it ends before the archive's directory")),

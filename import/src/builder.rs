@@ -24,6 +24,7 @@ use rt_ir::{Attribute, Block, Definition, Dictionary, Location, Module, Region, 
 use rt_runtime::{Blob, DType, Tensor};
 
 pub use self::control::Iteration;
+pub(crate) use self::control::{Branches, LoopBody};
 pub use self::layout::END;
 pub use self::math::{Operand, Over};
 pub use self::ports::Input;

@@ -15,8 +15,7 @@ pub fn cases(archive: &str) -> BTreeMap<String, Files> {
     let bytes = testing::data(&format!("{archive}.safetensors"));
     let mut cases = BTreeMap::<String, Files>::new();
     for (name, file) in SafeTensors::deserialize(&bytes).unwrap().tensors() {
-        if let Some((case, name)) =
-            name.split_once('/').filter(|(_, name)| name.starts_with("model"))
+        if let Some((case, name)) = name.split_once('/').filter(|(_, name)| name.contains("model"))
         {
             cases.entry(case.into()).or_default().insert(name.into(), file.data().into());
         }

@@ -9,6 +9,7 @@ mod builder;
 #[cfg(test)]
 mod case_files;
 pub mod compose;
+mod container;
 mod file;
 mod fixed;
 mod graphdef;
@@ -23,6 +24,7 @@ mod order;
 mod pytorch;
 mod refusal;
 mod side_file;
+mod signature;
 #[cfg(test)]
 mod testing;
 mod tflite;
@@ -30,8 +32,8 @@ mod tflite;
 use std::path::Path;
 use std::sync::Arc;
 
-use rt_ir::{Diagnostic, Expr, Module};
-use rt_runtime::Tensor;
+use rt_ir::{Diagnostic, Expr, Module, Value};
+use rt_runtime::{DType, Tensor};
 
 pub use crate::builder::{Builder, END, Input, Iteration, Operand, Over, VARIABLE};
 pub use crate::file::ModelFile;
@@ -56,6 +58,9 @@ pub trait Importer: Send + Sync {
 pub struct Options {
     /// Shapes that replace the declared ones, by input name.
     pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// The element types of inputs. They count where the model does not say. To name a tensor that
+    /// has a default, or that a node computes, makes it an input if the format allows that.
+    pub input_types: Vec<(String, DType)>,
     /// The tensors or nodes to compute, if not the model's own outputs. Whatever they do not
     /// depend on is left out.
     pub outputs: Vec<String>,
@@ -68,7 +73,14 @@ pub struct Options {
     pub state_inputs: Vec<String>,
     /// Where the model's random numbers start from.
     pub seed: u64,
+    /// Which of the model's signatures to compile, if not its default one.
+    pub signature: Option<String>,
+    /// What builds the StableHLO ops in a model.
+    pub inliner: Option<Inliner>,
 }
+
+/// Builds the one function in an MLIR text on these arguments, and gives its results.
+pub type Inliner = fn(&mut Builder, &str, &[Value]) -> Result<Vec<Value>, Refusal>;
 
 /// The name for a model's input, whatever that is called, if it has only one.
 pub const ONLY_INPUT: &str = "";
@@ -82,11 +94,18 @@ pub struct Refused {
 }
 
 impl Options {
+    /// The element type that the user gives the input `name`.
+    pub fn input_type(&self, name: &str) -> Option<DType> {
+        let given = self.input_types.iter().rfind(|(own, _)| own == name || own == ONLY_INPUT);
+        given.map(|&(_, dtype)| dtype)
+    }
+
     fn input_names(&self) -> impl Iterator<Item = &str> {
         let shaped = self.input_shapes.iter().map(|(name, _)| name.as_str());
         let valued =
             self.input_values.iter().chain(&self.fixed_inputs).map(|(name, _)| name.as_str());
-        shaped.chain(valued).filter(|&name| name != ONLY_INPUT)
+        let typed = self.input_types.iter().map(|(name, _)| name.as_str());
+        shaped.chain(valued).chain(typed).filter(|&name| name != ONLY_INPUT)
     }
 }
 
@@ -143,11 +162,21 @@ impl Importer for Format {
 
     fn translate(&self, builder: &mut Builder, file: &ModelFile) -> Result<(), Vec<Refusal>> {
         let path = file.path();
+        if builder.options().signature.is_some()
+            && !matches!(self, Format::Tflite | Format::GraphDef)
+        {
+            return Err(Refusal::new(
+                Reason::UnknownName,
+                "only a SavedModel or a TFLite model has signatures",
+            )
+            .into());
+        }
         if *self == Format::MxNet {
             return mxnet::translate(builder, path);
         }
         if identify::is_saved_model_folder(path) {
-            return Err(graphdef::saved_model(path).into());
+            let path = path.join("saved_model.pb");
+            return graphdef::translate(builder, &path, file::read(&path)?);
         }
         // These readers have their own words for archives and for JSON.
         let check = |format, bytes: &[u8]| match format {

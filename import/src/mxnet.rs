@@ -13,10 +13,11 @@ use std::path::Path;
 
 use rt_ir::{Advice, Fix};
 use rt_ir::{Expr, Value};
-use rt_runtime::Tensor;
+use rt_runtime::{DType, Tensor};
 
 use self::node::Node;
 use self::symbol::{Entry, Symbol};
+use crate::Options;
 use crate::builder::{Builder, Input};
 use crate::missing;
 use crate::node::Attributes;
@@ -138,7 +139,9 @@ fn define_variables(
                 absent.push(name);
             }
             None if inputs.iter().any(|input| input.name == name) => {}
-            None => inputs.push(input(variable).map_err(|refusal| refusal.about("input", name))?),
+            None => inputs.push(
+                input(variable, b.options()).map_err(|refusal| refusal.about("input", name))?,
+            ),
         }
     }
     if !absent.is_empty() {
@@ -153,13 +156,19 @@ fn define_variables(
     Ok(variables.iter().map(|&at| (at, vec![by_name[&*symbol.nodes[at].name]])).collect())
 }
 
-fn input(variable: &symbol::Node) -> Result<Input<'_>> {
+fn input<'a>(variable: &'a symbol::Node, options: &Options) -> Result<Input<'a>> {
     let extent = |extent: i64| if extent > 0 { extent.into() } else { Expr::UNKNOWN };
     let shape = variable.get::<Vec<i64>>("__shape__")?.filter(|shape| !shape.is_empty());
     Ok(Input {
         name: &variable.name,
-        // A negative type is one that was left open.
-        dtype: params::dtype(variable.get_or("__dtype__", 0_i64)?.max(0))?,
+        dtype: match variable.get_or("__dtype__", -1_i64)? {
+            // A negative type is one that was left open. NumPy's default is not taken for a choice.
+            ..0 => options
+                .input_type(&variable.name)
+                .filter(|&given| given != DType::F64)
+                .unwrap_or(DType::F32),
+            code => params::dtype(code)?,
+        },
         shape: shape.map(|shape| shape.into_iter().map(extent).collect()),
     })
 }

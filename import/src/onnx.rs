@@ -1,6 +1,7 @@
 //! The ONNX importer.
 
 mod files;
+mod legacy;
 mod node;
 mod ops;
 mod proto;
@@ -10,16 +11,16 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use rt_ir::Expr;
-use rt_ir::{Advice, Fix};
+use rt_ir::{Advice, Expr, Fix, Location, Value};
 use rt_runtime::Blob;
-use std::collections::HashMap;
 
 use self::scope::{Body, Model, Scope};
 use crate::builder::{Builder, Input};
+use crate::compose::list::List;
+use crate::container::{Container, Containers};
 use crate::refusal::{Reason, Refusal, Result, invalid, list, unsupported};
 
 /// Translates the model in `file`, which was read from `path`.
@@ -73,7 +74,34 @@ pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Ref
         graph.outputs.iter().map(|it| (it.name.as_str(), it)).collect();
     for (name, value) in names.into_iter().zip(results) {
         let shape = declared.get(name).and_then(|output| input(output).ok()?.shape);
-        b.declared_output(name, value, &shape.unwrap_or_default());
+        add_output(b, scope.containers(), name, value, shape)
+            .map_err(|refusal| refusal.about("output", name))?;
+    }
+    Ok(())
+}
+
+/// A sequence becomes an output for each of its items.
+fn add_output(
+    b: &mut Builder,
+    containers: &Containers,
+    name: &str,
+    value: Value,
+    declared: Option<Vec<Expr>>,
+) -> Result<()> {
+    let rank = declared.as_ref().map(|shape| shape.len() as i64);
+    let value = b.at(name, Location::named(name), |b| Ok(containers.settle(b, value, rank)))?;
+    match containers.get(value) {
+        None => b.declared_output(name, value, &declared.unwrap_or_default()),
+        Some(Container::Sequence(List { packed: None, items, .. })) => {
+            for (position, item) in items.into_iter().enumerate() {
+                b.output(&format!("{name}.{position}"), item);
+            }
+        }
+        Some(Container::Sequence(_)) => {
+            return Err(unsupported("it is a sequence whose length only a run can tell")
+                .help("join its items into one tensor, with ConcatFromSequence"));
+        }
+        Some(_) => return Err(unsupported("it is an empty optional")),
     }
     Ok(())
 }
@@ -113,8 +141,9 @@ fn find_output<'a>(graph: &'a proto::Graph, name: &str) -> Result<&'a str> {
 
 fn input(declared: &proto::ValueInfo) -> Result<Input<'_>> {
     let ty = declared.ty.as_ref().ok_or_else(|| invalid("it has no type"))?;
-    let ty =
-        ty.tensor.as_ref().ok_or_else(|| unsupported("it is a sequence, a map or an optional"))?;
+    // An optional input must be given.
+    let ty = ty.optional.as_ref().and_then(|optional| optional.element.as_ref()).unwrap_or(ty);
+    let ty = ty.tensor.as_ref().ok_or_else(|| unsupported("it is a sequence or a map"))?;
     let shape = ty.shape.as_ref().map(|shape| shape.dims.iter().map(dimension).collect());
     Ok(Input { name: &declared.name, dtype: tensor::dtype(ty.element.into())?, shape })
 }

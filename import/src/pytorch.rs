@@ -13,7 +13,7 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use rt_ir::Value;
@@ -56,9 +56,10 @@ pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Ref
             }
             ("user_input_mutation" | "token", _) => {}
             (other, _) => {
-                return Err(
-                    unsupported(format!("the program has an output of the kind `{other}`")).into()
-                );
+                return Err(unsupported(format!(
+                    "the program has an output of the kind `{other}`"
+                ))
+                .into());
             }
         }
     }
@@ -74,9 +75,9 @@ pub fn translate(b: &mut Builder, path: &Path, file: Blob) -> Result<(), Vec<Ref
     if b.options().outputs.is_empty() {
         outputs.iter().for_each(|(name, value)| b.output(name, *value));
     }
-    for (buffer, own) in variables {
+    for (buffer, own, handle) in variables {
         let next = scope.read(b, assigned.get(buffer).unwrap_or(&own))?;
-        b.assign(buffer, next);
+        b.write_variable(handle, next)?;
     }
     Ok(())
 }
@@ -101,20 +102,25 @@ fn check_operators(graph: &Json) -> Result<()> {
             uses.push((target.trim_start_matches("torch.ops."), schema::Origin::of(node).name));
         }
     }
-    let uses_ref = uses.iter().map(|(operator, node)| (*operator, node.as_str()));
-    missing::check(uses_ref, "docs/pytorch.md", |_| None).map_err(|refusal| {
-        let mut names: Vec<String> = uses.iter().filter(|(name, _)| name.starts_with("aten.")).map(|(name, _)| format!("torch.ops.{name}")).collect();
-        names.sort();
-        names.dedup();
-        if names.is_empty() {
-            return refusal;
-        }
-        refusal.help(format!(
-            "PyTorch can write most operators in terms of others. Before saving, run:\n\
-             program = program.run_decompositions({{**torch.export.default_decompositions(), **torch._decomp.get_decompositions([{}])}})",
-            names.join(", ")
-        ))
-    })
+    let lacking = uses.iter().map(|(operator, node)| (*operator, node.as_str()));
+    let Err(refusal) = missing::check(lacking, "docs/pytorch.md", |_| None) else { return Ok(()) };
+    // The names go into a line of Python, so each must be just a name.
+    let is_plain =
+        |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "._".contains(it));
+    let names = uses
+        .iter()
+        .map(|&(name, _)| name)
+        .filter(|name| name.starts_with("aten.") && is_plain(name));
+    let names = BTreeSet::from_iter(names.map(|name| format!("torch.ops.{name}")));
+    if names.is_empty() {
+        return Err(refusal);
+    }
+    Err(refusal.help(format!(
+        "PyTorch can write most operators in terms of others. Before saving, run:\n\
+         program = program.run_decompositions({{**torch.export.default_decompositions(), \
+         **torch._decomp.get_decompositions([{}])}})",
+        Vec::from_iter(names).join(", ")
+    )))
 }
 
 fn declare_inputs<'a>(
@@ -147,14 +153,14 @@ fn declare_inputs<'a>(
 }
 
 /// Defines the parameters, buffers and constants. Gives the buffers that the program changes, each
-/// with its name in the graph.
+/// with its name in the graph and its handle.
 fn load_weights<'a>(
     b: &mut Builder,
     scope: &mut Scope<'a, '_>,
     package: &mut Package,
     graph: &'a Json,
     signature: &'a Json,
-) -> Result<Vec<(&'a str, &'a str)>> {
+) -> Result<Vec<(&'a str, &'a str, Value)>> {
     let written = memory::written_inputs(graph);
     let outputs = items(&signature["output_specs"]).iter();
     let returned: HashSet<&str> =
@@ -177,13 +183,13 @@ fn load_weights<'a>(
             continue;
         }
         let tensor = package.weight(stored).map_err(|refusal| refusal.about("weight", stored))?;
-        let value = b.node(stored, |b| {
-            Ok(vec![if is_variable { b.variable(stored, tensor) } else { b.constant(tensor) }])
-        })?;
-        scope.define(name, value[0]);
+        let mut value = b.node(stored, |b| Ok(vec![b.constant(tensor)]))?[0];
         if is_variable {
-            variables.push((stored, name));
+            let handle = b.node(stored, |b| Ok(vec![b.variable(stored, value)?]))?[0];
+            variables.push((stored, name, handle));
+            value = b.read_variable(handle);
         }
+        scope.define(name, value);
     }
     Ok(variables)
 }

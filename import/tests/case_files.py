@@ -23,11 +23,13 @@ def record(
     outputs: list[np.ndarray] | dict[str, np.ndarray] | None,
     atol: float,
     rtol: float | None = None,
+    flags: tuple[str, ...] = (),
 ) -> None:
     """`model` is its files, of which the first is the one to run, or the name of one in `data/`.
 
     `outputs` are the model's own, or those with these names. They are None where the format's
     runtime stops with an error, as rt then must. Integers get no relative tolerance.
+    `flags` go to rt-run.
     """
     assert f"{case}/case.json" not in _files, f"{case} is recorded twice"
     files = {} if isinstance(model, str) else dict(model)
@@ -35,6 +37,8 @@ def record(
     spec = {"model": name, "inputs": list(inputs), "atol": atol}
     if rtol is not None:
         spec["rtol"] = rtol
+    if flags:
+        spec["flags"] = flags
     if outputs is None:
         spec["stops"] = True
     if isinstance(outputs, dict):

@@ -179,7 +179,6 @@ def indexing() -> None:
     )
     each("TopKV2", lambda op: raw(op, ints(2, 6, low=0, high=4), 3))
     each("Unique", lambda op: raw(op, ints(8, low=0, high=4)))
-    each("UnsortedSegmentSum", lambda op: raw(op, floats(4, 2), feed([2, -1, 0, 2]), 3))
     each("Where", lambda op: raw(op, bools(2, 4)))
     each("All Any", lambda op: raw(op, bools(6, 2), 1))
     each(
@@ -305,6 +304,114 @@ def layers() -> None:
     CASES.update(CropAndResize=lambda: crops("CropAndResize"), channels_first=channels_first)
 
 
+def matrices() -> None:
+    each("MatrixDiag", lambda op: raw(op, floats(2, 3)))
+    each("MatrixDiagV3", lambda op: raw(op, floats(2, 3), 0, -1, -1, 0.5))
+    each("MatrixDiagPart", lambda op: raw(op, floats(2, 3, 4)))
+    each("MatrixDiagPartV3", lambda op: raw(op, floats(2, 4, 3), 0, 0.0))
+    each("MatrixSetDiag", lambda op: raw(op, floats(2, 3, 4), floats(2, 3)))
+    each("MatrixSetDiagV3", lambda op: raw(op, floats(2, 4, 3), floats(2, 3), 0))
+    # The large entries lie off the diagonal, so rows must be exchanged.
+    crossed = 5 * np.eye(4, dtype=np.float32)[::-1]
+    each("MatrixDeterminant MatrixInverse", lambda op: raw(op, floats(2, 4, 4) + crossed))
+
+
+def segments() -> None:
+    each(
+        "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum",
+        lambda op: raw(op, floats(5, 2), feed([0, 0, 2, 3, 3])),
+    )
+    each(
+        "UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum",
+        lambda op: raw(op, floats(4, 2), feed([2, -1, 0, 2]), 3),
+    )
+
+
+def spectra() -> None:
+    def numbers(*shape: int) -> Any:
+        return tf.complex(floats(*shape), floats(*shape))
+
+    def parts(z: Any) -> Any:
+        return [tf.math.real(z), tf.math.imag(z)]
+
+    def cepstrum(op: str) -> Any:
+        spectrogram = raw("AudioSpectrogram", floats(400, 1), window_size=128, stride=64)
+        return raw(op, spectrogram, 8000, filterbank_channel_count=12, dct_coefficient_count=5)
+
+    def arithmetic() -> Any:
+        a, b = numbers(2, 3), numbers(2, 3)
+        return parts(tf.transpose(a * b - a)[1:])
+
+    each("Angle ComplexAbs", lambda op: raw(op, numbers(2, 3)))
+    each("Conj FFT IFFT", lambda op: parts(raw(op, numbers(2, 6))))
+    each("RFFT", lambda op: [parts(raw(op, floats(2, 6), [size])) for size in (5, 6)])
+    each("RFFT2D", lambda op: parts(raw(op, floats(2, 3, 6), [3, 4])))
+    each("IRFFT", lambda op: [raw(op, numbers(2, 4), [size]) for size in (5, 6)])
+    each("AudioSpectrogram", lambda op: raw(op, floats(40, 2), window_size=12, stride=5))
+    each("Mfcc", cepstrum)
+    CASES.update(stft=lambda: tf.abs(tf.signal.stft(floats(2, 50), 12, 5)), complex=arithmetic)
+
+
+def images() -> None:
+    def patches(op: str) -> Any:
+        window = {"ksizes": [1, 2, 3, 1], "strides": [1, 2, 1, 1], "rates": [1, 1, 2, 1]}
+        return [raw(op, floats(1, 5, 6, 2), padding=padding, **window) for padding in PADDINGS]
+
+    def resampled() -> Any:
+        x = floats(1, 7, 4, 2)
+        methods = "bilinear bicubic lanczos3 lanczos5 gaussian mitchellcubic".split()
+        return [tf.image.resize(x, [3, 9], method, antialias=True) for method in methods]
+
+    def boxes(*shape: int) -> Any:
+        corners = weights(*shape, 2, low=0, high=0.7)
+        return feed(np.concatenate([corners, corners + 0.5], -1))
+
+    def combined(op: str) -> Any:
+        scores = floats(2, 9, 3, low=0, high=1)
+        return [
+            raw(op, boxes(2, 9, 1), scores, 3, 7, 0.3, 0.4),
+            raw(op, boxes(2, 9, 3), scores, 2, 20, 0.3, 0.6, pad_per_class=True, clip_boxes=False),
+        ]
+
+    def soft() -> Any:
+        return raw("NonMaxSuppressionV5", boxes(9), floats(9, low=0, high=1), 6, 0.9, 0.2, 0.5)
+
+    sizes = [([3, 2], False), ([9, 7], False), ([3, 5], True)]
+    each(
+        "ResizeArea", lambda op: [raw(op, floats(1, 7, 4, 2), s, align_corners=a) for s, a in sizes]
+    )
+    each("ExtractImagePatches", patches)
+    each("CombinedNonMaxSuppression", combined)
+    CASES.update(ScaleAndTranslate=resampled, soft_suppression=soft)
+
+
+def random_numbers() -> None:
+    """rt draws other numbers than TensorFlow, so these give only what holds of any draw."""
+
+    def has_mean(x: Any, mean: float) -> Any:
+        return tf.abs(tf.reduce_mean(tf.cast(x, tf.float32)) - mean) < 0.1
+
+    def normal(op: str) -> Any:
+        x = raw(op, [9000], dtype=tf.float32)
+        return [has_mean(x, 0), has_mean(x * x, 1)]
+
+    def uniform(op: str) -> Any:
+        x = raw(op, [9000], dtype=tf.float32)
+        return [has_mean(4 * x, 2), tf.reduce_all((x >= 0) & (x < 1))]
+
+    def integers(op: str) -> Any:
+        x = raw(op, [9000], -1, 3)
+        return [has_mean(x, 0.5), tf.reduce_min(x), tf.reduce_max(x)]
+
+    def classes(op: str) -> Any:
+        return has_mean(raw(op, tf.math.log(feed([[1, 0, 3]], np.float32)), 9000), 1.5)
+
+    each("RandomStandardNormal", normal)
+    each("RandomUniform", uniform)
+    each("RandomUniformInt", integers)
+    each("Multinomial", classes)
+
+
 def control() -> None:
     def function(body: Callable[..., Any], *inputs: Any) -> Any:
         return tf.function(body, autograph=False).get_concrete_function(*inputs)
@@ -348,6 +455,35 @@ def control() -> None:
         x, is_training = floats(3), v1.placeholder_with_default(False, [])
         return tf.cond(is_training, lambda: x * tf.random.uniform([3]), lambda: x + 2)
 
+    def conditions() -> Any:
+        x = floats(3)
+
+        def inner() -> Any:
+            return tf.cond(x[1] > 0, lambda: x * x, lambda: tf.ones(3))
+
+        return [tf.cond(feed(flag), inner, lambda: x + 2) for flag in (True, False)]
+
+    def condition_in_a_loop() -> Any:
+        def step(i: Any, x: Any) -> Any:
+            return i + 1, tf.cond(i % 3 < 1, lambda: x * 0.5, lambda: x + 1)
+
+        return tf.while_loop(lambda i, _: i < 11, step, (0, floats(2)))
+
+    def growing() -> Any:
+        x, count = floats(2, 3), feed(11, np.int32)
+        items = tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[2, 3])
+
+        def step(i: Any, items: Any) -> Any:
+            return i + 1, items.write(i, x * tf.cast(i, tf.float32))
+
+        _, items = tf.while_loop(lambda i, _: i < count, step, (0, items))
+        return items.concat()
+
+    def pushed(op: str) -> Any:
+        items = raw("EmptyTensorList", [3], -1, element_dtype=tf.float32)
+        items = raw(op, raw(op, items, floats(3)), floats(3))
+        return raw("TensorListStack", items, [3], element_dtype=tf.float32)
+
     def controlled() -> Any:
         x = floats(3)
         with tf.control_dependencies([tf.Assert(x[0] < 9, ["too large"]), tf.no_op()]):
@@ -367,12 +503,18 @@ def control() -> None:
     CASES.update(tensor_list=scan, control_inputs=lambda: as_dataflow(controlled))
     CASES.update(tensor_array=lambda: as_dataflow(scan), nested_frames=lambda: as_dataflow(nested))
     CASES.update(learning_phase=lambda: as_dataflow(learning_phase))
+    CASES.update(conditions=lambda: as_dataflow(conditions))
+    CASES.update(condition_in_a_loop=lambda: as_dataflow(condition_in_a_loop))
+    CASES.update(growing_list=growing, growing_array=lambda: as_dataflow(growing))
+    each("TensorListPushBack", pushed)
 
 
 def main() -> None:
     global rng
     v1.enable_control_flow_v2()
     for family in (elementwise, layout, indexing, layers, control):
+        family()
+    for family in (matrices, segments, spectra, images, random_numbers):
         family()
     with tf.Graph().as_default() as graph:
         built = {}

@@ -47,6 +47,8 @@ def vision(k: Any, ls: Any) -> tuple[list[Any], list[Any]]:
         *(ls.Rescaling(0.5, -1), ls.Rescaling([2.0, 3.0]), ls.PReLU(shared_axes=[1, 2])),
         *(ls.RandomFlip(), ls.RandomRotation(0.1), ls.SpatialDropout2D(0.5)),
     ]
+    if k is keras:
+        on_image.append(ls.RandomCrop(3, 2))
     on_line = [
         ls.Conv1D(2, 3, padding="causal", dilation_rate=2),
         *(ls.DepthwiseConv1D(2), ls.SeparableConv1D(2, 3), ls.Conv1DTranspose(1, 4, 2, "same")),

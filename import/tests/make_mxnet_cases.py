@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 # MXNet's own kernels, which agree with its documentation. MKL-DNN's SoftmaxOutput does not.
-os.environ["MXNET_MKLDNN_ENABLED"] = "0"
+os.environ["MXNET_MKLDNN_ENABLED"] = os.environ["MXNET_USE_MKLDNN_RNN"] = "0"
 os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
 
 import mxnet as mx
@@ -208,6 +208,17 @@ def detection() -> None:
         case(f"_contrib_box_nms.{label}", rows, overlap_thresh=0.3, valid_thresh=0.2, **changes)
 
 
+def recurrent() -> None:
+    for mode in "lstm", "gru", "rnn_relu", "rnn_tanh":
+        stack = {"state_size": 3, "num_layers": 2, "bidirectional": True, "state_outputs": True}
+        gates = {"lstm": 4, "gru": 3}.get(mode, 1)
+        parameters, states = uniform(gates * 126, -1, 1), [(4, 2, 3)] * (2 if mode == "lstm" else 1)
+        case(f"RNN.{mode}", (4, 2, 5), parameters, *states, mode=mode, **stack)
+    case("_zeros", shape=(2, 3))
+    for keepdims in False, True:
+        case(f"argmax.all_{keepdims}", (2, 5), keepdims=keepdims)
+
+
 def edges() -> None:
     """Where a reading that looks as good gives another answer."""
     below_zero = uniform((1, 2, 7, 6), -3, -1)
@@ -226,6 +237,6 @@ def edges() -> None:
 
 
 if __name__ == "__main__":
-    for family in elementwise, layers, windows, layout, detection, edges:
+    for family in elementwise, layers, windows, layout, detection, edges, recurrent:
         family()
     save("mxnet.safetensors")

@@ -73,15 +73,18 @@ def coded_weights(*shape: int, axis: int | None = None, dtype: Any = i8) -> Tens
     return tensor if dtype == u8 else replace(tensor, zero_point=0)
 
 
-def model(label: str, graphs: list[Graph], atol: float = 1e-5) -> None:
+def model(label: str, graphs: list[Graph], atol: float = 1e-5, steps: int = 1) -> None:
     contents, inputs = write(graphs), graphs[0].inputs
     named = {f"t{number}": tensor.data for number, tensor in enumerate(inputs)}
-    record(label, {"model.tflite": contents}, named, run(contents, inputs), atol)
+    flags = (f"--steps={steps}",) if steps > 1 else ()
+    record(
+        label, {"model.tflite": contents}, named, run(contents, inputs, steps), atol, None, flags
+    )
 
 
-def chain(label: str, *ops: Op, atol: float = 1e-5) -> None:
+def chain(label: str, *ops: Op, atol: float = 1e-5, steps: int = 1) -> None:
     inputs = dict.fromkeys(t for op in ops for t in op.inputs if t and t.role == "input")
-    model(label, [Graph(list(inputs), list(ops), ops[-1].outputs)], atol)
+    model(label, [Graph(list(inputs), list(ops), ops[-1].outputs)], atol, steps)
 
 
 def case(
@@ -515,6 +518,189 @@ def stopping() -> None:
     stops("FLOOR_DIV.by_float_zero", [given([4, 5], f32), given([2, 0], f32)])
 
 
+def blocks() -> None:
+    for asymmetric in False, True:
+        nibbles, scales = (
+            rng.integers(0, 256, 128, u8),
+            fixed(rng.uniform(0.02, 0.2, (4, 2)), np.float16),
+        )
+        packed = replace(
+            fixed(np.zeros((4, 64)), i8),
+            stored=nibbles.tobytes(),
+            fields={"type": schema.TensorType.INT4},
+            blocks=scales,
+        )
+        inputs = [floats(2, 64), packed, weights(4)]
+        case(
+            f"FULLY_CONNECTED.blocks_{asymmetric}",
+            inputs,
+            "FullyConnected",
+            asymmetricQuantizeInputs=asymmetric,
+        )
+
+
+def streaming() -> None:
+    """Models that keep a state from run to run."""
+    tanh = {"fusedActivationFunction": TANH}
+    inputs = [
+        floats(2, 3),
+        weights(4, 3),
+        weights(4, 4),
+        weights(4),
+        Tensor("state", np.zeros((2, 4), f32)),
+    ]
+    chain("RNN.steps", Op("RNN", [*inputs], [result()], "RNN", tanh), steps=3)
+    inputs = [
+        floats(2, 3),
+        weights(4, 3),
+        weights(4, 5),
+        weights(2),
+        Tensor("state", np.zeros((2, 20), f32)),
+    ]
+    chain(
+        "SVDF",
+        Op("SVDF", [*inputs], [result()], "SVDF", {"rank": 2, "fusedActivationFunction": RELU}),
+        steps=7,
+    )
+
+    def handle() -> tuple[Tensor, Op]:
+        resource = replace(result(), fields={"type": schema.TensorType.RESOURCE})
+        return resource, Op("VAR_HANDLE", [], [resource], "VarHandle", {"sharedName": "total"})
+
+    x, (total, find), before, after = floats(3), handle(), result(), result()
+    ops = [
+        Op("CALL_ONCE", [], [], "CallOnce", {"initSubgraphIndex": 1}),
+        find,
+        Op("READ_VARIABLE", [total], [before]),
+        Op("ADD", [before, x], [after]),
+        Op("ASSIGN_VARIABLE", [total, after], []),
+    ]
+    total, find = handle()
+    start = Graph([], [find, Op("ASSIGN_VARIABLE", [total, weights(3)], [])], [])
+    label = "CALL_ONCE.VAR_HANDLE.READ_VARIABLE.ASSIGN_VARIABLE"
+    model(label, [Graph([x], ops, [after]), start], steps=3)
+
+    # At the finer step LiteRT has no `tanh` for the cell state.
+    for power in -13, -16:
+        x = codes(i8, 1, 6, 3, reach=1)
+        gates = [coded_weights(4, 3) for _ in range(4)] + [coded_weights(4, 4) for _ in range(4)]
+        biases = [
+            replace(fixed(rng.integers(-9000, 9000, 4)), scale=x.scale * w.scale) for w in gates[:4]
+        ]
+        y = result(i8, 1)
+        hidden = replace(y, role="state", data=np.zeros((1, 4), i8))
+        cell = Tensor("state", np.zeros((1, 4), i16), 2.0**power)
+        operands = [x, *gates, None, None, None, *biases, None, None, hidden, cell, *[None] * 4]
+        name, table = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"
+        op = Op(name, operands, [y], table, tanh, [*(result() for _ in range(4)), like(y)])
+        chain(f"{name}.int8_{-power}", op, atol=1)
+
+
+def random_numbers() -> None:
+    """rt draws other numbers than LiteRT, so these give only a rounded mean."""
+
+    def mean(name: str, inputs: list[Any], dtype: Any, axes: list[int], factor: float) -> None:
+        drawn, reals, average, scaled = result(dtype), result(), result(), result()
+        chain(
+            name,
+            Op(name, inputs, [drawn], "Random", {"seed": 1}),
+            Op("CAST", [drawn], [reals]),
+            Op("MEAN", [reals, fixed(axes)], [average], "Reducer"),
+            Op("MUL", [average, given(factor, f32)], [scaled], "Mul"),
+            Op("ROUND", [scaled], [result()]),
+        )
+
+    mean("RANDOM_UNIFORM", [fixed([9000])], f32, [0], 20)
+    mean("RANDOM_STANDARD_NORMAL", [fixed([9000])], f32, [0], 6)
+    mean("MULTINOMIAL", [fixed([[0, -99, np.log(3)]], f32), fixed(9000)], i64, [0, 1], 8)
+
+
+def stablehlo() -> None:
+    for name in "ADD MAXIMUM MINIMUM MULTIPLY".split():
+        case(f"STABLEHLO_{name}", [floats(2, 3), floats(2, 3)])
+    for name in "AND", "SHIFT_LEFT":
+        case(f"STABLEHLO_{name}", [ints(2, 3, low=0), ints(2, 3, low=0)])
+    amounts: dict[str, Any] = {
+        "edgePaddingLow": [1, -1],
+        "edgePaddingHigh": [0, 2],
+        "interiorPadding": [1, 0],
+    }
+    case("STABLEHLO_PAD", [floats(2, 3), floats()], "StablehloPad", **amounts)
+    numbers: dict[str, Any] = {
+        "offsetDims": [1],
+        "collapsedSliceDims": [0],
+        "startIndexMap": [0, 1],
+    }
+    inputs = [floats(4, 5), given([[3, 1], [0, 4]], i64)]
+    case(
+        "STABLEHLO_GATHER",
+        inputs,
+        "StablehloGather",
+        replace(floats(2, 2), role="result"),
+        indexVectorDim=1,
+        sliceSizes=[1, 2],
+        **numbers,
+    )
+
+    def body(name: str) -> Graph:
+        pair, both = [floats(), floats()], result()
+        return Graph(list(pair), [Op(name, [*pair], [both])], [both])
+
+    def with_bodies(op: Op, *bodies: Graph) -> None:
+        model(op.name, [Graph([t for t in op.inputs if t], [op], op.outputs), *bodies])
+
+    numbers = {"updateWindowDims": [1], "insertedWindowDims": [0], "scatterDimsToOperandDims": [0]}
+    numbers |= {"indexVectorDim": 1, "updateComputationSubgraphIndex": 1}
+    inputs = [floats(4, 3), given([[2], [0], [2]], i64), floats(3, 3)]
+    with_bodies(
+        Op("STABLEHLO_SCATTER", [*inputs], [result()], "StablehloScatter", numbers),
+        body("STABLEHLO_ADD"),
+    )
+    window = {"windowDimensions": [2, 2], "windowStrides": [1, 2], "padding": [1, 0, 0, 1]}
+    window |= {"baseDilations": [1, 1], "windowDilations": [2, 1]}
+    op = Op(
+        "STABLEHLO_REDUCE_WINDOW",
+        [floats(4, 5), floats()],
+        [result()],
+        "StablehloReduceWindow",
+        window | {"bodySubgraphIndex": 1},
+    )
+    with_bodies(op, body("STABLEHLO_MAXIMUM"))
+    branches = {"branchSubgraphIndices": [1, 2]}
+    op = Op("STABLEHLO_CASE", [given(7), floats(), floats()], [result()], "StablehloCase", branches)
+    with_bodies(op, body("STABLEHLO_ADD"), body("STABLEHLO_MULTIPLY"))
+
+
+def custom() -> None:
+    def shaped(*shape: int) -> Tensor:
+        return Tensor("result", np.zeros(shape, f32))
+
+    def struct(*fields: int) -> bytes:
+        return np.array(fields, "<i4").tobytes()
+
+    inputs = [floats(1, 3, 4, 2), weights(3, 4, 4, 2), weights(3)]
+    case("Convolution2DTransposeBias", inputs, struct(1, 2, 2), shaped(1, 6, 8, 3))
+    tiles, values, places = (
+        struct(2, 2, 2, 2, 2, 0, 0, 0, 0, 0),
+        shaped(1, 2, 3, 2),
+        shaped(1, 2, 3, 2),
+    )
+    chain(
+        "MaxPoolingWithArgmax2D.MaxUnpooling2D",
+        Op("MaxPoolingWithArgmax2D", [floats(1, 4, 6, 2)], [values, places], tiles),
+        Op("MaxUnpooling2D", [values, places], [shaped(1, 4, 6, 2)], tiles),
+    )
+    spectrogram = result()
+    window = {"window_size": 128, "stride": 64, "magnitude_squared": True}
+    bands = {"upper_frequency_limit": 4000, "lower_frequency_limit": 20}
+    bands |= {"filterbank_channel_count": 12, "dct_coefficient_count": 5}
+    chain(
+        "AudioSpectrogram.Mfcc",
+        Op("AudioSpectrogram", [floats(400, 1)], [spectrogram], bytes(flexbuffers.Dumps(window))),
+        Op("Mfcc", [spectrogram, fixed([8000])], [result()], bytes(flexbuffers.Dumps(bands))),
+    )
+
+
 def refused() -> None:
     """Models that the importer must refuse."""
 
@@ -525,7 +711,7 @@ def refused() -> None:
 
     first, second = result(), result()
     head = Op("EXP", [floats(2)], [first]), Op("FlexErf", [first], [second], b"")
-    add("operators", *head, Op("RANDOM_UNIFORM", [second], [result()]))
+    add("operators", *head, Op("LSH_PROJECTION", [second], [result()]))
     tanh = {"fusedActivationFunction": TANH}
     add("activation", Op("ADD", [floats(2), floats(2)], [result()], "Add", tanh))
     add("newer_option", Op("EXP", [floats(2)], [result()], "Softmax", {"beta": 2.0}))
@@ -544,6 +730,8 @@ if __name__ == "__main__":
     edges()
     limits()
     stopping()
+    for family in blocks, streaming, random_numbers, stablehlo, custom:
+        family()
     save("tflite.safetensors")
     refused()
     save("tflite_refused.safetensors")

@@ -8,6 +8,8 @@ import onnx
 from conformance import Case
 from numpy.typing import NDArray
 from onnx import helper
+from onnx_container_cases import optionals, random_numbers, sequences_of_tensors
+from onnx_ml_cases import features, forests, linear_models
 from onnx_model_builder import Input, Operand, case, floats, given, ints, weight
 
 IMAGE = Input("N=2 4 H=5 W=6")
@@ -450,6 +452,42 @@ def unusual_attention() -> Iterator[Case]:
     yield case(title, *prompt, *lengths, *tables, positions, do_rotary=1, **grouped)
 
 
+def optimised() -> Iterator[Case]:
+    """What ONNX Runtime's optimisers and quantisers write, and other rare operators."""
+    yield case("CDist-ms", Input("N=3 4"), Input("5 4"), metric="euclidean")
+    yield case("ExpandDims-ms", TOKENS, np.array(-2, np.int32))
+    yield case("Inverse-ms", given([[[0, 2, 1], [3, 1, 0], [1, 0, 4]]]))
+    yield case("Det-11", Input("N=2 5 5"))
+    yield case("TransposeMatMul-ms", TOKENS, weight("5 8"), transB=1, alpha=0.5)
+    window: dict[str, Any] = {"kernel_shape": [2, 3], "strides": [2, 1], "pads": [1, 0, 0, 1]}
+    yield case("NhwcMaxPool-ms", Input("N=2 5 6 4", "u1", 0, 256), **window)
+    yield case(
+        "MatMulInteger16-ms", Input("N=2 8", "i2", -999, 999), weight("8 3", "i2", -999, 999)
+    )
+    for kind in 0, 1:
+        packed = weight("64", "u1", 0, 256), weight("8", low=0.1)
+        yield case(
+            f"MatMulBnb4-ms {kind}",
+            Input("M=3 32"),
+            *packed,
+            K=32,
+            N=4,
+            block_size=16,
+            quant_type=kind,
+        )
+    scale, zero = np.array(0.01, "f4"), np.array(128, "u1")
+    operands = Input("N=2 S=3 8", "u1", 0, 256), weight("8 24", "u1", 0, 256), weight("24")
+    yield case("QAttention-ms", *operands, scale, scale, None, zero, zero, num_heads=2)
+    regions = given([[0, 0, 1, 8, 7], [1, 3, 3, 4, 12]])
+    yield case("MaxRoiPool-7", IMAGE, regions, pooled_shape=[2, 3], spatial_scale=0.5)
+    integers = Input("1 1 H=3 W=4", "i4", -99, 99)
+    yield case("Resize-18 of integers", integers, None, floats(1, 1, 2, 1.5), mode="linear")
+    yield case("ImageScaler-7", IMAGE, scale=0.5, bias=[1.0, 2.0, 3.0, 4.0])
+    yield case("Crop-7", IMAGE, border=[1, 0, 2, 1])
+    for name in "Affine", "ParametricSoftplus", "ScaledTanh":
+        yield case(f"{name}-7", IMAGE, alpha=0.7, beta=1.5)
+
+
 def errors() -> Iterator[Case]:
     matrix = Input("N=4 3")
     for index in (-5, 4):
@@ -480,4 +518,11 @@ FAMILIES = (
     unusual_values,
     unusual_attention,
     errors,
+    optimised,
+    sequences_of_tensors,
+    optionals,
+    random_numbers,
+    features,
+    linear_models,
+    forests,
 )

@@ -12,6 +12,8 @@ from conformance import Case
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+DOMAINS = {"ms": "com.microsoft", "ml": "ai.onnx.ml"}
+
 
 @dataclass
 class Input:
@@ -64,13 +66,13 @@ def case(
     stops: bool = False,
     **attributes: Any,
 ) -> Case:
-    """`title` is like "Softmax-11 flattens": the operator, its opset or `ms`, and a remark.
+    """`title` is like "Softmax-11 flattens": the operator, its opset, `ms` or `ml`, and a remark.
 
     The operands are called x0, x1 and so on. `captured` comes after them, for subgraphs to read.
     With `stops`, ONNX Runtime ends in an error, and so must rt.
     """
     operator, version = title.split()[0].split("-")
-    domain, opset = ("com.microsoft", 17) if version == "ms" else ("", int(version))
+    domain, opset = (DOMAINS[version], 17) if version in DOMAINS else ("", int(version))
     random = np.random.RandomState(zlib.crc32(title.encode()))
     names, declared, weights, feeds = [], [], [], {}
     for index, operand in enumerate((*operands, captured)):
@@ -86,7 +88,30 @@ def case(
     ports = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
     graph = helper.make_graph([node], "main", declared, ports, weights)
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    opsets.append(helper.make_opsetid("ai.onnx.ml", 3))
     model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    return answered(title, model, feeds, atol, stops)
+
+
+def program(
+    title: str, body: str, outputs: str = "float y", stops: bool = False, **inputs: Input
+) -> Case:
+    """A model of several nodes, whose `body` and `outputs` are in ONNX's text."""
+    random = np.random.RandomState(zlib.crc32(title.encode()))
+    header = '<ir_version: 9, opset_import: ["" : 18]>'
+    model = onnx.parser.parse_model(f"{header} main () => ({outputs}) {{ {body} }}")
+    for port in model.graph.output:
+        port.type.tensor_type.ClearField("shape")
+    for name, operand in inputs.items():
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(operand.dtype))
+        model.graph.input.append(helper.make_tensor_value_info(name, element, operand.declared()))
+    feeds = {name: operand.array(random) for name, operand in inputs.items()}
+    return answered(title, model, feeds, 1e-5, stops)
+
+
+def answered(
+    title: str, model: onnx.ModelProto, feeds: dict[str, NDArray[Any]], atol: float, stops: bool
+) -> Case:
     try:
         results = expected(model, feeds)
     except Exception:  # ONNX Runtime's errors have no common class of their own.

@@ -8,6 +8,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+# Only the XNNPACK delegate has these.
+MEDIAPIPE = b"Convolution2DTransposeBias", b"MaxPoolingWithArgmax2D"
+
 
 @dataclass(eq=False)
 class Tensor:
@@ -21,6 +24,8 @@ class Tensor:
     # Fields of the schema's tensor to override, and the bytes to store if not those of `data`.
     fields: dict[str, Any] = field(default_factory=dict)
     stored: bytes | None = None
+    # The scales of blocks along the last axis.
+    blocks: "Tensor | None" = None
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Op:
     outputs: list[Tensor]
     options: str | bytes | None = None
     fields: dict[str, Any] = field(default_factory=dict)
+    intermediates: list[Tensor] = field(default_factory=list)
 
 
 @dataclass
@@ -50,22 +56,39 @@ def write(graphs: list[Graph]) -> bytes:
     return bytes(builder.Output())
 
 
-def run(model: bytes, inputs: list[Tensor]) -> list[np.ndarray]:
+def run(model: bytes, inputs: list[Tensor], steps: int = 1) -> list[np.ndarray]:
+    """The outputs of the last of `steps` runs."""
     kernels = OpResolverType.BUILTIN_REF
-    # Its reference kernel leaves the last channel out of each window. The usual one does not.
-    codes = schema.ModelT.InitFromPackedBuf(model, 0).operatorCodes
-    if codes[0].builtinCode == schema.BuiltinOperator.LOCAL_RESPONSE_NORMALIZATION:
+    parsed = schema.ModelT.InitFromPackedBuf(model, 0)
+    if not _has_reference_kernels(parsed):
         kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    if parsed.operatorCodes[0].customCode in MEDIAPIPE:
+        kernels = OpResolverType.AUTO
     interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
     ports = [port["index"] for port in interpreter.get_input_details()]
     for port, tensor in zip(ports, inputs, strict=True):
         if "shapeSignature" in tensor.fields:
             interpreter.resize_tensor_input(port, tensor.data.shape, strict=True)
     interpreter.allocate_tensors()
-    for port, tensor in zip(ports, inputs, strict=True):
-        interpreter.set_tensor(port, tensor.data)
-    interpreter.invoke()
+    for _ in range(steps):
+        for port, tensor in zip(ports, inputs, strict=True):
+            interpreter.set_tensor(port, tensor.data)
+        interpreter.invoke()
     return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+
+
+def _has_reference_kernels(model: Any) -> bool:
+    first = model.operatorCodes[0]
+    # The reference kernel of this one leaves the last channel out of each window.
+    if first.builtinCode == schema.BuiltinOperator.LOCAL_RESPONSE_NORMALIZATION:
+        return False
+    names = [
+        name for name, code in vars(schema.BuiltinOperator).items() if code == first.builtinCode
+    ]
+    details = [
+        tensor.quantization and tensor.quantization.details for tensor in model.subgraphs[0].tensors
+    ]
+    return not names[0].startswith("STABLEHLO_") and not any(details)
 
 
 def _filled(table: str, fields: dict[str, Any]) -> Any:
@@ -77,7 +100,10 @@ def _filled(table: str, fields: dict[str, Any]) -> Any:
 
 
 def _subgraph(model: Any, graph: Graph) -> Any:
-    used = [t for op in graph.ops for t in (*op.inputs, *op.outputs) if t is not None]
+    used = [
+        t for op in graph.ops for t in (*op.inputs, *op.outputs, *op.intermediates) if t is not None
+    ]
+    used += [t.blocks for t in used if t.blocks]
     numbers = {t: i for i, t in enumerate(dict.fromkeys(graph.inputs + used + graph.outputs))}
 
     def listed(tensors: list[Any]) -> list[int]:
@@ -87,9 +113,20 @@ def _subgraph(model: Any, graph: Graph) -> Any:
         "SubGraph", {"inputs": listed(graph.inputs), "outputs": listed(graph.outputs)}
     )
     written.tensors = [_tensor(model, tensor, f"t{number}") for tensor, number in numbers.items()]
+    for tensor, number in numbers.items():
+        if tensor.blocks:
+            size = tensor.data.shape[-1] // tensor.blocks.data.shape[-1]
+            blocks = {"scales": numbers[tensor.blocks], "zeroPoints": -1, "blockSize": size}
+            details = {
+                "detailsType": schema.QuantizationDetails.BlockwiseQuantization,
+                "details": _filled("BlockwiseQuantization", blocks),
+            }
+            written.tensors[number].quantization = _filled("QuantizationParameters", details)
     written.operators = []
     for op in graph.ops:
         operator = _filled("Operator", {"inputs": listed(op.inputs), "outputs": listed(op.outputs)})
+        if op.intermediates:
+            operator.intermediates = listed(op.intermediates)
         number = getattr(schema.BuiltinOperator, op.name, schema.BuiltinOperator.CUSTOM)
         code = _filled("OperatorCode", {"builtinCode": number})
         code.deprecatedBuiltinCode = min(number, 127)

@@ -17,7 +17,7 @@ use rt_ir::{Dialect, Registry};
 use rt_passes::PassInfo;
 
 pub use self::entry::{adapt_entry, entry};
-pub use self::to_graph::{CONVERT_TO_GRAPH, convert_to_graph, has_tensor_program};
+pub use self::to_graph::{CONVERT_TO_GRAPH, convert_to_graph, has_tensor_program, inline_entry};
 pub use self::to_linalg::{CONVERT_TO_LINALG, DECOMPOSE_LAYERS};
 
 const DIALECTS: &[&Dialect] =

@@ -128,6 +128,23 @@ pub fn convert_to_graph(source: &Module) -> Result<Module, Vec<Diagnostic>> {
     Ok(module)
 }
 
+/// Builds the [entry](crate::entry) of `source`, which has no weights, on `arguments` of `b`.
+pub fn inline_entry(
+    b: &mut Builder,
+    source: &Module,
+    arguments: &[Value],
+) -> scope::Result<Vec<Value>> {
+    let (_, entry) = crate::entry(source).map_err(|error| rt_import::invalid(error.message()))?;
+    let conversion = Conversion::new(source);
+    let arguments =
+        arguments.iter().map(|&value| Lazy::of(b, value)).collect::<scope::Result<Vec<_>>>()?;
+    let results = Scope::root(&conversion).run(b, entry.body, &arguments, None);
+    match conversion.first_refusal() {
+        Some(refusal) => Err(refusal),
+        None => Ok(results?.iter().map(|result| result.dense(b)).collect()),
+    }
+}
+
 fn convert_entry(b: &mut Builder, conversion: &Conversion, entry: &Func) -> scope::Result<()> {
     let source = conversion.source;
     let parameters = source.arguments(source.entry_block(entry.body));

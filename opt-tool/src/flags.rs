@@ -36,12 +36,18 @@ pub struct ModelFlags {
     /// Set the shape of an input. A size may be a name, as in NAME=Nx3xHxW
     #[arg(long = "input-shape", value_name = "NAME=1x3x224x224", num_args = 1.., value_parser = input_shape)]
     pub input_shapes: Vec<(String, Vec<Expr>)>,
+    /// Set the element type of an input, where the model does not say
+    #[arg(long = "input-type", value_name = "NAME=i32", num_args = 1.., value_parser = crate::values::input_type)]
+    pub input_types: Vec<(String, rt_runtime::DType)>,
     /// Make an input a constant: true, 0.5, a list such as 1,2,3, or FILE.npy
     #[arg(long = "set", value_name = "NAME=VALUE", num_args = 1.., value_parser = fixed_input)]
     pub fixed_inputs: Vec<(String, Tensor)>,
     /// Make an output the next step's input. One * in each name stands for the same text
     #[arg(long = "state", value_name = "OUT=IN", value_parser = crate::values::state)]
     pub states: Vec<(String, String)>,
+    /// Compile this signature of a SavedModel or a TFLite model
+    #[arg(long, value_name = "NAME")]
+    pub signature: Option<String>,
     /// The seed of the model's random operators, and of any inputs that are made up
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -166,6 +172,8 @@ impl ModelFlags {
         options.precision = self.precision;
         options.states = self.states.clone();
         options.seed = self.seed;
+        options.signature = self.signature.clone();
+        options.input_types = self.input_types.clone();
         options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();
         options.target = self.target.clone();

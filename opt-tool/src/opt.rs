@@ -152,8 +152,7 @@ fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
 /// Hands the inputs to `--verify-semantics`, without which they would be ignored.
 fn read_sample(session: &mut Session, flags: &SampleFlags, seed: u64) -> Outcome {
     if flags.is_given() && !session.watcher.instruments.semantics.is_on() {
-        let error =
-            Diagnostic::error("file::usage", "--input and --seed are for --verify-semantics");
+        let error = Diagnostic::error("file::usage", "--input is for --verify-semantics");
         return Err(session.misused(error.with_help("rt-run runs a model")));
     }
     session.watcher.instruments.semantics.sample = session.check(flags.read(seed))?;

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rt_ir::Expr;
-use rt_runtime::Tensor;
+use rt_runtime::{DType, Tensor};
 
 /// Far more than any machine has cores; a larger number is a slip of the finger.
 const MAX_THREADS: usize = 4096;
@@ -79,6 +79,13 @@ pub fn fixed_input(text: &str) -> Result<(String, Tensor), String> {
 /// The value of `--precision`.
 pub fn precision(name: &str) -> Result<rt_compiler::Precision, String> {
     rt_compiler::Precision::named(name).ok_or_else(|| "the precisions are full and bf16".into())
+}
+
+/// The input and the element type of `--input-type`.
+pub fn input_type(text: &str) -> Result<(String, DType), String> {
+    let (name, dtype) = text.rsplit_once('=').ok_or("write it as NAME=i32")?;
+    let unknown = || format!("`{dtype}` is no element type; those are like f32, i64, u8 and bool");
+    Ok((name.into(), DType::from_name(dtype).ok_or_else(unknown)?))
 }
 
 /// The two names of `--state`.

@@ -44,6 +44,10 @@ replay! {
     keras_with_a_symbolic_batch: "keras", SymbolicBatch;
     mxnet_interpreted: "mxnet", Interpreted;
     mxnet_compiled: "mxnet", Compiled;
+    pytorch_interpreted: "pytorch", Interpreted;
+    pytorch_compiled: "pytorch", Compiled;
+    saved_model_interpreted: "saved_model", Interpreted;
+    saved_model_compiled: "saved_model", Compiled;
     tensorflow_edges_interpreted: "tensorflow_edges", Interpreted;
     tensorflow_edges_compiled: "tensorflow_edges", Compiled;
     tflite_interpreted: "tflite", Interpreted;
@@ -63,7 +67,9 @@ fn run_all(archive: &str, mode: Mode) {
     for (case, files) in cases.iter().filter(|(case, _)| case.starts_with(&prefix)) {
         let folder = tempfile::tempdir().unwrap();
         for (name, data) in files {
-            fs::write(folder.path().join(name), data).unwrap();
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, data).unwrap();
         }
         if let Err(why) = run(folder.path(), mode) {
             failures.push(format!("{case}: {why}"));
@@ -116,6 +122,7 @@ fn command(folder: &Path, spec: &Value, mode: Mode) -> Option<Command> {
     command.current_dir(folder);
     command.arg(if folder.join(model).exists() { folder } else { Path::new(DATA) }.join(model));
     command.args(names("outputs").map(|name| format!("--output={name}")));
+    command.args(names("flags"));
     let mut has_symbols = false;
     for (index, name) in names("inputs").enumerate() {
         let file = format!("input_{index}.npy");

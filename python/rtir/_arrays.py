@@ -70,7 +70,7 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
 
 
 @functools.cache
-def _our_name(dtype: np.dtype[Any]) -> str:
+def our_name(dtype: np.dtype[Any]) -> str:
     return "bf16" if dtype == np.dtype("V2") else _OUR_NAMES.get(dtype.name, dtype.name)
 
 
@@ -89,7 +89,7 @@ def to_input(name: str, value: ArrayLike, wanted: np.dtype[Any] | None = None) -
         array = _converted(name, array, wanted)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    dtype = _our_name(array.dtype)
+    dtype = our_name(array.dtype)
     # The native module refuses a type that it does not know, whose bytes may be out of reach.
     flat = np.ascontiguousarray(array).reshape(-1) if dtype in _NUMPY_NAMES else np.empty(0)
     return name, dtype, array.shape, flat.view(np.uint8)

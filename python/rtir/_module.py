@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._arrays import (
@@ -15,6 +15,7 @@ from ._arrays import (
     Outputs,
     Port,
     check_assumed,
+    our_name,
     to_input,
     to_inputs,
     to_outputs,
@@ -151,11 +152,13 @@ def load(
     path: Path | bytes,
     *,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
+    input_types: Mapping[str, DTypeLike] | None = None,
     input_values: Mapping[str, ArrayLike] | None = None,
     fixed_inputs: Mapping[str, ArrayLike] | None = None,
     make_batch_symbolic: bool = False,
     outputs: Sequence[str] = (),
     state: Mapping[str, str] | None = None,
+    signature: str | None = None,
     seed: int = 0,
     target: str | None = None,
     precision: Literal["full", "bf16"] | None = None,
@@ -170,7 +173,7 @@ def load(
     hold, where a shape depends on that; the model then refuses any other values. `plugins` are
     shared libraries of passes, which must be trusted. `state` maps outputs to the inputs that
     they become in the next step of a `Session`; one `*` in each stands for the same text.
-    `seed` is where the model's random operators start from.
+    `input_types`, `signature` and `seed` are `--input-type`, `--signature` and `--seed`.
     With `precision="bf16"`, products may round their operands to that.
     """
     origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
@@ -181,6 +184,8 @@ def load(
         make_batch_symbolic=make_batch_symbolic,
         outputs=to_names(outputs),
         states=list((state or {}).items()),
+        types=[(name, our_name(np.dtype(it))) for name, it in (input_types or {}).items()],
+        signature=signature,
         seed=seed % 2**64,
         target=target,
         precision=precision,
@@ -199,6 +204,6 @@ def parse(
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
     loading = Loading(
-        [], [], [], False, [], [], 0, target, None, to_paths(plugins), allow_unregistered
+        [], [], [], False, [], [], [], None, 0, target, None, to_paths(plugins), allow_unregistered
     )
     return Module(_native.Ir.load(FromText(text), loading))

@@ -31,6 +31,8 @@ class Loading(NamedTuple):
     make_batch_symbolic: bool
     outputs: list[str]
     states: list[tuple[str, str]]
+    types: list[tuple[str, str]]
+    signature: str | None
     seed: int
     target: str | None
     precision: str | None

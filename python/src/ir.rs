@@ -36,6 +36,8 @@ struct Loading {
     make_batch_symbolic: bool,
     outputs: Vec<String>,
     states: Vec<(String, String)>,
+    types: Vec<(String, String)>,
+    signature: Option<String>,
     seed: u64,
     target: Option<String>,
     precision: Option<String>,
@@ -74,6 +76,13 @@ impl Ir {
         }
         options.states = loading.states;
         options.seed = loading.seed;
+        options.signature = loading.signature;
+        for (name, dtype) in loading.types {
+            let unknown = || PyValueError::new_err(format!("no model takes an array of {dtype}"));
+            options
+                .input_types
+                .push((name, rt_compiler::DType::from_name(&dtype).ok_or_else(unknown)?));
+        }
         options.allow_unregistered = loading.allow_unregistered;
         unlocked(py, || {
             let mut toolkit = Toolkit::default();

@@ -3,12 +3,12 @@
 //! One that can be decided while importing is expanded in place, since shapes inside it often
 //! depend on the decision.
 
-use rt_dialects::graph::{If, Loop, Yield};
+use rt_dialects::graph::{If, Loop, UnaryKind, Yield};
 use rt_ir::definition::Fields;
 use rt_ir::{Definition, Expr, Region, Type, Value};
 use rt_runtime::DType;
 
-use super::Builder;
+use super::{Builder, Operand};
 use crate::refusal::{Result, invalid};
 
 /// The most iterations that a loop is unrolled for. Compile time grows with each.
@@ -38,8 +38,41 @@ impl Builder<'_> {
             return branches(self, known != 0);
         }
         let (then_region, _) = self.region(&[], |b, _| branches(b, true))?;
-        let (else_region, _) = self.region(&[], |b, _| branches(b, false))?;
+        let (else_region, _) = self
+            .region(&[], |b, _| branches(b, false))
+            .inspect_err(|_| self.discard(then_region))?;
         self.emit_with_regions(If { condition, then_region, else_region })
+    }
+
+    /// What `build` gives, in a run in which `condition` is `wanted`. In any other run it is not
+    /// computed, and the results have the same types and mean nothing.
+    pub fn when(
+        &mut self,
+        condition: Value,
+        wanted: bool,
+        build: &mut dyn FnMut(&mut Builder) -> Result<Vec<Value>>,
+    ) -> Result<Vec<Value>> {
+        let condition = if wanted { condition } else { self.unary(UnaryKind::Not, condition) };
+        let (then_region, results) = self.region(&[], |b, _| build(b))?;
+        let blank = |b: &mut Builder, &result: &Value| {
+            let shape = b.module.ty(result).shape().unwrap_or_default();
+            let extents =
+                shape.iter().map(|extent| Operand::Int(extent.as_constant().unwrap_or(0)));
+            b.zeros(&Vec::from_iter(extents), b.dtype(result))
+        };
+        let (else_region, _) =
+            self.region(&[], |b, _| Ok(results.iter().map(|result| blank(b, result)).collect()))?;
+        self.emit_with_regions(If { condition, then_region, else_region })
+    }
+
+    /// A value that is in no function. An importer lets it stand for something that is no tensor.
+    pub fn placeholder(&mut self) -> Value {
+        let (_, block) = self.module.create_body(&[]);
+        self.module.add_argument(
+            block,
+            Type::unranked_tensor(DType::F32.into()),
+            self.node.location,
+        )
     }
 
     /// Runs `body` up to `limit` times, for as long as `proceed` and then its own verdict hold.
@@ -149,7 +182,7 @@ impl Builder<'_> {
         let yielded = build(self, &arguments);
         (self.block, self.node) = outside;
 
-        let values = yielded?;
+        let values = yielded.inspect_err(|_| self.discard(region))?;
         rt_ir::Builder::at_end(&mut self.module, block, location)
             .build(Yield { values: values.clone() });
         Ok((region, values))

@@ -247,7 +247,7 @@ impl Builder<'_> {
         self.emit(Gather { input, indices, axis })
     }
 
-    /// A `graph.scatter`.
+    /// A `graph.scatter`, which may also combine bools.
     pub fn scatter(
         &mut self,
         kind: ScatterKind,
@@ -255,7 +255,18 @@ impl Builder<'_> {
         indices: Value,
         updates: Value,
     ) -> Value {
-        self.emit(Scatter { kind, input, indices, updates })
+        if self.dtype(input) != DType::Bool || kind == ScatterKind::Replace {
+            return self.emit(Scatter { kind, input, indices, updates });
+        }
+        // To add bools is to take the greater, and to multiply them the lesser.
+        let kind = if matches!(kind, ScatterKind::Add | ScatterKind::Max) {
+            ScatterKind::Max
+        } else {
+            ScatterKind::Min
+        };
+        let [input, updates] = [input, updates].map(|flags| self.cast(flags, DType::U8));
+        let bytes = self.emit(Scatter { kind, input, indices, updates });
+        self.cast(bytes, DType::Bool)
     }
 
     /// `input` with a box of its elements replaced by `update`. Each of `starts` is an axis, and the

@@ -3,14 +3,19 @@
 //! A variable is an input and an output, which whoever loads the model pairs up as a state. States
 //! start as zeros. So if any variable starts otherwise, one more says whether a run has been made.
 
-use rt_dialects::graph::{BinaryKind, ReduceKind};
+use std::collections::HashMap;
+
+use rt_dialects::graph::{BinaryKind, Cast, ReduceKind};
 use rt_ir::{Attribute, Dictionary, Expr, Location, Type, Value};
-use rt_runtime::{DType, Tensor};
+use rt_runtime::DType;
 
 use super::{Builder, Operand, Over, extents};
+use crate::refusal::{Result, unsupported};
 
 /// The attribute of a variable's input. It names the output that has the next value.
 pub const VARIABLE: &str = "rt.variable";
+
+const IN_REGION: &str = "it changes a variable inside a loop or a branch";
 
 /// Counts the runs so far.
 const RUN_COUNT: &str = "rt.runs";
@@ -22,31 +27,77 @@ const MIXING_STEPS: [(i64, u64); 3] =
 
 #[derive(Default)]
 pub(super) struct Variables {
-    assignments: Vec<(Dictionary, Value)>,
+    /// Each one's name, and what it holds by now.
+    declared: Vec<(String, Value)>,
+    /// Where in `declared` the variable with this handle is.
+    handles: HashMap<Value, usize>,
     run_count: Option<Value>,
     /// How many ops have asked for random numbers.
     random_count: i64,
 }
 
 impl Builder<'_> {
-    /// The value at the start of a run of the variable `name`, which is first `initial`. Its next
-    /// one must be [assigned](Builder::assign).
-    pub fn variable(&mut self, name: &str, initial: Tensor) -> Value {
-        let shape: Vec<Expr> =
-            initial.shape().iter().map(|&extent| Expr::from(extent as i64)).collect();
-        let kept = self.add_variable(name, Type::tensor(shape, initial.dtype().into()));
-        if initial.data().iter().all(|&byte| byte == 0) {
-            return kept;
+    /// Declares a variable that holds `initial` when the first run starts, and gives its handle.
+    pub fn variable(&mut self, name: &str, initial: Value) -> Result<Value> {
+        self.require_straight_code()?;
+        self.rank(initial)?;
+        let ty = self.module.ty(initial);
+        let shape = ty
+            .shape()
+            .unwrap_or_default()
+            .iter()
+            .map(|it| it.as_constant().map_or(Expr::UNKNOWN, Expr::from));
+        // In the name of a state, a `*` would be a wildcard.
+        let mut name = name.replace('*', "_");
+        if self.variables.declared.iter().any(|(earlier, _)| *earlier == name) {
+            name = format!("{name}.{}", self.variables.declared.len());
         }
-        let (runs, initial) = (self.run_count(), self.constant(initial));
-        let is_first = self.equal(runs, 0);
-        self.select(is_first, initial, kept)
+        let kept = self.add_variable(&name, Type::tensor(Vec::from_iter(shape), ty.element()));
+
+        let is_static = ty.static_shape().is_some();
+        let tensor = self.stored(initial).or_else(|| self.known(initial));
+        let mut current = kept;
+        if !is_static || tensor.is_none_or(|tensor| tensor.data().iter().any(|&byte| byte != 0)) {
+            let runs = self.run_count();
+            let is_first = self.equal(runs, 0);
+            current = if is_static {
+                self.select(is_first, initial, kept)
+            } else {
+                let chosen = self.branch(is_first, &mut |_, is_first| {
+                    Ok(vec![if is_first { initial } else { kept }])
+                })?;
+                self.reshape_like(chosen[0], initial)
+            };
+        }
+        // An op of its own tells the handle from what is read through it.
+        let handle = self.emit(Cast { input: current, to: ty.element() });
+        self.variables.handles.insert(handle, self.variables.declared.len());
+        self.variables.declared.push((name, current));
+        Ok(handle)
     }
 
-    /// Makes `value` what the variable `name` holds in the next run.
-    pub fn assign(&mut self, name: &str, value: Value) {
-        let named = Dictionary::default().with("rt.name", Attribute::string(&next_name(name)));
-        self.variables.assignments.push((named, value));
+    /// What the variable with `handle` holds by now. Any other value stands for itself.
+    pub fn read_variable(&self, handle: Value) -> Value {
+        self.variables
+            .handles
+            .get(&handle)
+            .map_or(handle, |&number| self.variables.declared[number].1)
+    }
+
+    /// Makes the variable with `handle` hold `value`, for later reads and for the next run.
+    pub fn write_variable(&mut self, handle: Value, value: Value) -> Result<()> {
+        self.require_straight_code()?;
+        let &number = self.variables.handles.get(&handle).ok_or_else(|| unsupported(IN_REGION))?;
+        self.variables.declared[number].1 = value;
+        Ok(())
+    }
+
+    fn require_straight_code(&self) -> Result<()> {
+        if self.block == self.module.entry_block(self.region) {
+            Ok(())
+        } else {
+            Err(unsupported(IN_REGION))
+        }
     }
 
     /// Random `u64` in the shape `extents`. They depend on the seed, the run, the op, the iteration of
@@ -89,7 +140,7 @@ impl Builder<'_> {
     }
 
     fn add_variable(&mut self, name: &str, ty: Type) -> Value {
-        let named = Dictionary::default().with("rt.name", Attribute::string(&state_name(name)));
+        let named = Dictionary::default().with("rt.name", Attribute::string(name));
         self.input_attributes.push(named.with(VARIABLE, Attribute::string(&next_name(name))));
         let value = self.module.add_argument(
             self.module.entry_block(self.region),
@@ -104,17 +155,14 @@ impl Builder<'_> {
     pub(super) fn finish_variables(&mut self) {
         if let Some(runs) = self.variables.run_count {
             let next = self.add(runs, 1);
-            self.assign(RUN_COUNT, next);
+            self.variables.declared.push((RUN_COUNT.to_owned(), next));
         }
-        self.outputs.append(&mut self.variables.assignments);
+        for (name, value) in std::mem::take(&mut self.variables.declared) {
+            self.output(&next_name(&name), value);
+        }
     }
 }
 
-/// In the name of a state, a `*` would be a wildcard.
-fn state_name(name: &str) -> String {
-    name.replace('*', "_")
-}
-
 fn next_name(name: &str) -> String {
-    format!("{}.next", state_name(name))
+    format!("{name}.next")
 }

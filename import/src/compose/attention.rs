@@ -55,7 +55,7 @@ pub fn mix(b: &mut Builder, weights: Value, value: Value) -> Value {
 
 /// How far each key lies before each query, when the first query is at key position `offset`.
 pub fn lag(b: &mut Builder, query: Value, key: Value, offset: Value) -> Value {
-    let (queries, keys) = (b.extent(query, 2), b.extent(key, 2));
+    let (queries, keys) = (b.extent(query, -2), b.extent(key, -2));
     let (queries, keys) = (b.iota(queries), b.iota(keys));
     let queries = b.trailing_ones(queries, 1);
     let queries = b.add(queries, offset);

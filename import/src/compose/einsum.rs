@@ -76,6 +76,8 @@ fn parse(text: &str, unnamed: i64, malformed: &impl Fn(&str) -> Refusal) -> Resu
 
 /// Multiplies two terms, and sums over the labels that are not `needed` afterwards.
 fn contract(b: &mut Builder, left: Term, right: Term, needed: &[Label]) -> Term {
+    let left = left.without_broadcast_axes(b, &right, needed);
+    let right = right.without_broadcast_axes(b, &left, needed);
     let left = left.keeping(b, &[needed, &right.labels].concat());
     let mut right = right.keeping(b, &[needed, &left.labels].concat());
     let (shared, rows): (Vec<_>, Vec<_>) =
@@ -121,6 +123,19 @@ impl Term {
         let axes: Vec<i64> = dropped.map(|&label| self.axis(label)).collect();
         self.labels.retain(|label| keep.contains(label));
         Self { value: b.sum(self.value, Over::Axes(&axes), false), labels: self.labels }
+    }
+
+    /// Drops the summed axes of extent 1 that `other` may have longer. It is then summed alone.
+    fn without_broadcast_axes(self, b: &mut Builder, other: &Term, needed: &[Label]) -> Self {
+        let is_unit = |term: &Term, label| b.known_extent(term.value, term.axis(label)) == Some(1);
+        let mut kept = self.labels.clone();
+        kept.retain(|&label| {
+            needed.contains(&label)
+                || !other.labels.contains(&label)
+                || !is_unit(&self, label)
+                || is_unit(other, label)
+        });
+        self.keeping(b, &kept)
     }
 
     /// Takes the diagonal wherever a label is repeated.

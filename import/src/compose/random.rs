@@ -34,6 +34,17 @@ pub fn normal(b: &mut Builder, shape: &[Operand], dtype: DType) -> Value {
     b.cast(sample, dtype)
 }
 
+/// `i64` from the first of `bounds` to before the second.
+pub fn integers(b: &mut Builder, shape: &[Operand], [low, high]: [Operand; 2]) -> Value {
+    let has_any = b.less(low, high);
+    b.require(has_any, "its lower bound to be under its upper one");
+    let (bits, count) = (b.random_bits(shape), b.sub(high, low));
+    let count = b.cast(count, DType::U64);
+    let offsets = b.modulo(bits, count);
+    let offsets = b.cast(offsets, DType::I64);
+    b.add(offsets, low)
+}
+
 /// Bools that are each true with the probability in `chances`.
 pub fn bernoulli(b: &mut Builder, chances: Value) -> Value {
     let (chances, shape) = (b.widen(chances), b.shape(chances));

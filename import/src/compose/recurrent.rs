@@ -5,6 +5,7 @@ use rt_runtime::DType;
 
 use super::activation::Activation;
 use super::indexing::reverse_sequences;
+use super::quantize::{dynamic, to_reals};
 use crate::builder::{Builder, Iteration};
 use crate::refusal::Result;
 
@@ -20,6 +21,8 @@ pub struct Layer {
     /// The bound on what a gate's activation is given.
     pub clip: Option<f64>,
     pub backward: bool,
+    /// Whether what meets a weight is first rounded to 8 bits, over its own range.
+    pub rounds_operands: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +59,7 @@ impl Layer {
         lengths: Option<Value>,
     ) -> Result<(Value, Vec<Value>)> {
         let x = self.in_order(b, x, lengths)?;
-        let projected = b.matmul(x, self.input_weight);
+        let projected = self.product(b, x, self.input_weight);
         let projected = b.add_optional(projected, self.input_bias);
         let ends = lengths.map(|lengths| {
             let lengths = b.cast(lengths, DType::I64);
@@ -80,6 +83,14 @@ impl Layer {
         Ok((self.in_order(b, ran.outputs[0], lengths)?, ran.states))
     }
 
+    fn product(&self, b: &mut Builder, mut x: Value, weight: Value) -> Value {
+        if self.rounds_operands {
+            let [codes, scale, zero_point] = dynamic(b, x).expect("bytes can hold codes");
+            x = to_reals(b, codes, scale, Some(zero_point));
+        }
+        b.matmul(x, weight)
+    }
+
     /// Turns time around if the layer runs backward.
     fn in_order(&self, b: &mut Builder, x: Value, lengths: Option<Value>) -> Result<Value> {
         match (self.backward, lengths) {
@@ -92,7 +103,7 @@ impl Layer {
     /// The next states, given the input's product with its weight.
     pub fn step(&self, b: &mut Builder, input: Value, states: &[Value]) -> Vec<Value> {
         let hidden = states[0];
-        let recurrent = b.matmul(hidden, self.hidden_weight);
+        let recurrent = self.product(b, hidden, self.hidden_weight);
         let recurrent = b.add_optional(recurrent, self.hidden_bias);
         let sum = b.add(input, recurrent);
         match self.cell {

@@ -37,12 +37,25 @@ impl Pixels {
 /// followed by the channels. `Filter::Nearest` rounds ties to even.
 pub fn sample(
     b: &mut Builder,
-    Pixels(image): Pixels,
+    image: Pixels,
     batch: Value,
     positions: &[Value],
     filter: Filter,
     outside: Outside,
 ) -> Result<Value> {
+    let terms = weighted_taps(b, image, batch, positions, filter, outside);
+    Ok(b.sum(terms, Over::Axes(&Vec::from_iter(-1 - positions.len() as i64..-1)), false))
+}
+
+/// The terms that [`sample`] adds up. They have an axis for each spatial one, before the channels.
+pub fn weighted_taps(
+    b: &mut Builder,
+    Pixels(image): Pixels,
+    batch: Value,
+    positions: &[Value],
+    filter: Filter,
+    outside: Outside,
+) -> Value {
     let spatial = positions.len() as i64;
     let mut coordinates = vec![b.trailing_ones(batch, spatial)];
     let mut weight = b.value(1, b.dtype(image));
@@ -82,7 +95,7 @@ pub fn sample(
         let is_inside = b.trailing_ones(is_inside, 1);
         weighted = b.select(is_inside, weighted, 0);
     }
-    Ok(b.sum(weighted, Over::Axes(&Vec::from_iter(-1 - spatial..-1)), false))
+    weighted
 }
 
 /// Samples `x`, which is batch by channel by space, at the points of `grid`. Those run from -1 to 1,

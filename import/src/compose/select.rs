@@ -13,6 +13,19 @@ pub fn true_positions(b: &mut Builder, flags: Value) -> Value {
     b.emit(NonZero::new(flags))
 }
 
+/// Each position of the list `counts`, as many times as it says.
+pub fn repeated_positions(b: &mut Builder, counts: Value) -> Value {
+    let counts = b.cast(counts, DType::I64);
+    let counts = b.not_negative(counts, "repeats");
+    let (ends, total) =
+        (b.cumulative(CumulativeKind::Sum, counts, 0), b.sum(counts, Over::ALL, false));
+    let (room, one) = (b.add(total, 1), b.value(1, DType::I64));
+    let (zeros, ones) = (b.zeros(extents![room], DType::I64), b.broadcast_like(one, counts));
+    let steps = b.scatter(ScatterKind::Add, zeros, ends, ones);
+    let positions = b.cumulative(CumulativeKind::Sum, steps, 0);
+    b.slice(positions, 0, 0, -1)
+}
+
 /// The permutation that undoes `permutation`.
 fn invert(b: &mut Builder, permutation: Value) -> Value {
     let length = b.extent(permutation, 0);

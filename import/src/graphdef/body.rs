@@ -17,6 +17,10 @@ pub struct Port<'a> {
 }
 
 impl<'a> Port<'a> {
+    pub fn is_first_of(self, node: &str) -> bool {
+        self.node == node && self.index == 0
+    }
+
     pub fn parse(text: &'a str) -> Self {
         let numbered =
             text.rsplit_once(':').and_then(|(rest, index)| Some((rest, index.parse().ok()?)));
@@ -92,11 +96,37 @@ impl<'a> Body<'a> {
         self.entries.get(frame_name(enter)?).map(Vec::as_slice)
     }
 
-    /// The control inputs that decide whether `node` runs: those that mark a branch.
-    pub fn pivots(&self, node: &'a Node) -> impl Iterator<Item = &'a str> {
+    /// The nodes that decide whether `node` runs: those that mark a branch, among its control inputs
+    /// and those of any `NoOp` that it waits for.
+    pub fn pivots(&self, node: &'a Node) -> Vec<&'a str> {
         // A guard's predicate is part of the condition, so its branch need not be decided.
-        let controls = control_inputs(node).filter(move |_| self.guard(node).is_none());
-        controls.filter(|name| self.node(name).is_some_and(|node| self.is_pivot(node)))
+        if self.guard(node).is_some() {
+            return Vec::new();
+        }
+        let (mut pending, mut seen, mut pivots) =
+            (Vec::from_iter(control_inputs(node)), HashSet::new(), Vec::new());
+        while let Some(name) = pending.pop() {
+            match self.node(name) {
+                Some(control) if self.is_pivot(control) => pivots.push(name),
+                Some(control) if control.op == "NoOp" && seen.insert(name) => {
+                    pending.extend(control_inputs(control))
+                }
+                _ => {}
+            }
+        }
+        pivots
+    }
+
+    /// The outputs that must all be live for `node` to run. A loop's exits stand for the whole loop.
+    pub fn conditions(&self, node: &'a Node) -> Vec<Port<'a>> {
+        match self.entries(node).filter(|_| op_name(node) == "Exit") {
+            Some(entries) => entries.iter().flat_map(|enter| self.conditions(enter)).collect(),
+            None => self
+                .inputs(node)
+                .into_iter()
+                .chain(self.pivots(node).into_iter().map(Port::parse))
+                .collect(),
+        }
     }
 
     fn is_pivot(&self, node: &Node) -> bool {

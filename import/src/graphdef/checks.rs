@@ -2,7 +2,8 @@
 //!
 //! An `Assert` has no output. A node waits for it through a control input, often by way of a
 //! `NoOp`, a call, or the branch that TensorFlow wraps it in to spare computing its message.
-//! Control inputs that lead to no check only order side effects, which change no result.
+//! The uses of a variable are ordered in the same way, and so count as checks. Other control inputs
+//! change no result.
 
 use std::collections::{HashMap, HashSet};
 
@@ -40,9 +41,11 @@ pub fn checking_functions<'a>(functions: &HashMap<&'a str, &'a Function>) -> Has
     checking
 }
 
-/// Whether `node` may stop a run, by itself or through one of `checking_functions`.
+/// Whether `node` may stop a run or uses a variable, by itself or through one of `checking_functions`.
 pub fn is_check(node: &Node, checking_functions: &HashSet<&str>) -> bool {
     matches!(node.op.as_str(), "Assert" | "CheckNumerics")
+        || node.op.ends_with("VariableOp")
+        || node.op.starts_with("Resource")
         || callees(node).any(|callee| checking_functions.contains(callee))
 }
 
@@ -103,7 +106,7 @@ impl<'a> Body<'a> {
     }
 
     /// The node that gives `port` its value, and its own port, behind any `Identity` nodes.
-    fn past_identities(&self, mut port: Port<'a>) -> Option<(&'a Node, Port<'a>)> {
+    pub fn past_identities(&self, mut port: Port<'a>) -> Option<(&'a Node, Port<'a>)> {
         // A damaged graph may have a cycle of them.
         for _ in self.nodes() {
             let node = self.node(port.node)?;

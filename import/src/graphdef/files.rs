@@ -1,4 +1,4 @@
-//! Decodes a GraphDef's file, and tells it from TensorFlow's other files.
+//! Decodes a GraphDef's file, or a SavedModel's.
 
 use std::path::Path;
 
@@ -7,25 +7,20 @@ use prost::bytes::Bytes;
 use rt_runtime::Blob;
 
 use super::proto;
+use crate::archive::damaged;
 use crate::file::Shared;
 use crate::identify::Content;
 use crate::refusal::{Reason, Refusal, Result};
 
-pub const HOW_TO_FREEZE: &str = "freeze it in Python, and import frozen.pb:\n\
-    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2\n\
-    model = tf.saved_model.load(FOLDER)\n\
-    frozen = convert_variables_to_constants_v2(model.signatures['serving_default'])\n\
-    tf.io.write_graph(frozen.graph, '.', 'frozen.pb', as_text=False)";
-
-pub fn saved_model(path: &Path) -> Refusal {
-    let message = format!("{} is a TensorFlow SavedModel, not a frozen graph", path.display());
-    Refusal::new(Reason::NotFrozen, message).help(HOW_TO_FREEZE)
-}
-
-pub fn decode(path: &Path, file: &Blob) -> Result<proto::Graph> {
+/// The graph for serving in a SavedModel, or the only one in any other file.
+pub fn decode(path: &Path, file: &Blob) -> Result<proto::MetaGraph> {
     let name = path.display();
     if Content::of(file) == Content::SavedModel {
-        return Err(saved_model(path));
+        let saved = proto::SavedModel::decode(Bytes::from_owner(Shared(file.clone())));
+        let graphs = saved.map_err(|error| damaged(&name.to_string(), error))?.graphs;
+        let is_for_serving = |graph: &proto::MetaGraph| graph.info.tags == ["serve"];
+        let chosen = graphs.into_iter().min_by_key(|graph| !is_for_serving(graph));
+        return chosen.ok_or_else(|| damaged(&name.to_string(), "it holds no graph"));
     }
     let not_a_graph = |evidence: &str| {
         let message = format!("{name} is not a TensorFlow GraphDef, or is damaged: {evidence}");
@@ -33,7 +28,7 @@ pub fn decode(path: &Path, file: &Blob) -> Result<proto::Graph> {
     };
     match proto::Graph::decode(Bytes::from_owner(Shared(file.clone()))) {
         Ok(graph) if graph.nodes.is_empty() => Err(not_a_graph("it holds no nodes")),
-        Ok(graph) => Ok(graph),
+        Ok(graph) => Ok(proto::MetaGraph { graph, ..proto::MetaGraph::default() }),
         Err(_) if file.trim_ascii_start().starts_with(b"node {") => {
             Err(Refusal::new(Reason::NotAModel, format!("{name} is a GraphDef in text form"))
                 .help("write it in binary form, with tf.io.write_graph(..., as_text=False)"))

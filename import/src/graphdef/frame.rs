@@ -3,12 +3,15 @@
 //! Each variable runs Enter -> Merge -> Switch, and from there through the body to NextIteration
 //! and back to the Merge, or else to Exit. All the Switches read one LoopCond.
 
+use std::collections::HashMap;
+
 use rt_ir::Value;
 
 use super::body::{Body, Port, data_inputs, op_name};
 use super::proto::Node;
-use super::scope::Scope;
+use super::scope::{Model, Scope};
 use crate::builder::{Builder, Iteration};
+use crate::container::carry;
 use crate::refusal::{Result, invalid};
 
 struct Frame<'a> {
@@ -21,7 +24,8 @@ struct Frame<'a> {
 struct Variable<'a> {
     enter: &'a str,
     merge: &'a str,
-    switch: &'a str,
+    /// Freezing removes it if only the condition reads the variable.
+    switch: Option<&'a str>,
     next: Port<'a>,
 }
 
@@ -36,15 +40,24 @@ pub fn translate<'a>(
     let test = body.source(exit, "Switch").and_then(|switch| body.source(switch, "LoopCond"));
     let test = test.ok_or_else(broken)?;
     let reads = |node: &Node, source: &str| data_inputs(node).any(|port| port.node == source);
-    let is_switch = |node: &&Node| op_name(node) == "Switch" && reads(node, &test.name);
-    let variables = body.nodes().iter().filter(is_switch).map(|switch| Variable::of(body, switch));
+    let entries = body.entries(exit).ok_or_else(broken)?;
+    let switches: HashMap<&str, &str> = (body.nodes().iter())
+        .filter(|node| op_name(node) == "Switch" && reads(node, &test.name))
+        .filter_map(|switch| Some((data_inputs(switch).next()?.node, switch.name.as_str())))
+        .collect();
+    let is_merge = |node: &&Node| {
+        op_name(node) == "Merge" && entries.iter().any(|enter| reads(node, &enter.name))
+    };
+    let variable =
+        |merge: &'a Node| Variable::of(body, merge, switches.get(merge.name.as_str()).copied());
+    let variables = body.nodes().iter().filter(is_merge).map(variable);
     let entry = |&enter: &&'a Node| {
         let source = data_inputs(enter).next().ok_or_else(broken)?;
         Ok((enter.name.as_str(), scope.value(source)?))
     };
     let frame = Frame {
         variables: variables.collect::<Option<_>>().ok_or_else(broken)?,
-        entries: body.entries(exit).ok_or_else(broken)?.iter().map(entry).collect::<Result<_>>()?,
+        entries: entries.iter().map(entry).collect::<Result<_>>()?,
         condition: data_inputs(test).next().ok_or_else(broken)?,
     };
 
@@ -57,6 +70,7 @@ pub fn translate<'a>(
     let last = b.node(name, |b| {
         repeat_while(
             b,
+            scope.model,
             &initial,
             &|b, states| frame.compute(b, scope, states, &[frame.condition]),
             &|b, states| frame.compute(b, scope, states, &next),
@@ -64,7 +78,10 @@ pub fn translate<'a>(
     })?;
 
     let result = |exit: &'a Node| {
-        let index = frame.variables.iter().position(|variable| reads(exit, variable.switch))?;
+        let index = frame
+            .variables
+            .iter()
+            .position(|variable| variable.switch.is_some_and(|switch| reads(exit, switch)))?;
         Some((exit.name.as_str(), last[index]))
     };
     Ok(body.nodes().iter().filter(|node| op_name(node) == "Exit").filter_map(result).collect())
@@ -76,6 +93,7 @@ pub type StateFunction<'a> = dyn Fn(&mut Builder, &[Value]) -> Result<Vec<Value>
 /// The states after running `body` for as long as `condition` holds.
 pub fn repeat_while(
     b: &mut Builder,
+    model: &Model,
     initial: &[Value],
     condition: &StateFunction,
     body: &StateFunction,
@@ -87,23 +105,26 @@ pub fn repeat_while(
         }
         _ => Err(invalid("its condition must give one value")),
     };
-    let proceed = test(b, initial)?;
-    let ran = b.repeat(None, proceed, initial, &mut |b, _, before| {
-        let states = body(b, before)?;
-        if states.len() != before.len() {
-            return Err(invalid("its body must give as many values as it takes"));
-        }
-        Ok(Iteration { proceed: test(b, &states)?, states, outputs: Vec::new() })
-    })?;
+    // A loop can read a variable, and carries what that holds now.
+    let initial =
+        model.only_reals(initial.iter().map(|&value| b.read_variable(value)).collect())?;
+    let proceed = test(b, &initial)?;
+    let ran =
+        carry::repeat(b, &model.containers, [None, proceed], &initial, &mut |b, _, before| {
+            let states = model.only_reals(body(b, before)?)?;
+            if states.len() != before.len() {
+                return Err(invalid("its body must give as many values as it takes"));
+            }
+            Ok(Iteration { proceed: test(b, &states)?, states, outputs: Vec::new() })
+        })?;
     Ok(ran.states)
 }
 
 impl<'a> Variable<'a> {
-    fn of(body: &Body<'a>, switch: &'a Node) -> Option<Self> {
-        let merge = body.source(switch, "Merge")?;
+    fn of(body: &Body<'a>, merge: &'a Node, switch: Option<&'a str>) -> Option<Self> {
         let (enter, next) = (body.source(merge, "Enter")?, body.source(merge, "NextIteration")?);
         let next = data_inputs(next).next()?;
-        Some(Self { enter: &enter.name, merge: &merge.name, switch: &switch.name, next })
+        Some(Self { enter: &enter.name, merge: &merge.name, switch, next })
     }
 }
 
@@ -122,7 +143,9 @@ impl Frame<'_> {
         }
         for (variable, &state) in self.variables.iter().zip(states) {
             scope.define(variable.merge, vec![Some(state)]);
-            scope.define(variable.switch, vec![None, Some(state)]);
+            if let Some(switch) = variable.switch {
+                scope.define(switch, vec![None, Some(state)]);
+            }
         }
         scope.compute(b, targets)
     }

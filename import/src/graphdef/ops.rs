@@ -10,6 +10,10 @@ mod linear;
 mod lists;
 mod normalize;
 mod reduce;
+mod resample;
+mod segments;
+mod signal;
+mod state;
 mod window;
 
 use std::collections::HashMap;
@@ -21,7 +25,7 @@ pub use self::lists::Writes;
 use super::node::Node;
 use crate::builder::Builder;
 use crate::operator::{self, ANY, OperatorSet, ToMany, ToOne, Translation, check_input_count};
-use crate::refusal::Result;
+use crate::refusal::{Result, unsupported};
 
 const FAMILIES: &[&[Operator]] = &[
     control::OPERATORS,
@@ -34,13 +38,17 @@ const FAMILIES: &[&[Operator]] = &[
     lists::OPERATORS,
     normalize::OPERATORS,
     reduce::OPERATORS,
+    resample::OPERATORS,
+    segments::OPERATORS,
+    signal::OPERATORS,
+    state::OPERATORS,
     window::OPERATORS,
 ];
 
 /// Attributes that only repeat the number or the types of a node's inputs.
 const REDUNDANT: &str = "Index N SrcT T T_threshold Ta Targs TArgs Taxis Tb Tblock_shape Tcond \
                          Tcrops Tdim Tidx Tin Tindices TI Tk Tlen Tmultiples Tnumsegments \
-                         Tpaddings Tparams Tperm Tshape Tshift U index_type";
+                         Tpaddings Tparams Tperm Tshape Tsegmentids Tshift U index_type";
 
 pub type Operator = operator::Operator<GraphDef>;
 
@@ -106,6 +114,31 @@ impl Operator {
         };
         let names = node.proto.attributes.iter().map(|entry| entry.name.as_str());
         self.check_attributes(self.name, names.filter(matters))?;
+
+        let model = node.scope.model;
+        if node.inputs.iter().any(|&input| model.containers.get(input).is_some())
+            && !takes_lists(self.name)
+        {
+            return Err(unsupported(
+                "it is given a list that grows, or a tensor whose rank depends on a branch",
+            ));
+        }
+        if node.inputs.iter().any(|input| model.complex.borrow().contains(input))
+            && !passes_on(self.name)
+        {
+            return signal::on_complex(b, node, self);
+        }
         self.apply(b, node)
     }
+}
+
+/// Whether the op `name` gives its inputs to a function or to its outputs, whatever they are.
+fn passes_on(name: &str) -> bool {
+    name.starts_with("Identity") || name.ends_with("PartitionedCall") || name.ends_with("If")
+}
+
+fn takes_lists(name: &str) -> bool {
+    passes_on(name)
+        || name.ends_with("While")
+        || lists::GROWING.split(' ').any(|listed| listed == name)
 }

@@ -1,9 +1,42 @@
 //! The fields of TensorFlow's protobuf schema that the importer reads. Decoding skips all others.
 //!
-//! A map is declared as the list of its entries, which is the same on the wire and keeps an order.
+//! A graph's map is declared as the list of its entries, which is the same on the wire and keeps an order.
+
+use std::collections::BTreeMap;
 
 use prost::bytes::Bytes;
 use prost::{Message, Oneof};
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SavedModel {
+    #[prost(message, repeated, tag = "2")]
+    pub graphs: Vec<MetaGraph>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct MetaGraph {
+    #[prost(message, required, tag = "1")]
+    pub info: MetaInfo,
+    #[prost(message, required, tag = "2")]
+    pub graph: Graph,
+    #[prost(btree_map = "string, message", tag = "5")]
+    pub signatures: BTreeMap<String, Ports>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct MetaInfo {
+    #[prost(string, repeated, tag = "4")]
+    pub tags: Vec<String>,
+}
+
+/// The tensor for each input and output of a signature.
+#[derive(Clone, PartialEq, Message)]
+pub struct Ports {
+    #[prost(btree_map = "string, message", tag = "1")]
+    pub inputs: BTreeMap<String, Named>,
+    #[prost(btree_map = "string, message", tag = "2")]
+    pub outputs: BTreeMap<String, Named>,
+}
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Graph {
@@ -79,7 +112,7 @@ pub struct List {
     pub functions: Vec<Named>,
 }
 
-/// A reference to a function, or an argument of one.
+/// A reference to a function or a tensor, or an argument of a function.
 #[derive(Clone, PartialEq, Message)]
 pub struct Named {
     #[prost(string, tag = "1")]

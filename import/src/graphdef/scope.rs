@@ -7,15 +7,17 @@ use rt_ir::Value;
 use rt_runtime::Blob;
 
 use super::body::{Body, Port, data_inputs, op_name};
+use super::branches::Postponed;
 use super::checks::checking_functions;
 use super::node::Node;
 use super::{frame, ops, proto};
 use crate::builder::Builder;
+use crate::container::Containers;
 use crate::node::Inputs;
-use crate::refusal::{Reason, Refusal, Result, invalid};
+use crate::refusal::{Reason, Refusal, Result, invalid, unsupported};
 
 /// How deeply calls and loops may nest. A function that calls itself reaches it.
-const MAX_DEPTH: usize = 32;
+pub const MAX_DEPTH: usize = 32;
 
 /// The ops that the walk itself carries out, since they decide which nodes run.
 pub const FLOW_OPS: &[&str] = &["Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"];
@@ -27,6 +29,10 @@ pub struct Model<'a> {
     /// The functions that may stop a run.
     pub checking_functions: HashSet<&'a str>,
     pub list_writes: RefCell<ops::Writes>,
+    /// The lists that grow.
+    pub containers: Containers,
+    /// The values that hold [complex numbers](crate::compose::complex).
+    pub complex: RefCell<HashSet<Value>>,
     /// The nodes of each op that has no translation, to be reported together.
     pub missing: RefCell<BTreeMap<String, Vec<String>>>,
 }
@@ -41,8 +47,26 @@ impl<'a> Model<'a> {
             checking_functions: checking_functions(&functions),
             functions,
             list_writes: RefCell::default(),
+            containers: Containers::default(),
+            complex: RefCell::default(),
             missing: RefCell::default(),
         }
+    }
+
+    /// `values`, which a branch or a loop passes on. It would forget that any are complex.
+    pub fn only_reals(&self, values: Vec<Value>) -> Result<Vec<Value>> {
+        if values.iter().any(|value| self.complex.borrow().contains(value)) {
+            return Err(unsupported("it passes complex numbers on"));
+        }
+        Ok(values)
+    }
+
+    pub fn function_nodes(&self) -> impl Iterator<Item = &'a proto::Node> {
+        self.functions.values().flat_map(|function| &function.nodes)
+    }
+
+    pub fn function(&self, name: &str) -> Option<&'a proto::Function> {
+        self.functions.get(name).copied()
     }
 }
 
@@ -53,6 +77,9 @@ pub struct Scope<'a> {
     pub model: &'a Model<'a>,
     pub body: &'a Body<'a>,
     values: HashMap<&'a str, Outputs>,
+    postponed: Postponed<'a>,
+    /// The predicates of the branches that this scope is in, and their values there.
+    decided: Vec<(Value, bool)>,
     /// The names of the calling nodes, each followed by a slash.
     prefix: String,
     depth: usize,
@@ -60,7 +87,15 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn top_level(model: &'a Model<'a>, body: &'a Body<'a>) -> Self {
-        Self { model, body, values: HashMap::new(), prefix: String::new(), depth: 0 }
+        Self {
+            model,
+            body,
+            values: HashMap::new(),
+            postponed: Postponed::default(),
+            decided: Vec::new(),
+            prefix: String::new(),
+            depth: 0,
+        }
     }
 
     /// An empty scope for `body`, inside this one.
@@ -74,7 +109,15 @@ impl<'a> Scope<'a> {
             return Err(Refusal::new(Reason::Cycle, message));
         }
         let prefix = prefix.map_or_else(|| self.prefix.clone(), |name| format!("{name}/"));
-        Ok(Scope { model: self.model, body, values: HashMap::new(), prefix, depth: self.depth + 1 })
+        Ok(Scope {
+            model: self.model,
+            body,
+            values: HashMap::new(),
+            postponed: Postponed::default(),
+            decided: Vec::new(),
+            prefix,
+            depth: self.depth + 1,
+        })
     }
 
     pub fn define(&mut self, name: &'a str, outputs: Outputs) {
@@ -85,12 +128,21 @@ impl<'a> Scope<'a> {
     pub fn run(&mut self, b: &mut Builder, nodes: &[&'a proto::Node]) -> Result<(), Vec<Refusal>> {
         let (mut refusals, mut lost) = (Vec::new(), HashSet::new());
         for &node in nodes {
-            if self.values.contains_key(node.name.as_str()) {
+            if self.values.contains_key(node.name.as_str()) || self.postponed.contains(&node.name) {
                 continue;
             }
             let name = format!("{}{}", self.prefix, node.name);
             if self.is_skipped(node) {
                 self.define(&node.name, Vec::new());
+                continue;
+            }
+            for source in self.body.reads(node) {
+                if let Some(predicate) = self.postponed.awaited_by(source) {
+                    self.build_branch(b, predicate)
+                        .map_err(|refusal| [refusals.clone(), vec![refusal]].concat())?;
+                }
+            }
+            if self.postponed.add(self.body, node) {
                 continue;
             }
             if !self.is_supported(node) {
@@ -108,7 +160,38 @@ impl<'a> Scope<'a> {
             }
             lost.insert(node.name.as_str());
         }
-        if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+        if !refusals.is_empty() {
+            return Err(refusals);
+        }
+        while let Some(predicate) = self.postponed.next_predicate() {
+            self.build_branch(b, predicate)?;
+        }
+        Ok(())
+    }
+
+    /// Builds the merges and the checks that have been put off until `predicate` is decided.
+    fn build_branch(&mut self, b: &mut Builder, predicate: Value) -> Result<()> {
+        let ends = self.postponed.take_ends(predicate);
+        let targets = Vec::from_iter(ends.iter().map(|node| Port::parse(&node.name)));
+        let merges = Vec::from_iter(ends.iter().filter(|node| op_name(node) == "Merge"));
+        let name = format!("{}{}", self.prefix, ends[0].name);
+        let results = b.node(&name, |b| {
+            self.model.containers.choose(b, predicate, &mut |b, holds| {
+                let mut side = self.nested(self.body, None)?;
+                side.values = self.values.clone();
+                side.decided = [&self.decided[..], &[(predicate, holds)]].concat();
+                side.build_needed(b, &targets)?;
+                let ports = merges.iter().flat_map(|merge| {
+                    [0, 1].map(|index| Port { index, ..Port::parse(&merge.name) })
+                });
+                self.model.only_reals(ports.map(|port| side.value(port)).collect::<Result<_>>()?)
+            })
+        });
+        let results = results.map_err(|refusal| refusal.about("Merge node", &name))?;
+        for (merge, outputs) in merges.into_iter().zip(results.chunks(2)) {
+            self.define(&merge.name, outputs.iter().copied().map(Some).collect());
+        }
+        Ok(())
     }
 
     /// Builds what `targets` need, and gives their values.
@@ -162,6 +245,9 @@ impl<'a> Scope<'a> {
         let Port { node, .. } = port;
         match self.values.get(node).and_then(|outputs| outputs.get(self.position(port)?)) {
             Some(&Some(value)) => Ok(value),
+            _ if self.postponed.contains(node) => Err(invalid(format!(
+                "it needs `{node}`, which is in a branch that a run may not take"
+            ))),
             _ if self.is_untaken(port) => {
                 Err(invalid(format!("it needs `{node}`, which is in a branch that is not taken")))
             }
@@ -190,14 +276,9 @@ impl<'a> Scope<'a> {
 
     /// Whether `node` is in a branch that is not taken.
     fn is_skipped(&self, node: &'a proto::Node) -> bool {
-        let is_cut_off = |node: &'a proto::Node| {
-            let pivots = self.body.pivots(node).map(Port::parse);
-            self.body.inputs(node).into_iter().chain(pivots).any(|port| self.is_untaken(port))
-        };
         match op_name(node) {
             "Merge" => data_inputs(node).all(|port| self.is_untaken(port)),
-            "Exit" => self.body.entries(node).is_some_and(|all| all.iter().any(|n| is_cut_off(n))),
-            _ => is_cut_off(node),
+            _ => self.body.conditions(node).into_iter().any(|port| self.is_untaken(port)),
         }
     }
 
@@ -225,8 +306,13 @@ impl<'a> Scope<'a> {
         let outputs = match op_name(proto) {
             "Switch" => {
                 let [data, predicate] = node.first()?;
-                let is_true = b.known_int(predicate).ok_or_else(|| b.not_known("its condition"))?;
-                vec![(is_true == 0).then_some(data), (is_true != 0).then_some(data)]
+                let decided =
+                    self.decided.iter().find(|(own, _)| *own == predicate).map(|&(_, holds)| holds);
+                let Some(holds) = decided.or_else(|| Some(b.known_int(predicate)? != 0)) else {
+                    self.postponed.add_switch(proto, predicate);
+                    return Ok(());
+                };
+                if holds { vec![None, Some(data)] } else { vec![Some(data), None] }
             }
             "Merge" => {
                 let index = b.value(positions[0] as i64, rt_runtime::DType::I32);

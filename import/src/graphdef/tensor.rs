@@ -8,6 +8,9 @@ use crate::refusal::{Result, invalid, unsupported};
 /// The most that a tensor may take, which is also all that a protobuf file can hold.
 const MAX_BYTES: usize = 1 << 31;
 
+/// The `DataType` of two `f32`.
+pub const COMPLEX64: i32 = 8;
+
 /// The `DataType` of a handle to a variable.
 pub const RESOURCE: i32 = 20;
 
@@ -29,7 +32,7 @@ pub fn dtype(code: i32) -> Result<DType> {
         22 => return Ok(DType::U32),
         23 => return Ok(DType::U64),
         7 => "strings",
-        8 | 18 => "complex numbers",
+        COMPLEX64 | 18 => "complex numbers",
         11..=13 | 15 | 16 => "quantised types",
         RESOURCE => "resource handles",
         21 => "variants",

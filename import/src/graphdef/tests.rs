@@ -1,5 +1,5 @@
 //! Tests on graphs that are built here. Each op's arithmetic is tested against TensorFlow by
-//! `opt-tool/tests/recorded.rs`.
+//! `opt-tool/tests/model_cases.rs`.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -12,6 +12,7 @@ use rt_runtime::Tensor;
 use super::proto::{self, Attribute};
 use super::{ops, scope};
 use crate::Options;
+use crate::case_files::cases;
 use crate::testing::{check_generated, data, describe, import_bytes};
 
 const FLOAT: Attribute = Attribute::Type(1);
@@ -115,14 +116,14 @@ fn refusals_name_what_is_wrong() {
     let library = Some(proto::Library { functions: vec![endless] });
     let refusals = [
         refuse(&["w = VarHandleOp()", "r = ReadVariableOp(w)", "y = Mul(x, r)"], &[]),
-        refuse(&["a = PyFunc(x)", "b = Relu7(a)", "c = Relu7(b)", "d = RandomUniform(x)"], &[]),
+        refuse(&["a = PyFunc(x)", "b = Relu7(a)", "c = Relu7(b)", "d = RandomGamma(x)"], &[]),
         refuse(&["logits = Neg(x)"], &["logit"]),
         refuse(&["y = Neg(x)"], &["y:1"]),
         refuse(&["y = Neg(z)"], &[]),
         refuse(&["y = Neg(x)", "y = Abs(x)"], &[]),
         refuse(&["a = Neg(b)", "b = Neg(a)"], &["b"]),
         refuse(&["y = Add(x)", "z = Neg(x, x)"], &[]),
-        refuse(&["s = Switch(x, x)", "y = Merge(s, s:1)"], &[]),
+        refuse(&["s = Switch(x, x)", "y = Neg(s:1)"], &[]),
         refuse(&["y = Exit(x)"], &[]),
         refuse_node(node("y = LeakyRelu(x)").with("alfa", Attribute::Float(0.1))),
         refuse_node(node("y = LeakyRelu(x)").with("alpha", Attribute::Int(1))),
@@ -148,7 +149,9 @@ fn other_files_are_called_what_they_are() {
     std::fs::write(folder.path().join("saved_model.pb"), files[0]).unwrap();
     let file = crate::ModelFile::at(folder.path());
     assert!(crate::built_in().iter().any(|importer| importer.claims(&file)));
-    assert!(describe(crate::import(folder.path(), &Options::default())).contains("SavedModel"));
+    assert!(
+        describe(crate::import(folder.path(), &Options::default())).contains("import::malformed")
+    );
 }
 
 fn recorded() -> proto::Graph {
@@ -157,9 +160,15 @@ fn recorded() -> proto::Graph {
 
 #[test]
 fn every_op_has_a_recorded_case() {
-    let graph = recorded();
-    let functions = graph.library.iter().flat_map(|library| &library.functions);
-    let nodes = graph.nodes.iter().chain(functions.flat_map(|function| &function.nodes));
+    let mut graphs = vec![recorded()];
+    for files in cases("saved_model").values() {
+        let model = proto::SavedModel::decode(&files["saved_model.pb"][..]).unwrap();
+        graphs.extend(model.graphs.into_iter().map(|meta| meta.graph));
+    }
+    let libraries = graphs.iter().flat_map(|graph| &graph.library);
+    let inner =
+        libraries.flat_map(|library| &library.functions).flat_map(|function| &function.nodes);
+    let nodes = graphs.iter().flat_map(|graph| &graph.nodes).chain(inner);
     let used: HashSet<&str> = nodes.map(|node| node.op.as_str()).collect();
     let names = ops::all().map(|op| op.name).chain(scope::FLOW_OPS.iter().copied());
     assert_eq!(Vec::from_iter(names.filter(|name| !used.contains(name))), [""; 0]);

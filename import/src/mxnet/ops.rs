@@ -4,6 +4,7 @@ mod detection;
 mod elementwise;
 mod layers;
 mod layout;
+mod recurrent;
 mod reduce;
 mod resize;
 mod window;
@@ -20,6 +21,7 @@ const FAMILIES: &[&[Operator]] = &[
     elementwise::OPERATORS,
     layers::OPERATORS,
     layout::OPERATORS,
+    recurrent::OPERATORS,
     reduce::OPERATORS,
     resize::OPERATORS,
     window::OPERATORS,

@@ -1,7 +1,7 @@
 //! One node as its translation sees it: inputs already built, attributes typed on request.
 
 use rt_ir::Value;
-use rt_runtime::DType;
+use rt_runtime::{DType, Number};
 
 use super::proto::{self, AttributeKind};
 use super::scope::Scope;
@@ -11,14 +11,15 @@ use crate::compose::codes::Codes;
 use crate::node::{AttributeOf, Attributes, Inputs};
 use crate::refusal::{Result, invalid, list};
 
+#[derive(Clone)]
 pub struct Node<'a> {
     /// The model's version of the operator's domain.
     pub opset: i64,
     /// `None` where an optional input is left out.
     pub inputs: Vec<Option<Value>>,
     pub input_names: &'a [String],
-    /// Empty where an optional output is left out.
-    pub outputs: &'a [String],
+    /// Whether each output is read.
+    pub outputs: Vec<bool>,
     pub attributes: Vec<(&'a str, &'a proto::Attribute)>,
     pub scope: &'a Scope<'a>,
 }
@@ -58,7 +59,17 @@ impl Node<'_> {
     }
 
     pub fn wants_output(&self, index: usize) -> bool {
-        self.outputs.get(index).is_some_and(|name| !name.is_empty())
+        self.outputs.get(index) == Some(&true)
+    }
+
+    /// The numbers in the list `name`, or in the tensor that stands in for it.
+    pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let stand_in = format!("{name}_as_tensor");
+        let given = self.attributes.iter().find(|(key, _)| *key == name || *key == stand_in);
+        let Some(tensor) = given.and_then(|(_, attribute)| attribute.tensor.as_deref()) else {
+            return self.get_or(name, Vec::new());
+        };
+        Ok(tensor::dense(tensor, self.scope.files())?.numbers().map(Number::value).collect())
     }
 
     /// A required count, such as a number of groups.

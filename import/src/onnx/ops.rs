@@ -5,8 +5,10 @@ mod attention;
 mod blocks;
 mod control;
 mod elementwise;
+mod experimental;
 mod generate;
 mod gguf;
+mod grams;
 mod indexing;
 mod layout;
 mod linear;
@@ -14,13 +16,18 @@ mod loss;
 mod microsoft;
 mod microsoft_attention;
 mod microsoft_quantized;
+mod ml;
+mod ml_trees;
+mod ml_vectors;
 mod normalize;
 mod packing;
 mod quantize;
+mod random;
 mod recurrent;
 mod reduce;
 mod resize;
 mod select;
+mod sequence;
 mod signal;
 mod vision;
 mod window;
@@ -34,16 +41,18 @@ use rt_runtime::DType;
 use super::node::Node;
 use crate::builder::Builder;
 use crate::operator::{self, ANY, OperatorSet, ToMany, ToOne, Translation, check_input_count};
-use crate::refusal::Result;
+use crate::refusal::{Result, invalid};
 
 const FAMILIES: &[&[Operator]] = &[
     activation::OPERATORS,
-    blocks::OPERATORS,
     attention::OPERATORS,
+    blocks::OPERATORS,
     control::OPERATORS,
     elementwise::OPERATORS,
+    experimental::OPERATORS,
     generate::OPERATORS,
     gguf::OPERATORS,
+    grams::OPERATORS,
     indexing::OPERATORS,
     layout::OPERATORS,
     linear::OPERATORS,
@@ -51,20 +60,23 @@ const FAMILIES: &[&[Operator]] = &[
     microsoft::OPERATORS,
     microsoft_attention::OPERATORS,
     microsoft_quantized::OPERATORS,
+    ml::OPERATORS,
+    ml_trees::OPERATORS,
+    ml_vectors::OPERATORS,
     normalize::OPERATORS,
     packing::OPERATORS,
     quantize::OPERATORS,
+    random::OPERATORS,
     recurrent::OPERATORS,
     reduce::OPERATORS,
     resize::OPERATORS,
     select::OPERATORS,
+    sequence::OPERATORS,
     signal::OPERATORS,
     vision::OPERATORS,
     window::OPERATORS,
 ];
 
-/// The oldest version of the standard domain that every operator is translated for.
-pub const OLDEST_OPSET: i64 = 7;
 /// The newest version of the standard domain whose changes the translations know.
 pub const NEWEST_OPSET: i64 = 29;
 
@@ -75,7 +87,7 @@ pub type Operator = operator::Operator<Onnx>;
 pub struct Onnx {
     /// Empty for the standard domain.
     domain: &'static str,
-    pub oldest_opset: i64,
+    takes_containers: bool,
     max_inputs: usize,
     in_f32: bool,
 }
@@ -84,8 +96,7 @@ impl OperatorSet for Onnx {
     type Node<'a> = Node<'a>;
 }
 
-const STANDARD: Onnx =
-    Onnx { domain: "", oldest_opset: OLDEST_OPSET, max_inputs: ANY, in_f32: false };
+const STANDARD: Onnx = Onnx { domain: "", takes_containers: false, max_inputs: ANY, in_f32: false };
 
 /// An operator with one output.
 const fn op(name: &'static str, max_inputs: usize, translate: ToOne<Onnx>) -> Operator {
@@ -110,12 +121,12 @@ pub fn find(domain: &str, name: &str) -> Option<&'static Operator> {
 impl Operator {
     const fn in_domain(mut self, domain: &'static str) -> Self {
         self.particulars.domain = domain;
-        self.always()
+        self
     }
 
-    /// Says that the operator meant the same in the opsets before [`OLDEST_OPSET`].
-    const fn always(mut self) -> Self {
-        self.particulars.oldest_opset = 1;
+    /// Lets its inputs be sequences and optionals.
+    const fn on_containers(mut self) -> Self {
+        self.particulars.takes_containers = true;
         self
     }
 
@@ -131,7 +142,11 @@ impl Operator {
     }
 
     pub fn translate(&self, b: &mut Builder, mut node: Node) -> Result<Vec<Value>> {
-        let Onnx { max_inputs, in_f32, .. } = self.particulars;
+        let Onnx { max_inputs, in_f32, takes_containers, .. } = self.particulars;
+        let is_container = |&input: &Value| node.scope.containers().get(input).is_some();
+        if !takes_containers && node.inputs.iter().flatten().any(is_container) {
+            return Err(invalid("it takes tensors, but is given a sequence or an empty optional"));
+        }
         check_input_count(node.input_count(), max_inputs)?;
         // The standard keeps names with two underscores in front for tools' own notes.
         let names = node.attributes.iter().map(|&(name, _)| name);

@@ -179,6 +179,14 @@ pub struct ValueInfo {
 pub struct Type {
     #[prost(message, optional, tag = "1")]
     pub tensor: Option<TensorType>,
+    #[prost(message, optional, boxed, tag = "9")]
+    pub optional: Option<Box<OptionalType>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct OptionalType {
+    #[prost(message, optional, tag = "1")]
+    pub element: Option<Type>,
 }
 
 #[derive(Clone, PartialEq, Message)]

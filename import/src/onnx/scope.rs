@@ -6,9 +6,10 @@ use rt_ir::Value;
 
 use super::files::Files;
 use super::node::Node;
-use super::{ops, proto, tensor};
+use super::{legacy, ops, proto, tensor};
 use crate::builder::Builder;
 use crate::compose::codes::Codes;
+use crate::container::{Container, Containers};
 use crate::node::Inputs;
 use crate::operator::check_input_count;
 use crate::order::{Dependencies, order};
@@ -20,13 +21,18 @@ const MAX_CALL_DEPTH: usize = 48;
 /// What all the scopes of a model share.
 pub struct Model<'a> {
     files: &'a Files,
+    containers: Containers,
     functions: HashMap<[&'a str; 3], &'a proto::Function>,
 }
 
 impl<'a> Model<'a> {
     pub fn new(model: &'a proto::Model, files: &'a Files) -> Self {
         let entry = |f: &'a proto::Function| ([domain(&f.domain), &f.name, &f.overload], f);
-        Self { files, functions: model.functions.iter().map(entry).collect() }
+        Self {
+            files,
+            containers: Containers::default(),
+            functions: model.functions.iter().map(entry).collect(),
+        }
     }
 
     /// The model's own function that `node` calls, if it calls one.
@@ -153,6 +159,10 @@ impl<'a> Scope<'a> {
         self.model.files
     }
 
+    pub fn containers(&self) -> &'a Containers {
+        &self.model.containers
+    }
+
     /// The codes of the weight `name`, if it has a narrow type.
     pub fn narrow_codes(&self, name: &str) -> Result<Option<Codes>> {
         let weight = self.narrow.get(name).filter(|_| self.lookup(name).is_none());
@@ -197,6 +207,8 @@ impl<'a> Scope<'a> {
     ) -> Result<Vec<Value>, Vec<Refusal>> {
         let mut refusals = Vec::new();
         let mut lost = HashSet::new();
+        let read: HashSet<&str> =
+            nodes.iter().flat_map(|node| reads(node)).chain(body.outputs.iter().copied()).collect();
         for &node in nodes {
             let (reads, name) = (reads(node), format!("{}{}", self.call.prefix, node_name(node)));
             if !reads.iter().any(|name| lost.contains(name)) {
@@ -207,7 +219,7 @@ impl<'a> Scope<'a> {
                         self.load_weight(b, body, name)
                     }
                 });
-                match built.and_then(|()| self.build(b, body, node, &name)) {
+                match built.and_then(|()| self.build(b, body, node, &name, &read)) {
                     Ok(()) => continue,
                     Err(refusal) => {
                         refusals.push(refusal.about(&format!("{} node", node.op_type), &name))
@@ -281,6 +293,7 @@ impl<'a> Scope<'a> {
         body: &Body,
         proto: &'a proto::Node,
         name: &str,
+        read: &HashSet<&str>,
     ) -> Result<()> {
         let input = |name: &String| match self.lookup(name) {
             _ if name.is_empty() => Ok(None),
@@ -296,7 +309,7 @@ impl<'a> Scope<'a> {
             opset: opset(self.opsets, &proto.domain).unwrap_or(1),
             inputs: proto.inputs.iter().map(input).collect::<Result<_>>()?,
             input_names: &proto.inputs,
-            outputs: &proto.outputs,
+            outputs: proto.outputs.iter().map(|name| read.contains(name.as_str())).collect(),
             attributes: proto
                 .attributes
                 .iter()
@@ -304,17 +317,49 @@ impl<'a> Scope<'a> {
                 .collect(),
             scope: self,
         };
-        let values = b.node(name, |b| match self.model.function(proto) {
-            Some(function) => self.call(b, function, node, name),
-            None => translate(b, proto, node),
-        })?;
-        for (index, name) in proto.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+        let values = self.apply(b, proto, node, name)?;
+        for (index, name) in
+            proto.outputs.iter().enumerate().filter(|(_, name)| read.contains(name.as_str()))
+        {
             let missing = || {
                 Refusal::new(Reason::Unsupported, format!("its output {index} is not supported"))
             };
             self.define(name, *values.get(index).ok_or_else(missing)?);
         }
         Ok(())
+    }
+
+    /// The outputs of `node`. It is built for each of the things that its inputs may be.
+    fn apply(
+        &self,
+        b: &mut Builder,
+        proto: &proto::Node,
+        node: Node,
+        name: &str,
+    ) -> Result<Vec<Value>> {
+        let sides = |input: Option<Value>| match self.containers().get(input?)? {
+            Container::Either { condition, values } => Some((condition, values)),
+            _ => None,
+        };
+        b.node(name, |b| {
+            let Some((condition, _)) = node.inputs.iter().find_map(|&input| sides(input)) else {
+                return match self.model.function(proto) {
+                    Some(function) => self.call(b, function, node, name),
+                    None => translate(b, proto, node),
+                };
+            };
+            self.containers().branch(b, condition, &mut |b, holds| {
+                let mut node = node.clone();
+                for input in &mut node.inputs {
+                    if let Some((own, values)) = sides(*input)
+                        && own == condition
+                    {
+                        *input = Some(values[usize::from(holds)]);
+                    }
+                }
+                self.apply(b, proto, node, name)
+            })
+        })
     }
 
     /// `attribute`, or the caller's that it refers to. It is absent if the caller gave none.
@@ -365,7 +410,10 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn translate(b: &mut Builder, proto: &proto::Node, node: Node) -> Result<Vec<Value>> {
+fn translate(b: &mut Builder, proto: &proto::Node, mut node: Node) -> Result<Vec<Value>> {
+    if domain(&proto.domain).is_empty() && node.opset < legacy::FIRST_MODERN_OPSET {
+        legacy::upgrade(b, &proto.op_type, &mut node)?;
+    }
     let operator = ops::find(domain(&proto.domain), &proto.op_type);
     let operator = operator
         .ok_or_else(|| Refusal::new(Reason::Unsupported, "its operator is not supported"))?;

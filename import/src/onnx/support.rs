@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use rt_ir::did_you_mean;
 
-use super::ops::{self, NEWEST_OPSET, OLDEST_OPSET};
+use super::ops::{self, NEWEST_OPSET};
 use super::proto;
 use super::scope::{Model, domain, node_name, opset};
 use crate::missing;
@@ -12,20 +12,8 @@ use crate::refusal::{Reason, Refusal};
 
 /// The operators of the standard domain that are not supported, by reason.
 pub const REFUSED: &[(&str, &str)] = &[
-    (
-        "its result is random",
-        "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
-    ),
-    (
-        "it works on sequences or optionals",
-        "ConcatFromSequence Optional SequenceAt SequenceConstruct SequenceEmpty SequenceErase \
-         SequenceInsert SequenceLength SequenceMap SplitToSequence",
-    ),
-    (
-        "it works on text",
-        "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer",
-    ),
-    ("it has no translation", "Det ImageDecoder MaxRoiPool MelWeightMatrix"),
+    ("it works on text", "RegexFullMatch StringConcat StringNormalizer StringSplit"),
+    ("it decodes an image file", "ImageDecoder"),
 ];
 
 /// Checks `nodes`, their subgraphs and the functions that they call.
@@ -46,9 +34,9 @@ pub fn check<'a>(
             if called.insert(std::ptr::from_ref(function)) {
                 pending.extend(function.nodes.iter().map(|node| (node, &function.opsets[..])));
             }
-        } else if let Some(operator) = ops::find(domain, &node.op_type) {
+        } else if ops::find(domain, &node.op_type).is_some() {
             let version = opset(opsets, domain).unwrap_or(1);
-            if !(operator.particulars.oldest_opset..=NEWEST_OPSET).contains(&version) {
+            if !(1..=NEWEST_OPSET).contains(&version) {
                 bad_opsets.insert(version);
             }
         } else {
@@ -63,15 +51,20 @@ pub fn check<'a>(
 }
 
 fn bad_opset(version: i64) -> Refusal {
-    let message = format!(
-        "the model uses opset {version}, but only {OLDEST_OPSET} to {NEWEST_OPSET} are supported"
-    );
+    let message =
+        format!("the model uses opset {version}, but only 1 to {NEWEST_OPSET} are supported");
     Refusal::new(Reason::UnsupportedOpset, message)
         .help("export it for one of those, or convert it with onnx.version_converter")
 }
 
 /// Why the standard's own operator `name` is missing, or else what may have been meant.
 fn remark(domain: &str, name: &str) -> Option<String> {
+    if domain == "com.microsoft.nchwc" {
+        return Some(
+            "its weights are laid out for one processor; save the model with ORT_ENABLE_EXTENDED"
+                .into(),
+        );
+    }
     let is_listed = |(_, names): &&(&str, &str)| names.split(' ').any(|listed| listed == name);
     if let Some((reason, _)) = REFUSED.iter().find(is_listed).filter(|_| domain.is_empty()) {
         return Some((*reason).to_owned());

@@ -75,7 +75,10 @@ fn input(name: &str, element: i32, dims: &str) -> proto::ValueInfo {
     let shape = Some(proto::Shape { dims: dims.split_whitespace().map(dim).collect() });
     proto::ValueInfo {
         name: name.into(),
-        ty: Some(proto::Type { tensor: Some(proto::TensorType { element, shape }) }),
+        ty: Some(proto::Type {
+            tensor: Some(proto::TensorType { element, shape }),
+            optional: None,
+        }),
     }
 }
 

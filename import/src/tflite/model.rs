@@ -2,20 +2,32 @@
 //!
 //! The numbers passed to [`Table`] are the positions of fields in TFLite's `schema.fbs`.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use rt_dialects::graph::Encoding;
+use rt_ir::Value;
 use rt_runtime::{Blob, DType};
 
 use super::builtins;
 use super::flatbuffer::{File, Table};
 use crate::refusal::{Reason, Refusal, Result, invalid, unsupported};
+use crate::signature::Signature;
 
 const SCHEMA_VERSION: u32 = 3;
 const COMPLEX64: u8 = 8;
+
+/// The kind of quantisation details that gives each block of a row a scale.
+const BLOCKWISE: u8 = 2;
 
 pub struct Model<'a> {
     pub file: &'a File<'a>,
     operator_names: Vec<String>,
     subgraphs: Vec<Table<'a>>,
     buffers: Vec<Table<'a>>,
+    signatures: Vec<Table<'a>>,
+    /// The handle of each resource variable that has been assigned.
+    pub variables: RefCell<HashMap<String, Value>>,
 }
 
 /// Its tensor numbers are all in range.
@@ -51,6 +63,13 @@ pub struct Quantization {
     pub axis: i64,
 }
 
+/// The parts of a row that share a scale, and the tensors that hold their parameters.
+pub struct Blocks {
+    pub size: usize,
+    pub scales: usize,
+    pub zero_points: Option<usize>,
+}
+
 impl<'a> Model<'a> {
     pub fn new(file: &'a File<'a>) -> Result<Self> {
         let root = file.root()?;
@@ -63,7 +82,33 @@ impl<'a> Model<'a> {
             return Err(Refusal::new(Reason::UnsupportedOpset, message));
         }
         let operator_names = root.tables(1)?.iter().map(operator_name).collect::<Result<_>>()?;
-        Ok(Self { file, operator_names, subgraphs: root.tables(2)?, buffers: root.tables(4)? })
+        Ok(Self {
+            file,
+            operator_names,
+            subgraphs: root.tables(2)?,
+            buffers: root.tables(4)?,
+            signatures: root.tables(7)?,
+            variables: RefCell::default(),
+        })
+    }
+
+    /// The signatures, with that of the first subgraph first. A port is a subgraph and a tensor in it.
+    pub fn signatures(&self) -> Result<Vec<Signature<'a, (i64, usize)>>> {
+        let mut signatures = Vec::new();
+        for table in &self.signatures {
+            let subgraph = table.scalar_or_zero::<u32>(4)?.into();
+            let port = |port: Table<'a>| {
+                Ok((port.text(0)?, (subgraph, port.scalar_or_zero::<u32>(1)? as usize)))
+            };
+            let ports =
+                |field| table.tables(field)?.into_iter().map(port).collect::<Result<Vec<_>>>();
+            signatures.push((
+                subgraph,
+                Signature { name: table.text(2)?, inputs: ports(0)?, outputs: ports(1)? },
+            ));
+        }
+        signatures.sort_by_key(|&(subgraph, _)| subgraph);
+        Ok(signatures.into_iter().map(|(_, signature)| signature).collect())
     }
 
     pub fn subgraph(&self, number: i64) -> Result<Subgraph<'_>> {
@@ -87,7 +132,13 @@ impl<'a> Model<'a> {
                 outputs: all(&table, 2)?,
                 // The schema's first union of options filled up, and a second was added.
                 options: table.table(4)?.or(table.table(12)?),
-                custom_options: table.blob(5)?,
+                custom_options: match table.scalar_or_zero::<u64>(9)? {
+                    // As with a buffer, these may lie after the FlatBuffer.
+                    0 | 1 => table.blob(5)?,
+                    offset => self
+                        .file
+                        .part(offset as usize, table.scalar_or_zero::<u64>(10)? as usize)?,
+                },
             })
         };
         let operations = table.tables(3)?.into_iter().map(operation).collect::<Result<_>>()?;
@@ -144,7 +195,7 @@ impl<'a> Declaration<'a> {
             6 => DType::Bool,
             7 => DType::I16,
             COMPLEX64 => DType::U64,
-            9 | 17 | 19 => DType::I8,
+            9 | 17 | 19 | 20 => DType::I8,
             10 => DType::F64,
             12 => DType::U64,
             13 | 14 => return Err(unsupported("it holds a resource or a tensor list")),
@@ -159,10 +210,48 @@ impl<'a> Declaration<'a> {
         Ok(self.table.scalar_or_zero::<u8>(1)? == COMPLEX64)
     }
 
+    /// Whether the file says that its rank is known. Older files never do.
+    pub fn has_rank(&self) -> Result<bool> {
+        Ok(self.table.scalar_or_zero::<u8>(8)? != 0)
+    }
+
+    /// How its integers are stored, if they have 8 bits or fewer.
+    pub fn encoding(&self) -> Result<Option<Encoding>> {
+        Ok(match self.table.scalar_or_zero::<u8>(1)? {
+            3 => Some(Encoding::U8),
+            9 => Some(Encoding::I8),
+            17 => Some(Encoding::I4),
+            19 => Some(Encoding::I2),
+            20 => Some(Encoding::U4),
+            _ => None,
+        })
+    }
+
+    /// Its blocks, if each has a scale of its own.
+    pub fn blocks(&self) -> Result<Option<Blocks>> {
+        let Some(table) = self.table.table(4)? else { return Ok(None) };
+        let Some(details) =
+            table.table(5)?.filter(|_| table.scalar_or_zero(4).ok() == Some(BLOCKWISE))
+        else {
+            return Ok(None);
+        };
+        let size = usize::try_from(details.scalar_or_zero::<i32>(2)?).unwrap_or(0);
+        if size == 0 || !details.scalars::<i32>(3)?.is_empty() {
+            return Err(unsupported("its blocks are not parts of its rows"));
+        }
+        let tensor =
+            |field| Ok::<_, Refusal>(usize::try_from(details.scalar_or_zero::<i32>(field)?).ok());
+        Ok(Some(Blocks {
+            size,
+            scales: tensor(0)?.ok_or_else(|| invalid("its blocks have no scales"))?,
+            zero_points: tensor(1)?,
+        }))
+    }
+
     /// The width of an element, if several share a byte.
     pub fn packed_bits(&self) -> Result<Option<usize>> {
         Ok(match self.table.scalar_or_zero::<u8>(1)? {
-            17 => Some(4),
+            17 | 20 => Some(4),
             19 => Some(2),
             _ => None,
         })
@@ -192,8 +281,11 @@ impl<'a> Declaration<'a> {
 
     pub fn quantization(&self) -> Result<Option<Quantization>> {
         let Some(table) = self.table.table(4)? else { return Ok(None) };
-        if table.scalar_or_zero::<u8>(4)? != 0 {
-            return Err(unsupported("it has blockwise or custom quantisation"));
+        match table.scalar_or_zero::<u8>(4)? {
+            0 => {}
+            // It is read as the reals that it stands for.
+            BLOCKWISE => return Ok(None),
+            _ => return Err(unsupported("it has custom quantisation")),
         }
         let (scales, mut zero_points) = (table.scalars::<f32>(2)?, table.scalars::<i64>(3)?);
         // Converters leave parameters on floats, and a zero scale on plain integers.

@@ -11,11 +11,12 @@ use crate::builder::Builder;
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 
+#[derive(Clone)]
 pub struct Node<'a> {
     pub operator: &'static Operator,
     pub operation: &'a Operation<'a>,
     pub inputs: Vec<Option<Argument>>,
-    /// There is at least one.
+    /// There is at least one, unless the operator is run for its effects.
     pub outputs: Vec<Outcome>,
     pub scope: &'a Scope<'a>,
 }
@@ -27,6 +28,7 @@ pub struct Argument {
 }
 
 /// An output as the model declares it. Its shape is left to inference.
+#[derive(Clone)]
 pub struct Outcome {
     pub dtype: DType,
     pub quantization: Option<Quantization>,

@@ -8,10 +8,13 @@ mod elementwise;
 mod indexing;
 mod layout;
 mod linear;
+mod mediapipe;
 mod recurrent;
 mod reduce;
 mod resize;
 mod signal;
+mod stablehlo;
+mod state;
 mod window;
 
 use rt_ir::Value;
@@ -30,10 +33,13 @@ const FAMILIES: &[&[Operator]] = &[
     indexing::OPERATORS,
     layout::OPERATORS,
     linear::OPERATORS,
+    mediapipe::OPERATORS,
     recurrent::OPERATORS,
     reduce::OPERATORS,
     resize::OPERATORS,
     signal::OPERATORS,
+    stablehlo::OPERATORS,
+    state::OPERATORS,
     window::OPERATORS,
 ];
 
@@ -82,14 +88,12 @@ pub fn find(name: &str) -> Option<&'static Operator> {
 
 /// Why the operator `name` has no translation, if there is more to say than that.
 pub fn why_missing(name: &str) -> Option<String> {
-    let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let reason = match name {
         _ if name.starts_with("Flex") => "a TensorFlow op; convert without SELECT_TF_OPS",
         "edgetpu-custom-op" => {
             "the model is compiled for an Edge TPU; use the one from before that"
         }
-        _ if has_any(&["RANDOM", "MULTINOMIAL"]) => "its result is random",
-        _ if has_any(&["VAR", "HASHTABLE", "SVDF"]) => "it keeps state between runs",
+        _ if name.starts_with("HASHTABLE") => "it looks up strings",
         _ => return None,
     };
     Some(reason.to_owned())
@@ -115,6 +119,9 @@ impl Operator {
         let last = node.operation.options.and_then(|options| options.last_field());
         if let Some(field) = last.filter(|&field| field >= self.attributes().count()) {
             return Err(unsupported(format!("it has option {field} of a newer schema")));
+        }
+        if node.outputs.is_empty() && !matches!(self.name, "ASSIGN_VARIABLE" | "CALL_ONCE" | "IF") {
+            return Err(invalid("it has no outputs"));
         }
         let through_floats = self.particulars.quantized == Quantized::ThroughFloats;
         if through_floats {

@@ -130,6 +130,13 @@ pub fn hybrid_weight(b: &mut Builder, weight: &Argument) -> Result<Argument> {
 }
 
 impl Hybrid<'_> {
+    /// The reals that the codes of `x` stand for.
+    pub fn rounded(self, b: &mut Builder, x: Value) -> Value {
+        let (steps, step) = self.quantize(b, x);
+        let steps = b.cast(steps, b.dtype(x));
+        b.mul(steps, step)
+    }
+
     /// The i32 numbers of steps from zero that stand for `x`, and the size of a step.
     fn quantize(self, b: &mut Builder, x: Value) -> (Value, Value) {
         if self.asymmetric { self.asymmetric(b, x) } else { self.symmetric(b, x) }

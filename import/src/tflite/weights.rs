@@ -4,6 +4,7 @@ use rt_runtime::{Blob, Tensor};
 
 use super::flatbuffer::Table;
 use super::model::Declaration;
+use crate::compose::codes::Codes;
 use crate::refusal::{Result, invalid, unsupported};
 
 /// The most bytes that a sparse weight may fill. No dense one can be larger in a FlatBuffer.
@@ -18,7 +19,7 @@ pub fn tensor(declaration: &Declaration, stored: Blob) -> Result<Tensor> {
     let size = size.ok_or_else(|| invalid("its shape is too large"))?;
     let bytes = match (declaration.packed_bits()?, declaration.sparsity()?) {
         (None, None) => stored.slice(0..size),
-        (Some(bits), None) => unpack(&stored, bits, size),
+        (Some(_), None) => Some(codes(declaration, stored.clone())?.widened().data().clone()),
         (None, Some(sparsity)) if size <= MAX_DENSE_BYTES => {
             let dense = Sparse::new(sparsity, &shape)?.densify(&stored, dtype.size(), size);
             Some(dense.ok_or_else(|| invalid("its sparse indices do not fit its shape and data"))?)
@@ -30,13 +31,18 @@ pub fn tensor(declaration: &Declaration, stored: Blob) -> Result<Tensor> {
     })
 }
 
-/// `count` signed numbers of `bits` each, from the low end of each byte.
-fn unpack(packed: &[u8], bits: usize, count: usize) -> Option<Blob> {
-    let split = |&byte: &u8| {
-        (bits..=8).step_by(bits).map(move |end| ((byte << (8 - end)) as i8 >> (8 - bits)) as u8)
-    };
-    let bytes = Vec::from_iter(packed.iter().flat_map(split).take(count));
-    if bytes.len() == count { Some(Blob::new(bytes)) } else { None }
+/// The integers of 8 bits or fewer in `stored`, as they are.
+pub fn codes(declaration: &Declaration, stored: Blob) -> Result<Codes> {
+    let (shape, encoding) = (declaration.shape()?, declaration.encoding()?);
+    let encoding =
+        encoding.ok_or_else(|| unsupported("its blocks hold integers of over 8 bits"))?;
+    let count = shape.iter().try_fold(1, |count: usize, &extent| count.checked_mul(extent));
+    match count.and_then(|count| stored.slice(0..count.div_ceil(encoding.per_byte() as usize))) {
+        Some(data) => Ok(Codes { encoding, shape, data }),
+        None => {
+            Err(invalid(format!("its {} bytes are too few for the shape {shape:?}", stored.len())))
+        }
+    }
 }
 
 /// A tree with a level for each axis and each axis of its blocks, whose leaves are stored.

@@ -71,6 +71,10 @@ impl<'s> Conversion<'s> {
         })
     }
 
+    pub fn first_refusal(&self) -> Option<Refusal> {
+        self.refused.borrow().first().map(|(_, refusal)| refusal.clone())
+    }
+
     /// The module that was `built`, or a diagnostic for each kind of op and reason that was refused.
     pub fn finish(self, built: Result<Module>) -> std::result::Result<Module, Vec<Diagnostic>> {
         let (source, mut refused) = (self.source, self.refused.into_inner());

@@ -34,6 +34,9 @@ pub fn load_for(
     let input = session.open(&flags.model)?;
     let mut plain = flags.common.model.load_options();
     plain.allow_narrower_shapes = true;
+    if input.is_imported() {
+        plain.input_types.extend(given.iter().map(|(name, tensor)| (name.clone(), tensor.dtype())));
+    }
     let flagged: Vec<String> = plain.input_shapes.iter().map(|(name, _)| name.clone()).collect();
     let has_shape_flag = |name: &str| flagged.iter().any(|it| it == name || name == ONLY_INPUT);
 

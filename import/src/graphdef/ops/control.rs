@@ -48,17 +48,22 @@ fn branch(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         return Err(unsupported("its condition is not a scalar"));
     }
     let condition = b.cast(condition, DType::Bool);
-    b.branch(condition, &mut |b, is_true| {
+    let model = node.scope.model;
+    model.containers.choose(b, condition, &mut |b, is_true| {
         let function = node.require(if is_true { "then_branch" } else { "else_branch" })?;
-        node.call(b, function, &node.inputs[1..])
+        model.only_reals(node.call(b, function, &node.inputs[1..])?)
     })
 }
 
 fn repeat(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let (condition, body) = (node.require("cond")?, node.require("body")?);
-    repeat_while(b, &node.inputs, &|b, states| node.call(b, condition, states), &|b, states| {
-        node.call(b, body, states)
-    })
+    repeat_while(
+        b,
+        node.scope.model,
+        &node.inputs,
+        &|b, states| node.call(b, condition, states),
+        &|b, states| node.call(b, body, states),
+    )
 }
 
 /// The node has its condition, or what a `Switch` would make it from: see [`Body::inputs`].

@@ -9,6 +9,8 @@ use crate::builder::Builder;
 use crate::compose::activation::Activation;
 use crate::compose::angle::atan2;
 use crate::graphdef::node::Node;
+use crate::graphdef::proto::Attribute;
+use crate::graphdef::tensor::COMPLEX64;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
 
@@ -182,6 +184,9 @@ fn bitcast(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
     let x = node.input(0)?;
+    if node.proto.attribute("DstT") == Some(&Attribute::Type(COMPLEX64)) {
+        return Ok(super::signal::from_reals(b, node, x));
+    }
     let (from, to) = (b.dtype(x), node.dtype("DstT")?.ok_or_else(|| invalid("it has no type"))?);
     let loses_digits = from.is_float() && to.is_float() && from != to && to.size() <= from.size();
     if node.flag("Truncate")? && loses_digits {

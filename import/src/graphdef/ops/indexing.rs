@@ -6,11 +6,12 @@ use rt_runtime::DType;
 
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, extents};
+use crate::compose::diagonal::{diagonal_matrices, diagonal_of, with_diagonal};
 use crate::compose::indexing::{Rows, gather_in_batches};
 use crate::compose::select::{Unique, true_positions, unravel};
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
-use crate::refusal::Result;
+use crate::refusal::{Result, unsupported};
 
 const POLICY: &str = "bad_indices_policy";
 const IGNORING: &str = "Ignoring bad indices";
@@ -33,6 +34,16 @@ pub const OPERATORS: &[Operator] = &[
         .with(POLICY)
         .limits(IGNORING),
     op("GatherV2", 3, gather).with("batch_dims"),
+    op("MatrixDiag", 1, |b, node| Ok(diagonal_matrices(b, node.input(0)?))),
+    op("MatrixDiagPart", 1, diagonal_part),
+    op("MatrixDiagPartV3", 3, diagonal_part).with("align").limits("Bands of diagonals"),
+    op("MatrixDiagV3", 5, from_diagonal)
+        .with("align")
+        .limits("Other diagonals than the main one, and other shapes than square"),
+    op("MatrixSetDiag", 2, set_diagonal),
+    op("MatrixSetDiagV3", 3, set_diagonal)
+        .with("align")
+        .limits("Other diagonals than the main one"),
     op("ScatterNd", 3, |b, node| {
         let ([indices, updates], shape) = (node.first()?, node.sizes(b, 2)?);
         let zeros = b.zeros(extents![shape], b.dtype(updates));
@@ -55,7 +66,6 @@ pub const OPERATORS: &[Operator] = &[
     .limits(IGNORING),
     multi("TopKV2", 2, top).with("sorted is_stable").gives("values indices"),
     multi("Unique", 1, unique).with("out_idx").gives("y idx"),
-    op("UnsortedSegmentSum", 3, segment_sum),
     op("Where", 1, coordinates_of_true),
 ];
 
@@ -95,14 +105,41 @@ fn unique(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     Ok(vec![b.gather(x, 0, first), node.cast(b, inverse, "out_idx", DType::I32)?])
 }
 
-fn segment_sum(b: &mut Builder, node: &Node) -> Result<Value> {
-    let (data, segments, count) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
-    let row = b.shape_part(data, b.rank(segments)?, END);
-    // Negative segments are dropped: they go to a spare first row.
-    let (shifted, rows) = (b.add(segments, 1), b.add(count, 1));
-    let table = b.zeros(extents![rows, row], b.dtype(data));
-    let sums = Rows { table, indices: b.max(shifted, 0) }.scatter(b, ScatterKind::Add, data);
-    Ok(b.slice(sums, 0, 1, END))
+/// The one diagonal that input `index` numbers. The first versions of these ops have the main one.
+fn which_diagonal(b: &mut Builder, node: &Node, index: usize) -> Result<i64> {
+    let Some(offsets) = node.optional(index) else { return Ok(0) };
+    let mut offsets = b.known_ints(offsets, "diagonal")?;
+    offsets.dedup();
+    match offsets[..] {
+        [only] if i32::try_from(only).is_ok() => Ok(only),
+        _ => Err(unsupported("it has a band of diagonals")),
+    }
+}
+
+fn diagonal_part(b: &mut Builder, node: &Node) -> Result<Value> {
+    let offset = which_diagonal(b, node, 1)?;
+    Ok(diagonal_of(b, node.input(0)?, offset))
+}
+
+fn set_diagonal(b: &mut Builder, node: &Node) -> Result<Value> {
+    if which_diagonal(b, node, 2)? != 0 {
+        return Err(unsupported("it sets another diagonal than the main one"));
+    }
+    Ok(with_diagonal(b, node.input(0)?, node.input(1)?))
+}
+
+fn from_diagonal(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [diagonal, _, rows, columns, fill] = node.first()?;
+    if which_diagonal(b, node, 1)? != 0
+        || [rows, columns].map(|count| b.known_int(count)) != [Some(-1); 2]
+    {
+        return Err(unsupported(
+            "it has another diagonal than the main one, or a shape of its own",
+        ));
+    }
+    let square = diagonal_matrices(b, diagonal);
+    let filled = b.broadcast_like(fill, square);
+    Ok(with_diagonal(b, filled, diagonal))
 }
 
 fn coordinates_of_true(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -7,6 +7,7 @@ use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::compose::activation::{Activation, leaky_relu};
 use crate::compose::einsum::einsum;
+use crate::compose::eliminate::{determinant, inverse};
 use crate::graphdef::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::{Result, invalid, unsupported};
@@ -20,6 +21,16 @@ pub const OPERATORS: &[Operator] = &[
     op("Einsum", 2, |b, node| einsum(b, node.require("equation")?, &node.inputs)).with("equation"),
     op("MatMul", 2, |b, node| product(b, node, ["transpose_a", "transpose_b"]))
         .with("grad_a grad_b transpose_a transpose_b"),
+    op("MatrixDeterminant", 1, |b, node| determinant(b, node.input(0)?)),
+    op("MatrixInverse", 1, |b, node| {
+        let x = if node.flag("adjoint")? {
+            b.move_axis(node.input(0)?, -1, -2)?
+        } else {
+            node.input(0)?
+        };
+        inverse(b, x)
+    })
+    .with("adjoint"),
     op("_FusedMatMul", ANY, |b, node| {
         let y = product(b, node, ["transpose_a", "transpose_b"])?;
         epilogue(b, node, y, -1)

@@ -5,7 +5,7 @@ use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Kind, multi};
-use crate::builder::{Builder, END, Over};
+use crate::builder::{Builder, END, Over, extents};
 use crate::compose::attention::{self, merge_heads, split_heads};
 use crate::keras::call::{Argument, Call, Masked, literal};
 use crate::refusal::{Result, invalid, unsupported};
@@ -31,7 +31,7 @@ pub const KINDS: &[Kind] = &[
              value_mask value_shape",
         )
         .weights(PROJECTIONS)
-        .limits("Inputs whose rank is not 3; gates; sliding windows"),
+        .limits("Masks, unless it attends over the steps of a sequence; gates; sliding windows"),
 ];
 
 fn multi_head(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
@@ -43,11 +43,53 @@ fn multi_head(b: &mut Builder, call: &Call) -> Result<Vec<Masked>> {
         return Err(invalid("it lacks its query or its value"));
     };
     let key = given(2, "key").unwrap_or(value);
-    let is_over_steps = matches!(call.config.get_or("attention_axes", vec![1])?[..], [1 | -2]);
-    if b.rank(query.value)? != 3 || !is_over_steps {
-        return Err(unsupported("it attends over other axes than the steps of a sequence"));
+    let rank = b.rank(query.value)?;
+    let mut axes = call.config.get_or("attention_axes", Vec::from_iter(1..rank - 1))?;
+    for axis in &mut axes {
+        *axis = b.axis(query.value, *axis)?;
+    }
+    if rank == 3 && axes == [1] {
+        return over_steps(b, call, [query, key, value]);
+    }
+    if [query, key, value].iter().any(|x| x.mask.is_some())
+        || mask_argument(b, call)?.is_some()
+        || keyword_flag(call, "use_causal_mask")?
+    {
+        return Err(unsupported(
+            "it has a mask, and attends over other axes than the steps of a sequence",
+        ));
     }
 
+    // The axes that it attends over become one of steps, and the others one batch.
+    let batch_axes = Vec::from_iter((0..rank - 1).filter(|axis| !axes.contains(axis)));
+    let (order, batch_count) =
+        ([&batch_axes[..], &axes, &[rank - 1]].concat(), batch_axes.len() as i64);
+    let ordered = [query, key, value].map(|x| b.transpose(x.value, &order));
+    let sequences = ordered.map(|x| {
+        let steps = b.merge_axes(x, batch_count, axes.len() as i64);
+        Masked::from(b.merge_axes(steps, 0, batch_count))
+    });
+    let mut outputs = over_steps(b, call, sequences)?;
+    let (batch, places) = (
+        b.shape_part(ordered[0], 0, batch_count),
+        [0, 1].map(|side| b.shape_part(ordered[side], batch_count, -1)),
+    );
+    let y = b.replace_axes(outputs[0].value, 0, 2, extents![batch, places[0]]);
+    let mut back = Vec::from_iter(0..b.rank(y)?);
+    back.sort_by_key(|&axis| order.get(axis as usize).copied().unwrap_or(axis));
+    outputs[0].value = b.transpose(y, &back);
+    if let Some(scores) = outputs.get_mut(1) {
+        let heads = b.extent(scores.value, 1);
+        scores.value = b.reshape(scores.value, extents![batch, heads, places[0], places[1]]);
+    }
+    Ok(outputs)
+}
+
+fn over_steps(
+    b: &mut Builder,
+    call: &Call,
+    [query, key, value]: [Masked; 3],
+) -> Result<Vec<Masked>> {
     let queries = project(b, call, "query", query.value)?;
     let (keys, values) =
         (project(b, call, "key", key.value)?, project(b, call, "value", value.value)?);

@@ -10,7 +10,7 @@ use crate::builder::{Builder, Over, extents};
 use crate::compose::einsum::einsum;
 use crate::keras::call::{Call, Masked};
 use crate::keras::network;
-use crate::refusal::{Result, invalid};
+use crate::refusal::{Result, invalid, unsupported};
 
 const fn unchanged(classes: &'static str, masks: Masks) -> Kind {
     layer(classes, |_, call| Ok(call.masked()?.value)).masks(masks)
@@ -27,21 +27,26 @@ pub const KINDS: &[Kind] = &[
     unchanged("InputLayer", Masks::Dropped).with(ANY),
     unchanged("StochasticDepth", Masks::Dropped).with("drop_path_rate"),
     layer(
-        "RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom",
+        "AugMix CutMix MixUp RandAugment RandomBrightness RandomColorDegeneration RandomColorJitter RandomContrast \
+         RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur RandomGrayscale RandomHue RandomInvert \
+         RandomPerspective RandomPosterization RandomRotation RandomSaturation RandomSharpness RandomShear \
+         RandomTranslation RandomZoom",
         |b, call| call.input(b),
     )
     .with(ANY)
     .trains_by_default(),
+    layer("RandomCrop", random_crop).with(ANY).trains_by_default().limits("Keras 2"),
+    // An archive has a kernel with its low-rank update already added.
     layer("Dense", dense)
-        .with("activation units use_bias")
+        .with("activation lora_alpha lora_rank units use_bias")
         .weights("kernel bias?use_bias")
         .masks(Masks::Kept)
-        .limits("Quantisation and LoRA"),
+        .limits("Quantisation, and LoRA in an HDF5 file"),
     layer("EinsumDense", einsum_dense)
-        .with("activation bias_axes equation output_shape")
+        .with("activation bias_axes equation lora_alpha lora_rank output_shape")
         .weights("kernel bias?bias_axes")
-        .limits("Quantisation and LoRA"),
-    multi("Embedding", embedding).with("input_length mask_zero output_dim").weights("embeddings"),
+        .limits("Quantisation, and LoRA in an HDF5 file"),
+    multi("Embedding", embedding).with("input_length lora_alpha lora_rank mask_zero output_dim").weights("embeddings"),
     multi("Functional Model Sequential", network::nested)
         .with("build_input_shape input_layers layers output_layers")
         .untyped(),
@@ -54,6 +59,14 @@ pub const KINDS: &[Kind] = &[
     multi("Masking", masking).with("mask_value"),
     multi("TimeDistributed", time_distributed).with("layer"),
 ];
+
+/// Outside training, Keras 3 passes the image on whole, and Keras 2 cuts or resizes it.
+fn random_crop(b: &mut Builder, call: &Call) -> Result<Value> {
+    if !call.is_keras_3() {
+        return Err(unsupported("it comes from Keras 2"));
+    }
+    call.input(b)
+}
 
 fn dense(b: &mut Builder, call: &Call) -> Result<Value> {
     let (x, kernel) = (call.input(b)?, call.weight(b, "kernel")?);

@@ -130,6 +130,13 @@ pub const FUNCTIONS: &[Function] = &[
     reduction!("sum reduce_sum", Sum),
     reduction!("all reduce_all", Min),
     reduction!("any reduce_any", Max),
+    function("bias_add", "bias data_format value", |b, call| {
+        let [x, bias] = operands(b, call, [(0, "value"), (1, "bias")], Numbers::Adapt)?;
+        let has_channels_first =
+            call.setting::<&str>(2, "data_format")?.is_some_and(|it| it.starts_with("NC"));
+        let bias = if has_channels_first { b.along(bias, 1, x)? } else { bias };
+        Ok(b.add(x, bias))
+    }),
     function("broadcast_to", "shape", |b, call| {
         let shape = b.ints(&required::<Vec<i64>>(call, 1, "shape")?);
         Ok(b.broadcast_to(first(call)?, shape))

@@ -11,8 +11,6 @@ use crate::keras::call::{Argument, Call, Masked, literal};
 use crate::keras::promotion::float_type;
 use crate::refusal::{Result, invalid, unsupported};
 
-const MASKS: &str = "Masks, in Keras 3";
-
 pub const KINDS: &[Kind] = &[
     multi("Add", |b, call| Ok(vec![combine(b, call, BinaryKind::Add)?])),
     multi("Average", |b, call| {
@@ -20,8 +18,7 @@ pub const KINDS: &[Kind] = &[
         let count = inputs(b, call)?.len() as i64;
         let sum = b.cast(total.value, float_type(b.dtype(total.value)));
         Ok(vec![Masked { value: b.div(sum, count), ..total }])
-    })
-    .limits(MASKS),
+    }),
     multi("Concatenate", concatenate).with("axis"),
     layer("CustomScaleLayer", |b, call| {
         let [first, second] = pair(b, call)?;
@@ -30,10 +27,10 @@ pub const KINDS: &[Kind] = &[
     })
     .with("scale"),
     layer("Dot", dot).with("axes normalize"),
-    multi("Maximum", |b, call| Ok(vec![combine(b, call, BinaryKind::Max)?])).limits(MASKS),
-    multi("Minimum", |b, call| Ok(vec![combine(b, call, BinaryKind::Min)?])).limits(MASKS),
-    multi("Multiply", |b, call| Ok(vec![combine(b, call, BinaryKind::Mul)?])).limits(MASKS),
-    multi("Subtract", |b, call| Ok(vec![combine(b, call, BinaryKind::Sub)?])).limits(MASKS),
+    multi("Maximum", |b, call| Ok(vec![combine(b, call, BinaryKind::Max)?])),
+    multi("Minimum", |b, call| Ok(vec![combine(b, call, BinaryKind::Min)?])),
+    multi("Multiply", |b, call| Ok(vec![combine(b, call, BinaryKind::Mul)?])),
+    multi("Subtract", |b, call| Ok(vec![combine(b, call, BinaryKind::Sub)?])),
 ];
 
 /// The inputs, of which there is at least one. Constants may be among them.
@@ -60,9 +57,6 @@ fn pair(b: &mut Builder, call: &Call) -> Result<[Value; 2]> {
 /// An input of lower rank gets new axes after its batch.
 fn combine(b: &mut Builder, call: &Call, kind: BinaryKind) -> Result<Masked> {
     let inputs = inputs(b, call)?;
-    if call.is_keras_3() && call.layer.class != "Add" && inputs.iter().any(|x| x.mask.is_some()) {
-        return Err(unsupported("its input is masked"));
-    }
     let ranks: Vec<i64> = inputs.iter().map(|x| b.rank(x.value)).collect::<Result<_>>()?;
     let highest = ranks.iter().copied().max().unwrap_or(0);
     let mut aligned = Vec::new();
@@ -71,8 +65,57 @@ fn combine(b: &mut Builder, call: &Call, kind: BinaryKind) -> Result<Masked> {
         aligned.push(b.unsqueeze(x.value, &Vec::from_iter(1..=missing)));
     }
     let aligned = in_one_type(b, &aligned);
-    let value = aligned[1..].iter().fold(aligned[0], |all, &x| b.binary(kind, all, x));
-    Ok(Masked { value, mask: merged_mask(b, call, &inputs) })
+    let mask = merged_mask(b, call, &inputs);
+    let skips_masked = call.version() >= (3, 5)
+        && matches!(kind, BinaryKind::Mul | BinaryKind::Max | BinaryKind::Min);
+    if !skips_masked || inputs.iter().all(|x| x.mask.is_none()) {
+        let value = aligned[1..].iter().fold(aligned[0], |all, &x| b.binary(kind, all, x));
+        return Ok(Masked { value, mask });
+    }
+    if inputs
+        .iter()
+        .zip(&aligned)
+        .any(|(x, &aligned)| x.mask.is_some() && b.known_rank(x.value) != b.known_rank(aligned))
+    {
+        return Err(unsupported("a masked input has a lower rank than another"));
+    }
+    let mut steps = aligned
+        .into_iter()
+        .zip(&inputs)
+        .map(|(value, x)| Masked { value, mask: x.mask })
+        .collect::<Vec<_>>();
+    for step in &mut steps {
+        step.mask = step.mask.map(|mask| b.trailing_ones(mask, 1));
+    }
+    let value = if kind == BinaryKind::Mul {
+        masked_product(b, &steps, mask)
+    } else {
+        masked_extreme(b, kind, &steps)
+    };
+    Ok(Masked { value, mask })
+}
+
+/// The product of the inputs that are not masked. It is 0 where the `merged` mask hides all.
+fn masked_product(b: &mut Builder, inputs: &[Masked], merged: Option<Value>) -> Value {
+    let factors = Vec::from_iter(
+        inputs.iter().map(|x| x.mask.map_or(x.value, |mask| b.select(mask, x.value, 1))),
+    );
+    let product = factors[1..].iter().fold(factors[0], |all, &x| b.mul(all, x));
+    let Some(merged) = merged else { return product };
+    let is_shown = b.trailing_ones(merged, 1);
+    b.select(is_shown, product, 0)
+}
+
+/// The least or the greatest of the inputs, of which a masked one gives way to the others.
+fn masked_extreme(b: &mut Builder, kind: BinaryKind, inputs: &[Masked]) -> Value {
+    let mut all = inputs[0];
+    for next in &inputs[1..] {
+        let x = next.mask.map_or(next.value, |mask| b.select(mask, next.value, all.value));
+        let so_far = all.mask.map_or(all.value, |mask| b.select(mask, all.value, x));
+        let mask = all.mask.zip(next.mask).map(|(first, second)| b.or(first, second));
+        all = Masked { value: b.binary(kind, so_far, x), mask };
+    }
+    all.value
 }
 
 /// Keras 2 masks a step that any input masks, and Keras 3 one that all do.

@@ -221,6 +221,7 @@ fn cell(b: &mut Builder, call: &Call) -> Result<recurrent::Layer> {
         input_bias,
         hidden_bias,
         clip: None,
+        rounds_operands: false,
         backward: false,
     })
 }

@@ -31,8 +31,10 @@ pub const OPERATORS: &[Operator] = &[
     op("SwapAxis swapaxes", swap_axes).with("dim1 dim2"),
     op("reverse flip", reverse).with("axis"),
     op("depth_to_space", depth_to_space).with("block_size"),
-    op("Concat concat", |b, node| Ok(b.concat(&node.all()?, node.get_or("dim", 1)?)))
-        .with("dim num_args"),
+    op("Concat concat _rnn_param_concat", |b, node| {
+        Ok(b.concat(&node.all()?, node.get_or("dim", 1)?))
+    })
+    .with("dim num_args"),
     op("stack", |b, node| Ok(b.stack(&node.all()?, node.get_or("axis", 0)?))).with("axis num_args"),
     multi("SliceChannel split", split).with("num_outputs axis squeeze_axis"),
     op("slice crop", slice).with("begin end step"),
@@ -48,6 +50,14 @@ pub const OPERATORS: &[Operator] = &[
     op("broadcast_like", |b, node| Ok(b.broadcast_like(node.input(0)?, node.input(1)?))),
     op("zeros_like", |b, node| filled_like(b, node, 0)),
     op("ones_like", |b, node| filled_like(b, node, 1)),
+    // An extent of 0 is left to the operator that reads it, and 1 broadcasts to whatever that needs.
+    op("_zeros", |b, node| {
+        let shape = Vec::from_iter(
+            node.ints("shape")?.into_iter().map(|extent| Operand::Int(extent.max(1))),
+        );
+        Ok(b.zeros(&shape, node.get_or("dtype", DType::F32)?))
+    })
+    .with("shape ctx dtype"),
     op("_arange", arange).with("start stop step repeat infer_range ctx dtype"),
 ];
 

@@ -4,7 +4,7 @@ use rt_dialects::graph::{ArgKind, ReduceKind};
 use rt_ir::Value;
 
 use super::{Operator, op};
-use crate::builder::{Builder, Over};
+use crate::builder::{Builder, Over, extents};
 use crate::mxnet::node::Node;
 use crate::node::{Attributes, Inputs};
 use crate::refusal::Result;
@@ -39,7 +39,14 @@ fn reduce(b: &mut Builder, node: &Node, kind: ReduceKind) -> Result<Value> {
 /// The position has the type of the elements.
 fn position(b: &mut Builder, node: &Node, kind: ArgKind) -> Result<Value> {
     let x = node.input(0)?;
-    let position = b.arg_reduce(kind, x, node.require("axis")?, node.flag("keepdims")?, false);
+    let position = match node.get("axis")? {
+        Some(axis) => b.arg_reduce(kind, x, axis, node.flag("keepdims")?, false),
+        None => {
+            let flat = b.reshape(x, extents![-1]);
+            let position = b.arg_reduce(kind, flat, 0, false, false);
+            b.trailing_ones(position, if node.flag("keepdims")? { b.rank(x)? } else { 0 })
+        }
+    };
     let position = b.cast_like(position, x);
     never_scalar(b, position)
 }

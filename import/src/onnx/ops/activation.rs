@@ -1,15 +1,15 @@
-//! Activation functions, softmax and dropout.
+//! Activation functions and softmax.
 
 use rt_dialects::graph::{ArgKind, Flatten};
 use rt_ir::Value;
 use rt_runtime::DType;
 
-use super::{Operator, multi, op};
-use crate::builder::Builder;
+use super::{Operator, op};
+use crate::builder::{Builder, extents};
 use crate::compose::activation::{Activation, leaky_relu};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
-use crate::refusal::{Result, unsupported};
+use crate::refusal::Result;
 
 macro_rules! activation {
     ($name:literal, |$node:pat_param| $activation:expr) => {
@@ -38,7 +38,6 @@ pub const OPERATORS: &[Operator] = &[
     activation!("Softsign", |_| Activation::Softsign),
     activation!("Swish", |node| swish(node)?).with("alpha"),
     activation!("ThresholdedRelu", |node| thresholded_relu(node)?).with("alpha"),
-    multi("Dropout", 3, dropout).with("ratio seed").limits("training mode with a ratio above 0"),
     op("GeGLU", 2, |b, node| gated(b, node, gelu(node)?)).with("approximate"),
     op("Hardmax", 1, |b, node| classify(b, node, hardmax)).with("axis"),
     op("LogSoftmax", 1, |b, node| classify(b, node, |b, x, axis| Ok(b.softmax(x, axis, true))))
@@ -116,19 +115,12 @@ pub fn over_classes(
 }
 
 fn hardmax(b: &mut Builder, x: Value, axis: i64) -> Result<Value> {
+    // An axis without elements has no winner to search for.
+    let may_be_empty = b.known_extent(x, axis).is_none_or(|extent| extent == 0);
+    let candidates =
+        if may_be_empty { b.pad(x, axis, extents![0, 1], f64::NEG_INFINITY) } else { x };
     let (winner, positions) =
-        (b.arg_reduce(ArgKind::Max, x, axis, true, false), b.positions(x, axis)?);
+        (b.arg_reduce(ArgKind::Max, candidates, axis, true, false), b.positions(x, axis)?);
     let is_winner = b.equal(positions, winner);
     Ok(b.cast_like(is_winner, x))
-}
-
-fn dropout(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    let x = node.input(0)?;
-    let is_training = node.optional(2).is_some_and(|mode| b.known_int(mode) != Some(0));
-    if is_training && node.optional(1).and_then(|ratio| b.known_float(ratio)) != Some(0.0) {
-        return Err(unsupported("it may run in training mode, whose result is random")
-            .help("export the model in evaluation mode"));
-    }
-    let kept = b.value(1, if node.opset < 10 { b.dtype(x) } else { DType::Bool });
-    Ok(vec![x, b.broadcast_like(kept, x)])
 }

@@ -5,6 +5,7 @@ use rt_runtime::DType;
 
 use super::{ANY, Operator, multi};
 use crate::builder::{Builder, Iteration};
+use crate::container::carry;
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::onnx::proto::Graph;
@@ -13,16 +14,15 @@ use crate::refusal::{Result, invalid, unsupported};
 pub const OPERATORS: &[Operator] = &[
     multi("If", 1, branch)
         .with("else_branch then_branch"),
-    multi("Loop", ANY, repeat).with("body"),
+    multi("Loop", ANY, repeat).with("body").on_containers(),
     multi("Scan", ANY, scan)
         .with("body directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions")
         .limits("the sequence lengths of opset 8"),
 ];
 
 fn branch(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    b.branch(node.input(0)?, &mut |b, condition| {
-        let graph = node.require(if condition { "then_branch" } else { "else_branch" })?;
-        node.scope.inline(b, graph, &[])
+    node.scope.containers().choose(b, node.input(0)?, &mut |b, holds| {
+        node.scope.inline(b, node.require(if holds { "then_branch" } else { "else_branch" })?, &[])
     })
 }
 
@@ -35,25 +35,31 @@ fn repeat(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         [0, 1].map(|index| node.optional(index).map(|input| b.only_element(input)));
     // With neither, only its body can end it.
     let condition = condition.or_else(|| limit.is_none().then(|| b.value(1, DType::Bool)));
-    let ran = b.repeat(limit, condition, &states, &mut |b, index, states| {
-        let mut arguments = [&[index, b.value(1, DType::Bool)], states].concat();
-        // ONNX Runtime gives these two the rank that the body declares.
-        for (scalar, declared) in arguments[..2].iter_mut().zip(&body.inputs) {
-            let tensor = declared.ty.as_ref().and_then(|ty| ty.tensor.as_ref());
-            if tensor.and_then(|it| it.shape.as_ref()).is_some_and(|it| it.dims.len() == 1) {
-                *scalar = b.unsqueeze(*scalar, &[0]);
+    let ran = carry::repeat(
+        b,
+        node.scope.containers(),
+        [limit, condition],
+        &states,
+        &mut |b, index, states| {
+            let mut arguments = [&[index, b.value(1, DType::Bool)], states].concat();
+            // ONNX Runtime gives these two the rank that the body declares.
+            for (scalar, declared) in arguments[..2].iter_mut().zip(&body.inputs) {
+                let tensor = declared.ty.as_ref().and_then(|ty| ty.tensor.as_ref());
+                if tensor.and_then(|it| it.shape.as_ref()).is_some_and(|it| it.dims.len() == 1) {
+                    *scalar = b.unsqueeze(*scalar, &[0]);
+                }
             }
-        }
-        let mut results = node.scope.inline(b, body, &arguments)?;
-        let outputs = results.split_off(1 + states.len());
-        let verdict = results.remove(0);
-        // A loop that was given only a limit ignores its body's condition.
-        Ok(Iteration {
-            proceed: condition.map(|_| b.only_element(verdict)),
-            states: results,
-            outputs,
-        })
-    })?;
+            let mut results = node.scope.inline(b, body, &arguments)?;
+            let outputs = results.split_off(1 + states.len());
+            let verdict = node.scope.containers().settle(b, results.remove(0), None);
+            // A loop that was given only a limit ignores its body's condition.
+            Ok(Iteration {
+                proceed: condition.map(|_| b.only_element(verdict)),
+                states: results,
+                outputs,
+            })
+        },
+    )?;
     Ok([ran.states, ran.outputs].concat())
 }
 
@@ -103,7 +109,11 @@ fn scan_sequences(
     let ran = b.repeat(Some(steps), None, &inputs[..carried], &mut |b, step, states| {
         let mut arguments = states.to_vec();
         arguments.extend(sequences.iter().map(|&(sequence, axis)| b.pick(sequence, axis, step)));
-        let mut states = node.scope.inline(b, body, &arguments)?;
+        let results = node.scope.inline(b, body, &arguments)?;
+        let mut states = results
+            .into_iter()
+            .map(|result| carry::tensor(b, node.scope.containers(), result))
+            .collect::<Result<Vec<_>>>()?;
         let outputs = states.split_off(carried);
         Ok(Iteration { proceed: None, states, outputs })
     })?;

@@ -7,6 +7,7 @@ use rt_runtime::DType;
 use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::node::{Attributes, Inputs};
+use crate::onnx::legacy::named_dtype;
 use crate::onnx::node::{Node, choose};
 use crate::onnx::tensor;
 use crate::refusal::{Result, unsupported};
@@ -18,36 +19,36 @@ const FLOAT8_OPTIONS: &str = "saturate round_mode";
 const EXACT_IN_F32: f64 = 16_777_216.0;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Abs", 1, |b, node| node.unary(b, UnaryKind::Abs)).always(),
-    op("Acos", 1, |b, node| node.unary(b, UnaryKind::Acos)).always(),
-    op("Acosh", 1, |b, node| node.unary(b, UnaryKind::Acosh)).always(),
-    op("Asin", 1, |b, node| node.unary(b, UnaryKind::Asin)).always(),
-    op("Asinh", 1, |b, node| node.unary(b, UnaryKind::Asinh)).always(),
-    op("Atan", 1, |b, node| node.unary(b, UnaryKind::Atan)).always(),
-    op("Atanh", 1, |b, node| node.unary(b, UnaryKind::Atanh)).always(),
-    op("BitwiseNot", 1, |b, node| node.unary(b, UnaryKind::Not)).always(),
-    op("Ceil", 1, |b, node| node.unary(b, UnaryKind::Ceil)).always(),
-    op("Cos", 1, |b, node| node.unary(b, UnaryKind::Cos)).always(),
-    op("Cosh", 1, |b, node| node.unary(b, UnaryKind::Cosh)).always(),
-    op("Erf", 1, |b, node| node.unary(b, UnaryKind::Erf)).always(),
-    op("Exp", 1, |b, node| node.unary(b, UnaryKind::Exp)).always(),
-    op("Expm1", 1, |b, node| node.unary(b, UnaryKind::Expm1)).always(),
-    op("Floor", 1, |b, node| node.unary(b, UnaryKind::Floor)).always(),
-    op("IsNaN", 1, |b, node| node.unary(b, UnaryKind::IsNan)).always(),
-    op("Log", 1, |b, node| node.unary(b, UnaryKind::Log)).always(),
-    op("Log1p", 1, |b, node| node.unary(b, UnaryKind::Log1p)).always(),
-    op("Neg", 1, |b, node| node.unary(b, UnaryKind::Neg)).always(),
-    op("Not", 1, |b, node| node.unary(b, UnaryKind::Not)).always(),
-    op("Relu", 1, |b, node| node.unary(b, UnaryKind::Relu)).always(),
-    op("Round", 1, |b, node| node.unary(b, UnaryKind::Round)).always(),
-    op("Sigmoid", 1, |b, node| node.unary(b, UnaryKind::Sigmoid)).always(),
-    op("Sign", 1, |b, node| node.unary(b, UnaryKind::Sign)).always(),
-    op("Sin", 1, |b, node| node.unary(b, UnaryKind::Sin)).always(),
-    op("Sinh", 1, |b, node| node.unary(b, UnaryKind::Sinh)).always(),
-    op("Softplus", 1, |b, node| node.unary(b, UnaryKind::Softplus)).always(),
-    op("Sqrt", 1, |b, node| node.unary(b, UnaryKind::Sqrt)).always(),
-    op("Tan", 1, |b, node| node.unary(b, UnaryKind::Tan)).always(),
-    op("Tanh", 1, |b, node| node.unary(b, UnaryKind::Tanh)).always(),
+    op("Abs", 1, |b, node| node.unary(b, UnaryKind::Abs)),
+    op("Acos", 1, |b, node| node.unary(b, UnaryKind::Acos)),
+    op("Acosh", 1, |b, node| node.unary(b, UnaryKind::Acosh)),
+    op("Asin", 1, |b, node| node.unary(b, UnaryKind::Asin)),
+    op("Asinh", 1, |b, node| node.unary(b, UnaryKind::Asinh)),
+    op("Atan", 1, |b, node| node.unary(b, UnaryKind::Atan)),
+    op("Atanh", 1, |b, node| node.unary(b, UnaryKind::Atanh)),
+    op("BitwiseNot", 1, |b, node| node.unary(b, UnaryKind::Not)),
+    op("Ceil", 1, |b, node| node.unary(b, UnaryKind::Ceil)),
+    op("Cos", 1, |b, node| node.unary(b, UnaryKind::Cos)),
+    op("Cosh", 1, |b, node| node.unary(b, UnaryKind::Cosh)),
+    op("Erf", 1, |b, node| node.unary(b, UnaryKind::Erf)),
+    op("Exp", 1, |b, node| node.unary(b, UnaryKind::Exp)),
+    op("Expm1", 1, |b, node| node.unary(b, UnaryKind::Expm1)),
+    op("Floor", 1, |b, node| node.unary(b, UnaryKind::Floor)),
+    op("IsNaN", 1, |b, node| node.unary(b, UnaryKind::IsNan)),
+    op("Log", 1, |b, node| node.unary(b, UnaryKind::Log)),
+    op("Log1p", 1, |b, node| node.unary(b, UnaryKind::Log1p)),
+    op("Neg", 1, |b, node| node.unary(b, UnaryKind::Neg)),
+    op("Not", 1, |b, node| node.unary(b, UnaryKind::Not)),
+    op("Relu", 1, |b, node| node.unary(b, UnaryKind::Relu)),
+    op("Round", 1, |b, node| node.unary(b, UnaryKind::Round)),
+    op("Sigmoid", 1, |b, node| node.unary(b, UnaryKind::Sigmoid)),
+    op("Sign", 1, |b, node| node.unary(b, UnaryKind::Sign)),
+    op("Sin", 1, |b, node| node.unary(b, UnaryKind::Sin)),
+    op("Sinh", 1, |b, node| node.unary(b, UnaryKind::Sinh)),
+    op("Softplus", 1, |b, node| node.unary(b, UnaryKind::Softplus)),
+    op("Sqrt", 1, |b, node| node.unary(b, UnaryKind::Sqrt)),
+    op("Tan", 1, |b, node| node.unary(b, UnaryKind::Tan)),
+    op("Tanh", 1, |b, node| node.unary(b, UnaryKind::Tanh)),
     op("Add", 2, |b, node| node.binary(b, BinaryKind::Add)),
     op("And", 2, |b, node| node.binary(b, BinaryKind::And)),
     op("BitwiseAnd", 2, |b, node| node.binary(b, BinaryKind::And)),
@@ -98,7 +99,11 @@ fn bit_shift(b: &mut Builder, node: &Node) -> Result<Value> {
 }
 
 fn cast(b: &mut Builder, node: &Node) -> Result<Value> {
-    Ok(b.explicit_cast(node.input(0)?, tensor::dtype(node.require("to")?)?))
+    let to = match node.get::<&str>("to") {
+        Ok(Some(name)) => named_dtype(name)?,
+        _ => tensor::dtype(node.require("to")?)?,
+    };
+    Ok(b.explicit_cast(node.input(0)?, to))
 }
 
 fn clip(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -14,8 +14,7 @@ use crate::refusal::{Result, invalid, unsupported};
 pub const OPERATORS: &[Operator] = &[
     op("Constant", 0, constant)
         .with("sparse_value value value_float value_floats value_int value_ints value_string value_strings")
-        .limits("strings")
-        .always(),
+        .limits("strings"),
     op("ConstantOfShape", 1, constant_of_shape).with("value"),
     op("EyeLike", 1, eye_like).with("dtype k"),
     op("OneHot", 3, one_hot).with("axis"),

@@ -1,7 +1,7 @@
 //! Shapes, and operators that rearrange elements.
 
 use rt_dialects::graph::{
-    Broadcast, Flatten, Pad, PadMode, Reshape, Slice, Squeeze, Tile, Transpose,
+    Broadcast, CompareKind, Flatten, Pad, PadMode, Reshape, Slice, Squeeze, Tile, Transpose,
 };
 use rt_ir::Value;
 use rt_runtime::DType;
@@ -12,15 +12,16 @@ use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::{Result, invalid};
 
+/// The most axes that a squeeze may leave to a run. What follows is built for each outcome.
+const MAX_OPEN_AXES: usize = 3;
+
 pub const OPERATORS: &[Operator] = &[
     op("CenterCropPad", 2, center_crop_pad).with("axes"),
     op("Concat", ANY, concat).with("axis"),
     op("DepthToSpace", 1, depth_to_space).with("blocksize mode"),
     op("Expand", 2, expand),
     op("Flatten", 1, flatten).with("axis"),
-    op("Identity", 1, |_, node| node.input(0)).always(),
-    op("OptionalGetElement", 1, |_, node| node.input(0)).limits("values of optional type"),
-    op("OptionalHasElement", 1, has_element).limits("values of optional type"),
+    op("Identity", 1, |_, node| node.input(0)).on_containers(),
     op("Pad", 4, pad).with("mode pads value"),
     op("Reshape", 2, reshape).with("allowzero"),
     op("Shape", 1, shape).with("start end"),
@@ -35,8 +36,18 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn concat(b: &mut Builder, node: &Node) -> Result<Value> {
-    node.input(0)?;
-    Ok(b.concat(&node.rest(0)?, node.require("axis")?))
+    let mut parts = node.all()?;
+    let axis = if node.opset < 4 { node.get_or("axis", 1)? } else { node.require("axis")? };
+    // ONNX Runtime skips a part that adds nothing, even one that does not fit the others.
+    if let Some(&full) = parts.iter().find(|&&part| !b.is_empty(part)) {
+        let others = |part| {
+            let mut shape = b.module().ty(part).shape()?.to_vec();
+            shape.remove(b.axis(part, axis).ok()? as usize);
+            Some(shape)
+        };
+        parts.retain(|&part| b.known_extent(part, axis) != Some(0) || others(part) == others(full));
+    }
+    Ok(b.concat(&parts, axis))
 }
 
 fn expand(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -46,10 +57,6 @@ fn expand(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn flatten(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(b.emit(Flatten { input: node.input(0)?, axis: node.get_or("axis", 1)? }))
-}
-
-fn has_element(b: &mut Builder, node: &Node) -> Result<Value> {
-    Ok(b.value(i64::from(node.optional(0).is_some()), DType::Bool))
 }
 
 fn reshape(b: &mut Builder, node: &Node) -> Result<Value> {
@@ -72,7 +79,34 @@ fn transpose(b: &mut Builder, node: &Node) -> Result<Value> {
 
 fn squeeze(b: &mut Builder, node: &Node) -> Result<Value> {
     let axes = node.ints_or_input(b, "axes", 1)?.unwrap_or_default();
-    Ok(b.emit(Squeeze { input: node.input(0)?, axes }))
+    let input = node.input(0)?;
+    match b.known_rank(input) {
+        Some(rank) if axes.is_empty() && b.module().ty(input).static_shape().is_none() => {
+            squeeze_all(b, node, input, rank)
+        }
+        _ => Ok(b.emit(Squeeze { input, axes })),
+    }
+}
+
+/// `x` without those of its first `count` axes that turn out to have the extent 1.
+fn squeeze_all(b: &mut Builder, node: &Node, x: Value, count: i64) -> Result<Value> {
+    if count == 0 {
+        return Ok(x);
+    }
+    if (0..count).filter(|&axis| b.known_extent(x, axis).is_none()).count() > MAX_OPEN_AXES {
+        return Err(b.not_known("the number of its axes of extent 1"));
+    }
+    let (axis, containers) = (count - 1, node.scope.containers());
+    let extent = b.extent(x, axis);
+    let is_kept = b.compare(CompareKind::Ne, extent, 1);
+    let mut rest = |b: &mut Builder, is_kept| {
+        let x = if is_kept { x } else { b.squeeze(x, &[axis]) };
+        Ok(vec![squeeze_all(b, node, x, axis)?])
+    };
+    Ok(match b.known_int(extent) {
+        Some(extent) => rest(b, extent != 1)?[0],
+        None => containers.branch(b, is_kept, &mut rest)?[0],
+    })
 }
 
 fn unsqueeze(b: &mut Builder, node: &Node) -> Result<Value> {

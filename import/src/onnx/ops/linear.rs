@@ -7,16 +7,18 @@ use rt_runtime::DType;
 use super::{ANY, Operator, op};
 use crate::builder::Builder;
 use crate::compose::einsum::einsum;
+use crate::compose::eliminate::determinant;
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
 use crate::refusal::Result;
 
 pub const OPERATORS: &[Operator] = &[
+    op("Det", 1, |b, node| determinant(b, node.input(0)?)),
     op("Einsum", ANY, |b, node| einsum(b, node.require("equation")?, &node.rest(0)?))
         .with("equation"),
     op("Gemm", 3, gemm).with("alpha beta transA transB"),
     op("GroupedMatMul", 4, grouped_matmul).with("transB"),
-    op("MatMul", 2, |b, node| Ok(b.matmul(node.input(0)?, node.input(1)?))).always(),
+    op("MatMul", 2, |b, node| Ok(b.matmul(node.input(0)?, node.input(1)?))),
 ];
 
 pub fn gemm(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -4,10 +4,12 @@ use rt_dialects::graph::UnaryKind;
 use rt_ir::Value;
 
 use super::linear::gemm;
-use super::window::conv;
+use super::normalize::scale_channels;
+use super::window::{CONV_ATTRIBUTES, conv, max_pool};
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Over};
 use crate::compose::activation::Activation;
+use crate::compose::eliminate::inverse;
 use crate::compose::normalize::{rms, standardize};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
@@ -15,12 +17,18 @@ use crate::refusal::{Result, unsupported};
 
 pub const DOMAIN: &str = "com.microsoft";
 
-const STATISTICS: &str = "the mean and deviation outputs";
+const GROUP_NORM_ATTRIBUTES: &str = "activation channels_last epsilon groups";
 
 pub const OPERATORS: &[Operator] = &[
     op("BiasAdd", 3, bias_add).in_domain(DOMAIN),
     op("BiasGelu", 2, |b, node| biased(b, node, Activation::Gelu)).in_domain(DOMAIN),
     op("BiasSplitGelu", 2, bias_split_gelu).in_domain(DOMAIN),
+    op("CDist", 2, distances).with("metric").in_domain(DOMAIN),
+    op("ExpandDims", 2, |b, node| {
+        let axes = b.known_ints(node.input(1)?, "axis")?;
+        Ok(b.unsqueeze(node.input(0)?, &axes))
+    })
+    .in_domain(DOMAIN),
     op("FastGelu", 2, |b, node| biased(b, node, Activation::GeluTanh)).in_domain(DOMAIN),
     op("FusedConv", 4, fused_conv)
         .with("activation activation_params auto_pad dilations group kernel_shape pads strides")
@@ -34,22 +42,48 @@ pub const OPERATORS: &[Operator] = &[
         .with("alpha transA transB transBatchA transBatchB")
         .in_domain(DOMAIN),
     op("Gelu", 1, |b, node| biased(b, node, Activation::Gelu)).in_domain(DOMAIN),
+    op("GemmFastGelu", 3, |b, node| {
+        let product = b.matmul(node.input(0)?, node.input(1)?);
+        let sum = b.add_optional(product, node.optional(2));
+        Ok(Activation::GeluTanh.apply(b, sum))
+    })
+    .in_domain(DOMAIN),
+    op("GroupNorm", 3, |b, node| group_norm(b, node, node.input(0)?))
+        .with(GROUP_NORM_ATTRIBUTES)
+        .in_domain(DOMAIN),
+    op("Inverse", 1, |b, node| inverse(b, node.input(0)?)).in_domain(DOMAIN),
+    op("NhwcConv", 3, |b, node| {
+        channels_last(b, node, |b, node| {
+            let weight = b.move_axis(node.input(1)?, -1, 1)?;
+            conv(b, node, [node.input(0)?, weight], node.optional(2))
+        })
+    })
+    .with(CONV_ATTRIBUTES)
+    .in_domain(DOMAIN),
+    op("NhwcMaxPool", 1, |b, node| channels_last(b, node, |b, node| Ok(max_pool(b, node)?[0])))
+        .with("auto_pad ceil_mode dilations kernel_shape pads strides")
+        .in_domain(DOMAIN),
+    multi("SkipGroupNorm", 5, skip_group_norm)
+        .with(GROUP_NORM_ATTRIBUTES)
+        .limits("channels first")
+        .in_domain(DOMAIN),
+    op("TransposeMatMul", 2, fused_matmul).with("alpha transA transB").in_domain(DOMAIN),
     op("QuickGelu", 1, |b, node| {
         biased(b, node, Activation::Swish { alpha: node.get_or("alpha", 1.702)? })
     })
     .with("alpha")
     .in_domain(DOMAIN),
     multi("SkipLayerNormalization", 5, |b, node| {
-        skip_norm(b, node, standardize, node.optional(3), node.optional(4))
+        skip_norm(b, node, true, node.optional(3), node.optional(4))
     })
     .with("epsilon")
-    .limits(STATISTICS)
+    .limits("reading the mean and the deviation")
     .in_domain(DOMAIN),
     multi("SkipSimplifiedLayerNormalization", 4, |b, node| {
-        skip_norm(b, node, rms, None, node.optional(3))
+        skip_norm(b, node, false, None, node.optional(3))
     })
     .with("epsilon")
-    .limits(STATISTICS)
+    .limits("reading the mean and the deviation")
     .in_domain(DOMAIN),
 ];
 
@@ -148,16 +182,60 @@ pub fn layer_norm(
 fn skip_norm(
     b: &mut Builder,
     node: &Node,
-    normalize: Normalize,
+    is_centered: bool,
     shift: Option<Value>,
     bias: Option<Value>,
 ) -> Result<Vec<Value>> {
-    if node.wants_output(1) || node.wants_output(2) {
-        return Err(unsupported("it has the statistics outputs of training"));
-    }
     let [x, skip, scale] = node.first()?;
     let biased = b.add_optional(x, bias);
     let sum = b.add(biased, skip);
-    let y = layer_norm(b, node, sum, normalize, scale, shift)?;
-    Ok(vec![y, sum, sum, sum])
+    let y = layer_norm(b, node, sum, if is_centered { standardize } else { rms }, scale, shift)?;
+    if !node.wants_output(1) && !node.wants_output(2) {
+        return Ok(vec![y, sum, sum, sum]);
+    }
+    Err(unsupported("its mean or its deviation is read"))
+}
+
+fn group_norm(b: &mut Builder, node: &Node, x: Value) -> Result<Value> {
+    let channel_axis = if node.get_or("channels_last", true)? { -1 } else { 1 };
+    let x = b.move_axis(x, channel_axis, 1)?;
+    let groups = b.split_axis(x, 1, node.positive("groups")?);
+    let normal = standardize(b, groups, Over::SPATIAL, node.get_or("epsilon", 1e-5)?);
+    let normal = b.reshape_like(normal, x);
+    let [scale, bias] = [node.input(1)?, node.input(2)?].map(|parameter| b.cast_like(parameter, x));
+    let y = scale_channels(b, normal, scale, bias)?;
+    let y = if node.flag("activation")? { Activation::Swish { alpha: 1.0 }.apply(b, y) } else { y };
+    b.move_axis(y, 1, channel_axis)
+}
+
+fn skip_group_norm(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let (x, skip) = (node.input(0)?, node.input(3)?);
+    if !node.get_or("channels_last", true)? {
+        return Err(unsupported("its channels come first"));
+    }
+    let skip = if b.rank(skip)? == 2 { b.unsqueeze(skip, &[1, 2]) } else { skip };
+    let sum = b.add(x, skip);
+    let sum = b.add_optional(sum, node.optional(4));
+    Ok(vec![group_norm(b, node, sum)?, sum])
+}
+
+/// `translate`, for a node whose first input and whose result have their channels last.
+pub fn channels_last(
+    b: &mut Builder,
+    node: &Node,
+    translate: fn(&mut Builder, &Node) -> Result<Value>,
+) -> Result<Value> {
+    let (mut node, x) = (node.clone(), node.input(0)?);
+    node.inputs[0] = Some(b.move_axis(x, -1, 1)?);
+    let y = translate(b, &node)?;
+    b.move_axis(y, 1, -1)
+}
+
+fn distances(b: &mut Builder, node: &Node) -> Result<Value> {
+    let rows = b.unsqueeze(node.input(0)?, &[1]);
+    let gaps = b.sub(rows, node.input(1)?);
+    let squares = b.mul(gaps, gaps);
+    let sums = b.sum(squares, Over::Axes(&[2]), false);
+    let has_root = node.choice("metric", &[("sqeuclidean", false), ("euclidean", true)])?;
+    Ok(if has_root { b.unary(UnaryKind::Sqrt, sums) } else { sums })
 }

@@ -5,16 +5,17 @@ use rt_runtime::DType;
 
 use super::microsoft::{DOMAIN, layer_norm};
 use super::{Operator, multi, op};
-use crate::builder::{Builder, END, Over, extents};
+use crate::builder::{Builder, END, Operand, Over, extents};
 use crate::compose::activation::Activation;
 use crate::compose::attention::{
     lag, merge_heads, mix, rotate, scale_or_default, scores, split_heads,
 };
 use crate::compose::indexing::Rows;
-use crate::compose::normalize::standardize;
-use crate::node::{Attributes, Inputs};
+use crate::compose::normalize::{rms, standardize};
+use crate::compose::quantize::{centered, to_reals};
+use crate::node::{Attributes, Inputs, supported};
 use crate::onnx::node::Node;
-use crate::refusal::{Result, unsupported};
+use crate::refusal::{Refusal, Result, unsupported};
 
 pub const OPERATORS: &[Operator] = &[
     multi("Attention", 6, attention)
@@ -23,9 +24,9 @@ pub const OPERATORS: &[Operator] = &[
         .in_f32()
         .in_domain(DOMAIN),
     multi("EmbedLayerNormalization", 9, embed).with("epsilon mask_index_type").in_domain(DOMAIN),
-    multi("GroupQueryAttention", 10, group_query_attention)
-        .with("do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap")
-        .limits("smooth softmax, an attention bias, and a quantised cache")
+    multi("GroupQueryAttention", 17, group_query_attention)
+        .with("causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size num_heads q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax softcap v_quant_type")
+        .limits("a quantised or sliding cache, lengths of queries, and reading the scores")
         .in_f32()
         .in_domain(DOMAIN),
     multi("MultiHeadAttention", 8, multi_head_attention)
@@ -33,13 +34,17 @@ pub const OPERATORS: &[Operator] = &[
         .limits("packed inputs, a shared cache buffer, and masks with start positions")
         .in_f32()
         .in_domain(DOMAIN),
+    multi("QAttention", 9, quantized_attention)
+        .with("do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional")
+        .limits("as Attention")
+        .in_domain(DOMAIN),
     op("RotaryEmbedding", 4, rotary_embedding)
         .with("interleaved is_packed_batching num_heads rotary_embedding_dim scale")
         .limits("packed batches, and a scale")
         .in_domain(DOMAIN),
 ];
 
-fn embed(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+pub fn embed(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let words = node.input(0)?;
     let positions = match node.optional(8) {
         Some(positions) => positions,
@@ -68,10 +73,31 @@ fn embed(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
 }
 
 fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    attention_with(b, node, &|b, start, end| {
+        let weight = b.slice(node.input(1)?, 1, start, end);
+        Ok(b.matmul(node.input(0)?, weight))
+    })
+}
+
+fn quantized_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let [x, weights, bias, input_scale, weight_scale] = node.first()?;
+    let (x, weights) = (centered(b, x, node.optional(6)), centered(b, weights, node.optional(7)));
+    let (sums, scale) = (b.matmul(x, weights), b.mul(input_scale, weight_scale));
+    let projected = to_reals(b, sums, scale, None);
+    let inputs = vec![Some(x), Some(weights), Some(bias), node.optional(5), node.optional(8)];
+    attention_with(b, &Node { inputs, ..node.clone() }, &|b, start, end| {
+        Ok(b.slice(projected, -1, start, end))
+    })
+}
+
+/// Gives the product of the input and some columns of the weights: from one, to before another.
+type Projection<'a> = dyn Fn(&mut Builder, Operand, Operand) -> Result<Value> + 'a;
+
+fn attention_with(b: &mut Builder, node: &Node, project: &Projection) -> Result<Vec<Value>> {
     if node.flag("do_rotary")? || node.flag("past_present_share_buffer")? {
         return Err(unsupported("it has a rotary embedding or a shared cache buffer"));
     }
-    let (x, weights, heads) = (node.input(0)?, node.input(1)?, node.positive("num_heads")?);
+    let (weights, heads) = (node.input(1)?, node.positive("num_heads")?);
     let (key_start, value_start) = match node.ints("qkv_hidden_sizes")?[..] {
         [query, key, _] => {
             (b.value(query, DType::I64), b.value(query.saturating_add(key), DType::I64))
@@ -83,13 +109,13 @@ fn attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
         }
     };
     let bounds = extents![0, key_start, value_start, END];
-    let [query, mut key, mut value] = [0, 1, 2].map(|part| {
-        let weight = b.slice(weights, 1, bounds[part], bounds[part + 1]);
-        let bias = node.optional(2).map(|bias| b.slice(bias, 0, bounds[part], bounds[part + 1]));
-        let projected = b.matmul(x, weight);
+    let mut part = |start: usize| {
+        let projected = project(b, bounds[start], bounds[start + 1])?;
+        let bias = node.optional(2).map(|bias| b.slice(bias, 0, bounds[start], bounds[start + 1]));
         let projected = b.add_optional(projected, bias);
-        split_heads(b, projected, heads)
-    });
+        Ok::<_, Refusal>(split_heads(b, projected, heads))
+    };
+    let (query, mut key, mut value) = (part(0)?, part(1)?, part(2)?);
     let new_keys = b.extent(key, 2);
     if let Some(past) = node.optional(4) {
         let (past_key, past_value) = (b.pick(past, 0, 0), b.pick(past, 0, 1));
@@ -176,8 +202,11 @@ fn attend(
 }
 
 fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
-    if node.get_or("smooth_softmax", 0_i64)? > 0 {
-        return Err(unsupported("it has a smooth softmax"));
+    for name in ["k_quant_type", "v_quant_type"] {
+        supported(name, node.get_or(name, "NONE")?, &[("NONE", ())])?;
+    }
+    if node.flag("sliding_window_cache")? || node.optional(16).is_some() {
+        return Err(unsupported("it has a sliding cache, or lengths of queries"));
     }
     let (heads, key_heads) = (node.positive("num_heads")?, node.positive("kv_num_heads")?);
     let [mut query, mut key, value] = match node.optional(1) {
@@ -189,6 +218,13 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
             [0, 1, 2].map(|part| b.slice(packed, 1, bounds[part], bounds[part + 1]))
         }
     };
+    for (x, index, name) in [(&mut query, 14, "q_norm_epsilon"), (&mut key, 15, "k_norm_epsilon")] {
+        if let Some(weight) = node.optional(index) {
+            let epsilon = node.get_or(name, node.get_or("qk_norm_epsilon", 1e-6)?)?;
+            let normal = rms(b, *x, Over::Axes(&[-1]), epsilon);
+            *x = b.mul(normal, weight);
+        }
+    }
     // Input 5 has each sequence's last position. A first prompt starts at 0, and may be padded.
     let (last, total) = (b.cast(node.input(5)?, DType::I64), b.cast(node.input(6)?, DType::I64));
     let (last, total, length) =
@@ -236,11 +272,38 @@ fn group_query_attention(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let lag = lag(b, query, key, start);
     let window = node.get("local_window_size")?.filter(|&size: &i64| size >= 0).unwrap_or(i64::MAX);
     let (is_past, is_near) = (b.at_most(0, lag), b.less(lag, window));
-    let allowed = b.and(is_past, is_near);
+    let mut allowed = b.and(is_past, is_near);
+    if !node.get_or("causal", true)? {
+        let (positions, ends) = (b.positions(scores, 3)?, b.trailing_ones(end, 3));
+        allowed = b.less(positions, ends);
+    }
+    if let Some(bias) = node.optional(10) {
+        let (keys, own) = (b.extent(scores, 3), b.extent(bias, 3));
+        let missing = b.sub(keys, own);
+        let bias = b.pad(bias, 3, extents![0, missing], 0);
+        scores = b.add(scores, bias);
+    }
     let scores = b.select(allowed, scores, f64::NEG_INFINITY);
-    let weights = b.softmax(scores, -1, false);
+    let sink = match node.optional(11) {
+        Some(sink) => Some(b.trailing_ones(sink, 2)),
+        None if node.get_or("smooth_softmax", 0_i64)? > 0 => Some(b.value(0, b.dtype(scores))),
+        None => None,
+    };
+    let weights = match sink {
+        Some(sink) => softmax_with_sink(b, scores, sink),
+        None => b.softmax(scores, -1, false),
+    };
     let mixed = mix(b, weights, value);
     Ok(vec![merge_heads(b, mixed), key, value])
+}
+
+/// The softmax of `scores` and one more, the `sink`, whose share is dropped.
+fn softmax_with_sink(b: &mut Builder, scores: Value, sink: Value) -> Value {
+    let rows = b.shape_part(scores, 0, -1);
+    let sink = b.broadcast(sink, extents![rows, 1]);
+    let all = b.concat(&[scores, sink], -1);
+    let weights = b.softmax(all, -1, false);
+    b.slice(weights, -1, 0, -1)
 }
 
 /// The position of each of `length` new tokens, by batch: the `given` ones, or those from each

@@ -2,13 +2,15 @@
 
 use rt_dialects::graph::{BinaryKind, ReduceKind, UnaryKind};
 use rt_ir::Value;
+use rt_runtime::DType;
 
 use super::activation::over_classes;
-use super::microsoft::DOMAIN;
-use super::quantize::{dequantize, integer_matmul, per_axis, quantize};
+use super::microsoft::{DOMAIN, channels_last};
+use super::microsoft_attention::embed;
+use super::quantize::{dequantize, integer_matmul, per_axis, qlinear_conv, quantize};
 use super::window::average_pool_of;
-use super::{ANY, Operator, op};
-use crate::builder::{Builder, Over};
+use super::{ANY, Operator, multi, op};
+use crate::builder::{Builder, Over, extents};
 use crate::compose::activation::Activation;
 use crate::compose::quantize::{centered, dynamic, to_codes, to_reals};
 use crate::node::{Attributes, Inputs};
@@ -19,12 +21,33 @@ pub const OPERATORS: &[Operator] = &[
     op("DequantizeLinear", 3, dequantize).with("axis").in_domain(DOMAIN),
     op("DynamicQuantizeMatMul", 5, dynamic_matmul).in_domain(DOMAIN),
     op("MatMulIntegerToFloat", 7, matmul_to_float).in_domain(DOMAIN),
+    op("MatMulBnb4", 3, matmul_bnb4)
+        .with("K N block_size quant_type training_mode transB")
+        .in_domain(DOMAIN),
+    op("MatMulInteger16", 2, |b, node| {
+        let is_unsigned = node.first::<2>()?.iter().all(|&codes| !b.dtype(codes).is_signed());
+        let [lhs, rhs] = node
+            .first()?
+            .map(|codes| b.cast(codes, if is_unsigned { DType::U32 } else { DType::I32 }));
+        Ok(b.matmul(lhs, rhs))
+    })
+    .in_domain(DOMAIN),
+    multi("QEmbedLayerNormalization", 18, quantized_embed).with("epsilon").in_domain(DOMAIN),
     op("QGemm", 9, gemm).with("alpha transA transB").in_domain(DOMAIN),
     op("QLinearAdd", 8, |b, node| binary(b, node, BinaryKind::Add)).in_domain(DOMAIN),
     op("QLinearAveragePool", 5, |b, node| pool(b, node, average_pool_of))
         .with("auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides")
         .in_domain(DOMAIN),
     op("QLinearConcat", ANY, concat).with("axis").in_domain(DOMAIN),
+    op("QLinearConv", 9, |b, node| {
+        if node.flag("channels_last")? {
+            channels_last(b, node, qlinear_conv)
+        } else {
+            qlinear_conv(b, node)
+        }
+    })
+    .with("auto_pad channels_last dilations group kernel_shape pads strides")
+    .in_domain(DOMAIN),
     op("QLinearGlobalAveragePool", 5, |b, node| {
         pool(b, node, |b, _, x| Ok(b.reduce(ReduceKind::Mean, x, Over::SPATIAL, true)))
     })
@@ -137,4 +160,63 @@ fn matmul_to_float(b: &mut Builder, node: &Node) -> Result<Value> {
     let y = to_reals(b, sums, scale, None);
     let y = b.cast_like(y, rhs_scale);
     Ok(b.add_optional(y, node.optional(6)))
+}
+
+fn quantized_embed(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let mut plain =
+        Node { inputs: (0..8).map(|index| node.optional(index)).collect(), ..node.clone() };
+    // The three tables, the scale and the shift have their scales and zero points after the mask.
+    for index in 2..7 {
+        if let Some(codes) = node.optional(index) {
+            plain.inputs[index] =
+                Some(to_reals(b, codes, node.input(index + 6)?, node.optional(index + 11)));
+        }
+    }
+    embed(b, &plain)
+}
+
+/// The magnitudes of bitsandbytes' 4-bit floats, times 12.
+const FP4_TWELFTHS: [f64; 8] = [0.0, 0.0625, 8.0, 12.0, 4.0, 6.0, 2.0, 3.0];
+
+/// The quantiles of the normal distribution that QLoRA's codes stand for.
+const NF4: [f64; 16] = [
+    -1.0,
+    -0.696_192_8,
+    -0.525_073_05,
+    -0.394_917_5,
+    -0.284_441_38,
+    -0.184_773_43,
+    -0.091_050_036,
+    0.0,
+    0.079_580_3,
+    0.160_930_2,
+    0.246_112_3,
+    0.337_915_24,
+    0.440_709_83,
+    0.562_617,
+    0.722_956_84,
+    1.0,
+];
+
+fn matmul_bnb4(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, bytes, scales] = node.first()?;
+    let (depth, width) = (node.positive("K")?, node.positive("N")?);
+    let fp4 =
+        [1.0, -1.0].iter().flat_map(|sign| FP4_TWELFTHS.map(|twelfths| sign * twelfths / 12.0));
+    let table =
+        if node.flag("quant_type")? { b.floats(&NF4) } else { b.floats(&Vec::from_iter(fp4)) };
+    // The first code is in the high half of a byte.
+    let halves = [b.binary(BinaryKind::Shr, bytes, 4), b.and(bytes, 15)];
+    let codes = b.stack(&halves, -1);
+    let codes = b.reshape(codes, extents![-1]);
+    let codes = b.cast(codes, DType::I32);
+    let (numbers, scales) =
+        (b.gather(table, 0, codes), b.repeat_each(scales, 0, node.positive("block_size")?));
+    let [numbers, scales] = [numbers, scales].map(|all| b.slice(all, 0, 0, depth * width));
+    let numbers = b.cast_like(numbers, scales);
+    let weights = b.mul(numbers, scales);
+    let weights = b.reshape(weights, extents![width, depth]);
+    let weights =
+        if node.get_or("transB", true)? { b.transpose(weights, &[1, 0]) } else { weights };
+    Ok(b.matmul(x, weights))
 }

@@ -48,7 +48,7 @@ fn trailing_axes(b: &mut Builder, node: &Node, x: Value) -> Result<Vec<i64>> {
     })
 }
 
-fn scale_channels(b: &mut Builder, x: Value, scale: Value, bias: Value) -> Result<Value> {
+pub fn scale_channels(b: &mut Builder, x: Value, scale: Value, bias: Value) -> Result<Value> {
     let (scale, bias) = (b.along(scale, 1, x)?, b.along(bias, 1, x)?);
     let scaled = b.mul(x, scale);
     Ok(b.add(scaled, bias))
@@ -72,7 +72,8 @@ fn batch_norm(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     }
 
     // Without `spatial`, every element of a sample is a channel of its own.
-    let per_element = !node.get_or("spatial", true)?;
+    // A vector is a batch of samples that have one element.
+    let per_element = !node.get_or("spatial", true)? || b.known_rank(x) == Some(1);
     let input = if per_element { b.emit(Flatten { input, axis: 1 }) } else { input };
     let [scale, bias, mean, variance] =
         statistics.map(|value| if per_element { b.reshape(value, extents![-1]) } else { value });

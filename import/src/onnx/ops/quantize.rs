@@ -121,7 +121,7 @@ pub fn integer_matmul(b: &mut Builder, node: &Node, places: [usize; 4]) -> Resul
     Ok(b.matmul(lhs, rhs))
 }
 
-fn qlinear_conv(b: &mut Builder, node: &Node) -> Result<Value> {
+pub fn qlinear_conv(b: &mut Builder, node: &Node) -> Result<Value> {
     let sums = integer_conv(b, node, [0, 2, 3, 5], node.optional(8))?;
     requantize(b, node, sums, [1, 1])
 }

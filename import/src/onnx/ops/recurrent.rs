@@ -6,19 +6,23 @@ use rt_ir::Value;
 use super::{Operator, multi};
 use crate::builder::{Builder, extents};
 use crate::compose::activation::Activation;
+use crate::compose::quantize::to_reals;
 use crate::compose::recurrent::{Cell, Layer};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
-use crate::refusal::{Result, invalid, unsupported};
+use crate::refusal::{Refusal, Result, invalid, unsupported};
 
 pub const OPERATORS: &[Operator] = &[
-    multi("GRU", 6, |b, node| layers(b, node, Kind::Gru))
+    multi("DynamicQuantizeLSTM", 12, quantized_lstm)
+        .with("activation_alpha activation_beta activations clip direction hidden_size input_forget")
+        .in_domain(super::microsoft::DOMAIN),
+    multi("GRU", 6, |b, node| layers(b, node, Kind::Gru, false))
         .with("activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset")
         .in_f32(),
-    multi("LSTM", 8, |b, node| layers(b, node, Kind::Lstm))
+    multi("LSTM", 8, |b, node| layers(b, node, Kind::Lstm, false))
         .with("activation_alpha activation_beta activations clip direction hidden_size input_forget layout")
         .in_f32(),
-    multi("RNN", 6, |b, node| layers(b, node, Kind::Plain))
+    multi("RNN", 6, |b, node| layers(b, node, Kind::Plain, false))
         .with("activation_alpha activation_beta activations clip direction hidden_size layout")
         .in_f32(),
 ];
@@ -30,7 +34,23 @@ enum Kind {
     Lstm,
 }
 
-fn layers(b: &mut Builder, node: &Node, kind: Kind) -> Result<Vec<Value>> {
+/// The weights are codes, with their gates last, and each has a scale and a zero point.
+fn quantized_lstm(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+    let mut plain = node.clone();
+    for (weight, first) in [(1, 8), (2, 10)] {
+        let mut parameter = |index| {
+            let parameter = node.input(index)?;
+            let axes: &[i64] = if b.rank(parameter)? == 1 { &[1, 2] } else { &[1] };
+            Ok::<_, Refusal>(b.unsqueeze(parameter, axes))
+        };
+        let (scale, zero_point) = (parameter(first)?, parameter(first + 1)?);
+        let reals = to_reals(b, node.input(weight)?, scale, Some(zero_point));
+        plain.inputs[weight] = Some(b.transpose(reals, &[0, 2, 1]));
+    }
+    layers(b, &plain, Kind::Lstm, true)
+}
+
+fn layers(b: &mut Builder, node: &Node, kind: Kind, rounds_operands: bool) -> Result<Vec<Value>> {
     let directions: [(_, &[bool]); 3] =
         [("forward", &[false]), ("reverse", &[true]), ("bidirectional", &[false, true])];
     let directions = node.choice("direction", &directions)?;
@@ -81,6 +101,7 @@ fn layers(b: &mut Builder, node: &Node, kind: Kind) -> Result<Vec<Value>> {
             hidden_bias,
             clip: node.get("clip")?,
             backward,
+            rounds_operands,
         };
         let initial = |input| {
             node.optional(input).map_or(zeros, |all| b.pick(all, is_batch_first.into(), index))

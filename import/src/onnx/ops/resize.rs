@@ -107,7 +107,8 @@ fn upsample(b: &mut Builder, node: &Node) -> Result<Value> {
 fn apply(b: &mut Builder, x: Value, steps: &[(Resize, Target)]) -> Result<Value> {
     let dtype = b.dtype(x);
     let mixes = steps.iter().any(|(resize, _)| !matches!(resize.filter, Filter::Nearest(_)));
-    let mut y = if mixes && dtype != DType::F64 { b.cast(x, DType::F32) } else { x };
+    let is_wide = dtype == DType::F64 || (!dtype.is_float() && dtype.size() > 2);
+    let mut y = if mixes { b.cast(x, if is_wide { DType::F64 } else { DType::F32 }) } else { x };
     // Along the last axis the taps are gathered one by one, so it gets the smallest tensor: after
     // the other axes where they shrink, and before them where they grow.
     let mut steps = steps.to_vec();
@@ -122,7 +123,12 @@ fn apply(b: &mut Builder, x: Value, steps: &[(Resize, Target)]) -> Result<Value>
     for (resize, target) in &steps {
         y = resize.apply(b, y, *target)?;
     }
-    if mixes && !dtype.is_float() { to_codes(b, y, None, dtype) } else { Ok(b.cast(y, dtype)) }
+    // ONNX Runtime rounds narrow codes, and truncates wide integers.
+    if mixes && !dtype.is_float() && !is_wide {
+        to_codes(b, y, None, dtype)
+    } else {
+        Ok(b.cast(y, dtype))
+    }
 }
 
 fn targets_by_scale(b: &mut Builder, x: Value, axes: &[i64], scales: Value) -> Vec<Target> {

@@ -20,6 +20,7 @@ pub const OPERATORS: &[Operator] = &[
     op("HammingWindow", 1, hamming_window).with("alpha beta output_datatype periodic"),
     op("HannWindow", 1, |b, node| cosine_window(b, node, &[0.5, -0.5]))
         .with("output_datatype periodic"),
+    op("MelWeightMatrix", 5, mel_weights).with("output_datatype"),
     op("STFT", 4, stft).with("onesided"),
 ];
 
@@ -96,4 +97,50 @@ fn stft(b: &mut Builder, node: &Node) -> Result<Value> {
         frames = b.mul(frames, window);
     }
     Fourier { inverse: false, one_sided: node.get_or("onesided", true)? }.apply(b, frames, length)
+}
+
+/// Triangles over the bins of a spectrum, whose corners are evenly spaced on the mel scale.
+fn mel_weights(b: &mut Builder, node: &Node) -> Result<Value> {
+    const BREAK_HERTZ: f64 = 700.0;
+    let [bands, length, rate, low, high] = node.first::<5>()?.map(|input| b.only_element(input));
+    let [bands, length] = [bands, length].map(|count| {
+        let count = b.cast(count, DType::I64);
+        b.resolve(count)
+    });
+    let [low, high] = [low, high].map(|hertz| {
+        let hertz = b.cast(hertz, DType::F64);
+        let ratio = b.div(hertz, BREAK_HERTZ);
+        b.unary(UnaryKind::Log1p, ratio)
+    });
+    let (count, points) = (b.add(bands, 2), b.add(length, 1));
+    let corners = b.iota(count);
+    let [corners, count, points, rate] =
+        [corners, count, points, rate].map(|it| b.cast(it, DType::F64));
+    let span = b.sub(high, low);
+    let step = b.div(span, count);
+    let rises = b.mul(corners, step);
+    let pitches = b.add(low, rises);
+    let ratios = b.unary(UnaryKind::Expm1, pitches);
+    let hertz = b.mul(ratios, BREAK_HERTZ);
+    let scaled = b.mul(hertz, points);
+    let corners = b.floor_div(scaled, rate);
+
+    let [left, peak, right] =
+        [(0, -2), (1, -1), (2, i64::MAX)].map(|(start, end)| b.slice(corners, 0, start, end));
+    let half = b.floor_div(length, 2);
+    let bins = b.add(half, 1);
+    let bins = b.iota(bins);
+    let bins = b.cast(bins, DType::F64);
+    let bins = b.trailing_ones(bins, 1);
+    let [rising, falling] = [left, right].map(|foot| {
+        let (distance, width) = (b.sub(bins, foot), b.sub(peak, foot));
+        let share = b.div(distance, width);
+        let is_flat = b.equal(width, 0);
+        b.select(is_flat, 0, share)
+    });
+    let (is_before, is_peak) = (b.less(bins, peak), b.equal(bins, peak));
+    let slopes = b.select(is_before, rising, falling);
+    let slopes = b.max(slopes, 0);
+    let weights = b.select(is_peak, 1, slopes);
+    Ok(b.cast(weights, node.dtype("output_datatype")?.unwrap_or(DType::F32)))
 }

@@ -9,18 +9,18 @@ use super::{Operator, op};
 use crate::builder::{Builder, END, Iteration, Over, extents};
 use crate::compose::indexing::checked;
 use crate::compose::resize::Filter;
-use crate::compose::sample::{Outside, Pixels, sample};
+use crate::compose::sample::{Outside, Pixels, sample, weighted_taps};
 use crate::node::{Attributes, Inputs};
 use crate::onnx::node::Node;
-use crate::refusal::{Result, invalid, unsupported};
+use crate::refusal::{Result, invalid};
 
 pub const OPERATORS: &[Operator] = &[
     op("Col2Im", 3, col2im).with("dilations pads strides"),
     op("DeformConv", 5, deform_conv).with("dilations group kernel_shape offset_group pads strides").in_f32(),
+    op("MaxRoiPool", 2, max_roi_pool).with("pooled_shape spatial_scale").in_f32(),
     op("MaxUnpool", 3, max_unpool).with("kernel_shape pads strides"),
     op("RoiAlign", 3, roi_align)
         .with("coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale")
-        .limits("`max` mode")
         .in_f32(),
 ];
 
@@ -146,10 +146,66 @@ fn deform_conv(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(b.add_optional(y, bias))
 }
 
+fn max_roi_pool(b: &mut Builder, node: &Node) -> Result<Value> {
+    let [x, regions] = node.first()?;
+    let [rows, columns] = node.ints("pooled_shape")?[..] else {
+        return Err(invalid("its `pooled_shape` must have two numbers"));
+    };
+    let (count, scale) = (b.extent(regions, 0), node.get_or("spatial_scale", 1.0)?);
+    let ran = b.repeat(Some(count), None, &[], &mut |b, number, _| {
+        let region = b.pick(regions, 0, number);
+        let (image, scaled) = (b.pick(region, 0, 0), b.mul(region, scale));
+        // Halves round away from zero.
+        let signs = b.unary(UnaryKind::Sign, scaled);
+        let halves = b.mul(signs, 0.5);
+        let corners = b.add(scaled, halves);
+        let (image, corners) = (b.cast(image, DType::I64), b.cast(corners, DType::I64));
+        let mut pooled = b.pick(x, 0, image);
+        for (axis, bins, corner) in [(2, columns, 1), (1, rows, 2)] {
+            let (first, last) = (b.pick(corners, 0, corner), b.pick(corners, 0, corner + 2));
+            pooled = max_of_bins(b, pooled, axis, [first, last], bins)?;
+        }
+        let is_empty = b.equal(pooled, f64::NEG_INFINITY);
+        Ok(Iteration {
+            proceed: None,
+            states: Vec::new(),
+            outputs: vec![b.select(is_empty, 0, pooled)],
+        })
+    })?;
+    Ok(ran.outputs[0])
+}
+
+/// The maxima of `bins` that share the positions `first..=last` of `axis`, as Caffe rounds them.
+fn max_of_bins(
+    b: &mut Builder,
+    x: Value,
+    axis: i64,
+    [first, last]: [Value; 2],
+    bins: i64,
+) -> Result<Value> {
+    let (span, numbers) = (b.sub(last, first), b.iota(bins));
+    let length = b.add(span, 1);
+    let length = b.max(length, 1);
+    let (length, numbers) = (b.cast(length, DType::F32), b.cast(numbers, DType::F32));
+    let size = b.div(length, bins);
+    let [starts, ends] = [(0, UnaryKind::Floor), (1, UnaryKind::Ceil)].map(|(shift, rounding)| {
+        let borders = b.add(numbers, shift);
+        let borders = b.mul(borders, size);
+        let borders = b.unary(rounding, borders);
+        let borders = b.cast(borders, DType::I64);
+        let borders = b.add(borders, first);
+        b.trailing_ones(borders, 1)
+    });
+    let extent = b.extent(x, axis);
+    let positions = b.iota(extent);
+    let (is_after, is_before) = (b.at_most(starts, positions), b.less(positions, ends));
+    let (is_inside, x) = (b.and(is_after, is_before), b.unsqueeze(x, &[axis]));
+    let is_inside = b.along(is_inside, axis + 1, x)?;
+    let candidates = b.select(is_inside, x, f64::NEG_INFINITY);
+    Ok(b.reduce(ReduceKind::Max, candidates, Over::Axes(&[axis + 1]), false))
+}
+
 fn roi_align(b: &mut Builder, node: &Node) -> Result<Value> {
-    if node.choice("mode", &[("avg", false), ("max", true)])? {
-        return Err(unsupported("it has `max` mode"));
-    }
     let [x, regions, images] = node.first()?;
     let modes = [("half_pixel", true), ("output_half_pixel", false)];
     let has_mode =
@@ -184,12 +240,13 @@ struct RoiAlign<'a> {
 }
 
 impl RoiAlign<'_> {
-    /// The mean of each bin of `regions`: region by row by column by channel. There is one region,
+    /// The mean or the maximum of each bin of `regions`: region by row by column by channel. There is one region,
     /// unless all have the same number of samples.
     fn pool(&self, b: &mut Builder, regions: Value, images: Value) -> Result<Value> {
         let RoiAlign { node, x, pixels, is_centered } = *self;
         // Positions and weights broadcast to region by row by column by row sample by column sample.
         let (mut positions, mut weight) = (Vec::new(), b.value(1, b.dtype(x)));
+        let is_max = node.choice("mode", &[("avg", false), ("max", true)])?;
         let mut is_sample = b.value(1, DType::Bool);
         for (axis, name) in [(0, "output_height"), (1, "output_width")] {
             let (bins, regions) = (node.get_or(name, 1_i64)?, b.unsqueeze(regions, &[1, 2, 3, 4]));
@@ -223,9 +280,17 @@ impl RoiAlign<'_> {
                 [b.less(step, samples), b.at_most(-1, position), b.at_most(position, extent)];
             is_sample = conditions.into_iter().fold(is_sample, |all, holds| b.and(all, holds));
             weight = b.div(weight, divisor);
-            positions.push(position);
+            let last = b.sub(extent, 1);
+            positions.push(if is_max { b.clamp(position, 0, last) } else { position });
         }
         let images = b.trailing_ones(images, 4);
+        if is_max {
+            // The standard takes the greatest of the weighted taps, and not of their sums.
+            let taps = weighted_taps(b, pixels, images, &positions, Filter::Linear, Outside::Edge);
+            let is_sample = b.trailing_ones(is_sample, 3);
+            let taps = b.select(is_sample, taps, 0);
+            return Ok(b.reduce(ReduceKind::Max, taps, Over::Axes(&[3, 4, 5, 6]), false));
+        }
         let (sampled, weight) = (
             sample(b, pixels, images, &positions, Filter::Linear, Outside::Edge)?,
             b.trailing_ones(weight, 1),

@@ -194,7 +194,7 @@ fn lp_pool(b: &mut Builder, node: &Node) -> Result<Value> {
     Ok(root(b, sum, p))
 }
 
-fn max_pool(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
+pub fn max_pool(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let Window { strides, dilations, pads, padding } = Window::of(node)?;
     let (kernel, ceil_mode) = (node.require("kernel_shape")?, node.flag("ceil_mode")?);
     let input = node.input(0)?;

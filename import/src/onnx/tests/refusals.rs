@@ -86,7 +86,7 @@ fn an_opset_out_of_range_is_refused() {
     let in_opset = |version| {
         refusal(&proto::Model { opsets: opsets(version), ..x_to_y(&[node("y = Add(x, x)")], &[]) })
     };
-    assert_snapshot!(in_opset(6) + &in_opset(99));
+    assert_snapshot!(in_opset(0) + &in_opset(99));
 }
 
 #[test]

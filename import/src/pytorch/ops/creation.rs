@@ -91,6 +91,12 @@ fn arange(b: &mut Builder, n: &Node) -> Result<Value> {
         number => matches!(number, Operand::Float(_)),
     };
     let dtype = if bounds.iter().any(is_float) { DType::F64 } else { DType::I64 };
+    let has_fraction = |bound: &Operand| {
+        is_float(bound) && !matches!(bound, Operand::Float(number) if number.fract() == 0.0)
+    };
+    if !n.dtype().is_float() && bounds.iter().any(has_fraction) {
+        return Err(unsupported("it counts integers between bounds that have fractions"));
+    }
     let [start, limit, step] = bounds.map(|bound| {
         let bound = convert(b, bound, dtype);
         b.resolve(bound)
@@ -130,9 +136,5 @@ fn multinomial(b: &mut Builder, n: &Node) -> Result<Value> {
 
 fn randint(b: &mut Builder, n: &Node) -> Result<Value> {
     let low = n.operand("low").unwrap_or(0.into());
-    let (bits, count) = (b.random_bits(&n.sizes("size")), b.sub(n.required("high")?, low));
-    let count = b.cast(count, DType::U64);
-    let offsets = b.modulo(bits, count);
-    let offsets = b.cast(offsets, DType::I64);
-    Ok(b.add(offsets, low))
+    Ok(random::integers(b, &n.sizes("size"), [low, n.required("high")?]))
 }

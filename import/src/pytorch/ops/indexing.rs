@@ -1,6 +1,6 @@
 //! Gathers and scatters.
 
-use rt_dialects::graph::{CumulativeKind, ScatterKind};
+use rt_dialects::graph::ScatterKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
@@ -8,7 +8,8 @@ use super::elementwise::scaled;
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Operand, Over, extents};
 use crate::compose::indexing::{Rows, checked};
-use crate::compose::select::{true_positions, unravel};
+use crate::compose::segments;
+use crate::compose::select::{repeated_positions, true_positions, unravel};
 use crate::pytorch::node::{Node, convert};
 use crate::refusal::{Result, invalid, unsupported};
 
@@ -18,6 +19,8 @@ pub const OPERATORS: &[Operator] = &[
         let indices = b.not_negative(n.tensor("indices")?, "indices");
         Ok(b.gather(n.x()?, 0, indices))
     }),
+    multi("embedding_bag _embedding_bag _embedding_bag_forward_only", embedding_bags)
+        .limits("a `padding_idx`"),
     op("gather", |b, n| {
         let indices = b.not_negative(n.tensor("index")?, "indices");
         Ok(Rows::by_element(b, n.x()?, indices, n.int("dim", 0)?)?.gather(b))
@@ -57,6 +60,37 @@ pub const OPERATORS: &[Operator] = &[
         Ok(b.gather(flat, 0, n.tensor("index")?))
     }),
 ];
+
+/// For each run of indices that starts at one of the `offsets`, its rows' sum, mean or maximum.
+fn embedding_bags(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {
+    if n.int("padding_idx", -1)? >= 0 {
+        return Err(unsupported("it has a `padding_idx`"));
+    }
+    let (indices, offsets) = (n.tensor("indices")?, b.cast(n.tensor("offsets")?, DType::I64));
+    let mut bounds = offsets;
+    if !n.flag("include_last_offset", false)? {
+        let end = b.shape(indices);
+        bounds = b.concat(&[offsets, end], 0);
+    }
+    let (starts, ends) = (b.slice(bounds, 0, 0, -1), b.slice(bounds, 0, 1, END));
+    let (lengths, count) = (b.sub(ends, starts), b.extent(starts, 0));
+    let (bags, indices) = (repeated_positions(b, lengths), b.not_negative(indices, "indices"));
+    let mut rows = b.gather(n.x()?, 0, indices);
+    if let Some(weights) = n.optional("per_sample_weights") {
+        let column = b.trailing_ones(weights, 1);
+        rows = b.mul(rows, column);
+    }
+    let (mode, bags) = (n.int("mode", 0)?, b.reshape_like(bags, indices));
+    let kind = if mode == 2 { ScatterKind::Max } else { ScatterKind::Add };
+    let mut combined = segments::combine(b, kind, rows, bags, count)?;
+    let lengths = b.trailing_ones(lengths, 1);
+    if mode == 1 {
+        let lengths = b.cast_like(lengths, combined);
+        combined = b.div(combined, lengths);
+    }
+    let is_empty = b.equal(lengths, 0);
+    Ok(vec![b.select(is_empty, 0, combined)])
+}
 
 fn flat_positions(b: &mut Builder, mask: Value) -> Value {
     let (flags, count) = (b.cast(mask, DType::Bool), b.volume(mask, 0, END));
@@ -227,7 +261,8 @@ fn scatter(b: &mut Builder, n: &Node, how: &str) -> Result<Value> {
 }
 
 fn masked_scatter(b: &mut Builder, n: &Node) -> Result<Value> {
-    let (x, source) = (n.x()?, b.reshape(n.tensor("source")?, extents![-1]));
+    let x = b.broadcast_like(n.x()?, n.tensor("mask")?);
+    let source = b.reshape(n.tensor("source")?, extents![-1]);
     let mask = b.broadcast_like(n.tensor("mask")?, x);
     let chosen = flat_positions(b, mask);
     let (count, flat) = (b.extent(chosen, 0), b.reshape(x, extents![-1]));
@@ -249,7 +284,9 @@ fn one_hot(b: &mut Builder, n: &Node) -> Result<Value> {
 }
 
 fn repeat_interleave(b: &mut Builder, n: &Node) -> Result<Value> {
-    let Some(x) = n.optional("self") else { return repeated_positions(b, n.tensor("repeats")?) };
+    let Some(x) = n.optional("self") else {
+        return Ok(repeated_positions(b, n.tensor("repeats")?));
+    };
     let (x, axis) =
         if n.has("dim") { (x, n.axis(b, x, "dim", 0)?) } else { (b.reshape(x, extents![-1]), 0) };
     if !n.is_tensor(1) {
@@ -257,21 +294,8 @@ fn repeat_interleave(b: &mut Builder, n: &Node) -> Result<Value> {
     }
     let extent = b.extent(x, axis);
     let counts = b.broadcast(n.tensor("repeats")?, extents![extent]);
-    let positions = repeated_positions(b, counts)?;
+    let positions = repeated_positions(b, counts);
     Ok(b.gather(x, axis, positions))
-}
-
-/// Each position of the list `counts`, as many times as it says.
-fn repeated_positions(b: &mut Builder, counts: Value) -> Result<Value> {
-    let counts = b.cast(counts, DType::I64);
-    let counts = b.not_negative(counts, "repeats");
-    let (ends, total) =
-        (b.cumulative(CumulativeKind::Sum, counts, 0), b.sum(counts, Over::ALL, false));
-    let (room, one) = (b.add(total, 1), b.value(1, DType::I64));
-    let (zeros, ones) = (b.zeros(extents![room], DType::I64), b.broadcast_like(one, counts));
-    let steps = b.scatter(ScatterKind::Add, zeros, ends, ones);
-    let positions = b.cumulative(CumulativeKind::Sum, steps, 0);
-    Ok(b.slice(positions, 0, 0, -1))
 }
 
 /// For each of `values`, how many of the sorted `bounds` come before it.

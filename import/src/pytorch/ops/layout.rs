@@ -6,6 +6,7 @@ use rt_ir::Value;
 use super::Aliasing::{Part, Reshape, ReshapeOrCopy, View};
 use super::{Operator, multi, op};
 use crate::builder::{Builder, END, Operand, extents};
+use crate::compose::diagonal::diagonal_of;
 use crate::compose::patches::Taps;
 use crate::pytorch::memory::put_anywhere;
 use crate::pytorch::node::{Node, convert};
@@ -142,14 +143,7 @@ fn diagonal(b: &mut Builder, n: &Node) -> Result<Value> {
     let axes = [n.axis(b, x, "dim1", 0)?, n.axis(b, x, "dim2", 1)?];
     let order: Vec<i64> = (0..b.rank(x)?).filter(|axis| !axes.contains(axis)).chain(axes).collect();
     let matrices = b.transpose(x, &order);
-    let (rows, columns) = (b.extent(matrices, -2), b.extent(matrices, -1));
-    let (down, right) = ((-offset).max(0), offset.max(0));
-    let (height, width) = (b.sub(rows, down), b.sub(columns, right));
-    let length = b.min(height, width);
-    let (steps, stride, skipped) = (b.iota(length), b.add(columns, 1), b.mul(columns, down));
-    let (offsets, start) = (b.mul(steps, stride), b.add(skipped, right));
-    let (flat, positions) = (b.merge_axes(matrices, -2, 2), b.add(offsets, start));
-    Ok(b.gather(flat, -1, positions))
+    Ok(diagonal_of(b, matrices, offset))
 }
 
 fn flatten(b: &mut Builder, n: &Node) -> Result<Value> {
@@ -294,6 +288,8 @@ fn pad(b: &mut Builder, n: &Node, mode: &str, name: &str) -> Result<Value> {
     let pads = b.vector(&Vec::from_iter(
         [0, 1].iter().flat_map(|&side| pairs.iter().map(move |pair| pair[side])),
     ));
+    // PyTorch cuts before it wraps.
+    let pads = if mode == PadMode::Wrap { b.not_negative(pads, "amounts") } else { pads };
     let value = n
         .operand("value")
         .filter(|_| mode == PadMode::Constant)

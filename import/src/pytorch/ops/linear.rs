@@ -9,6 +9,8 @@ use super::{Operator, multi, op};
 use crate::builder::{Builder, Operand, Over};
 use crate::compose::attention::{lag, scale_or_default};
 use crate::compose::einsum::einsum;
+use crate::compose::eliminate::{determinant, inverse};
+use crate::compose::select::true_positions;
 use crate::pytorch::node::Node;
 use crate::refusal::{Result, invalid, unsupported};
 
@@ -19,11 +21,14 @@ pub const OPERATORS: &[Operator] = &[
         Ok(b.matmul(x, y))
     }),
     op("cdist _cdist_forward", distances),
+    op("cosine_similarity", cosine_similarity),
     op("einsum", |b, n| {
         let inputs: Vec<Value> =
             n.tensors("tensors")?.into_iter().map(|input| b.cast(input, n.dtype())).collect();
         einsum(b, n.word("equation").ok_or_else(|| invalid("it lacks its equation"))?, &inputs)
     }),
+    op("inverse linalg_inv", |b, n| inverse(b, n.x()?)),
+    op("det linalg_det", |b, n| determinant(b, n.x()?)),
     op("linear", |b, n| {
         let (x, weight) = (n.converted(b, 0)?, n.converted(b, 1)?);
         let columns = if b.rank(weight)? == 2 { b.transpose(weight, &[1, 0]) } else { weight };
@@ -36,6 +41,7 @@ pub const OPERATORS: &[Operator] = &[
         let column = b.trailing_ones(x, 1);
         Ok(b.mul(column, y))
     }),
+    op("pdist _pdist_forward", distances_within),
     multi("scaled_dot_product_attention _scaled_dot_product_flash_attention_for_cpu", attention)
         .limits("dropout"),
 ];
@@ -57,6 +63,32 @@ fn distances(b: &mut Builder, n: &Node) -> Result<Value> {
         (b.unsqueeze(n.tensor("x1")?, &[-2]), b.unsqueeze(n.tensor("x2")?, &[-3]));
     let gaps = b.sub(rows, columns);
     Ok(super::reduce::norm(b, gaps, n.float("p", 2.0)?, Over::Axes(&[-1]), false))
+}
+
+/// The distance from each row to each later one.
+fn distances_within(b: &mut Builder, n: &Node) -> Result<Value> {
+    let (x, count) = (n.x()?, b.extent(n.x()?, 0));
+    let positions = b.iota(count);
+    let column = b.trailing_ones(positions, 1);
+    let is_later = b.less(column, positions);
+    let is_later = b.merge_axes(is_later, 0, 2);
+    let pairs = true_positions(b, is_later);
+    let rows = [b.floor_div(pairs, count), b.modulo(pairs, count)];
+    let [first, second] = rows.map(|rows| b.gather(x, 0, rows));
+    let gaps = b.sub(first, second);
+    Ok(super::reduce::norm(b, gaps, n.float("p", 2.0)?, Over::Axes(&[-1]), false))
+}
+
+fn cosine_similarity(b: &mut Builder, n: &Node) -> Result<Value> {
+    let (x, y) = (n.converted(b, 0)?, n.converted(b, 1)?);
+    let (axes, least) = ([n.int("dim", 1)?], n.float("eps", 1e-8)?);
+    let [x, y] = [b.broadcast_like(x, y), b.broadcast_like(y, x)].map(|side| {
+        let length = super::reduce::norm(b, side, 2.0, Over::Axes(&axes), true);
+        let length = b.max(length, least);
+        b.div(side, length)
+    });
+    let products = b.mul(x, y);
+    Ok(b.sum(products, Over::Axes(&axes), false))
 }
 
 fn attention(b: &mut Builder, n: &Node) -> Result<Vec<Value>> {

@@ -9,7 +9,7 @@ use crate::builder::{Builder, Operand};
 use crate::compose::resize::{Coordinates, Filter, Resize, Rounding, Target, read};
 use crate::compose::sample::{Outside, sample_grid};
 use crate::pytorch::node::{Node, convert};
-use crate::refusal::{Result, invalid};
+use crate::refusal::{Result, invalid, unsupported};
 
 pub const OPERATORS: &[Operator] = &[
     op("grid_sampler grid_sampler_2d grid_sampler_3d", grid_sampler),
@@ -62,6 +62,9 @@ fn targets(b: &mut Builder, n: &Node) -> Result<Vec<(Value, Option<Operand>)>> {
 
 fn interpolate(b: &mut Builder, n: &Node, filter: Filter, antialias: bool) -> Result<Value> {
     let aligns = n.flag("align_corners", false)?;
+    if aligns && antialias {
+        return Err(unsupported("it has both `antialias` and `align_corners`"));
+    }
     let coordinates = if aligns { Coordinates::AlignCorners } else { Coordinates::HalfPixel };
     let resize = Resize { filter, coordinates, antialias, exclude_outside: antialias };
     let is_float = n.dtype().is_float();

@@ -11,14 +11,15 @@ use crate::builder::{Builder, END, Over, extents};
 use crate::compose::boxes::{Centered, halves, just_under, padded_rows};
 use crate::compose::indexing::Rows;
 use crate::compose::select::Suppression;
+use crate::compose::soft_suppression::SoftSuppression;
 use crate::node::Inputs;
-use crate::refusal::{Result, invalid, unsupported};
-use crate::tflite::flexbuffer;
+use crate::refusal::{Result, unsupported};
 use crate::tflite::node::Node;
+use crate::tflite::settings::Settings;
 
 pub const OPERATORS: &[Operator] = &[
     multi("NON_MAX_SUPPRESSION_V4", suppression),
-    multi("NON_MAX_SUPPRESSION_V5", suppression).limits("soft suppression"),
+    multi("NON_MAX_SUPPRESSION_V5", suppression),
     multi("TFLite_Detection_PostProcess", post_process).with(
         "max_detections max_classes_per_detection detections_per_class use_regular_nms \
          nms_score_threshold nms_iou_threshold num_classes y_scale x_scale h_scale w_scale",
@@ -29,10 +30,16 @@ const DEFAULT_DETECTIONS_PER_CLASS: f64 = 100.0;
 
 fn suppression(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     let ([boxes, scores, _, overlap, least_score], limit) = (node.first()?, node.sizes(b, 2)?);
-    if node.optional(5).is_some_and(|sigma| b.known_float(sigma) != Some(0.0)) {
-        return Err(unsupported("it has soft suppression"));
-    }
     let overlap = b.known_float(overlap).ok_or_else(|| b.not_known("its overlap threshold"))?;
+    if let Some(sigma) = node.optional(5).filter(|&sigma| b.known_float(sigma) != Some(0.0)) {
+        let [limit, least_score, sigma] = [limit, least_score, sigma].map(|it| b.only_element(it));
+        let max_overlap = just_under(b, overlap as f32);
+        let kept =
+            SoftSuppression { boxes, scores, limit, least_score, max_overlap, sigma }.apply(b)?;
+        let ([numbers, scores], count) =
+            (kept.map(|rows| padded_rows(b, rows, limit)), b.extent(kept[0], 0));
+        return Ok(vec![numbers, scores, b.cast(count, DType::I32)]);
+    }
     let (limit, boxes) = (b.only_element(limit), b.unsqueeze(boxes, &[0]));
     let ([first, second], table) = (halves(b, boxes), b.unsqueeze(scores, &[0, 1]));
     let kept = Suppression {
@@ -51,39 +58,7 @@ fn suppression(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {
     Ok(outputs)
 }
 
-/// The custom options of the detector's tail.
-struct Settings<'a>(Vec<(&'a str, Option<f64>)>);
-
-impl<'a> Settings<'a> {
-    fn of(node: &Node<'a>) -> Result<Self> {
-        let entries = flexbuffer::entries(&node.operation.custom_options);
-        let entries = entries.ok_or_else(|| invalid("its options are damaged"))?;
-        // TensorFlow's own notes on a node start with an underscore.
-        let is_known =
-            |key: &str| key.starts_with('_') || node.operator.attributes().any(|o| o == key);
-        match entries.iter().find(|(key, _)| !is_known(key)) {
-            Some((key, _)) => Err(unsupported(format!("it has the option `{key}`"))),
-            None => Ok(Self(entries)),
-        }
-    }
-
-    fn get_or(&self, name: &str, default: Option<f64>) -> Result<f64> {
-        let given = self.0.iter().find(|(key, _)| *key == name);
-        let number = given.map_or(default, |(_, number)| *number);
-        number.ok_or_else(|| invalid(format!("it lacks the number `{name}`")))
-    }
-
-    fn number(&self, name: &str) -> Result<f64> {
-        self.get_or(name, None)
-    }
-
-    fn count(&self, name: &str, default: Option<f64>) -> Result<i64> {
-        match self.get_or(name, default)? as i32 {
-            count @ 1.. => Ok(count.into()),
-            count => Err(invalid(format!("its `{name}` is {count}"))),
-        }
-    }
-
+impl Settings<'_> {
     /// The class and the number of each box that is kept, best first within a class.
     fn suppress(
         &self,

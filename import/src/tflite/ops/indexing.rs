@@ -1,12 +1,14 @@
 //! Gathers, scatters, and choosing elements by their values.
 
-use rt_dialects::graph::{ReduceKind, ScatterKind};
+use rt_dialects::graph::ScatterKind;
 use rt_ir::Value;
 use rt_runtime::DType;
 
 use super::{Operator, multi, op};
-use crate::builder::{Builder, END, Over, extents};
+use crate::builder::{Builder, extents};
+use crate::compose::diagonal::{diagonal_matrices, with_diagonal};
 use crate::compose::indexing::{self, Rows, reverse_sequences};
+use crate::compose::segments;
 use crate::compose::select::{Unique, true_positions, unravel};
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
@@ -21,7 +23,7 @@ pub const OPERATORS: &[Operator] = &[
     op("SPARSE_TO_DENSE", sparse_to_dense).with("validate_indices").exact(),
     op("DYNAMIC_UPDATE_SLICE", dynamic_update_slice).exact(),
     op("ONE_HOT", one_hot).with("axis").exact(),
-    op("MATRIX_DIAG", matrix_diag),
+    op("MATRIX_DIAG", |b, node| Ok(diagonal_matrices(b, node.input(0)?))),
     op("MATRIX_SET_DIAG", |b, node| Ok(with_diagonal(b, node.input(0)?, node.input(1)?))).exact(),
     op("REVERSE_SEQUENCE", reverse_sequence).with("seq_dim batch_dim").exact(),
     op("SEGMENT_SUM", segment_sum),
@@ -95,24 +97,6 @@ fn one_hot(b: &mut Builder, node: &Node) -> Result<Value> {
     indexing::one_hot(b, indices, depth, axis, [on, off])
 }
 
-fn matrix_diag(b: &mut Builder, node: &Node) -> Result<Value> {
-    let diagonal = node.input(0)?;
-    let (shape, size) = (b.shape(diagonal), b.extent(diagonal, -1));
-    let blank = b.zeros(extents![shape, size], b.dtype(diagonal));
-    Ok(with_diagonal(b, blank, diagonal))
-}
-
-fn with_diagonal(b: &mut Builder, matrices: Value, diagonal: Value) -> Value {
-    let (rows, columns) = (b.extent(matrices, -2), b.extent(matrices, -1));
-    let length = b.extent(diagonal, -1);
-    let missing = b.sub(columns, length);
-    let diagonal = b.pad(diagonal, -1, extents![0, missing], 0);
-    let (diagonal, rows, columns) = (b.unsqueeze(diagonal, &[-2]), b.iota(rows), b.iota(columns));
-    let rows = b.trailing_ones(rows, 1);
-    let is_on_diagonal = b.equal(rows, columns);
-    b.select(is_on_diagonal, diagonal, matrices)
-}
-
 fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
     let [x, lengths] = node.first()?;
     let lengths = b.not_negative(lengths, "lengths");
@@ -122,35 +106,13 @@ fn reverse_sequence(b: &mut Builder, node: &Node) -> Result<Value> {
 fn segment_sum(b: &mut Builder, node: &Node) -> Result<Value> {
     let (x, ids) = (node.input(0)?, node.sizes(b, 1)?);
     let ids = b.not_negative(ids, "segments");
-    let last = b.reduce(ReduceKind::Max, ids, Over::ALL, false);
-    let last = b.max(last, -1);
-    let count = b.add(last, 1);
-    let (count, row) = (b.resolve(count), b.shape_part(x, 1, END));
-    let blank = b.zeros(extents![count, row], b.dtype(x));
-    Ok(b.scatter(ScatterKind::Add, blank, ids, x))
+    let count = segments::count(b, ids);
+    segments::combine(b, ScatterKind::Add, x, ids, count)
 }
 
 fn segments(b: &mut Builder, node: &Node, kind: ScatterKind) -> Result<Value> {
     let (x, ids, count) = (node.input(0)?, node.sizes(b, 1)?, node.sizes(b, 2)?);
-    let (least, greatest) = match b.dtype(x) {
-        DType::F32 => (f32::MIN.into(), f32::MAX.into()),
-        DType::I32 => (i32::MIN.into(), i32::MAX.into()),
-        other => return Err(unsupported(format!("it works on {other}"))),
-    };
-    let identity = match kind {
-        ScatterKind::Mul => 1.0,
-        ScatterKind::Min => greatest,
-        ScatterKind::Max => least,
-        _ => 0.0,
-    };
-    // What has a negative id goes to an extra row, which is then dropped.
-    let (count, row) = (b.only_element(count), b.shape_part(x, b.rank(ids)?, END));
-    let (rows, identity, is_dropped) =
-        (b.add(count, 1), b.value(identity, b.dtype(x)), b.less(ids, 0));
-    let (table, indices) =
-        (b.broadcast(identity, extents![rows, row]), b.select(is_dropped, count, ids));
-    let combined = Rows { table, indices }.scatter(b, kind, x);
-    Ok(b.slice(combined, 0, 0, count))
+    segments::combine(b, kind, x, ids, count)
 }
 
 fn top_k(b: &mut Builder, node: &Node) -> Result<Vec<Value>> {

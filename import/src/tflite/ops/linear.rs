@@ -50,6 +50,10 @@ fn fully_connected(b: &mut Builder, node: &Node) -> Result<Value> {
     if !is_matrix && !node.flag("keep_num_dims")? {
         input.value = b.reshape(input.value, extents![-1, features]);
     }
+    if has_blocks(node)? {
+        // The weights are already reals. The kernel also takes each row of activations as 8-bit codes.
+        input.value = Hybrid { over: Over::Axes(&[-1]), asymmetric: true }.rounded(b, input.value);
+    }
     let (output, fused) = (node.output(), Fused::of(node)?);
     let product = product(node, input, weight, node.optional(2))?;
     if !product.is_integer() {
@@ -61,6 +65,14 @@ fn fully_connected(b: &mut Builder, node: &Node) -> Result<Value> {
     let steps = b.mul(sums, factors);
     let steps = round_away(b, steps);
     output.count_steps(b, steps, fused)
+}
+
+/// Whether the weights of `node` have a scale for each block of a row.
+fn has_blocks(node: &Node) -> Result<bool> {
+    match node.operation.inputs[1] {
+        Some(tensor) => Ok(node.scope.declaration(tensor).blocks()?.is_some()),
+        None => Ok(false),
+    }
 }
 
 fn batch_matmul(b: &mut Builder, node: &Node) -> Result<Value> {

@@ -1,57 +1,49 @@
-//! The Fourier transform. A complex number is a u64 with its real part's bits in the low half, so
-//! that operators which move elements need not know of it.
+//! Spectra, and the [complex numbers](complex) in them.
 
-use rt_dialects::graph::{BinaryKind, Bitcast, UnaryKind};
 use rt_ir::Value;
-use rt_runtime::DType;
 
 use super::{Operator, op};
 use crate::builder::Builder;
-use crate::compose::fourier::Fourier;
+use crate::compose::complex;
+use crate::compose::patches::Taps;
+use crate::compose::spectrogram::{Cepstrum, spectrogram};
 use crate::node::Inputs;
-use crate::refusal::{Result, invalid};
+use crate::refusal::Result;
 use crate::tflite::node::Node;
+use crate::tflite::settings::Settings;
 
 pub const OPERATORS: &[Operator] = &[
-    op("RFFT2D", rfft_2d).complex(),
-    op("REAL", |b, node| Ok(parts(b, node)?[0])).complex(),
-    op("IMAG", |b, node| Ok(parts(b, node)?[1])).complex(),
-    op("COMPLEX_ABS", magnitude).complex(),
+    op("RFFT2D", |b, node| {
+        let lengths = node.sizes(b, 1)?;
+        complex::real_spectrum_2d(b, node.input(0)?, lengths)
+    })
+    .complex(),
+    op("REAL", |b, node| Ok(complex::parts(b, node.input(0)?)?[0])).complex(),
+    op("IMAG", |b, node| Ok(complex::parts(b, node.input(0)?)?[1])).complex(),
+    op("COMPLEX_ABS", |b, node| complex::magnitude(b, node.input(0)?)).complex(),
+    op("AudioSpectrogram", audio_spectrogram).with("window_size stride magnitude_squared"),
+    op("Mfcc", cepstrum).with("upper_frequency_limit lower_frequency_limit filterbank_channel_count dct_coefficient_count"),
 ];
 
-fn rfft_2d(b: &mut Builder, node: &Node) -> Result<Value> {
-    let (x, lengths) = (b.trailing_ones(node.input(0)?, 1), node.sizes(b, 1)?);
-    let [rows, columns] = [0, 1].map(|index| b.pick(lengths, 0, index));
-    let mut spectrum = Fourier { inverse: false, one_sided: true }.apply(b, x, columns)?;
-    let given = b.extent(x, -3);
-    // This is how a transform in one dimension is written.
-    if [rows, given].map(|count| b.known_int(count)) != [Some(1); 2] {
-        let turned = b.move_axis(spectrum, -3, -2)?;
-        let turned = Fourier { inverse: false, one_sided: false }.apply(b, turned, rows)?;
-        spectrum = b.move_axis(turned, -2, -3)?;
-    }
-    let [real, imaginary] = [0, 1].map(|index| {
-        let input = b.pick(spectrum, -1, index);
-        let bits = b.emit(Bitcast { input, to: DType::U32.into() });
-        b.cast(bits, DType::U64)
-    });
-    let high = b.binary(BinaryKind::Shl, imaginary, 32);
-    Ok(b.or(high, real))
+fn audio_spectrogram(b: &mut Builder, node: &Node) -> Result<Value> {
+    let settings = Settings::of(node)?;
+    let windows = Taps {
+        count: settings.count("window_size", None)?,
+        stride: settings.count("stride", None)?,
+        dilation: 1,
+    };
+    spectrogram(b, node.input(0)?, windows, settings.get_or("magnitude_squared", Some(0.0))? != 0.0)
 }
 
-fn parts(b: &mut Builder, node: &Node) -> Result<[Value; 2]> {
-    let x = node.input(0)?;
-    if b.dtype(x) != DType::U64 {
-        return Err(invalid("its input is not complex"));
-    }
-    Ok([x, b.binary(BinaryKind::Shr, x, 32)].map(|half| {
-        let input = b.cast(half, DType::U32);
-        b.emit(Bitcast { input, to: DType::F32.into() })
-    }))
-}
-
-fn magnitude(b: &mut Builder, node: &Node) -> Result<Value> {
-    let [real, imaginary] = parts(b, node)?.map(|part| b.mul(part, part));
-    let energy = b.add(real, imaginary);
-    Ok(b.unary(UnaryKind::Sqrt, energy))
+fn cepstrum(b: &mut Builder, node: &Node) -> Result<Value> {
+    let settings = Settings::of(node)?;
+    // LiteRT reads the limits as integers.
+    let limits =
+        [settings.number("lower_frequency_limit")?, settings.number("upper_frequency_limit")?]
+            .map(f64::trunc);
+    let (bands, coefficients) = (
+        settings.count("filterbank_channel_count", None)?,
+        settings.count("dct_coefficient_count", None)?,
+    );
+    Ok(Cepstrum { limits, bands, coefficients }.apply(b, node.input(0)?, node.input(1)?))
 }
