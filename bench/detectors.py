@@ -16,7 +16,7 @@ def block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> Any:
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.SiLU())
 
 
-class Yolo(nn.Module):  # type: ignore[misc]
+class Yolo(nn.Module):
     """A backbone, a pyramid of three scales, the best 1,000 scores, and suppression."""
 
     def __init__(self) -> None:

@@ -43,7 +43,8 @@ def compare(args: argparse.Namespace, folder: Path) -> None:
     write_inputs(folder, list(arrays.values()))
     shapes = [f"--input-shape={name}={'x'.join(map(str, it.shape))}" for name, it in arrays.items()]
     printed_by(args.bin / "rt-compile", args.model, *shapes, "-o", folder / "model.so")
-    printed_by("cc", "-O2", "-I", folder, RUNNER, folder / "model.so", "-o", folder / "runner")
+    flags = ["-O2", "-I", folder, "-Wl,-rpath,$ORIGIN"]
+    printed_by("cc", *flags, RUNNER, folder / "model.so", "-o", folder / "runner")
 
     rt_run = [args.bin / "rt-run", args.model, "--input", *args.inputs, "--output-dir", folder]
     rt_run += ["--threads", args.threads, "--bench", args.seconds, "--json"]

@@ -97,6 +97,7 @@ def run_ours(rt_run: Path, case: Case, flags: list[str]) -> tuple[Any, float, fl
             np.save(f"{scratch}/{number}.npy", value)
             flags = [*flags, "--input", f"{name}={scratch}/{number}.npy"]
         command = [str(rt_run), str(case.model), "--output-dir", scratch, "--json", *flags]
+        command.append("--no-cache")
         run = subprocess.run([sys.executable, "-c", MEASURE, *command], stdout=subprocess.PIPE)
         answers = [np.load(file) for file in Path(scratch).glob("output_*.npy")]
         if run.returncode or not case.is_answered_by(answers):

@@ -66,6 +66,7 @@ def race(args: argparse.Namespace, case: Case, folder: Path) -> tuple[list[float
     """The ratio in each of the modes, and the seconds that compiling for fixed sizes takes."""
     np.savez(folder / "inputs.npz", allow_pickle=False, **case.inputs)
     command = [args.rt_run, case.model, "--input", folder / "inputs.npz", "--output-dir", folder]
+    command.append("--no-cache")
     command += ["--threads=1", f"--bench={args.seconds}", "--json"]
     theirs, ours, compiling = np.inf, dict.fromkeys(MODES, np.inf), np.inf
     for _ in range(args.rounds):

@@ -1,7 +1,7 @@
 /* Classifies an image with a compiled model:
  *
  *     rt-compile examples/small_cnn.onnx -o small_cnn.so
- *     cc -I. examples/classify.c ./small_cnn.so -o classify
+ *     cc -I. examples/classify.c small_cnn.so -Wl,-rpath,'$ORIGIN' -o classify
  *     ./classify examples/small_cnn.image.npy
  */
 

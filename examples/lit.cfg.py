@@ -10,6 +10,7 @@ examples = Path(__file__).resolve().parent
 lit_config.load_config(config, str(examples.parent / "lit-tests" / "lit.cfg.py"))
 
 built = Path(config.test_exec_root).parent
+config.environment["RT_COMPILE_CACHE_MB"] = "0"
 config.name = "rt-examples"
 config.test_source_root = str(examples)
 config.test_exec_root = str(built / "lit-examples")

@@ -15,6 +15,7 @@ use rt_runtime::library::{self, LoadError};
 use rt_runtime::state::States;
 use rt_runtime::{Kernel, Signature, Tensor};
 
+use crate::cache::{Cache, CacheUse};
 use crate::error::{Result, catch};
 use crate::inputs;
 use crate::interface::Interface;
@@ -37,6 +38,8 @@ pub struct CompileOptions {
     /// The libraries that have the external functions which a program calls. They must be trusted,
     /// and so must the program.
     pub shared_libraries: Vec<std::path::PathBuf>,
+    /// Where code for a CPU is looked for and kept. A listener sees no passes that a hit spares.
+    pub cache: Option<Cache>,
 }
 
 /// What runs a model.
@@ -60,6 +63,7 @@ pub struct CompiledModel {
     /// text that may have been edited, and its own kernels cannot stop with a diagnostic.
     checked: Option<Arc<dyn Executable>>,
     interface: Arc<Interface>,
+    cache_use: CacheUse,
 }
 
 /// A model with inputs that have been found to fit it, to be run on them any number of times.
@@ -75,7 +79,16 @@ impl CompiledModel {
         checked: Option<Box<dyn Executable>>,
     ) -> CompiledModel {
         let (executable, checked) = (executable.into(), checked.map(Arc::from));
-        CompiledModel { executable, checked, interface: Arc::new(interface) }
+        CompiledModel {
+            executable,
+            checked,
+            interface: Arc::new(interface),
+            cache_use: CacheUse::Off,
+        }
+    }
+
+    pub(crate) fn with_cache_use(self, cache_use: CacheUse) -> CompiledModel {
+        CompiledModel { cache_use, ..self }
     }
 
     /// Loads a shared library that rt wrote, to run on so many `threads`.
@@ -98,7 +111,7 @@ impl CompiledModel {
             LoadError::Cpu(message) => Diagnostic::error("run::target", message),
             _ => Diagnostic::error("file::read", error.to_string()),
         })?;
-        let interface = Interface::of_signature(program.signature().clone());
+        let interface = Interface::default().with_ports(program.signature().clone());
         let executable = rt_llvm::Executable::of_program(program, threads)?;
         Ok(CompiledModel::new(interface, Box::new(executable), None))
     }
@@ -137,6 +150,16 @@ impl CompiledModel {
             self.execute(&**checked, &inputs)?;
         }
         Ok(Bound { model: self, inputs })
+    }
+
+    /// Whether its code came from the [`Cache`].
+    pub fn cache_use(&self) -> CacheUse {
+        self.cache_use
+    }
+
+    /// Frees the memory that it keeps for later runs. They allocate it again.
+    pub fn trim(&self) {
+        self.executable.trim();
     }
 
     /// Where it computes.

@@ -3,5 +3,6 @@
 mod output;
 mod scratch;
 
+pub(crate) use self::output::Staged;
 pub use self::output::{Output, cannot_write, folder_of, is_same_file, write_whole};
 pub use self::scratch::{Scratch, remove_on_signals};

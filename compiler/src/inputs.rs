@@ -3,6 +3,7 @@
 mod elements;
 mod mismatch;
 mod numpy;
+mod random;
 
 pub use rt_import::ONLY_INPUT;
 use rt_ir::{Advice, Diagnostic, Expr, Fix, Result};
@@ -11,6 +12,7 @@ use rt_runtime::{Signature, Tensor};
 pub use self::elements::Quantization;
 pub(crate) use self::mismatch::Mismatch;
 pub use self::numpy::in_numpy;
+pub use self::random::fill_randomly;
 
 /// The `given` tensors in the model's order. One may be called [`ONLY_INPUT`].
 pub fn in_order(signature: &Signature, given: &[(impl AsRef<str>, Tensor)]) -> Result<Vec<Tensor>> {

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{Mismatch, Quantization, shape_of};
 use crate::original::Original;
 
+#[derive(Default)]
 pub(crate) struct Interface {
     /// The ports of `@main`, and those of them that the caller sees.
     pub step: Signature,
@@ -22,33 +23,26 @@ pub(crate) struct Interface {
 
 impl Interface {
     pub fn of(module: &Module, original: Option<Original>) -> rt_ir::Result<Interface> {
+        Ok(Interface::without_ports(module, original)?.with_ports(func::signature(module)?))
+    }
+
+    /// For a module whose ports are not yet as they will be once it is lowered.
+    pub fn without_ports(module: &Module, original: Option<Original>) -> rt_ir::Result<Interface> {
         let (_, main) = func::main(module)?;
         let arguments = module.arguments(module.entry_block(main.body));
-        let signature = func::signature(module)?;
-        // Advice on sizes would tell the caller to change inputs that are the session's.
-        let original = original.filter(|_| signature.states.is_empty());
         Ok(Interface {
-            own: signature.without_states(),
-            step: signature,
             source: module.source().cloned(),
             input_locations: arguments.iter().map(|&it| module.value_location(it)).collect(),
             quantizations: main.arg_attrs.iter().map(|&it| Quantization::of(it)).collect(),
             original,
+            ..Interface::default()
         })
     }
 
-    /// For a library, of which nothing else is known.
-    pub fn of_signature(signature: Signature) -> Interface {
-        let (input_locations, quantizations) = (Vec::new(), Vec::new());
-        let own = signature.without_states();
-        Interface {
-            step: signature,
-            own,
-            source: None,
-            input_locations,
-            quantizations,
-            original: None,
-        }
+    pub fn with_ports(self, signature: Signature) -> Interface {
+        // Advice on sizes would tell the caller to change inputs that are the session's.
+        let original = self.original.filter(|_| signature.states.is_empty());
+        Interface { own: signature.without_states(), step: signature, original, ..self }
     }
 
     /// Checks that the caller's `inputs` have the declared types and shapes.

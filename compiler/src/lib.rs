@@ -16,10 +16,12 @@
 //! has a plain form, and one that ends in `_with`, which takes [`Extensions`] to the pipeline and a
 //! [`Listener`]. The command-line tools and the Python package use nothing else.
 
+mod cache;
 mod compiled;
 mod error;
 mod extensions;
 pub mod files;
+mod fingerprint;
 pub mod inputs;
 mod interface;
 mod legalize;
@@ -29,6 +31,7 @@ mod load;
 mod model;
 mod original;
 mod pipeline;
+pub mod semantics;
 mod toolkit;
 pub mod weights_file;
 
@@ -43,9 +46,11 @@ pub use {
     rt_passes as passes, rt_runtime as runtime, rt_upstream as upstream,
 };
 
+pub use self::cache::{Cache, CacheUse};
 pub use self::compiled::{Bound, CompileOptions, CompiledModel, Engine, Session};
 pub use self::error::{Error, Result};
 pub use self::extensions::Extensions;
+pub use self::fingerprint::fingerprint;
 pub use self::library::{Library, Linkage};
 pub use self::listener::{Listener, Notices, Phase};
 pub use self::load::{Input, LoadOptions};

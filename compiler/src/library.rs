@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use rt_ir::{Diagnostic, Result};
 use rt_llvm::Objects;
-use rt_lowering::Cpu;
-use rt_runtime::library::Source;
+use rt_lowering::{Cpu, Target};
+use rt_runtime::library::{Source, Variant};
 
 pub use self::linkage::Linkage;
 use self::linkage::split_name;
@@ -25,6 +25,7 @@ pub struct Library {
     linkage: Linkage,
     name: String,
     c_compiler: Option<String>,
+    targets: Vec<Target>,
 }
 
 /// Links a library whose files can be written and whose C compiler has been found.
@@ -70,7 +71,14 @@ impl Library {
                 "choose another name, of letters, digits and `_`; `rt_` is the runtime's",
             ));
         }
-        Ok(Library { path: path.into(), header, linkage, name, c_compiler: None })
+        Ok(Library {
+            path: path.into(),
+            header,
+            linkage,
+            name,
+            c_compiler: None,
+            targets: Vec::new(),
+        })
     }
 
     /// Uses `command`, a program and its flags, in place of the usual C compiler for the target.
@@ -78,13 +86,34 @@ impl Library {
         Library { c_compiler: command.map(str::to_owned), ..self }
     }
 
+    /// Gives it code for each of these CPUs, in place of the model's own target. When it is loaded,
+    /// it picks the one with the most extensions that runs there.
+    pub fn with_targets(self, targets: &[Target]) -> Library {
+        let mut distinct = Vec::new();
+        for target in targets {
+            if !distinct.contains(target) {
+                distinct.push(target.clone());
+            }
+        }
+        Library { targets: distinct, ..self }
+    }
+
+    pub(crate) fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
     /// What the names in its C API start with.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Finds, before the long work, what would stop it from being written for `cpu`.
-    pub(crate) fn linker(&self, cpu: &Cpu) -> Result<Linker<'_>> {
+    /// Finds, before the long work, what would stop it from being written for `cpus`.
+    pub(crate) fn linker(&self, cpus: &[Cpu]) -> Result<Linker<'_>> {
+        let cpu = &cpus[0];
+        if let Some(other) = cpus.iter().find(|other| other.architecture() != cpu.architecture()) {
+            let message = format!("`{}` and `{}` cannot share a library", cpu.name, other.name);
+            return Err(misuse(message).with_help("write a library for each architecture"));
+        }
         let toolchain = Toolchain::find(cpu, self.c_compiler.as_deref())?;
         // They are not held open, since an interrupted compilation would leave them behind.
         self.stage_files()?;
@@ -108,21 +137,21 @@ fn identifier(text: &str) -> String {
 
 impl Linker<'_> {
     /// Neither file takes its place until both have been written.
-    pub fn link(self, objects: &Objects) -> Result<()> {
-        let Objects { files, entry, target, manifest, .. } = objects;
-        let source = Source {
-            name: &self.library.name,
-            entry,
-            target: target.name,
-            architecture: target.architecture(),
-            features: &target.features().collect::<Vec<_>>(),
-            manifest,
-        };
+    pub fn link(self, objects: &[Objects]) -> Result<()> {
+        let variants = objects.iter().map(|it| Variant {
+            entry: &it.entry,
+            target: it.target.name,
+            features: it.target.features().collect(),
+            manifest: &it.manifest,
+        });
+        let architecture = objects[0].target.architecture();
+        let source = Source::new(&self.library.name, architecture, variants.collect());
+        let files: Vec<_> = objects.iter().flat_map(|it| &it.files).collect();
         let no_scratch =
             |error| cannot_write(&format!("to `{}`", std::env::temp_dir().display()), &error);
         let folder = Scratch::new("rt-compile-").map_err(no_scratch)?;
-        let kernels = write_parts(folder.path(), &source, files).map_err(no_scratch)?;
-        let built = self.toolchain.build(folder.path(), self.library.linkage, &kernels)?;
+        let kernels = write_parts(folder.path(), &source, &files).map_err(no_scratch)?;
+        let built = self.toolchain.build(folder.path(), self.library, &kernels)?;
 
         let (mut file, mut header) = self.library.stage_files()?;
         file.write(|out| io::copy(&mut File::open(built)?, out).map(drop))?;
@@ -132,7 +161,7 @@ impl Linker<'_> {
 }
 
 /// Gives the names of the object files.
-fn write_parts(folder: &Path, source: &Source, objects: &[Vec<u8>]) -> io::Result<Vec<String>> {
+fn write_parts(folder: &Path, source: &Source, objects: &[&Vec<u8>]) -> io::Result<Vec<String>> {
     source.files().iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
     let mut weights = BufWriter::new(File::create(folder.join(Source::WEIGHTS))?);
     source.write_weights(&mut weights).and_then(|()| weights.flush())?;

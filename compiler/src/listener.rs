@@ -24,7 +24,7 @@ pub trait Listener: Observer {
     /// That work has ended, after `time`.
     fn end_phase(&mut self, _phase: Phase, _time: Duration) {}
 
-    /// A warning that is not from a pass.
+    /// A warning that is not from a pass, or what a pass said when cached code was compiled.
     fn warn(&mut self, _warning: Diagnostic) {}
 }
 
@@ -44,6 +44,8 @@ pub enum Phase {
     Backend(&'static str),
     /// Making a library of object files.
     Linking,
+    /// Looking in the compile cache, or storing in it.
+    Cache,
 }
 
 impl Phase {
@@ -55,6 +57,7 @@ impl Phase {
             Phase::Conversion => "Conversion",
             Phase::Backend(title) => title,
             Phase::Linking => "Linking",
+            Phase::Cache => "Cache",
         }
     }
 
@@ -84,16 +87,16 @@ pub struct Notices {
 impl Observer for Notices {
     fn after(&mut self, _: &PassRun, _: &Module, report: &PassReport) {
         for notice in report.notices {
-            match notice.pass() {
-                Some(_) => self.remarks.push(notice.clone()),
-                None => self.warnings.push(notice.clone()),
-            }
+            self.warn(notice.clone());
         }
     }
 }
 
 impl Listener for Notices {
-    fn warn(&mut self, warning: Diagnostic) {
-        self.warnings.push(warning);
+    fn warn(&mut self, notice: Diagnostic) {
+        match notice.pass() {
+            Some(_) => self.remarks.push(notice),
+            None => self.warnings.push(notice),
+        }
     }
 }

@@ -124,6 +124,14 @@ impl Input {
         matches!(self.0, Kind::Model { .. })
     }
 
+    /// What the model's file says about it, if its format has such a thing.
+    pub fn describe(&self) -> Option<rt_import::Description> {
+        match &self.0 {
+            Kind::Model { file, importer } => importer.describe(file),
+            Kind::Text(_) => None,
+        }
+    }
+
     /// Whether it can be loaded more than once. A model in a pipe cannot.
     pub fn is_repeatable(&self) -> bool {
         match &self.0 {

@@ -1,6 +1,9 @@
 //! A model as IR: running passes on it, and lowering it.
 
+mod cached;
 mod generate;
+
+use std::rc::Rc;
 
 use crate::interface::Interface;
 use crate::original::Original;
@@ -34,6 +37,14 @@ pub struct Model {
     is_legal: bool,
     /// The graph before the first pass, once one has run. It is `Some(None)` if there was no graph.
     original: Option<Option<Original>>,
+}
+
+/// A stretch of a lowering.
+enum Passes {
+    /// Passes of the default pipeline, as text.
+    Default(String),
+    /// Passes that the user or a plugin has placed.
+    Placed(Rc<Pipeline>),
 }
 
 impl Model {
@@ -168,9 +179,7 @@ impl Model {
         pipeline: &Pipeline,
         listener: &mut dyn Listener,
     ) -> Result<()> {
-        if self.original.is_none() {
-            self.original = Some(Original::of(&self.module));
-        }
+        self.keep_original();
         listener.start_pipeline(pipeline);
         let result = catch(|| pipeline.run(&mut self.module, listener));
         let heard = listener.end_pipeline(result.is_err());
@@ -195,6 +204,17 @@ impl Model {
         extensions: &mut Extensions,
         listener: &mut dyn Listener,
     ) -> Result<()> {
+        let lowering = self.start_lowering(goal, extensions, listener)?;
+        self.run_lowering(&lowering, listener)
+    }
+
+    /// Does all that comes before the default pipeline, and gives the passes from there to `goal`.
+    fn start_lowering(
+        &mut self,
+        goal: Stage,
+        extensions: &mut Extensions,
+        listener: &mut dyn Listener,
+    ) -> Result<Vec<Passes>> {
         self.legalize(listener)?;
         // Buffers no longer show which elements a nest had to write.
         if goal == Stage::Vector && self.stage() < goal {
@@ -209,9 +229,8 @@ impl Model {
         }
 
         // Neighbouring passes run as one pipeline, so that they share analyses.
-        let default = self.toolkit.pipeline.clone();
-        let mut waiting = Vec::new();
-        for entry in default.entries(start, goal, &self.target()?) {
+        let (mut lowering, mut waiting) = (Vec::new(), Vec::new());
+        for entry in self.toolkit.pipeline.entries(start, goal, &self.target()?) {
             match *entry {
                 PipelineEntry::Pass(ref pass) if extensions.skips(pass.name) => {}
                 PipelineEntry::Pass(ref pass) => waiting.push(pass.name),
@@ -220,15 +239,27 @@ impl Model {
                     if placed.is_empty() {
                         continue;
                     }
-                    self.run_text(&waiting.join(","), listener)?;
-                    for pipeline in placed {
-                        self.run_passes_with(&pipeline, listener)?;
-                    }
+                    lowering.push(Passes::Default(waiting.join(",")));
+                    lowering.extend(placed.into_iter().map(Passes::Placed));
                     waiting = vec![point.clean_up()];
                 }
             }
         }
-        self.run_text(&waiting.join(","), listener)
+        lowering.push(Passes::Default(waiting.join(",")));
+        Ok(lowering)
+    }
+
+    fn run_lowering(&mut self, lowering: &[Passes], listener: &mut dyn Listener) -> Result<()> {
+        lowering.iter().try_for_each(|passes| match passes {
+            Passes::Default(text) => self.run_text(text, listener),
+            Passes::Placed(pipeline) => self.run_passes_with(pipeline, listener),
+        })
+    }
+
+    fn keep_original(&mut self) {
+        if self.original.is_none() {
+            self.original = Some(Original::of(&self.module));
+        }
     }
 
     /// Writes the model in upstream's dialects alone, for another compiler. It is simplified as a

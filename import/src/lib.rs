@@ -10,6 +10,7 @@ mod builder;
 mod case_files;
 pub mod compose;
 mod container;
+mod description;
 mod file;
 mod fixed;
 mod graphdef;
@@ -36,6 +37,7 @@ use rt_ir::{Diagnostic, Expr, Module, Value};
 use rt_runtime::{DType, Tensor};
 
 pub use crate::builder::{Builder, END, Input, Iteration, Operand, Over, VARIABLE};
+pub use crate::description::{DeclaredPort, Description, MapKey};
 pub use crate::file::ModelFile;
 pub use crate::fixed::fixed_value;
 pub use crate::identify::Content;
@@ -50,6 +52,11 @@ pub trait Importer: Send + Sync {
     /// Declares the model's inputs to `builder`, builds its nodes, and names its outputs. If
     /// [`Options::outputs`] names any, those are the ones that are wanted.
     fn translate(&self, builder: &mut Builder, file: &ModelFile) -> Result<(), Vec<Refusal>>;
+
+    /// What the file says about the model, if this format has such a thing.
+    fn describe(&self, _file: &ModelFile) -> Option<Description> {
+        None
+    }
 }
 
 /// What the user says about a model, beyond its file.
@@ -158,6 +165,14 @@ pub fn import(path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>>
 impl Importer for Format {
     fn claims(&self, file: &ModelFile) -> bool {
         Format::of(file.path(), file.head()) == Some(*self)
+    }
+
+    fn describe(&self, file: &ModelFile) -> Option<Description> {
+        // A pipe can be read only once, and that is for the import.
+        if *self != Format::Onnx || file.head().is_none() {
+            return None;
+        }
+        onnx::describe(file.read().ok()?)
     }
 
     fn translate(&self, builder: &mut Builder, file: &ModelFile) -> Result<(), Vec<Refusal>> {

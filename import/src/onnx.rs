@@ -1,5 +1,6 @@
 //! The ONNX importer.
 
+mod describe;
 mod files;
 mod legacy;
 mod node;
@@ -17,6 +18,7 @@ use std::path::Path;
 use rt_ir::{Advice, Expr, Fix, Location, Value};
 use rt_runtime::Blob;
 
+pub use self::describe::describe;
 use self::scope::{Body, Model, Scope};
 use crate::builder::{Builder, Input};
 use crate::compose::list::List;

@@ -219,7 +219,7 @@ def options() -> None:
 
     network("Normalization.axes", normalized, floats(2, 3, 3, 3))
 
-    class Attention(tf_keras.layers.Layer):  # type: ignore[misc]
+    class Attention(tf_keras.layers.Layer):
         def call(self, inputs: Any) -> Any:
             return inputs[0] - inputs[1]
 

@@ -23,8 +23,9 @@ def features() -> Iterator[Case]:
     yield case("ArrayFeatureExtractor-ml", ROWS, ints(3, 0))
     yield case("Binarizer-ml", ROWS, threshold=0.25)
     yield case("FeatureVectorizer-ml", ROWS, ROWS, inputdimensions=[4, 4])
-    imputed = {"imputed_value_floats": [7.0, 8.0, 9.0], "replaced_value_float": np.nan}
-    yield case("Imputer-ml", holes, **imputed)
+    yield case(
+        "Imputer-ml", holes, imputed_value_floats=[7.0, 8.0, 9.0], replaced_value_float=np.nan
+    )
     codes = given([[4], [2], [9]], "i8")
     yield case("LabelEncoder-ml", codes, keys_int64s=[2, 4], values_floats=[0.5, 1.5])
     yield case("OneHotEncoder-ml", codes, cats_int64s=[2, 4])
@@ -94,11 +95,13 @@ def forests() -> Iterator[Case]:
     every = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ"]
     for aggregate in "SUM", "AVERAGE", "MIN", "MAX":
         for modes in every, ["LEQ"], ["LT"]:
-            trees = forest("target", 2, modes) | {"aggregate_function": aggregate}
+            trees = forest("target", 2, modes)
+            trees["aggregate_function"] = aggregate
             title = f"TreeEnsembleRegressor-ml {aggregate} {'/'.join(modes)}"
             yield case(title, rows, n_targets=2, base_values=reals(2), **trees)
     binary = [(1, "NONE", -1), (1, "NONE", 0), (1, "LOGISTIC", -1)]
     for scores, transform, low in [*binary, *((3, transform, -1) for transform in TRANSFORMS)]:
-        trees = forest("class", scores, ["LEQ"], low) | {"post_transform": transform}
+        trees = forest("class", scores, ["LEQ"], low)
+        trees["post_transform"] = transform
         title = f"TreeEnsembleClassifier-ml {scores} {transform} from {low}"
         yield case(title, rows, outputs="y,z", classlabels_int64s=LABELS[scores], **trees)

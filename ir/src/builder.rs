@@ -72,6 +72,31 @@ impl<'m> Builder<'m> {
         self.module.result(op)
     }
 
+    /// Creates an op from its parts, if they obey its definition. Without result types, it gets those
+    /// that it infers, or that its constraints decide.
+    pub fn try_create(&mut self, mut state: OpState) -> Result<Op> {
+        if let Some(info) = state.kind.info() {
+            // A definition is decoded from an op, and an op cannot be given results afterwards.
+            let draft = self.create(state.clone());
+            let read = (info.needed_properties)(self.module, draft)
+                .and_then(|properties| Ok((properties, Inference::checked(self.module, draft)?)));
+            self.module.erase_keeping_regions(draft);
+            let (properties, inferred) = read?;
+            state.properties = properties;
+            if state.result_types.is_empty() {
+                state.result_types.extend(inferred);
+            }
+            if state.result_types.is_empty() {
+                state
+                    .result_types
+                    .extend(constraints::derive_results(self.module, &state).into_iter().flatten());
+            }
+        }
+        let op = self.create(state);
+        crate::verify_rules(self.module, op).inspect_err(|_| self.module.erase(op))?;
+        Ok(op)
+    }
+
     /// Creates an op from its parts.
     pub fn create(&mut self, state: OpState) -> Op {
         let op = self.module.create_op(state, self.location);

@@ -195,6 +195,18 @@ impl Type {
         }
     }
 
+    /// Whether this is the tensor type `other`, perhaps with some extents or the rank left open.
+    pub fn says_less_than(self, other: Type) -> bool {
+        let is_open = |(own, other): (&Expr, &Expr)| own == other || !own.is_known();
+        let shapes_agree = match (self.shape(), other.shape()) {
+            (Some(own), Some(other)) => {
+                own.len() == other.len() && own.iter().zip(other).all(is_open)
+            }
+            (own, _) => own.is_none(),
+        };
+        self.is_tensor() && other.is_tensor() && self.element() == other.element() && shapes_agree
+    }
+
     /// The number of bits of an integer, index or float.
     pub fn bit_width(self) -> Option<u32> {
         match self.kind() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_ir::{Diagnostic, Module, Result};
-use rt_runtime::{Kernel, Tensor};
+use rt_runtime::{Kernel, Manifest, Tensor};
 
 use crate::Target;
 
@@ -44,6 +44,37 @@ pub trait Backend: Send + Sync {
         module: Module,
         options: &Options,
     ) -> Result<Box<dyn Executable>, Vec<Diagnostic>>;
+
+    /// The same work in two steps, if its code can be cached between them.
+    fn cacheable(&self) -> Option<&dyn Cacheable> {
+        None
+    }
+}
+
+/// A back end that can link code which it generated in another process.
+pub trait Cacheable {
+    /// All that the code depends on besides the module, its target and this program's own build.
+    fn environment(&self) -> String;
+
+    /// The first half of [`Backend::compile`].
+    fn generate(&self, module: Module, options: &Options) -> Result<ObjectCode, Vec<Diagnostic>>;
+
+    /// The second half.
+    ///
+    /// # Safety
+    /// `code` must be what [`Cacheable::generate`] gave in the same environment.
+    #[expect(unsafe_code, reason = "runs the machine code that the caller vouches for")]
+    unsafe fn link(&self, code: ObjectCode, options: &Options) -> Result<Box<dyn Executable>>;
+}
+
+/// Generated code that has not been linked.
+pub struct ObjectCode {
+    /// The contents of each object file.
+    pub files: Vec<Vec<u8>>,
+    /// What the numbers in the code stand for.
+    pub manifest: Manifest,
+    /// One for each of the manifest's failures.
+    pub failures: Vec<Diagnostic>,
 }
 
 /// How to compile. A back end ignores what does not apply to it.
@@ -83,6 +114,9 @@ pub trait Executable: Send + Sync {
         *outputs = self.run(inputs)?.outputs;
         Ok(())
     }
+
+    /// Frees the memory that it keeps for later runs.
+    fn trim(&self) {}
 
     /// Where it computes.
     fn placement(&self) -> Placement {

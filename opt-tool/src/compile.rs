@@ -95,7 +95,9 @@ fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) 
     let library = Library::new(path, linkage, flags.name.as_deref(), flags.header.as_deref());
     let library =
         library.map_err(|error| session.misused(error))?.with_c_compiler(flags.cc.as_deref());
-    let model = load(session, flags)?;
+    let library = library.with_targets(&flags.common.model.targets);
+    let input = session.open_for_library(&flags.model)?;
+    let model = session.load(input)?;
     session.check(rt_compiler::files::remove_on_signals())?;
     let written = model.write_library_with(&library, &mut session.extensions, &mut session.watcher);
     session.check(written)
@@ -105,17 +107,13 @@ fn write_text(session: &mut Session, flags: &CompileFlags, print: Printer) -> Ou
     if flags.name.is_some() || flags.header.is_some() || flags.cc.is_some() {
         return Err(session.misused(misuse("only a library has --name, --header or --cc")));
     }
-    let model = load(session, flags)?;
+    let input = session.open(&flags.model)?;
+    let model = session.load(input)?;
     let mut output = session.check(Output::create(flags.output_file.as_deref()))?;
     let text = print(model, &mut session.extensions, &mut session.watcher);
     let text = session.check(text)?;
     session.check(output.write(|out| out.write_all(text.as_bytes())))?;
     session.check(output.finish())
-}
-
-fn load(session: &mut Session, flags: &CompileFlags) -> Outcome<Model> {
-    let input = session.open(&flags.model)?;
-    session.load(input)
 }
 
 fn misuse(message: impl Into<String>) -> Diagnostic {

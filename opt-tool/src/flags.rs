@@ -60,9 +60,11 @@ pub struct ModelFlags {
     /// Choose these results, or cut the graph at these values or nodes
     #[arg(long = "output", value_name = "NAME", num_args = 1..)]
     pub outputs: Vec<String>,
-    /// The machine to compile for: host, x86-64-v3, x86-64-v4, aarch64...
-    #[arg(long, value_name = "NAME", value_parser = |name: &str| target(name, &Registry::default()))]
-    pub target: Option<Target>,
+    /// The machine to compile for: host, x86-64-v3, x86-64-v4, aarch64... A library may have several
+    #[arg(long = "target", value_name = "NAME", value_delimiter = ',', action = ArgAction::Set)]
+    #[arg(value_parser = |name: &str| target(name, &Registry::default()))]
+    pub targets: Vec<Target>,
+
     /// Keep ops, types and attributes that rt does not define, as opaque ones
     #[arg(long)]
     pub allow_unregistered_dialect: bool,
@@ -164,6 +166,26 @@ pub struct WatchFlags {
     mlir_disable_threading: bool,
 }
 
+impl CommonFlags {
+    /// Whether the user wants to see the passes run, which cached code would spare.
+    pub fn watches_passes(&self) -> bool {
+        let watch = &self.watch;
+        let asked = [
+            !watch.print_before.is_empty(),
+            !watch.print_after.is_empty(),
+            watch.print_before_all,
+            watch.print_after_all,
+            watch.print_after_change,
+            watch.timing,
+            watch.statistics,
+            watch.dump_pass_pipeline,
+            watch.reproducer.is_some(),
+            self.semantics.verify_semantics.is_some(),
+        ];
+        asked.contains(&true)
+    }
+}
+
 impl ModelFlags {
     pub fn load_options(&self) -> LoadOptions {
         let mut options = LoadOptions::default();
@@ -176,7 +198,7 @@ impl ModelFlags {
         options.input_types = self.input_types.clone();
         options.make_batch_symbolic = self.make_batch_symbolic;
         options.outputs = self.outputs.clone();
-        options.target = self.target.clone();
+        options.target = self.targets.first().cloned();
         options.allow_unregistered = self.allow_unregistered_dialect;
         options
     }

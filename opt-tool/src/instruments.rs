@@ -6,11 +6,12 @@ use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use rt_ir::{Diagnostic, Module, Result};
-use rt_passes::{PassReport, PassRun};
+use rt_passes::{Observer, PassReport, PassRun};
 
 use self::dumps::Dumps;
 use crate::flags::{CommonFlags, WatchFlags};
-use crate::semantics::Semantics;
+use crate::semantics::SemanticsFlags;
+use rt_compiler::semantics::{Sample, Semantics};
 
 /// The width of a report's heading, as upstream draws it.
 const HEADING_WIDTH: usize = 79;
@@ -18,7 +19,11 @@ const HEADING_WIDTH: usize = 79;
 pub struct Instruments<'a> {
     flags: &'a WatchFlags,
     dumps: Dumps<'a>,
-    pub semantics: Semantics<'a>,
+    semantics_flags: &'a SemanticsFlags,
+    /// The inputs that `--verify-semantics` runs on.
+    pub sample: Sample,
+    /// The check of the present module.
+    pub semantics: Option<Semantics>,
     start: Instant,
     /// How many pipelines have been started.
     pipelines: usize,
@@ -43,7 +48,9 @@ impl<'a> Instruments<'a> {
         Instruments {
             flags: &flags.watch,
             dumps,
-            semantics: Semantics::new(&flags.semantics),
+            semantics_flags: &flags.semantics,
+            sample: Sample::default(),
+            semantics: None,
             start: Instant::now(),
             pipelines: 0,
             rows: Vec::new(),
@@ -52,7 +59,7 @@ impl<'a> Instruments<'a> {
     }
 
     pub fn start_module(&mut self) {
-        self.semantics.start_module();
+        self.semantics = self.semantics_flags.check(&self.sample);
     }
 
     pub fn judge(
@@ -61,11 +68,10 @@ impl<'a> Instruments<'a> {
         module: &Module,
         notices: &[Diagnostic],
     ) -> Vec<Diagnostic> {
+        let Some(semantics) = &mut self.semantics else { return Vec::new() };
         let start = Instant::now();
-        let findings = self.semantics.judge(run.info.name, module, notices);
-        if self.semantics.is_on() {
-            self.add_time("Semantics", start.elapsed());
-        }
+        let findings = semantics.judge(run, module, notices);
+        self.add_time("Semantics", start.elapsed());
         findings
     }
 
@@ -79,7 +85,9 @@ impl<'a> Instruments<'a> {
 
     pub fn before(&mut self, run: &PassRun, module: &Module) {
         self.dumps.before(run, module);
-        self.semantics.before(module);
+        if let Some(semantics) = &mut self.semantics {
+            semantics.before(run, module);
+        }
         if self.flags.statistics {
             self.ops_before = module.walk(run.op).len();
         }

@@ -20,7 +20,7 @@ use rt_lowering::Stage;
 use self::actions::{Action, Plan};
 use crate::explorer::Recorder;
 use crate::flags::CommonFlags;
-use crate::semantics::sample::SampleFlags;
+use crate::semantics::SampleFlags;
 use crate::session::Session;
 use crate::status::{Outcome, Stop};
 use crate::{arguments, reproducer};
@@ -151,11 +151,11 @@ fn listing(session: &Session, flags: &OptFlags) -> Outcome<Option<String>> {
 
 /// Hands the inputs to `--verify-semantics`, without which they would be ignored.
 fn read_sample(session: &mut Session, flags: &SampleFlags, seed: u64) -> Outcome {
-    if flags.is_given() && !session.watcher.instruments.semantics.is_on() {
+    if flags.is_given() && session.flags.semantics.verify_semantics.is_none() {
         let error = Diagnostic::error("file::usage", "--input is for --verify-semantics");
         return Err(session.misused(error.with_help("rt-run runs a model")));
     }
-    session.watcher.instruments.semantics.sample = session.check(flags.read(seed))?;
+    session.watcher.instruments.sample = session.check(flags.read(seed))?;
     Ok(())
 }
 

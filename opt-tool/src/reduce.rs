@@ -21,12 +21,13 @@ use self::test::Test;
 use crate::arguments;
 use crate::flags::CommonFlags;
 use crate::progress::to_stderr;
-use crate::semantics::sample::{Sample, SampleFlags};
+use crate::semantics::SampleFlags;
 use crate::session::Session;
 use crate::status::Outcome;
 use crate::values::seconds;
 use rt_compiler::Toolkit;
 use rt_compiler::files::is_same_file;
+use rt_compiler::semantics::Sample;
 
 /// Shrinks a model, by ops, shapes and weights, while a test command still fails on it.
 #[derive(Parser, Debug)]

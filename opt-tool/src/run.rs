@@ -20,10 +20,10 @@ use rt_lowering::backend;
 
 use self::flags::RunFlags;
 use self::report::Report;
-use crate::semantics::sample::Sample;
 use crate::session::Session;
 use crate::status::Outcome;
 use crate::{arguments, arrays};
+use rt_compiler::semantics::Sample;
 
 /// Runs `rt-run` with the dialects and passes of `toolkit`. The first argument is the tool's name.
 pub fn run_main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -38,7 +38,7 @@ fn run(session: &mut Session, flags: &RunFlags) -> Outcome {
     }
     check_backend(session, flags).map_err(|error| session.misused(error))?;
     let given = session.check(arrays::read(&flags.inputs, "input"))?;
-    session.watcher.instruments.semantics.sample =
+    session.watcher.instruments.sample =
         Sample { given: given.clone(), seed: flags.common.model.seed };
     let expected = session.check(arrays::read(&flags.expect.files, "output"))?;
 
@@ -77,9 +77,9 @@ fn compile(
     flags: &RunFlags,
     given: &[(String, Tensor)],
 ) -> Outcome<(CompiledModel, Vec<Tensor>)> {
+    let options = session.check(flags.compile_options())?;
     let (model, inputs) = inputs::load_for(session, flags, given)?;
-    let compiled =
-        model.compile_with(&flags.compile_options(), &mut session.extensions, &mut session.watcher);
+    let compiled = model.compile_with(&options, &mut session.extensions, &mut session.watcher);
     Ok((session.check(compiled)?, inputs))
 }
 

@@ -1,28 +1,10 @@
-//! `--verify-semantics`: running the program after each pass.
-//!
-//! The outputs decide whether a pass is wrong, since it may rightly change any value inside. The
-//! interpreter is the judge, but it is slow on loops. So a program that has left the graph stage
-//! is first compiled and run, and is interpreted only if that does not give the right outputs.
-
-mod check;
-mod compare;
-#[expect(unsafe_code, reason = "runs compiled code in a process of its own")]
-mod compiled;
-mod locate;
-pub mod sample;
-pub mod trace;
+//! The flags of `--verify-semantics`.
 
 use clap::{Args, ValueEnum};
-use rt_dialects::func;
-use rt_ir::{Diagnostic, Module, Result, Severity};
-use rt_lowering::Stage;
-use rt_runtime::Tensor;
+use rt_compiler::semantics::{Options, Sample, Semantics};
+use rt_ir::Result;
 
-use self::check::Check;
-use self::compare::{Difference, Tolerance};
-use self::sample::Sample;
-use self::trace::Trace;
-use crate::fingerprint::fingerprint;
+use crate::arrays::{self, ArrayFile};
 use crate::values::tolerance;
 
 #[derive(Args, Clone, Debug)]
@@ -50,172 +32,31 @@ pub enum Method {
     Interpreter,
 }
 
-pub struct Semantics<'a> {
-    flags: &'a SemanticsFlags,
-    /// The inputs to run on.
-    pub sample: Sample,
-    /// The program as the last pass that was found right left it.
-    accepted: Option<Accepted>,
-    /// Made when a pass first changes something. Until then, that pass may have more to say.
-    reference: Option<Reference>,
-    has_warned: bool,
-}
-
-struct Accepted {
-    module: Module,
-    fingerprint: u64,
-    /// Its run, if it was interpreted.
-    trace: Option<Trace>,
-}
-
-/// What the program did before any pass.
-struct Reference {
-    inputs: Vec<Tensor>,
-    outputs: Vec<Tensor>,
-    tolerance: Tolerance,
-}
-
-impl<'a> Semantics<'a> {
-    pub fn new(flags: &'a SemanticsFlags) -> Semantics<'a> {
-        let sample = Sample::default();
-        Semantics { flags, sample, accepted: None, reference: None, has_warned: false }
-    }
-
-    pub fn is_on(&self) -> bool {
-        self.flags.verify_semantics.is_some()
-    }
-
-    /// Forgets the program, since another is being read.
-    pub fn start_module(&mut self) {
-        (self.accepted, self.reference, self.has_warned) = (None, None, false);
-    }
-
-    pub fn before(&mut self, module: &Module) {
-        if self.is_on() && self.accepted.is_none() {
-            let fingerprint = fingerprint(module, module.root());
-            self.accepted = Some(Accepted { module: as_it_runs(module), fingerprint, trace: None });
-        }
-    }
-
-    /// Checks a text that has loops or buffers of its own, before any pass could be blamed for them.
-    /// At the vector stage no pass may follow, so its compiled code is checked here too.
-    pub fn judge_input(&mut self, module: &Module) -> Result<()> {
-        self.before(module);
-        let Some(accepted) = &mut self.accepted else { return Ok(()) };
-        let reference = Reference::new(accepted, &self.sample, self.flags)?;
-        if Stage::of(module) == Stage::Vector {
-            let checked = check::compiled_code(module, &reference);
-            checked.map_err(|error| error.with_help(self.sample.describe()))?;
-        }
-        self.reference = Some(reference);
-        Ok(())
-    }
-
-    /// Checks `module`, which `pass` has just left after reporting `notices`.
-    pub fn judge(
-        &mut self,
-        pass: &str,
-        module: &Module,
-        notices: &[Diagnostic],
-    ) -> Vec<Diagnostic> {
-        let Some(accepted) = &mut self.accepted else { return Vec::new() };
-        let fingerprint = fingerprint(module, module.root());
-        if fingerprint == accepted.fingerprint {
-            return Vec::new();
-        }
-        // The interpreter trusts the verifier, which --verify-each=false leaves out.
-        if let Err(faults) = rt_ir::verify(module) {
-            return faults;
-        }
-        let mut findings = Vec::new();
-        let reference = match self.reference.take() {
-            Some(reference) => reference,
-            None => match Reference::new(accepted, &self.sample, self.flags) {
-                Ok(reference) => {
-                    findings.extend(reference.weakness());
-                    reference
-                }
-                Err(error) => return vec![error],
-            },
-        };
-        let (module, reference) = (as_it_runs(module), self.reference.insert(reference));
-        let check = Check { pass, module: &module, notices, reference };
-        match check.run(accepted, self.flags.verify_semantics == Some(Method::Fast)) {
-            Ok((trace, doubt)) => {
-                *accepted = Accepted { module, fingerprint, trace };
-                findings.extend(doubt.filter(|_| !std::mem::replace(&mut self.has_warned, true)));
-            }
-            Err(error) => findings.push(error.with_help(self.sample.describe())),
-        }
-        findings
+impl SemanticsFlags {
+    /// The check that was asked for, if any, on the inputs of `sample`.
+    pub fn check(&self, sample: &Sample) -> Option<Semantics> {
+        let mut options = Options::default();
+        options.only_interprets = self.verify_semantics? == Method::Interpreter;
+        options.rtol = self.semantics_rtol;
+        options.atol = self.semantics_atol;
+        options.sample = sample.clone();
+        Some(Semantics::new(options))
     }
 }
 
-impl Reference {
-    fn new(original: &mut Accepted, sample: &Sample, flags: &SemanticsFlags) -> Result<Reference> {
-        let run = || {
-            let (inputs, trace) = sample.run(&original.module)?;
-            check_nests(&original.module, &inputs)?;
-            Ok((inputs, trace))
-        };
-        let (inputs, trace) = run().map_err(|error: Diagnostic| {
-            let message = format!("the program does not run before any pass: {}", error.message());
-            let advice = "--input gives it data, and --input-shape sizes";
-            let is_about_inputs = error.code() == "run::failed" && sample.given.is_empty();
-            let error = error.restated("semantics::reference", message);
-            if is_about_inputs { error.with_help(advice) } else { error }
-        })?;
-        let relative = flags.semantics_rtol.unwrap_or_else(|| compare::default_rtol(&trace));
-        let tolerance = Tolerance { relative, absolute: flags.semantics_atol };
-        let outputs = original.trace.insert(trace).outputs.clone();
-        Ok(Reference { inputs, outputs, tolerance })
-    }
-
-    /// A warning if the outputs could hardly show a fault.
-    fn weakness(&self) -> Option<Diagnostic> {
-        let is_telling =
-            self.outputs.iter().flat_map(Tensor::numbers).any(|it| it.value().is_finite());
-        if !is_telling {
-            Some(weak("the outputs hold no finite number, so they prove little".into()))
-        } else {
-            None
-        }
-    }
-
-    fn agrees_with(&self, outputs: &[Tensor]) -> bool {
-        outputs.len() == self.outputs.len() && self.first_wrong(outputs).is_none()
-    }
-
-    /// The position of the first of `outputs` that is wrong, and how.
-    fn first_wrong(&self, outputs: &[Tensor]) -> Option<(usize, Difference)> {
-        let pairs = self.outputs.iter().zip(outputs).enumerate();
-        let mut differences = pairs.filter_map(|(position, (expected, found))| {
-            Some((position, self.tolerance.difference(expected, found)?))
-        });
-        differences.next()
-    }
+#[derive(Args, Debug)]
+pub struct SampleFlags {
+    /// The data of an input, for when the program is run. By default it is seeded random numbers
+    #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
+    inputs: Vec<ArrayFile>,
 }
 
-/// `module` with its 16-bit floats computed as every run computes them.
-fn as_it_runs(module: &Module) -> Module {
-    let mut copy = module.clone();
-    rt_passes::compute_in_f32(&mut copy, module.root());
-    copy
-}
-
-/// Finds the faults of nests that the interpreter does not see, such as an unwritten element.
-fn check_nests(module: &Module, inputs: &[Tensor]) -> Result<()> {
-    if Stage::of(module) == Stage::Vector {
-        return Ok(());
+impl SampleFlags {
+    pub fn is_given(&self) -> bool {
+        !self.inputs.is_empty()
     }
-    let mut checked = module.clone();
-    rt_lowering::check_accesses(&mut checked, module.root())?;
-    if checked.walk(checked.root()).len() > module.walk(module.root()).len() {
-        func::interpret(&checked, inputs)?;
-    }
-    Ok(())
-}
 
-fn weak(message: String) -> Diagnostic {
-    Diagnostic::new(Severity::Warning, "semantics::unchecked", message)
+    pub fn read(&self, seed: u64) -> Result<Sample> {
+        Ok(Sample { given: arrays::read(&self.inputs, "input")?, seed })
+    }
 }

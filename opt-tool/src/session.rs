@@ -84,6 +84,15 @@ impl Session<'_> {
 
     /// Opens the model or text at `path`. `-` is standard input.
     pub fn open(&mut self, path: &Path) -> Outcome<Input> {
+        if self.flags.model.targets.len() > 1 {
+            let error = Diagnostic::error(USAGE, "only a library can have several targets");
+            return Err(self.misused(error.with_help("write one with `rt-compile -o model.so`")));
+        }
+        self.open_for_library(path)
+    }
+
+    /// Like [`Session::open`], for any number of targets.
+    pub fn open_for_library(&mut self, path: &Path) -> Outcome<Input> {
         let WatchFlags { reproducer, crash_reproducer, .. } = &self.flags.watch;
         if reproducer.iter().chain(crash_reproducer).any(|it| is_same_file(it, path)) {
             return Err(self.misused(Diagnostic::error(
@@ -125,8 +134,10 @@ impl Session<'_> {
             reproducer.weight_bytes =
                 model.module().weights().map(|(_, weight)| weight.len()).sum();
         }
-        if model.needs_access_checks() {
-            self.watcher.instruments.semantics.judge_input(model.module())?;
+        if model.needs_access_checks()
+            && let Some(semantics) = &mut self.watcher.instruments.semantics
+        {
+            semantics.judge_input(model.module())?;
         }
         Ok(model)
     }

@@ -17,6 +17,15 @@ const TOOLS: [(&str, &str, Tool); 4] = [
     ("reduce", "Shrink a model while a test still fails", reduce_main),
 ];
 
+/// Runs the tool called `name`, such as `rt-opt`, on the `arguments` that follow that name.
+pub fn run_tool(toolkit: &Toolkit, name: &str, arguments: Vec<OsString>) -> ExitCode {
+    let arguments = [vec![name.into()], arguments].concat();
+    match TOOLS.iter().find(|tool| name.strip_prefix("rt-") == Some(tool.0)) {
+        Some((_, _, tool)) => tool(toolkit, arguments),
+        None => main(toolkit, arguments),
+    }
+}
+
 /// Runs the tool that the second argument names: `opt`, `run`, `compile` or `reduce`. The first is
 /// the program's name.
 pub fn main(toolkit: &Toolkit, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {

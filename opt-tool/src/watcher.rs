@@ -111,6 +111,7 @@ impl Listener for Watcher<'_> {
         let work = match phase {
             Phase::Parser | Phase::Verifier | Phase::Conversion => "reading the model",
             Phase::Linking => "linking",
+            Phase::Cache => "using the cache",
             _ => "generating code",
         };
         self.progress.insert(Progress::start(work)).counter()

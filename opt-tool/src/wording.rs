@@ -33,6 +33,8 @@ pub fn as_flags(fix: &Fix) -> Option<String> {
             Some(format!("--set {}", argument(name, &value)))
         }
         Fix::MakeBatchSymbolic => Some("--make-batch-symbolic".to_owned()),
+        Fix::GiveSample => Some("--input".to_owned()),
+        Fix::SetTolerance => Some("--semantics-rtol and --semantics-atol".to_owned()),
         Fix::ChooseCCompiler => Some("--cc".to_owned()),
         _ => None,
     }

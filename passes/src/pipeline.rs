@@ -78,6 +78,17 @@ impl Pipeline {
         Element::pass(info, options, dialects).map(|step| self.steps.push(step))
     }
 
+    /// Adds a `pass` that was not made from options, such as a closure. `info` only names it.
+    pub fn push_instance(&mut self, info: &'static PassInfo, pass: Box<dyn Pass>) {
+        let options = Options::new(info, Registry::default());
+        self.steps.push(Element::Pass { info, options, pass });
+    }
+
+    /// Adds the passes of `other` at the end.
+    pub fn append(&mut self, other: Pipeline) {
+        self.steps.extend(other.steps);
+    }
+
     /// Every pass, at any depth.
     pub fn passes(&self) -> Vec<&'static PassInfo> {
         let (mut passes, mut pending) = (Vec::new(), Vec::from_iter(self.steps.iter().rev()));

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    NamedTuple,
+    Protocol,
+    Self,
+    SupportsIndex,
+    cast,
+    overload,
+    runtime_checkable,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +25,16 @@ from ._error import Error
 if TYPE_CHECKING:
     from ._native import _Input, _Port
 
-Argument = ArrayLike | Mapping[str, ArrayLike]
+
+@runtime_checkable
+class DLPackTensor(Protocol):
+    """A tensor of PyTorch, JAX or any other library that lends its memory through DLPack."""
+
+    def __dlpack__(self) -> Any: ...
+
+
+Tensor = ArrayLike | DLPackTensor
+Argument = Tensor | Mapping[str, Tensor]
 
 _KINDS = {"f": "float", "i": "int", "u": "uint", "bf": "bfloat"}
 _NUMPY_NAMES = {"bool": "bool"} | {
@@ -58,7 +77,7 @@ class Outputs(tuple[NDArray[Any], ...]):
 
 
 @functools.cache
-def _numpy_dtype(name: str) -> np.dtype[Any]:
+def numpy_dtype(name: str) -> np.dtype[Any]:
     if name != "bf16":
         return np.dtype(_NUMPY_NAMES[name])
     try:
@@ -76,19 +95,26 @@ def our_name(dtype: np.dtype[Any]) -> str:
 
 def to_ports(ports: list[_Port]) -> tuple[Port, ...]:
     return tuple(
-        Port(name, _numpy_dtype(dtype), None if shape is None else tuple(shape))
+        Port(name, numpy_dtype(dtype), None if shape is None else tuple(shape))
         for name, dtype, shape in ports
     )
 
 
-def to_input(name: str, value: ArrayLike, wanted: np.dtype[Any] | None = None) -> _Input:
-    """Copies only an array that is strided or byte-swapped."""
-    array = np.asarray(value)
+def to_numpy(name: str, value: Tensor, wanted: np.dtype[Any] | None = None) -> NDArray[Any]:
+    """Copies only an array that is byte-swapped."""
+    is_foreign = not isinstance(value, np.ndarray) and isinstance(value, DLPackTensor)
+    array = np.from_dlpack(cast(Any, value)) if is_foreign else np.asarray(value)
     # Python's own numbers have no width, so they take the model's. An array is never converted.
     if wanted is not None and type(value) in (list, tuple, bool, int, float):
         array = _converted(name, array, wanted)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def to_input(name: str, value: Tensor, wanted: np.dtype[Any] | None = None) -> _Input:
+    """Copies only an array that is strided or byte-swapped."""
+    array = to_numpy(name, value, wanted)
     dtype = our_name(array.dtype)
     # The native module refuses a type that it does not know, whose bytes may be out of reach.
     flat = np.ascontiguousarray(array).reshape(-1) if dtype in _NUMPY_NAMES else np.empty(0)
@@ -108,13 +134,13 @@ def _converted(name: str, array: NDArray[Any], wanted: np.dtype[Any]) -> NDArray
 
 
 def to_inputs(
-    ports: Sequence[Port], positional: Sequence[Argument], named: Mapping[str, ArrayLike]
+    ports: Sequence[Port], positional: Sequence[Argument], named: Mapping[str, Tensor]
 ) -> list[_Input]:
     """Arrays fill the model's inputs in order. Keywords and mappings name theirs."""
     arrays = [value for value in positional if not isinstance(value, Mapping)]
     if len(arrays) > len(ports):
         raise _misuse(f"the model takes {len(ports)} inputs, but was given {len(arrays)}")
-    given: dict[str, ArrayLike] = {p.name: array for p, array in zip(ports, arrays, strict=False)}
+    given: dict[str, Tensor] = {p.name: array for p, array in zip(ports, arrays, strict=False)}
     for mapping in [*(value for value in positional if isinstance(value, Mapping)), named]:
         for name, value in mapping.items():
             if name in given:
@@ -140,20 +166,20 @@ def _misuse(message: str) -> Error:
 class _Memory:
     """Lends an output's bytes to NumPy, which keeps this object for as long as it uses them."""
 
-    def __init__(self, output: _native.Output) -> None:
+    def __init__(self, output: _native.Output, is_read_only: bool) -> None:
         self.output = output
         dtype, shape, address = output.layout()
-        self.dtype = _numpy_dtype(dtype)
+        self.dtype = numpy_dtype(dtype)
         self.__array_interface__ = {
             "version": 3,
             "shape": tuple(shape),
             "typestr": f"<u{self.dtype.itemsize}",
-            "data": (address, False),
+            "data": (address, is_read_only),
         }
 
 
-def to_array(output: _native.Output) -> NDArray[Any]:
-    memory = _Memory(output)
+def to_array(output: _native.Output, *, is_read_only: bool = False) -> NDArray[Any]:
+    memory = _Memory(output, is_read_only)
     return np.asarray(memory).view(memory.dtype)
 
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import NamedTuple
-
-from numpy.typing import ArrayLike
+from typing import Literal, NamedTuple
 
 from . import _native
-from ._arrays import Argument, Outputs, Port, check_assumed, to_inputs, to_outputs, to_ports
+from ._arrays import Argument, Outputs, Port, Tensor, check_assumed, to_inputs, to_outputs, to_ports
 from ._notices import Remark, to_remarks
 from ._options import checked_threads
 from ._session import Session
@@ -52,11 +50,16 @@ class Model:
         return self._compiled.device()
 
     @property
+    def cache(self) -> Literal["hit", "miss", "off"]:
+        """Whether its code came from the compile cache."""
+        return self._compiled.cache_use()
+
+    @property
     def remarks(self) -> tuple[Remark, ...]:
         """What the passes said while it was compiled."""
         return to_remarks(self._notices)
 
-    def __call__(self, /, *positional: Argument, **named: ArrayLike) -> Outputs:
+    def __call__(self, /, *positional: Argument, **named: Tensor) -> Outputs:
         """Runs the model on arrays given in order, by keyword, or in a mapping from names.
 
         Other Python threads run meanwhile, and may call this same model. They must not write to
@@ -69,12 +72,16 @@ class Model:
         """A new session. Its states are empty along any open axis, and else zeros."""
         return Session(self._compiled.start(), self.inputs, self.outputs, self._assumed)
 
-    def profile(self, /, *positional: Argument, **named: ArrayLike) -> list[Kernel]:
+    def profile(self, /, *positional: Argument, **named: Tensor) -> list[Kernel]:
         """Runs the model once, and gives the time of each kernel, in their order."""
         if not self._is_profiled:
             raise ValueError("the kernels are not timed; use compile(profile=True)")
         inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
         return [Kernel(*row) for row in self._compiled.profile(inputs)]
+
+    def trim(self) -> None:
+        """Frees the memory that it keeps for later calls. They allocate it again."""
+        self._compiled.trim()
 
     def __repr__(self) -> str:
         inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))

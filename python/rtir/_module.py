@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -14,6 +15,7 @@ from ._arrays import (
     Argument,
     Outputs,
     Port,
+    Tensor,
     check_assumed,
     our_name,
     to_input,
@@ -22,18 +24,25 @@ from ._arrays import (
     to_ports,
 )
 from ._model import Model
+from ._notebook import to_html
 from ._notices import Remark, to_remarks, warn
 from ._options import (
-    FromBytes,
-    FromPath,
+    Checking,
     FromText,
     Loading,
+    Passes,
     Path,
+    Semantics,
     checked_threads,
     to_changes,
+    to_checking,
     to_names,
+    to_origin,
     to_paths,
+    to_steps,
 )
+from ._passes import Pass
+from .ir import Op
 
 Stage = Literal["graph", "tloop", "vector"]
 
@@ -68,9 +77,19 @@ class Module:
         """What the passes that made this module from the one before it said."""
         return to_remarks(self._notices)
 
-    def run_passes(self, *passes: str) -> Module:
-        """Runs passes, each written as for `--pass-pipeline`: `"infer-types", "fold-bn,dce"`."""
-        ir, notices = self._ir.run_passes(",".join(passes))
+    @functools.cached_property
+    def root(self) -> Op:
+        """The op that holds all others, to read. Only a pass can change ops."""
+        editor = self._ir.editor()
+        return Op(editor, editor.root())
+
+    def run_passes(self, *passes: str | Pass, verify_semantics: bool | Semantics = False) -> Module:
+        """Runs Python passes, and others written as for `--pass-pipeline`: `"fold-bn,dce"`.
+
+        With `verify_semantics`, the program is run after each, and the first that changes its
+        outputs raises an `Error`.
+        """
+        ir, notices = self._ir.run_passes(to_steps(passes), self._checking(verify_semantics))
         return Module(ir, self._assumed, warn(notices))
 
     def apply_patterns(self, path: Path) -> Module:
@@ -83,14 +102,17 @@ class Module:
         stage: Stage,
         *,
         skip_pass: Sequence[str] = (),
-        pass_at: Mapping[str, str] | None = None,
+        pass_at: Mapping[str, Passes] | None = None,
+        verify_semantics: bool | Semantics = False,
     ) -> Module:
         """Runs the usual passes that lead to `stage`.
 
         `skip_pass` names optimisations to leave out. `pass_at` maps extension points, such as
-        `"graph-end"`, to passes that are to run there.
+        `"graph-end"`, to passes that are to run there. `verify_semantics` is as for `run_passes`.
         """
-        ir, notices = self._ir.lower(stage, to_changes(skip_pass, pass_at))
+        ir, notices = self._ir.lower(
+            stage, to_changes(skip_pass, pass_at, self._checking(verify_semantics))
+        )
         return Module(ir, self._assumed, warn(notices))
 
     def text(self, *, weights: bool = True) -> str:
@@ -115,26 +137,41 @@ class Module:
         threads: int | None = None,
         device: int | str | None = None,
         profile: bool = False,
+        cache: bool = True,
         skip_pass: Sequence[str] = (),
-        pass_at: Mapping[str, str] | None = None,
+        pass_at: Mapping[str, Passes] | None = None,
+        verify_semantics: bool | Semantics = False,
     ) -> Model:
         """Compiles for any size of the symbolic axes. Each call computes on `threads` threads.
 
         For a GPU target, `device` is a number or part of a name from `rtir.devices()`. `profile`
-        allows `Model.profile`. `skip_pass` and `pass_at` are as for `lower`.
+        allows `Model.profile`. With `cache`, code for a CPU is looked for and kept in the compile
+        cache. The other keywords are as for `lower`.
         """
         chosen = None if device is None else str(device)
-        changes = to_changes(skip_pass, pass_at)
-        compiled, notices = self._ir.compile(checked_threads(threads), chosen, profile, changes)
+        changes = to_changes(skip_pass, pass_at, self._checking(verify_semantics))
+        compiled, notices = self._ir.compile(
+            checked_threads(threads), chosen, profile, cache, changes
+        )
         return Model(compiled, self._assumed, warn(notices), is_profiled=profile)
 
-    def save_library(self, path: Path, *, name: str | None = None, cc: str | None = None) -> None:
-        """Writes a .so or .a with a C header beside it, as `rt-compile` does."""
+    def save_library(
+        self,
+        path: Path,
+        *,
+        name: str | None = None,
+        cc: str | None = None,
+        targets: Sequence[str] = (),
+    ) -> None:
+        """Writes a .so or .a with a C header beside it, as `rt-compile` does.
+
+        With several `targets`, it holds code for each, and picks one when it is loaded.
+        """
         if self._assumed:
             raise ValueError("a library cannot be tied to input_values")
-        warn(self._ir.write_library(path, name, cc))
+        warn(self._ir.write_library(path, name, cc, to_names(targets)))
 
-    def interpret(self, /, *positional: Argument, **named: ArrayLike) -> Outputs:
+    def interpret(self, /, *positional: Argument, **named: Tensor) -> Outputs:
         """Runs this stage in the reference interpreter. It takes what a `Model` takes."""
         inputs = check_assumed(to_inputs(self.inputs, positional, named), self._assumed)
         outputs, notices = self._ir.interpret(inputs)
@@ -146,6 +183,13 @@ class Module:
 
     def __repr__(self) -> str:
         return f"<rtir.Module at the {self.stage} stage>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return to_html(repr(self), str(self))
+
+    def _checking(self, wanted: bool | Semantics) -> Checking | None:
+        return to_checking(wanted, lambda: self.inputs)
 
 
 def load(
@@ -176,7 +220,6 @@ def load(
     `input_types`, `signature` and `seed` are `--input-type`, `--signature` and `--seed`.
     With `precision="bf16"`, products may round their operands to that.
     """
-    origin = FromBytes(path) if isinstance(path, bytes) else FromPath(os.fspath(path))
     loading = Loading(
         shapes=[(name, list(shape)) for name, shape in (input_shapes or {}).items()],
         values=[to_input(name, np.array(value)) for name, value in (input_values or {}).items()],
@@ -192,7 +235,7 @@ def load(
         plugins=to_paths(plugins),
         allow_unregistered=allow_unregistered,
     )
-    return Module(_native.Ir.load(origin, loading), loading.values)
+    return Module(_native.Ir.load(to_origin(path), loading), loading.values)
 
 
 def parse(

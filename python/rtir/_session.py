@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import (
     Argument,
     Outputs,
     Port,
+    Tensor,
     check_assumed,
     to_array,
     to_input,
@@ -38,11 +39,11 @@ class Session:
         self._outputs = outputs
         self._assumed = assumed
 
-    def __call__(self, /, *positional: Argument, **named: ArrayLike) -> Outputs:
+    def __call__(self, /, *positional: Argument, **named: Tensor) -> Outputs:
         """Takes a step, and gives its outputs. It takes what a `Model` takes."""
         return to_outputs(self._outputs, self._session.step(self._arguments(positional, named)))
 
-    def advance(self, /, *positional: Argument, **named: ArrayLike) -> None:
+    def advance(self, /, *positional: Argument, **named: Tensor) -> None:
         """Takes a step that updates the states, and computes nothing else."""
         self._session.advance(self._arguments(positional, named))
 
@@ -80,11 +81,11 @@ class Session:
         output = self._session.state(name)
         return None if output is None else to_array(output)
 
-    def set_state(self, name: str, value: ArrayLike) -> None:
+    def set_state(self, name: str, value: Tensor) -> None:
         """Gives the state `name` a copy of `value`."""
         self._session.set_state(to_input(name, value))
 
     def _arguments(
-        self, positional: Sequence[Argument], named: Mapping[str, ArrayLike]
+        self, positional: Sequence[Argument], named: Mapping[str, Tensor]
     ) -> list[_native._Input]:
         return check_assumed(to_inputs(self._inputs, positional, named), self._assumed)

@@ -28,6 +28,9 @@ Runner = Callable[..., Any]
 #: How many compiled variants a graph keeps: one for each set of frozen weights or of integers.
 MAX_VARIANTS = 64
 
+#: Reshapes that hold only for the strides that they were traced with, which export may change.
+_VIEWS = (torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default)
+
 
 class FallbackWarning(UserWarning):
     """A graph is left to PyTorch. Make this an error to be sure that rt runs all of a model."""
@@ -230,6 +233,8 @@ class _Graph:
             if node.op not in ("placeholder", "output"):
                 copies[node] = graph.node_copy(node, copies.__getitem__)
                 copies[node].meta.pop("val", None)
+                if node.target in _VIEWS:
+                    copies[node].target = torch.ops.aten.reshape.default
         orders = [(copies[node], _axis_order(node.meta["val"])) for node in self.results]
         graph.output([graph.call_function(torch.permute, pair) for pair in orders])
         return fx.GraphModule(held, graph)

@@ -45,7 +45,7 @@ pub fn copy(tensor: &Tensor) -> PyResult<Tensor> {
     copy.ok_or_else(|| PyMemoryError::new_err("out of memory for a copy of a tensor"))
 }
 
-/// Owns the memory of an array. Nothing else shares that memory, so the array may be written to.
+/// Owns the memory of an array. Unless that is shared, the array may be written to.
 #[pyclass(frozen, module = "rtir._native")]
 pub struct Output(Tensor);
 
@@ -56,6 +56,11 @@ impl Output {
             Placement::Threads(_) => Ok(outputs.into_iter().map(Output).collect()),
             Placement::Device { .. } => outputs.iter().map(Output::copied).collect(),
         }
+    }
+
+    /// For an array that will be read-only.
+    pub fn shared(tensor: Tensor) -> Output {
+        Output(tensor)
     }
 
     /// For one that may be an input or a weight.

@@ -41,6 +41,14 @@ impl Compiled {
         Output::of_run(self.run_once(py, inputs)?.outputs, &self.0.placement())
     }
 
+    fn cache_use(&self) -> &'static str {
+        self.0.cache_use().name()
+    }
+
+    fn trim(&self, py: Python) {
+        py.detach(|| self.0.trim());
+    }
+
     fn start(&self) -> Session {
         Session::new(self.0.start())
     }

@@ -47,6 +47,8 @@ pub fn in_python(fix: &Fix) -> Option<String> {
             Some(format!("`fixed_inputs={{{}: {value}}}`", quoted(name)))
         }
         Fix::MakeBatchSymbolic => Some("`rtir.load(..., make_batch_symbolic=True)`".to_owned()),
+        Fix::GiveSample => Some("`rtir.Semantics(inputs={...})`".to_owned()),
+        Fix::SetTolerance => Some("`rtol` and `atol` of `rtir.Semantics`".to_owned()),
         Fix::ChooseCCompiler => Some("`cc=`".to_owned()),
         _ => None,
     }

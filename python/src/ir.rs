@@ -9,22 +9,35 @@ use pyo3::pybacked::PyBackedBytes;
 use rt_compiler::parser::{PrintOptions, print_op};
 use rt_compiler::passes::{APPLY_PATTERNS, ExtensionPoint};
 use rt_compiler::{
-    CompileOptions, Engine, Extensions, Library, Listener, LoadOptions, Model, Result, Stage,
-    Target, Toolkit,
+    Cache, CompileOptions, Engine, Extensions, Library, Listener, LoadOptions, Model, Result,
+    Stage, Target, Toolkit,
 };
 
 use crate::arrays::{self, Input, Output};
 use crate::compiled::Compiled;
+use crate::editor::Editor;
 use crate::errors::{raised, unlocked};
 use crate::notices::Notices;
+use crate::passes::{self, Checking, Raised, Step, Watcher};
 use crate::ports::{Port, Size, extent, ports};
+use rt_compiler::semantics::Semantics;
 
 /// What a model is loaded from: an object with one of these attributes.
 #[derive(FromPyObject)]
-enum Origin {
+pub enum Origin {
     Path { path: PathBuf },
     Bytes { data: PyBackedBytes },
     Text { text: String },
+}
+
+impl Origin {
+    pub fn open(self, toolkit: &Toolkit) -> Result<rt_compiler::Input> {
+        match self {
+            Origin::Path { path } => rt_compiler::Input::open(path, toolkit),
+            Origin::Bytes { data } => rt_compiler::Input::from_bytes(data, toolkit),
+            Origin::Text { text } => Ok(rt_compiler::Input::from_text(text)),
+        }
+    }
 }
 
 /// The keyword arguments of `rtir.load`.
@@ -45,11 +58,12 @@ struct Loading {
     allow_unregistered: bool,
 }
 
-/// Changes to the default pipeline.
+/// Changes to the default pipeline, and how its passes are checked.
 #[derive(Default, FromPyObject)]
 struct Changes {
     skip_pass: Vec<String>,
-    pass_at: Vec<(String, String)>,
+    pass_at: Vec<(String, Vec<Step>)>,
+    checking: Option<Checking>,
 }
 
 #[pyclass(frozen, module = "rtir._native")]
@@ -92,12 +106,7 @@ impl Ir {
             if let Some(name) = &loading.target {
                 options.target = Some(Target::named(name, &toolkit.dialects)?);
             }
-            let input = match origin {
-                Origin::Path { path } => rt_compiler::Input::open(path, &toolkit)?,
-                Origin::Bytes { data } => rt_compiler::Input::from_bytes(data, &toolkit)?,
-                Origin::Text { text } => rt_compiler::Input::from_text(text),
-            };
-            Model::load(&toolkit, &input, &options).map(Ir)
+            Model::load(&toolkit, &origin.open(&toolkit)?, &options).map(Ir)
         })
     }
 
@@ -116,15 +125,27 @@ impl Ir {
         py.detach(|| print_op(module, module.root(), &options))
     }
 
-    fn run_passes(&self, py: Python, pipeline: &str) -> PyResult<(Ir, Notices)> {
-        self.work(py, &Changes::default(), |mut model, _, listener| {
-            model.run_passes_with(&model.toolkit().parse_pipeline(pipeline)?, listener)?;
+    fn editor(&self) -> Editor {
+        Editor::new(self.0.module().clone(), None)
+    }
+
+    fn run_passes(
+        &self,
+        py: Python,
+        steps: Vec<Step>,
+        checking: Option<Checking>,
+    ) -> PyResult<(Ir, Notices)> {
+        let raised = Raised::default();
+        let changes = Changes { checking, ..Changes::default() };
+        let outcome = self.work(py, changes, |mut model, _, listener| {
+            model.run_passes_with(&passes::pipeline(model.toolkit(), steps, &raised)?, listener)?;
             Ok(Ir::settled(model))
-        })
+        });
+        outcome.map_err(|error| passes::as_raised(py, &raised, error))
     }
 
     fn apply_patterns(&self, py: Python, path: &str) -> PyResult<(Ir, Notices)> {
-        self.work(py, &Changes::default(), |mut model, _, listener| {
+        self.work(py, Changes::default(), |mut model, _, listener| {
             model.run_passes_with(
                 &model.toolkit().one_pass(APPLY_PATTERNS.name, &format!("{{{path}}}"))?,
                 listener,
@@ -137,7 +158,7 @@ impl Ir {
         let stage = Stage::from_name(stage).ok_or_else(|| {
             PyValueError::new_err(format!("the stages are graph, tloop and vector, not {stage:?}"))
         })?;
-        self.work(py, &changes, |mut model, extensions, listener| {
+        self.work(py, changes, |mut model, extensions, listener| {
             model.require_at_most(stage)?;
             model.lower_with(stage, extensions, listener)?;
             Ok(Ir::settled(model))
@@ -145,17 +166,17 @@ impl Ir {
     }
 
     fn llvm_ir(&self, py: Python) -> PyResult<(String, Notices)> {
-        self.work(py, &Changes::default(), Model::llvm_ir)
+        self.work(py, Changes::default(), Model::llvm_ir)
     }
 
     fn assembly(&self, py: Python) -> PyResult<(String, Notices)> {
-        self.work(py, &Changes::default(), Model::assembly)
+        self.work(py, Changes::default(), Model::assembly)
     }
 
     fn interpret(&self, py: Python, inputs: Vec<Input>) -> PyResult<(Vec<Output>, Notices)> {
         let inputs = arrays::borrowed(inputs)?;
         let (outputs, notices) =
-            self.work(py, &Changes::default(), |model, extensions, listener| {
+            self.work(py, Changes::default(), |model, extensions, listener| {
                 let mut options = CompileOptions::default();
                 options.engine = Engine::Interpreter(model.stage());
                 model.compile_with(&options, extensions, listener)?.run_named(&inputs)
@@ -169,13 +190,18 @@ impl Ir {
         threads: Option<NonZeroUsize>,
         device: Option<String>,
         profile: bool,
+        cache: bool,
         changes: Changes,
     ) -> PyResult<(Compiled, Notices)> {
         let mut options = CompileOptions::default();
         options.threads = threads;
         options.device = device;
         options.profile = profile;
-        self.work(py, &changes, |model, extensions, listener| {
+        // Cached code would spare the passes that are to be checked.
+        if cache && changes.checking.is_none() {
+            options.cache = Cache::for_user().map_err(raised)?;
+        }
+        self.work(py, changes, |model, extensions, listener| {
             model.compile_with(&options, extensions, listener).map(Compiled)
         })
     }
@@ -186,9 +212,13 @@ impl Ir {
         path: PathBuf,
         name: Option<&str>,
         cc: Option<&str>,
+        targets: Vec<String>,
     ) -> PyResult<Notices> {
-        let library = Library::at(path, name).map_err(raised)?.with_c_compiler(cc);
-        let ((), notices) = self.work(py, &Changes::default(), |model, extensions, listener| {
+        let targets = targets.iter().map(|name| Target::named(name, &self.0.toolkit().dialects));
+        let targets = targets.collect::<Result<Vec<_>, _>>().map_err(raised)?;
+        let library =
+            Library::at(path, name).map_err(raised)?.with_c_compiler(cc).with_targets(&targets);
+        let ((), notices) = self.work(py, Changes::default(), |model, extensions, listener| {
             model.write_library_with(&library, extensions, listener)
         })?;
         Ok(notices)
@@ -209,25 +239,29 @@ impl Ir {
     fn work<T: Send>(
         &self,
         py: Python,
-        changes: &Changes,
+        changes: Changes,
         work: impl FnOnce(Model, &mut Extensions, &mut dyn Listener) -> Result<T> + Send,
     ) -> PyResult<(T, Notices)> {
         let points = changes.pass_at.iter().map(|(name, _)| extension_point(name));
         let points = points.collect::<PyResult<Vec<_>>>()?;
-        unlocked(py, || {
+        let semantics = changes.checking.map(Checking::options).transpose()?;
+        let raised = Raised::default();
+        let outcome = unlocked(py, || {
             let toolkit = self.0.toolkit();
             let mut extensions = Extensions::new(toolkit)?;
             for name in &changes.skip_pass {
                 extensions.skip(name)?;
             }
-            for (point, (_, pipeline)) in points.into_iter().zip(&changes.pass_at) {
-                extensions.place(point, toolkit.parse_pipeline(pipeline)?);
+            for (point, (_, steps)) in points.into_iter().zip(changes.pass_at) {
+                extensions.place(point, passes::pipeline(toolkit, steps, &raised)?);
             }
-            let mut notices = rt_compiler::Notices::default();
-            let result = work(self.0.clone(), &mut extensions, &mut notices)?;
-            notices.warnings.extend(extensions.unreached());
-            Ok((result, Notices::new(notices, self.0.module().source().cloned())))
-        })
+            let semantics = semantics.map(Semantics::new);
+            let mut watcher = Watcher { notices: Default::default(), semantics };
+            let result = work(self.0.clone(), &mut extensions, &mut watcher)?;
+            watcher.notices.warnings.extend(extensions.unreached());
+            Ok((result, Notices::new(watcher.notices, self.0.module().source().cloned())))
+        });
+        outcome.map_err(|error| passes::as_raised(py, &raised, error))
     }
 }
 

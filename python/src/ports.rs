@@ -15,13 +15,16 @@ pub enum Size {
 /// A name, an element type, and a shape if the rank is known.
 pub type Port = (String, &'static str, Option<Vec<Option<Size>>>);
 
-/// The inputs, and the outputs.
-pub fn ports(signature: &Signature) -> [Vec<Port>; 2] {
-    let size = |extent: &Extent| match extent {
+pub fn size(extent: &Extent) -> Option<Size> {
+    match extent {
         Extent::Fixed(size) => Some(Size::Number(*size as i64)),
         Extent::Named(name) => Some(Size::Name(name.clone())),
         Extent::Unknown => None,
-    };
+    }
+}
+
+/// The inputs, and the outputs.
+pub fn ports(signature: &Signature) -> [Vec<Port>; 2] {
     let port = |port: &rt_compiler::Port| {
         let shape = port.shape.as_ref().map(|shape| shape.iter().map(size).collect());
         (port.name.clone(), port.dtype.name(), shape)

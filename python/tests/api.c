@@ -67,12 +67,14 @@ static void reports_errors_and_goes_on(void) {
     for (int64_t rows = 3; rows >= 0; rows--) {
         ids_shape[0] = scale_shape[0] = rows;
         assert(lookup_run(context, in, 3, out, 2, &error) == RT_OK);
+        lookup_trim(context);
         const float wanted[] = {11, 22, 33, 44, 1, 2, 3, 4, 31, 62, 93, 124};
         assert(out[0].rank == 2 && out[0].shape[0] == rows && out[0].shape[1] == 4);
         assert(!memcmp(out[0].data, wanted, rows * 4 * sizeof *wanted));
         assert(out[1].data != ids && !memcmp(out[1].data, ids, rows * sizeof *ids));
     }
     lookup_destroy(context);
+    lookup_trim(NULL);
     lookup_destroy(NULL);
 }
 

@@ -31,3 +31,10 @@ def need(*programs: str) -> None:
         if not shutil.which(program):
             stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
             stop(f"{program} is not installed")
+
+
+def python_with_torch() -> str:
+    """An interpreter that has PyTorch. `scripts/test` installs one."""
+    python = os.environ.get("RT_TORCH_PYTHON", "$RT_TORCH_PYTHON")
+    need(python)
+    return python

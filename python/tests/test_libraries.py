@@ -55,7 +55,7 @@ class Machine:
     def link(self, source: Path, *libraries: Path) -> list[object]:
         """Gives the command that runs the program."""
         folder = libraries[0].parent
-        flags = ["-std=c99", *STRICT, "-I", folder, "-lm", "-pthread"]
+        flags = ["-std=c99", *STRICT, "-I", folder, "-lm", "-pthread", "-Wl,-rpath,$ORIGIN"]
         run(self.cc, source, *libraries, *flags, "-o", folder / "program")
         return [*self.emulator, folder / "program"]
 
@@ -206,3 +206,57 @@ def test_llvm_knows_every_named_cpu() -> None:
     for name in set(names) - {"opencl", "mali"}:
         empty = MODELS / "allocate.mlir"
         assert run("rt-compile", empty, "--emit=asm", "--target", name, "-o", "/dev/null") == ""
+
+
+DESCRIBE = r"""
+#include <stdio.h>
+#include "model.h"
+int main(void) { return puts(model_describe()->target) < 0; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("cpu", "picked"), [("Haswell", "x86-64-v3"), ("Nehalem", "x86-64-v2"), ("qemu64", "x86-64-v2")]
+)
+@pytest.mark.parametrize("suffix", [".so", ".a"])
+def test_a_library_for_a_fleet_picks_its_code(
+    tmp_path: Path, cpu: str, picked: str, suffix: str
+) -> None:
+    machine = Machine("x86-64-v2,znver4,x86-64-v3", cpu)
+    library = machine.compile(CNN, tmp_path / f"model{suffix}")
+    (tmp_path / "describe.c").write_text(DESCRIBE)
+    assert run(*machine.link(tmp_path / "describe.c", library)).splitlines()[-1] == picked
+    write_inputs(tmp_path, [np.load(IMAGE)])
+    command = [*machine.link(RUNNER, library), 2, 0, tmp_path]
+    if cpu == "qemu64":
+        assert "x86-64-v2" in run(*command, status=UNSUPPORTED_CPU)
+    else:
+        run(*command)
+        np.testing.assert_allclose(read_output(tmp_path, 0, "f4"), np.load(SCORES), atol=1e-5)
+
+
+def test_a_fleet_shares_the_weights_that_are_packed_alike(tmp_path: Path) -> None:
+    ty = "tensor<300000xf32>"
+    weight = np.arange(300_000, dtype=np.float32)
+    module = rtir.parse(
+        f"""func.func @main(%x: {ty}) -> {ty} {{
+              %w = graph.constant dense<"0x{weight.tobytes().hex()}"> : {ty}
+              %y = graph.binary add %x, %w : {ty}
+              return %y : {ty}
+            }}"""
+    )
+    targets = ["x86-64", "x86-64-v3", "znver4"] if HOST == "x86_64" else ["aarch64", "cortex-a76"]
+    module.save_library(tmp_path / "a,b.so", targets=targets)
+    assert (tmp_path / "a,b.so").stat().st_size < 1.5 * weight.nbytes
+    assert "Library soname: [a,b.so]" in run("readelf", "-d", tmp_path / "a,b.so")
+    model = rtir.load_library(tmp_path / "a,b.so")
+    kept = model(weight)[0]
+    model.trim()
+    np.testing.assert_array_equal(model(kept)[0], 3 * weight)
+
+
+def test_only_a_library_of_one_architecture_has_several_targets(tmp_path: Path) -> None:
+    said = run("rt-compile", CNN, "--target=x86-64,aarch64", "-o", tmp_path / "m.so", status=1)
+    assert said.startswith("error[link::usage]: `x86-64` and `aarch64` cannot share a library")
+    said = run("rt-run", CNN, "--target=x86-64,x86-64-v3", status=2)
+    assert said.startswith("error[run::usage]: only a library can have several targets")

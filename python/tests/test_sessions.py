@@ -201,6 +201,7 @@ def test_sessions_from_c(tmp_path: Path) -> None:
     run("rt-compile", TESTS / "models" / "tally.mlir", *flags, "-o", library)
     run(
         "cc",
+        "-Wl,-rpath,$ORIGIN",
         TESTS / "session.c",
         library,
         *strict,

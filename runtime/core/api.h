@@ -43,7 +43,7 @@ typedef struct rt_port {
 
 /* What a model takes and gives, in order. */
 typedef struct rt_model {
-    /* The --target that it was compiled for. */
+    /* The --target whose code is used on this CPU. */
     const char *target;
     size_t input_count;
     const rt_port *inputs;

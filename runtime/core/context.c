@@ -184,6 +184,12 @@ bool rt_context_lacked_memory(const rt_context *context) {
     return false;
 }
 
+void rt_context_trim(rt_context *context) {
+    for (size_t thread = 0; thread < context->thread_count; thread++) {
+        rt_heap_trim(&context->threads[thread].heap);
+    }
+}
+
 void rt_context_free(rt_context *context) {
     rt_pool_free(context->pool);
     for (size_t thread = 0; thread < context->thread_count; thread++) {

@@ -88,6 +88,8 @@ RT_INTERNAL rt_block *rt_heap_take(rt_heap *, const void *start);
 RT_INTERNAL void rt_heap_give(rt_heap *, rt_block *);
 /* Makes every block spare for the next run, but those that hold its `inputs`. */
 RT_INTERNAL void rt_heap_reclaim(rt_heap *, const rt_tensor *inputs, size_t count);
+/* Frees every block but the last outputs. */
+RT_INTERNAL void rt_heap_trim(rt_heap *);
 RT_INTERNAL void rt_heap_free(rt_heap *);
 
 /* pool.c: the calling thread, which is number 0, and the workers that help it. */
@@ -140,6 +142,8 @@ RT_INTERNAL size_t rt_fill_message(char *text, size_t size, const char *message,
                                    const int64_t *values, size_t count);
 /* Whether the last run was refused any memory. */
 RT_INTERNAL bool rt_context_lacked_memory(const rt_context *);
+/* Trims the heap of each thread. */
+RT_INTERNAL void rt_context_trim(rt_context *);
 RT_INTERNAL void rt_context_free(rt_context *);
 
 #endif

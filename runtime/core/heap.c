@@ -92,6 +92,17 @@ void rt_heap_reclaim(rt_heap *heap, const rt_tensor *inputs, size_t count) {
     }
 }
 
+void rt_heap_trim(rt_heap *heap) {
+    while (heap->spare) rt_block_free(pop_block(&heap->spare));
+    for (rt_block **link = &heap->live; *link;) {
+        if ((*link)->is_output) {
+            link = &(*link)->next;
+        } else {
+            rt_block_free(pop_block(link));
+        }
+    }
+}
+
 void rt_heap_free(rt_heap *heap) {
     while (heap->live) rt_block_free(pop_block(&heap->live));
     while (heap->spare) rt_block_free(pop_block(&heap->spare));

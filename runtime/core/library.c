@@ -34,17 +34,36 @@ static bool has_huge_pages(void) {
     return is_read && !strstr(setting, "[never]");
 }
 
-/* Without huge pages, or the memory for a copy, the weights are read where they are. */
-static const unsigned char *acquire_weights(const rt_description *description) {
-    size_t bytes = description->weight_bytes;
-    pthread_mutex_lock(&shared_weights.lock);
-    if (shared_weights.users++ == 0 && bytes >= RT_HUGE_PAGE / 2 && has_huge_pages()) {
-        shared_weights.block = rt_block_new(bytes);
-        if (shared_weights.block) memcpy(shared_weights.block->start, description->weight_data, bytes);
+static size_t padded(size_t length) {
+    return (length + RT_ALIGNMENT - 1) / RT_ALIGNMENT * RT_ALIGNMENT;
+}
+
+/* A copy of the weights, end to end, or null. The data may also hold those for other CPUs. */
+static rt_block *copy_weights(const rt_description *description) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < description->weight_count; i++) {
+        bytes += padded(description->weights[i].length);
     }
+    rt_block *block = bytes >= RT_HUGE_PAGE / 2 && has_huge_pages() ? rt_block_new(bytes) : NULL;
+    for (size_t i = 0, end = 0; block && i < description->weight_count; i++) {
+        rt_span span = description->weights[i];
+        memcpy(block->start + end, description->weight_data + span.offset, span.length);
+        end += padded(span.length);
+    }
+    return block;
+}
+
+/* Fills in the address of each weight. Without a copy, they are read where they are. */
+static void acquire_weights(const rt_description *description, const void **addresses) {
+    pthread_mutex_lock(&shared_weights.lock);
+    if (shared_weights.users++ == 0) shared_weights.block = copy_weights(description);
     const rt_block *block = shared_weights.block;
     pthread_mutex_unlock(&shared_weights.lock);
-    return block ? block->start : description->weight_data;
+    for (size_t i = 0, end = 0; i < description->weight_count; i++) {
+        rt_span span = description->weights[i];
+        addresses[i] = block ? block->start + end : description->weight_data + span.offset;
+        end += padded(span.length);
+    }
 }
 
 static void release_weights(void) {
@@ -94,10 +113,7 @@ rt_status rt_instance_new(const rt_description *description, size_t threads, rt_
         return rt_fail(error, RT_NO_RESOURCES, "cannot start %zu threads: %s", threads,
                        strerror(cause));
     }
-    const unsigned char *data = acquire_weights(description);
-    for (size_t i = 0; i < description->weight_count; i++) {
-        instance->weights[i] = data + description->weights[i].offset;
-    }
+    acquire_weights(description, instance->weights);
     *made = instance;
     return RT_OK;
 }
@@ -127,6 +143,10 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
     }
     for (size_t i = 0; i < output_count; i++) outputs[i] = call->outputs[i];
     return RT_OK;
+}
+
+void rt_instance_trim(rt_instance *instance) {
+    if (instance) rt_context_trim(instance->context);
 }
 
 void rt_instance_free(rt_instance *instance) {

@@ -106,6 +106,13 @@ impl Context {
         Ok(())
     }
 
+    /// Frees the memory that it keeps for later runs. They allocate it again.
+    pub fn trim(&mut self) {
+        self.loans.recall(drop);
+        // SAFETY: the core is live, and no run is in progress.
+        unsafe { core::rt_context_trim(self.core) }
+    }
+
     /// How long the last run spent in each of [`Program::kernels`].
     #[doc(hidden)]
     pub fn kernel_times(&self) -> Vec<Duration> {

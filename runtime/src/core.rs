@@ -51,6 +51,7 @@ unsafe extern "C" {
         values: *const i64,
         count: usize,
     ) -> usize;
+    pub(crate) fn rt_context_trim(context: *mut Context);
     pub(crate) fn rt_context_free(context: *mut Context);
 }
 

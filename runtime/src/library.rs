@@ -15,10 +15,11 @@ mod copy;
 #[expect(unsafe_code, reason = "loads machine code, and reads the constants beside it")]
 mod load;
 mod source;
+mod weights;
 
 pub use load::{LoadError, load};
 #[doc(hidden)]
-pub use source::Source;
+pub use source::{Source, Variant};
 
 /// A shared library exports the address of its `rt_description` under this name.
 const DESCRIPTION_SYMBOL: &str = "rt_library";

@@ -4,15 +4,15 @@ use std::num::NonZeroUsize;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use inkwell::targets::TargetMachine;
 use rt_ir::{Diagnostic, Module, Result};
-use rt_lowering::Cpu;
-use rt_lowering::backend::{self, Options, Placement, Run};
+use rt_lowering::backend::{self, Cacheable, ObjectCode, Options, Placement, Run};
 use rt_runtime::abi::Entry;
 use rt_runtime::{Context, Kernel, Program, RunError, Tensor};
 
 use crate::jit::Jit;
 use crate::plan::Plan;
-use crate::{entry, generate_objects, machine};
+use crate::{Llvm, entry, generate_objects, machine, prepare};
 
 /// A compiled model. It needs nothing more from its module.
 pub struct Executable {
@@ -25,14 +25,22 @@ pub struct Executable {
 }
 
 impl Executable {
-    pub(crate) fn compile(module: Module, cpu: &Cpu, options: &Options) -> Result<Executable> {
-        machine::check_host_runs(cpu)?;
-        let plan = Plan::new(&module, options.profile)?;
-        let manifest = plan.manifest(|failure| failure.message().to_owned())?;
-        let jit = Jit::new(&generate_objects(cpu, &plan, None, options)?).map_err(link_error)?;
+    pub(crate) fn compile(
+        module: Module,
+        options: &Options,
+    ) -> Result<Executable, Vec<Diagnostic>> {
+        let code = Llvm.generate(module, options)?;
+        // SAFETY: it has just been generated.
+        unsafe { Executable::link(code, options) }.map_err(|error| vec![error])
+    }
+
+    /// # Safety
+    /// As for [`Cacheable::link`].
+    unsafe fn link(code: ObjectCode, options: &Options) -> Result<Executable> {
+        let ObjectCode { files, manifest, failures } = code;
+        let jit = Jit::new(&files).map_err(link_error)?;
+        drop(files);
         let address = jit.address(entry::SYMBOL).map_err(link_error)?;
-        let failures = plan.failures;
-        drop(module);
         // SAFETY: `entry::define` gave the symbol this type and the module's signature, and the
         // plan numbered all that the code refers to. That the vector stage stays within its
         // memrefs is that stage's contract, which `--check-accesses` enforces for a text.
@@ -94,6 +102,36 @@ impl Executable {
     }
 }
 
+impl Cacheable for Llvm {
+    fn environment(&self) -> String {
+        // Code for the host is tuned for the very CPU.
+        let cpu = TargetMachine::get_host_cpu_name();
+        format!("LLVM {:?} on {}", inkwell::support::get_llvm_version(), cpu.to_string())
+    }
+
+    fn generate(&self, module: Module, options: &Options) -> Result<ObjectCode, Vec<Diagnostic>> {
+        let (expanded, cpu) = prepare(&module)?;
+        drop(module);
+        let generate = || {
+            machine::check_host_runs(&cpu)?;
+            let plan = Plan::new(&expanded, options.profile)?;
+            let manifest = plan.manifest(|failure| failure.message().to_owned())?;
+            let files = generate_objects(&cpu, &plan, None, options)?;
+            Ok(ObjectCode { files, manifest, failures: plan.failures })
+        };
+        generate().map_err(|error| vec![error])
+    }
+
+    unsafe fn link(
+        &self,
+        code: ObjectCode,
+        options: &Options,
+    ) -> Result<Box<dyn backend::Executable>> {
+        // SAFETY: the caller has promised the same.
+        Ok(Box::new(unsafe { Executable::link(code, options) }?))
+    }
+}
+
 impl backend::Executable for Executable {
     fn run(&self, inputs: &[Tensor]) -> Result<Run> {
         self.with_context(|context| {
@@ -103,6 +141,13 @@ impl backend::Executable for Executable {
 
     fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
         self.with_context(|context| context.run_into(&self.program, inputs, outputs))
+    }
+
+    fn trim(&self) {
+        let mut idle = self.idle();
+        idle.truncate(1);
+        idle.iter_mut().for_each(Context::trim);
+        release_free_memory();
     }
 
     fn placement(&self) -> Placement {

@@ -23,6 +23,7 @@ unsafe impl Sync for Jit {}
 impl Jit {
     /// Symbols that no object defines, such as libm's, are looked up in this process.
     pub fn new(objects: &[Vec<u8>]) -> Result<Jit, String> {
+        crate::machine::initialise();
         let mut raw = ptr::null_mut();
         // SAFETY: a null builder asks for the defaults.
         check(unsafe { LLVMOrcCreateLLJIT(&mut raw, ptr::null_mut()) })?;

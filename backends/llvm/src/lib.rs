@@ -79,6 +79,10 @@ impl Backend for Llvm {
     ) -> Result<Box<dyn backend::Executable>, Vec<Diagnostic>> {
         Ok(Box::new(compile(module, options)?))
     }
+
+    fn cacheable(&self) -> Option<&dyn backend::Cacheable> {
+        Some(self)
+    }
 }
 
 /// The LLVM IR of a module at the vector stage, as it goes to the code generator.
@@ -110,9 +114,7 @@ fn print_with(
 /// The weights are moved into place. The module is dropped first, so that there are never two
 /// copies of them.
 pub fn compile(module: Module, options: &Options) -> Result<Executable, Vec<Diagnostic>> {
-    let (expanded, cpu) = prepare(&module)?;
-    drop(module);
-    Executable::compile(expanded, &cpu, options).map_err(|error| vec![error])
+    Executable::compile(module, options)
 }
 
 /// Object files for a library. They define only hidden symbols.

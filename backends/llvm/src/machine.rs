@@ -38,12 +38,7 @@ impl Machine {
     }
 
     fn at_level(target: &Cpu, level: OptimizationLevel) -> Machine {
-        static INITIALISE: Once = Once::new();
-        INITIALISE.call_once(|| {
-            super::masks::keep_loads_masked();
-            LlvmTarget::initialize_x86(&InitializationConfig::default());
-            LlvmTarget::initialize_aarch64(&InitializationConfig::default());
-        });
+        initialise();
         let features: Vec<_> = target.features().map(|name| format!("+{name}")).collect();
         let (cpu, features) = (target.baseline, features.join(","));
         let tuning = target
@@ -116,6 +111,16 @@ impl Machine {
         let buffer = self.machine.write_to_memory_buffer(module, format);
         buffer.expect("the target has both formats").as_slice().to_vec()
     }
+}
+
+/// Registers the architectures with LLVM, which generating code and linking it both need.
+pub(super) fn initialise() {
+    static INITIALISE: Once = Once::new();
+    INITIALISE.call_once(|| {
+        super::masks::keep_loads_masked();
+        LlvmTarget::initialize_x86(&InitializationConfig::default());
+        LlvmTarget::initialize_aarch64(&InitializationConfig::default());
+    });
 }
 
 /// Refuses a target whose code would stop on this CPU with an illegal instruction.

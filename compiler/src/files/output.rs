@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rt_ir::{Diagnostic, Result};
 
-use self::staged::Staged;
+pub(crate) use self::staged::Staged;
 pub use self::staged::folder_of;
 
 /// Where a tool's result goes. A file appears only on [`Output::finish`].

@@ -10,6 +10,7 @@ use rt_ir::{Diagnostic, Result};
 use rt_lowering::Cpu;
 use rt_runtime::library::Source;
 
+use super::Library;
 use super::linkage::Linkage;
 
 /// A linker that lacks one library may name every symbol in it.
@@ -50,7 +51,7 @@ impl Toolchain {
 
     /// Makes a library of the `kernels` and the [`Source`] in `folder`, and gives its path. No
     /// tool is told where the folder is, so none can record it.
-    pub fn build(&self, folder: &Path, linkage: Linkage, kernels: &[String]) -> Result<PathBuf> {
+    pub fn build(&self, folder: &Path, library: &Library, kernels: &[String]) -> Result<PathBuf> {
         let compile = |flags: &[&str]| {
             let mut command = self.compiler();
             command.current_dir(folder).args(["-std=c11", "-O2", "-fPIC", "-pthread"]);
@@ -59,9 +60,11 @@ impl Toolchain {
             command.arg(Source::MAIN).args(flags);
             command
         };
-        match linkage {
+        match library.linkage {
             Linkage::Shared => {
                 let mut command = compile(&["-DRT_SHARED", "-shared", "-o", "library"]);
+                // `-Wl` would split a name at its commas.
+                command.args(["-Xlinker", "-soname", "-Xlinker"]).args(library.path.file_name());
                 run(command.args(kernels).args(["-lm", "-static-libgcc", "-Wl,-z,defs"]))?;
             }
             Linkage::Static => {

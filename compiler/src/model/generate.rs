@@ -7,6 +7,7 @@ use rt_lowering::backend::{self, Backend, Executable, SourceCode};
 use rt_lowering::{Cpu, Stage, Target};
 
 use super::Model;
+use super::cached::CachedCompilation;
 use crate::compiled::{CompileOptions, CompiledModel, Engine, Interpreted};
 use crate::error::{Result, catch};
 use crate::extensions::Extensions;
@@ -59,7 +60,15 @@ impl Model {
         backend_options.shared_libraries = options.shared_libraries.clone();
         Phase::Backend(backend.title()).run(listener, |_| backend.check(&backend_options))?;
 
-        self.lower_with(Stage::Vector, extensions, listener)?;
+        let lowering = self.start_lowering(Stage::Vector, extensions, listener)?;
+        if let Some(cache) = &options.cache
+            && let Some(cacheable) = backend.cacheable()
+        {
+            let (title, options) = (backend.title(), backend_options);
+            let compilation = CachedCompilation { cache, backend: cacheable, title, options };
+            return compilation.run(self, &lowering, listener);
+        }
+        self.run_lowering(&lowering, listener)?;
         let interface = self.interface()?;
         let mut checked = None;
         if is_program && backend.name() == rt_upstream::Upstream.name() {
@@ -118,23 +127,43 @@ impl Model {
 
     /// Like [`Model::write_library`], with `extensions` and a `listener`.
     pub fn write_library_with(
-        mut self,
+        self,
         library: &Library,
         extensions: &mut Extensions,
         listener: &mut dyn Listener,
     ) -> Result<()> {
-        let cpu = self.require_cpu()?;
         rt_dialects::func::main(&self.module).map_err(|error| self.located(error))?;
-        let linker = library.linker(&cpu)?;
-        self.lower_with(Stage::Vector, extensions, listener)?;
-        self.add_access_checks(listener)?;
-        let objects = Phase::Backend(Llvm.title()).run(listener, |progress| {
-            let mut options = backend::Options::default();
-            options.progress = progress;
-            catch(|| rt_llvm::compile_objects(&self.module, library.name(), &options))
-        });
-        let objects = objects.map_err(|error| self.located(error))?;
+        let variants = self.for_each_target(library.targets());
+        let cpus = variants.iter().map(Model::require_cpu).collect::<Result<Vec<_>>>()?;
+        let linker = library.linker(&cpus)?;
+
+        let mut objects = Vec::new();
+        for (number, mut model) in variants.into_iter().enumerate() {
+            model.lower_with(Stage::Vector, extensions, listener)?;
+            model.add_access_checks(listener)?;
+            // An identifier has no dot, so no two libraries come to the same prefix.
+            let prefix = format!("{}.{number}", library.name());
+            let compiled = Phase::Backend(Llvm.title()).run(listener, |progress| {
+                let mut options = backend::Options::default();
+                options.progress = progress;
+                catch(|| rt_llvm::compile_objects(&model.module, &prefix, &options))
+            });
+            objects.push(compiled.map_err(|error| model.located(error))?);
+        }
         Phase::Linking.run(listener, |_| catch(|| linker.link(&objects)))
+    }
+
+    /// A copy of the model for each of `targets`. With none, it keeps its own.
+    fn for_each_target(self, targets: &[Target]) -> Vec<Model> {
+        if targets.is_empty() {
+            return vec![self];
+        }
+        let variant = |target: &Target| {
+            let mut model = self.clone();
+            target.record(&mut model.module);
+            model
+        };
+        targets.iter().map(variant).collect()
     }
 
     fn interpreted(

@@ -15,6 +15,25 @@ pub struct Model {
     pub opsets: Vec<Opset>,
     #[prost(message, repeated, tag = "25")]
     pub functions: Vec<Function>,
+    // Prose is read as bytes, so that one in another encoding does not stop the import.
+    #[prost(bytes = "bytes", tag = "2")]
+    pub producer: Bytes,
+    #[prost(bytes = "bytes", tag = "4")]
+    pub domain: Bytes,
+    #[prost(int64, tag = "5")]
+    pub version: i64,
+    #[prost(bytes = "bytes", tag = "6")]
+    pub doc: Bytes,
+    #[prost(message, repeated, tag = "14")]
+    pub metadata: Vec<Metadata>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Metadata {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub key: Bytes,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub value: Bytes,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -57,6 +76,10 @@ pub struct Graph {
     pub outputs: Vec<ValueInfo>,
     #[prost(message, repeated, tag = "15")]
     pub sparse_initializers: Vec<SparseTensor>,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub name: Bytes,
+    #[prost(bytes = "bytes", tag = "10")]
+    pub doc: Bytes,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -114,7 +114,7 @@ fn opsets(version: i64) -> Vec<proto::Opset> {
 }
 
 fn model(graph: proto::Graph) -> proto::Model {
-    proto::Model { ir_version: 8, graph: Some(graph), opsets: opsets(17), functions: Vec::new() }
+    proto::Model { ir_version: 8, graph: Some(graph), opsets: opsets(17), ..Default::default() }
 }
 
 /// A model from the f32 vector `x`, of 2 elements, to `y`.

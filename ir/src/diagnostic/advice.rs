@@ -36,6 +36,10 @@ pub enum Fix {
     Target(&'static str),
     /// Give data for the input of this name.
     GiveInput(String),
+    /// Give the inputs that passes are checked on.
+    GiveSample,
+    /// Allow a pass to change the results by more.
+    SetTolerance,
     /// Fix the input of this name to a value, when the model is loaded.
     SetInput {
         /// The input.
@@ -121,6 +125,8 @@ impl fmt::Display for Fix {
             Fix::SetInput { name, value: Some(value) } => write!(f, "`{name}` fixed to {value}"),
             Fix::SetInput { name, value: None } => write!(f, "a fixed value for `{name}`"),
             Fix::MakeBatchSymbolic => f.write_str("the option that makes the batch symbolic"),
+            Fix::GiveSample => f.write_str("the option for inputs"),
+            Fix::SetTolerance => f.write_str("the options `rtol` and `atol`"),
             Fix::KeepWeights => f.write_str("its weights"),
             Fix::Transpose { tensor, order } => write!(f, "transpose {tensor} by {order:?}"),
             Fix::Cast { tensors, to } => write!(f, "cast {tensors} to {}", element_text(*to)),

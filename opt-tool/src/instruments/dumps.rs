@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use crate::fingerprint::fingerprint;
+use rt_compiler::fingerprint;
 use rt_ir::{Diagnostic, Module, Op, Result};
 use rt_passes::PassRun;
 

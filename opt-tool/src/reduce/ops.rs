@@ -10,7 +10,7 @@ use rt_runtime::{Blob, Tensor};
 
 use super::function::{Entry, drop_unused_constants};
 use super::search::Search;
-use crate::semantics::sample::Sample;
+use rt_compiler::semantics::Sample;
 
 pub fn shrink(search: &mut Search, sample: &Sample) -> Result<()> {
     search.in_chunks("functions", symbols, erase)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rt_compiler::{CompileOptions, Engine, Stage};
+use rt_compiler::{Cache, CompileOptions, Engine, Stage};
 
 use super::expect::ExpectFlags;
 use crate::arrays::{ArrayFile, archive_path};
@@ -45,6 +45,10 @@ pub struct RunFlags {
     /// Compile for any size of the model's symbolic axes, not for the sizes of these inputs
     #[arg(long)]
     pub keep_dynamic: bool,
+    /// Neither look in the compile cache nor store in it
+    #[arg(long)]
+    pub no_cache: bool,
+
     /// Run this stage in the reference interpreter instead of compiling it
     #[arg(long, value_name = "STAGE", conflicts_with_all = ["backend", "profile"])]
     #[arg(value_parser = stage())]
@@ -77,7 +81,7 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    pub fn compile_options(&self) -> CompileOptions {
+    pub fn compile_options(&self) -> rt_compiler::Result<CompileOptions> {
         let mut options = CompileOptions::default();
         options.engine = match (self.interpret, &self.backend) {
             (Some(stage), _) => Engine::Interpreter(stage),
@@ -88,7 +92,10 @@ impl RunFlags {
         options.profile = self.profile;
         options.device = self.device.clone();
         options.shared_libraries = self.shared_libs.clone();
-        options
+        if !self.no_cache && !self.common.watches_passes() {
+            options.cache = Cache::for_user()?;
+        }
+        Ok(options)
     }
 }
 

@@ -15,10 +15,10 @@ use rt_runtime::{Blob, Extent, Port, Signature, Tensor};
 
 use super::flags::RunFlags;
 use crate::progress::to_stderr;
-use crate::random::fill;
 use crate::session::Session;
 use crate::status::Outcome;
 use rt_compiler::Model;
+use rt_compiler::inputs::fill_randomly;
 
 /// The size that a random input has where the model takes any.
 const DEFAULT_EXTENT: usize = 1;
@@ -189,8 +189,9 @@ fn random(
         };
         let len =
             shape.iter().try_fold(port.dtype.size(), |bytes, &extent| bytes.checked_mul(extent));
-        let data = len
-            .and_then(|len| Blob::try_filled(len, |bytes| fill(&mut generator, port.dtype, bytes)));
+        let data = len.and_then(|len| {
+            Blob::try_filled(len, |bytes| fill_randomly(&mut generator, port.dtype, bytes))
+        });
         let tensor = data.and_then(|data| Tensor::new(port.dtype, shape, data));
         tensor.ok_or_else(|| {
             Diagnostic::error(

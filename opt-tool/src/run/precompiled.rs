@@ -30,7 +30,7 @@ fn check_flags(flags: &RunFlags) -> Result<()> {
         ("--backend", flags.backend.as_ref().is_some_and(|name| name != "llvm")),
         ("--device", flags.device.is_some()),
         ("--profile", flags.profile),
-        ("--target", model.target.is_some()),
+        ("--target", !model.targets.is_empty()),
         ("--output", !model.outputs.is_empty()),
         ("--set", !model.fixed_inputs.is_empty()),
         ("--precision", model.precision.is_some()),

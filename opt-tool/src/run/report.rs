@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rt_compiler::{CompiledModel, Placement};
+use rt_compiler::{CacheUse, CompiledModel, Placement};
 use rt_runtime::Kernel;
 use serde_json::{Value, json};
 
@@ -31,8 +31,10 @@ impl Report<'_> {
                 Placement::Threads(count) => format!("{count} threads"),
                 Placement::Device { name, .. } => name,
             };
+            let is_hit = self.model.cache_use() == CacheUse::Hit;
+            let made = if is_hit { "from the cache" } else { "compiled" };
             text += &format!(
-                "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {worker}; compiled in {:.0} ms\n",
+                "\nmedian {:.3} ms, fastest {:.3} ms, over {} runs on {worker}; {made} in {:.0} ms\n",
                 ms(median(runs)),
                 ms(runs[0]),
                 runs.len(),
@@ -48,6 +50,7 @@ impl Report<'_> {
         let outputs = outputs.map(|(port, tensor)| json!({"name": port.name, "dtype": tensor.dtype().name(), "shape": tensor.shape()}));
         let mut object = json!({
             "compile_ms": ms(self.compile_time),
+            "cache": self.model.cache_use().name(),
             "median_ms": ms(median(runs)),
             "min_ms": ms(runs[0]),
             "runs": runs.len(),

@@ -45,8 +45,10 @@ struct Namer<'m> {
 }
 
 impl Names {
-    /// Names everything that `op` defines.
+    /// Names everything that `op` defines or can use.
     pub fn new(module: &Module, op: Op, options: &PrintOptions) -> Names {
+        let is_isolated = |&outer: &Op| module.has_traits(outer, Traits::ISOLATED);
+        let op = module.ancestors(op).find(is_isolated).unwrap_or(op);
         let values = vec![Entry::default(); module.value_count()];
         let names = Names { text: String::new(), values, blocks: vec![0; module.block_count()] };
         let mut namer =

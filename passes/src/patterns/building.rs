@@ -24,7 +24,7 @@ impl Attempt<'_, '_> {
             return self.at(id, Err(Trouble::Miss(reason.into())));
         }
         // Inference on one op may know less about it than was known of the old one.
-        if new.index() >= first_new && says_less(self.module().ty(new), wanted) {
+        if new.index() >= first_new && self.module().ty(new).says_less_than(wanted) {
             self.builder.module.set_type(new, wanted);
         }
         let found = self.module().ty(new);
@@ -183,14 +183,4 @@ impl Attempt<'_, '_> {
         }
         Ok(properties)
     }
-}
-
-/// Whether `new` is `old` with some extents, or the rank, left open.
-fn says_less(new: Type, old: Type) -> bool {
-    let is_open = |(new, old): (&Expr, &Expr)| new == old || !new.is_known();
-    let shapes_agree = match (new.shape(), old.shape()) {
-        (Some(new), Some(old)) => new.len() == old.len() && new.iter().zip(old).all(is_open),
-        (new, _) => new.is_none(),
-    };
-    new.is_tensor() && old.is_tensor() && new.element() == old.element() && shapes_agree
 }

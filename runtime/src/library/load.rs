@@ -194,9 +194,14 @@ impl Description {
             None => (&self.inputs, &self.outputs, &[][..]),
         };
         let states = states.iter().map(RawUpdate::read).collect();
+        let weights = self.weights.items().iter().map(weight).collect::<Result<_, _>>()?;
+        // What is left belongs to the code for other CPUs.
+        if let Some(data_offset) = data_offset {
+            copy.discard(data_offset, self.weight_bytes);
+        }
         Ok(Manifest {
             signature: Signature { inputs: ports(inputs)?, outputs: ports(outputs)?, states },
-            weights: self.weights.items().iter().map(weight).collect::<Result<_, _>>()?,
+            weights,
             failures: self.failures.items().iter().filter_map(Text::read).collect(),
             kernels: Vec::new(),
         })

@@ -1,11 +1,13 @@
 //! The C text of a library.
 
+use std::cmp::Reverse;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::DESCRIPTION_SYMBOL;
+use super::weights::WeightLayout;
 use crate::state::Update;
-use crate::{Blob, Extent, Manifest, Port, abi};
+use crate::{Extent, Manifest, Port, Signature, abi};
 
 macro_rules! core_files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../core/", $name)))),*] };
@@ -29,20 +31,34 @@ const CORE: &[(&str, &str)] = core_files!(
 /// All that a library holds besides its kernels. This is for `rt-compile`.
 pub struct Source<'a> {
     /// What the names in the C API start with. It is an identifier.
-    pub name: &'a str,
+    name: &'a str,
+    /// The architecture, as Rust calls it.
+    architecture: &'a str,
+    /// In the order in which they are tried.
+    variants: Vec<Variant<'a>>,
+    weights: WeightLayout<'a>,
+}
+
+/// The model as it was compiled for one target.
+pub struct Variant<'a> {
     /// The symbol of the kernels' [`Entry`](abi::Entry).
     pub entry: &'a str,
     /// The name of the target.
     pub target: &'a str,
-    /// Its architecture, as Rust calls it.
-    pub architecture: &'a str,
     /// What [`cpu_has`](crate::cpu_has) must find before the kernels may run.
-    pub features: &'a [&'a str],
+    pub features: Vec<&'a str>,
     /// The model.
     pub manifest: &'a Manifest,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// For one or more `variants` of a model. The names in the C API start with the identifier `name`.
+    pub fn new(name: &'a str, architecture: &'a str, mut variants: Vec<Variant<'a>>) -> Source<'a> {
+        variants.sort_by_key(|variant| Reverse(variant.features.len()));
+        let weights = WeightLayout::of(variants.iter().map(|it| it.manifest.weights.as_slice()));
+        Source { name, architecture, variants, weights }
+    }
+
     /// The one file to compile, in the folder that holds the others. A shared library needs
     /// `-DRT_SHARED`.
     pub const MAIN: &'static str = "model.c";
@@ -57,8 +73,8 @@ impl Source<'_> {
 
     /// The header that a user includes.
     pub fn header(&self) -> String {
-        let (inputs, outputs) =
-            (self.manifest.signature.own_inputs(), self.manifest.signature.own_outputs());
+        let (inputs, outputs) = (self.signature().own_inputs(), self.signature().own_outputs());
+        let targets: Vec<_> = self.variants.iter().map(|variant| variant.target).collect();
         let mut ports = String::new();
         for (kind, list) in [("input", inputs), ("output", outputs)] {
             for (position, port) in list.iter().enumerate() {
@@ -69,7 +85,7 @@ impl Source<'_> {
         let values = [
             ("name", self.name),
             ("NAME", &self.name.to_uppercase()),
-            ("target", self.target),
+            ("target", &targets.join(",")),
             ("ports", &ports),
             ("sessions", &self.for_sessions(include_str!("../../core/session.h.in"))),
             ("api", API),
@@ -81,15 +97,17 @@ impl Source<'_> {
 
     /// Writes the weights end to end, each aligned.
     pub fn write_weights(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.manifest.weights.iter().try_for_each(|weight| {
-            out.write_all(weight)?;
-            out.write_all(&[0; Blob::ALIGNMENT][..padded(weight) - weight.len()])
-        })
+        self.weights.write(out)
+    }
+
+    /// All variants have the same ports.
+    fn signature(&self) -> &Signature {
+        &self.variants[0].manifest.signature
     }
 
     /// `template` filled in, if the model has states.
     fn for_sessions(&self, template: &str) -> String {
-        if self.manifest.signature.states.is_empty() {
+        if self.signature().states.is_empty() {
             return String::new();
         }
         filled(template, &[("name", self.name)])
@@ -98,51 +116,50 @@ impl Source<'_> {
     fn main(&self) -> String {
         let includes: Vec<_> =
             CORE.iter().map(|(name, _)| format!("#include \"{name}\"")).collect();
+        let (mut entries, mut descriptions) = (String::new(), String::new());
+        for (number, variant) in self.variants.iter().enumerate() {
+            let symbol = literal(variant.entry);
+            _ = writeln!(entries, "extern rt_entry rt_entry_{number} __asm__({symbol}) HIDDEN;");
+            _ = writeln!(descriptions, "    {{\n{}    }},", self.description(number));
+        }
         let values = [
             ("architecture", self.architecture),
             ("includes", &includes.join("\n")),
             ("weights_file", Self::WEIGHTS),
-            ("entry", self.entry),
+            ("entries", &entries),
             ("sessions", &self.for_sessions(include_str!("../../core/session.c.in"))),
             ("description_symbol", DESCRIPTION_SYMBOL),
-            ("description", &self.description()),
+            ("descriptions", &descriptions),
             ("name", self.name),
         ];
         filled(include_str!("../../core/model.c.in"), &values)
     }
 
-    /// The fields of the `rt_description`.
-    fn description(&self) -> String {
-        let Manifest { signature, weights, failures, .. } = self.manifest;
-        let mut end = 0;
-        let spans = weights.iter().map(|weight| {
-            let offset = end;
-            end += padded(weight);
-            format!("{{{offset}, {}}}", weight.len())
-        });
+    /// The fields of the `rt_description` of one variant.
+    fn description(&self, number: usize) -> String {
+        let Variant { target, features, manifest, .. } = &self.variants[number];
+        let Manifest { signature, weights, failures, .. } = manifest;
+        let spans = self.weights.offsets[number].iter().zip(weights);
+        let spans = spans.map(|(offset, weight)| format!("{{{offset}, {}}}", weight.len()));
         let spans = counted("rt_span", spans);
         let model = |inputs: &[Port], outputs: &[Port]| {
             let [inputs, outputs] =
                 [inputs, outputs].map(|it| counted("rt_port", it.iter().map(port)));
-            format!("{{{}, {inputs}, {outputs}}}", literal(self.target))
+            format!("{{{}, {inputs}, {outputs}}}", literal(target))
         };
         let fields = [
             abi::VERSION.to_string(),
             model(signature.own_inputs(), signature.own_outputs()),
-            self.entry.into(),
-            counted("char *const", self.features.iter().map(|feature| literal(feature))),
+            format!("rt_entry_{number}"),
+            counted("char *const", features.iter().map(|feature| literal(feature))),
             counted("char *const", failures.iter().map(|failure| literal(failure))),
             spans,
-            format!("rt_weight_data, {end}"),
+            format!("rt_weight_data, {}", self.weights.size),
             counted("rt_update", signature.states.iter().map(update)),
             model(&signature.inputs, &signature.outputs),
         ];
-        fields.iter().map(|field| format!("    {field},\n")).collect()
+        fields.iter().map(|field| format!("        {field},\n")).collect()
     }
-}
-
-fn padded(weight: &Blob) -> usize {
-    weight.len().next_multiple_of(Blob::ALIGNMENT)
 }
 
 fn update(update: &Update) -> String {

@@ -1,15 +1,12 @@
 //! The inputs that a program is checked on.
 
-use clap::Args;
-use rt_compiler::inputs;
 use rt_dialects::func;
-use rt_ir::{Diagnostic, Module, Result, Type, TypeKind};
+use rt_ir::{Advice, Diagnostic, Fix, Module, Result, Type, TypeKind};
 use rt_runtime::state::States;
 use rt_runtime::{Blob, Extent, Port, Tensor};
 
 use super::trace::Trace;
-use crate::arrays::{self, ArrayFile};
-use crate::random::fill;
+use crate::inputs::{self, fill_randomly};
 
 /// The sizes to try for the axes that a model leaves open. 1 would hide faults of broadcasting, so
 /// it comes late; the larger ones are for networks that shrink their images.
@@ -21,26 +18,12 @@ const MAX_OPEN_ELEMENTS: usize = 1 << 22;
 /// One float in this many is as much larger, so that clamps and saturations are reached.
 const OUTLIER: u32 = 16;
 
-#[derive(Args, Debug)]
-pub struct SampleFlags {
-    /// The data of an input, for when the program is run. By default it is seeded random numbers
-    #[arg(long = "input", value_name = "NAME=FILE.npy", num_args = 1.., value_parser = ArrayFile::parse)]
-    inputs: Vec<ArrayFile>,
-}
-
-impl SampleFlags {
-    pub fn is_given(&self) -> bool {
-        !self.inputs.is_empty()
-    }
-
-    pub fn read(&self, seed: u64) -> Result<Sample> {
-        Ok(Sample { given: arrays::read(&self.inputs, "input")?, seed })
-    }
-}
-
-#[derive(Default)]
+/// The inputs that a program is run on.
+#[derive(Clone, Default)]
 pub struct Sample {
+    /// The inputs by name. If there are none, they are made up.
     pub given: Vec<(String, Tensor)>,
+    /// The seed of those that are made up.
     pub seed: u64,
 }
 
@@ -90,13 +73,13 @@ impl Sample {
     }
 
     /// What a diagnostic says of these inputs.
-    pub fn describe(&self) -> String {
-        let tolerance = "--semantics-rtol and --semantics-atol set the tolerance";
-        if self.given.is_empty() {
-            format!("the inputs were random, with seed {}; {tolerance}", self.seed)
+    pub(super) fn describe(&self) -> Advice {
+        let inputs = if self.given.is_empty() {
+            format!("the inputs were random, with seed {}; ", self.seed)
         } else {
-            format!("the inputs were those of --input; {tolerance}")
-        }
+            "the inputs were the given ones; ".to_owned()
+        };
+        Advice::new(inputs, Fix::SetTolerance, " set the tolerance")
     }
 
     /// An input's data follows from its name, so it stays the same as others come and go.
@@ -116,7 +99,7 @@ impl Sample {
                     element.copy_from_slice(&bits.to_le_bytes()[..element.len()]);
                 }
             }
-            _ => fill(&mut generator, port.dtype, bytes),
+            _ => fill_randomly(&mut generator, port.dtype, bytes),
         };
         let is_sensible = count <= MAX_OPEN_ELEMENTS || ty.static_shape().is_some();
         let size = count.checked_mul(port.dtype.size()).filter(|_| is_sensible);

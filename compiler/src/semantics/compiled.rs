@@ -3,7 +3,7 @@
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
-use rt_compiler::{Model, Result, Stage, Target, Toolkit};
+use crate::{Model, Result, Stage, Target, Toolkit};
 use rt_ir::Module;
 use rt_lowering::Cpu;
 use rt_runtime::Tensor;

@@ -5,6 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rt_ir::{Module, Op};
 use rt_parser::PrintOptions;
 
+/// A number that changes when `op` or anything in it does.
+///
 /// A weight is never changed in place, so its address stands for its bytes.
 pub fn fingerprint(module: &Module, op: Op) -> u64 {
     let mut options = PrintOptions::default().without_weights();

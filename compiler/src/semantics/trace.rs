@@ -7,10 +7,12 @@ use rt_ir::eval::{Datum, Flow, Frame};
 use rt_ir::{AttributeKind, Dictionary, Location, Module, Op, Result, Traits, Type, Value};
 use rt_runtime::{DType, Tensor};
 
+/// A run, with the values that it computed.
 #[derive(Default)]
 pub struct Trace {
     /// In the order in which they were made.
     pub values: Vec<Seen>,
+    /// What the program returned.
     pub outputs: Vec<Tensor>,
     /// Which of `values` each output is, as far as that is known.
     pub returned: Vec<Option<usize>>,
@@ -22,8 +24,11 @@ pub struct Trace {
 
 /// A tensor, or a buffer just after it was written.
 pub struct Seen {
+    /// The value of the IR that held it.
     pub value: Value,
+    /// That value's name.
     pub name: Option<String>,
+    /// Where it was made.
     pub location: Location,
     /// The name of the op that made it; empty for an input.
     pub maker: &'static str,
@@ -31,6 +36,7 @@ pub struct Seen {
     pub is_computed: bool,
     /// The earlier ones that it was made from, in the order of their use.
     pub sources: Vec<usize>,
+    /// The elements.
     pub tensor: Tensor,
 }
 
