@@ -148,7 +148,7 @@ impl Emitter<'_> {
     ) -> Result<Region> {
         let block = self.module.entry_block(old);
         self.region(arguments, |emitter, states| {
-            emitter.bind_tensors(&emitter.module.arguments(block).to_vec(), states);
+            emitter.bind_tensors(emitter.module.arguments(block), states);
             let values = emitter.tensor_block(block)?;
             Ok(scf::Yield { values: emitter.cast_all(&values, results) })
         })

@@ -67,8 +67,7 @@ pub fn run(module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
     if !rt_dialects::func::signature(&module).ok()?.states.is_empty() {
         return None;
     }
-    let mut toolkit = Toolkit::default();
-    toolkit.dialects = module.registry().clone();
+    let toolkit = Toolkit { dialects: module.registry().clone(), ..Toolkit::default() };
     let mut model = Model::from_module(&toolkit, module).ok()?;
     // The interpreter finds an access that is out of range, once this has crashed or gone wrong.
     model.trust_accesses();

@@ -165,7 +165,7 @@ impl Plan<'_> {
             let ty = b.module().ty(item);
             let is_known =
                 ty.shape().is_some_and(|shape| shape.iter().all(|extent| extent.is_known()));
-            is_known && ty == *self.item_types.entry(position).or_insert_with(|| ty.clone())
+            is_known && ty == *self.item_types.entry(position).or_insert(ty)
         };
         let is_read = |packed: &Packed| {
             b.module().is_used(packed.elements) || b.module().is_used(packed.shapes)

@@ -302,7 +302,7 @@ impl Definition for Convolution {
         for word in [",", "window", "="] {
             parser.expect(word)?;
         }
-        let mut attributes = parser.delimited("{", "}", |parser| parse_window_field(parser))?;
+        let mut attributes = parser.delimited("{", "}", parse_window_field)?;
         attributes.push(("dimension_numbers", with_payload("#stablehlo.conv", &layouts)));
         syntax::finish::<Convolution>(parser, &tokens, attributes)
     }
@@ -315,7 +315,7 @@ fn parse_window_field(parser: &mut dyn OpParser) -> Result<(&'static str, Attrib
     parser.expect("=")?;
     let kind = match name {
         "padding" => {
-            let rows = parser.delimited("[", "]", |parser| syntax::integers(parser))?;
+            let rows = parser.delimited("[", "]", syntax::integers)?;
             if rows.iter().any(|row| row.len() != 2) {
                 return Err(parser.error("each axis has two amounts of padding"));
             }
