@@ -147,8 +147,9 @@ impl Emitter<'_> {
         results: &[Type],
     ) -> Result<Region> {
         let block = self.module.entry_block(old);
+        let old_states = self.module.arguments(block).to_vec();
         self.region(arguments, |emitter, states| {
-            emitter.bind_tensors(emitter.module.arguments(block), states);
+            emitter.bind_tensors(&old_states, states);
             let values = emitter.tensor_block(block)?;
             Ok(scf::Yield { values: emitter.cast_all(&values, results) })
         })

@@ -84,7 +84,7 @@ impl dyn OpParser + '_ {
         &mut self,
         open: &str,
         close: &str,
-        item: impl FnMut(&mut Self) -> Result<T>,
+        item: impl FnMut(&mut dyn OpParser) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.expect(open)?;
         let items = if self.at(close) { Vec::new() } else { self.separated(item)? };
@@ -93,7 +93,10 @@ impl dyn OpParser + '_ {
     }
 
     /// `item, item, ...`, at least one.
-    pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn separated<T>(
+        &mut self,
+        mut item: impl FnMut(&mut dyn OpParser) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(",") {
             items.push(item(self)?);
