@@ -46,6 +46,7 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(binaries / "lit")
 config.environment["PATH"] = path
+config.environment["RT_COMPILE_CACHE_MB"] = "0"
 config.environment["XDG_CACHE_HOME"] = str(binaries / "lit" / "cache")
 config.substitutions.append(("%examples", str(tests.parent / "examples")))
 config.substitutions.append(("%python", sys.executable))

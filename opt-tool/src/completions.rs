@@ -29,7 +29,7 @@ pub fn print_if_asked(
     let targets =
         PossibleValuesParser::new(Target::all(&toolkit.dialects).map(|target| target.name()));
     let offer_targets = |flag: Arg| {
-        if flag.get_id() == "target" { flag.value_parser(targets.clone()) } else { flag }
+        if flag.get_long() == Some("target") { flag.value_parser(targets.clone()) } else { flag }
     };
     // The generator panics if it cannot write.
     let mut script = Vec::new();

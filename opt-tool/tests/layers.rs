@@ -14,7 +14,7 @@ fn each_crate_builds_without_what_it_must_not_know() {
     for (package, banned) in [
         ("rt-ir", &["cc", "rt-runtime", "rt-dialects"][..]),
         ("rt-lowering", &["inkwell", "opencl3"]),
-        ("rt-python", &["clap"]),
+        ("rt-compiler", &["clap"]),
     ] {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.current_dir(ROOT).args([

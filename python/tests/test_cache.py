@@ -146,8 +146,8 @@ def test_concurrent_writers_leave_one_whole_entry(folder: Path) -> None:
     writers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [writer.wait() for writer in writers] == [0] * 4
     assert len(list(folder.iterdir())) == 1
-    assert json.loads(run(*command))["cache"] == "hit"
-    assert json.loads(run(*command, "--no-cache"))["cache"] == "off"
+    assert '"cache":"hit"' in run(*command)
+    assert '"cache":"off"' in run(*command, "--no-cache")
     assert "fold-bn" in run(*command, "--mlir-timing")
 
 

@@ -1,7 +1,7 @@
 //! The types and attributes that have no definition, which are kept as text.
 
-use rt_ir::{Advice, Fix};
-use rt_ir::{Diagnostic, Fragment, Result, Span};
+use rt_ir::interfaces::Subset;
+use rt_ir::{Advice, Diagnostic, Fix, Fragment, Result, Span};
 
 use super::Parser;
 use super::aliases::Printed;
@@ -13,7 +13,9 @@ impl Parser<'_> {
     pub(super) fn opaque(&mut self) -> Result<Vec<Fragment>> {
         let name = self.token;
         let dialect = self.text_of(name)[1..].split('.').next().unwrap_or_default();
-        if !self.allow_unregistered && !self.is_registered_dialect(dialect) {
+        let is_known = self.is_registered_dialect(dialect)
+            || self.registry.dialect_interface::<dyn Subset>(dialect).is_some();
+        if !self.allow_unregistered && !is_known {
             let message = format!("`{}` is of an unregistered dialect", self.text_of(name));
             return Err(Diagnostic::error("parse::unregistered", message)
                 .with_label(name.location(), format!("rt does not know the dialect `{dialect}`"))

@@ -48,7 +48,7 @@ impl Names {
     /// Names everything that `op` defines or can use.
     pub fn new(module: &Module, op: Op, options: &PrintOptions) -> Names {
         let is_isolated = |&outer: &Op| module.has_traits(outer, Traits::ISOLATED);
-        let op = module.ancestors(op).find(is_isolated).unwrap_or(op);
+        let (printed, op) = (op, module.ancestors(op).find(is_isolated).unwrap_or(op));
         let values = vec![Entry::default(); module.value_count()];
         let names = Names { text: String::new(), values, blocks: vec![0; module.block_count()] };
         let mut namer =
@@ -58,6 +58,9 @@ impl Names {
         }
         namer.results(op);
         module.regions(op).iter().for_each(|&region| namer.region(region));
+        if printed != op {
+            namer.names.define_outer_values(module, printed);
+        }
         namer.names
     }
 
@@ -84,6 +87,15 @@ impl Names {
     #[inline]
     pub fn define(&mut self, value: Value) {
         self.values[value.index()].is_pending = false;
+    }
+
+    /// What `op` takes from around it counts as defined, though that is not printed.
+    fn define_outer_values(&mut self, module: &Module, op: Op) {
+        for &value in module.walk(op).into_iter().flat_map(|inner| module.operands(inner)) {
+            if !module.is_defined_inside(value, op) {
+                self.define(value);
+            }
+        }
     }
 
     pub fn block_number(&self, block: Block) -> u32 {
