@@ -67,8 +67,9 @@ impl Toolkit {
         self.placed.push((point, info));
     }
 
-    /// Adds the passes of the plugin at `path`. Like any library, it must be trusted.
+    /// Adds the passes and dialects of the plugin at `path`. Like any library, it must be trusted.
     pub fn load_plugin(&mut self, path: &Path) -> rt_ir::Result<()> {
+        rt_passes::plugin::dialect::load(path, &mut self.dialects)?;
         let plugin = Plugin::load(path)?;
         for &(info, point) in plugin.passes() {
             match self.pass(info.name) {

@@ -1,5 +1,6 @@
+// DEFINE: %{fixed} = --load-dialect-plugin=%built/libfixed.so
 // The conversion changes the types of functions and calls, which need no pattern.
-// RUN: fixed opt %s --lower-fixed --verify-semantics | FileCheck %s
+// RUN: rt-opt %{fixed} %s --lower-fixed --verify-semantics | FileCheck %s
 
 // CHECK:     func.func private @square(%a: tensor<4xi32>) -> tensor<4xi32>
 // CHECK:     call @square({{.*}}) : (tensor<4xi32>) -> tensor<4xi32>

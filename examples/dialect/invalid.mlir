@@ -1,4 +1,5 @@
-// RUN: fixed opt %s --split-input-file --verify-diagnostics
+// DEFINE: %{fixed} = --load-dialect-plugin=%built/libfixed.so
+// RUN: rt-opt %{fixed} %s --split-input-file --verify-diagnostics
 
 // expected-error @+1 {{a fixed-point number has 0 to 24 bits, not 40}}
 func.func private @wide(!fixed.q<20, 20>)

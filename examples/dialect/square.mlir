@@ -1,10 +1,11 @@
-// RUN: fixed opt %s --infer-types --verify-roundtrip | FileCheck %s
-// RUN: fixed opt %s --lower-to=llvm --verify-semantics --semantics-rtol=0 -o %t.ll
-// RUN: fixed run %s --interpret=graph --output exact | FileCheck %s --check-prefix=EXACT
-// RUN: fixed run %s --output exact | FileCheck %s --check-prefix=EXACT
-// RUN: fixed compile %s -o %t.so
-// RUN: fixed reduce %s --test '! grep -q fixed.round' | FileCheck %s --check-prefix=REDUCED
-// RUN: fixed opt --reference fixed | FileCheck %s --check-prefix=REFERENCE
+// DEFINE: %{fixed} = --load-dialect-plugin=%built/libfixed.so
+// RUN: rt-opt %{fixed} %s --infer-types --verify-roundtrip | FileCheck %s
+// RUN: rt-opt %{fixed} %s --lower-to=llvm --verify-semantics --semantics-rtol=0 -o %t.ll
+// RUN: rt-run %{fixed} %s --interpret=graph --output exact | FileCheck %s --check-prefix=EXACT
+// RUN: rt-run %{fixed} %s --output exact | FileCheck %s --check-prefix=EXACT
+// RUN: rt-compile %{fixed} %s -o %t.so
+// RUN: rt-reduce %{fixed} %s --test '! grep -q fixed.round' | FileCheck %s --check-prefix=REDUCED
+// RUN: rt-opt %{fixed} --reference fixed | FileCheck %s --check-prefix=REFERENCE
 
 // CHECK: %b = fixed.encode %x as !fixed.q<2, 6> {rounding = #fixed.round<down>}
 // CHECK: %product = fixed.mul %a, %b : tensor<256x!fixed.q<5, 10>>

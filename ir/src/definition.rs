@@ -210,7 +210,7 @@ pub struct OpInfo {
     pub all_properties: fn(&Module, Op) -> Result<Dictionary>,
     /// Reads the custom form.
     #[doc(hidden)]
-    pub parse: fn(&mut dyn OpParser) -> Result<OpState>,
+    pub parse: fn(&mut dyn OpParser, &'static OpInfo) -> Result<OpState>,
 }
 
 /// One field of an op. Only `define_op!` makes one.

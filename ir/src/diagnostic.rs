@@ -171,7 +171,7 @@ impl Diagnostic {
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> Diagnostic {
         match did_you_mean(word, candidates) {
-            Some(meant) => self.with_help(format!("did you mean `{meant}`?")),
+            Some(meant) => self.with_help(Advice::did_you_mean(word, meant)),
             None => self,
         }
     }

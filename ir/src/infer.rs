@@ -25,6 +25,7 @@ mod model_fixes;
 mod naming;
 mod provenance;
 mod rearrange;
+mod record;
 mod refine;
 mod regions;
 mod report;
@@ -42,7 +43,7 @@ pub use self::analysis::Shapes;
 pub use self::assumed::{assume_input_shapes, assumes_input_shapes};
 use self::dim::{Derivation, Origin};
 pub use self::dim::{Dim, shape_text};
-pub use self::explain::explain_shape;
+pub use self::explain::{explain_shape, explain_value};
 use self::fault::Reported;
 pub(crate) use self::fault::verify_types;
 pub use self::fault::{Check, Fault, Relation};
@@ -55,6 +56,8 @@ pub use self::long_extents::NamedExtent;
 pub(crate) use self::naming::{element as element_text, list as list_text};
 pub use self::naming::{model_name, subject as describe_op};
 pub use self::provenance::{describe as describe_value, inputs_behind};
+#[doc(hidden)]
+pub use self::record::{FaultParts, RuleRecord};
 pub use self::refine::infer_types;
 pub use self::report::{diagnose, fits};
 use self::size_rules::Hint;
@@ -320,7 +323,8 @@ impl<'m> Inference<'m> {
     /// a [`Check`] is recorded.
     pub fn require(&mut self, left: Expr, relation: Relation, right: Expr) -> bool {
         let verdict = relation.holds(left, right);
-        if let (None, Some(op), Scope::Module(_)) = (verdict, self.current.op, &self.scope)
+        if let (None, Some(op)) = (verdict, self.current.op)
+            && (self.sees_whole_module() || self.steps.is_some())
             && left.is_known()
             && right.is_known()
         {

@@ -47,4 +47,4 @@ pub use name::Name;
 pub use registry::{Dialect, Registry};
 pub use rewriter::Rewriter;
 pub use types::{FloatKind, Signedness, Type, TypeKind};
-pub use verify::{MAX_NESTING, verify, verify_op, verify_rules};
+pub use verify::{MAX_NESTING, verify, verify_definition, verify_op, verify_rules};

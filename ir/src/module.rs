@@ -6,6 +6,7 @@
 
 mod clone;
 mod edit;
+mod excerpt;
 mod handles;
 mod names;
 mod query;

@@ -48,7 +48,7 @@ pub fn verify_op(module: &Module, root: Op) -> Result<(), Vec<Diagnostic>> {
         // An op's rules may take the shape of its own regions and of its parent's for granted.
         let is_sound =
             malformed.is_empty() || module.ancestors(op).take(2).all(|op| !malformed.contains(&op));
-        if is_sound && let Err(error) = check_definition(module, op) {
+        if is_sound && let Err(error) = verify_definition(module, op) {
             errors.push(explain_foreign_type(module, op, error));
         }
         if errors.len() >= MAX_ERRORS {
@@ -83,7 +83,7 @@ fn is_valid_on_all_cores(module: &Module, ops: &[Op], dominance: &dominance::Che
             && dominance.check(op).is_ok()
             && structure::duplicate_symbols(module, op).is_empty()
     };
-    holds_for_all(&is_well_formed) && holds_for_all(&|op| check_definition(module, op).is_ok())
+    holds_for_all(&is_well_formed) && holds_for_all(&|op| verify_definition(module, op).is_ok())
 }
 
 /// If only shapes are at fault, inference over the whole program can say where they came from.
@@ -99,10 +99,11 @@ fn trace_shape_faults(module: &Module, root: Op, errors: Vec<Diagnostic>) -> Vec
 /// Checks `op` alone against what its definition demands.
 pub fn verify_rules(module: &Module, op: Op) -> Result<()> {
     structure::check(module, op)?;
-    check_definition(module, op)
+    verify_definition(module, op)
 }
 
-fn check_definition(module: &Module, op: Op) -> Result<()> {
+/// Like [`verify_rules`], without the rules for its place and for the form of its regions.
+pub fn verify_definition(module: &Module, op: Op) -> Result<()> {
     let Some(info) = module.kind(op).info() else { return Ok(()) };
     let definition = (info.decode)(module, op)?;
     constraints::verify(module, op, info)?;

@@ -96,7 +96,9 @@ fn normalised(
 
 fn long_flag<'c>(command: &'c Command, argument: &str) -> Option<&'c Arg> {
     let name = argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()?;
-    command.get_arguments().find(|flag| flag.get_long() == Some(name))
+    let is_named =
+        |flag: &&Arg| flag.get_long_and_visible_aliases().is_some_and(|it| it.contains(&name));
+    command.get_arguments().find(is_named)
 }
 
 fn is_model(argument: &str, toolkit: &Toolkit) -> bool {

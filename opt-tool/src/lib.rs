@@ -18,6 +18,8 @@ mod crash;
 mod explorer;
 mod flags;
 mod instruments;
+mod listing;
+mod lsp;
 #[expect(unsafe_code, reason = "is an allocator, and exits without allocating")]
 mod memory;
 mod opt;
@@ -29,6 +31,7 @@ mod reproducer;
 mod run;
 mod semantics;
 mod session;
+mod split;
 mod status;
 mod tools;
 mod values;
@@ -36,6 +39,7 @@ mod watcher;
 mod wording;
 
 pub use compile::compile_main;
+pub use lsp::lsp_main;
 pub use memory::Allocator;
 pub use opt::opt_main;
 pub use reduce::reduce_main;

@@ -2,9 +2,7 @@
 
 mod actions;
 mod expectations;
-mod listing;
 mod roundtrip;
-mod split;
 mod summary;
 
 use std::ffi::OsString;
@@ -24,6 +22,7 @@ use crate::semantics::SampleFlags;
 use crate::session::Session;
 use crate::status::{Outcome, Stop};
 use crate::{arguments, reproducer};
+use crate::{listing, split};
 use rt_compiler::Toolkit;
 use rt_compiler::files::{Output, folder_of, is_same_file, write_whole};
 use rt_compiler::{Input, Model, Target, weights_file};

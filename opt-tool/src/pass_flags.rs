@@ -17,6 +17,8 @@ use crate::status::Stop;
 use rt_compiler::Toolkit;
 
 const LOAD: &str = "load-pass-plugin";
+/// `mlir-opt` has a flag for each kind of plugin. Here either takes both.
+const LOAD_ALIAS: &str = "load-dialect-plugin";
 
 /// What the id of a pass's flag starts with.
 const PASS_ID: &str = "pass:";
@@ -24,8 +26,8 @@ const PASS_ID: &str = "pass:";
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Extending")]
 pub struct ExtensionFlags {
-    /// Add the passes of a shared library
-    #[arg(long = LOAD, value_name = "FILE")]
+    /// Add the passes and dialects of a shared library
+    #[arg(long = LOAD, visible_alias = LOAD_ALIAS, value_name = "FILE")]
     plugins: Vec<PathBuf>,
     /// Run passes at a point of the default pipeline: graph-start, graph-end, graph-lowering,
     /// tloop-start, tloop-fused, tloop-end, tloop-lowering or vector-end
@@ -163,7 +165,7 @@ fn with_added_passes(
         }
     }
     let mut loaded: Vec<&Plugin> = Vec::new();
-    for path in values_of(LOAD, arguments).map(Path::new) {
+    for path in values_of(LOAD, arguments).chain(values_of(LOAD_ALIAS, arguments)).map(Path::new) {
         let plugin = Plugin::load(path)?;
         if loaded.iter().any(|&earlier| std::ptr::eq(earlier, plugin)) {
             continue;

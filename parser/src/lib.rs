@@ -16,7 +16,9 @@ mod pipeline;
 mod printer;
 
 pub use decode::decode;
-pub use parser::{ParseOptions, parse, parse_attribute, parse_str};
+pub use parser::{
+    Mention, OpText, ParseOptions, Partial, parse, parse_attribute, parse_partial, parse_str,
+};
 #[doc(hidden)]
 pub use pipeline::{PipelineElement, parse_pipeline};
 pub use printer::{PrintOptions, attach_source, print, print_op, write_op};

@@ -14,6 +14,7 @@ mod numbers;
 mod opaque;
 mod ops;
 mod parametric;
+mod partial;
 mod recovery;
 mod regions;
 mod resources;
@@ -28,6 +29,8 @@ use std::sync::Arc;
 use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Op, OpKind, Registry, Result, Source};
 
 use self::aliases::Aliases;
+use self::partial::Notes;
+pub use self::partial::{Mention, OpText, Partial, parse_partial};
 use self::recovery::Errors;
 use self::regions::BlockScope;
 use self::values::Values;
@@ -113,6 +116,8 @@ struct Parser<'a> {
     /// The ops of upstream's dialects that were written in generic form, inner ones first.
     generic_ops: Vec<Op>,
     errors: Errors,
+    /// Where things are written, if an editor has asked.
+    notes: Option<Box<Notes<'a>>>,
 }
 
 impl<'a> Parser<'a> {
@@ -140,6 +145,7 @@ impl<'a> Parser<'a> {
             blocks: Vec::new(),
             generic_ops: Vec::new(),
             errors: Errors::default(),
+            notes: None,
             module,
         }
     }

@@ -1,4 +1,4 @@
-//! Passes in shared libraries.
+//! Passes and dialects in shared libraries.
 //!
 //! Rust has no stable ABI, and a library has interners of its own, so nothing of Rust's crosses
 //! the boundary. The IR goes as text and weights are lent, through the C interface in
@@ -7,10 +7,13 @@
 
 mod abi;
 mod crossing;
+#[cfg(feature = "dialect-plugins")]
+pub mod dialect;
 #[doc(hidden)]
 pub mod guest;
 mod host;
 mod loader;
+mod panics;
 
 pub use self::loader::Plugin;
 

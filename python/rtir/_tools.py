@@ -14,6 +14,8 @@ def _main(name: str) -> int:
 
 
 rt_compile = partial(_main, "rt-compile")
+rt_lsp = partial(_main, "rt-lsp")
 rt_opt = partial(_main, "rt-opt")
 rt_reduce = partial(_main, "rt-reduce")
 rt_run = partial(_main, "rt-run")
+rt_tune = partial(_main, "rt-tune")

@@ -5,6 +5,7 @@ use std::fmt;
 use blake3::{Hash, Hasher};
 use rt_ir::Module;
 use rt_parser::{PrintOptions, print_op};
+use rt_passes::plugin::dialect::is_from_plugin;
 
 use super::build_id::build_id;
 
@@ -12,8 +13,12 @@ use super::build_id::build_id;
 pub struct Key(Hash);
 
 impl Key {
-    /// For compiling `module` under `settings`. There is none if rt's build cannot be told.
+    /// For compiling `module` under `settings`. There is none if rt's build cannot be told, or
+    /// if a plugin says what an op means.
     pub fn new(module: &Module, settings: &[String]) -> Option<Key> {
+        if module.walk(module.root()).into_iter().any(|op| is_from_plugin(module, op)) {
+            return None;
+        }
         let mut hasher = Hasher::new();
         // With their lengths, no two lists of parts give the same bytes.
         let mut add = |part: &[u8]| {

@@ -130,7 +130,7 @@ macro_rules! define_op {
                     )),*)?];
                     Ok(all.iter().filter_map(|&(name, value)| Some((name.into(), value?))).collect())
                 },
-                parse: <$name as $crate::Definition>::parse,
+                parse: |parser, _| <$name as $crate::Definition>::parse(parser),
             };
 
             fn decode(module: &$crate::Module, op: $crate::Op) -> $crate::Result<Self> {

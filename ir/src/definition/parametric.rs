@@ -62,9 +62,12 @@ pub struct ParametricInfo {
     pub doc: &'static str,
     /// The parameters, in order. With none, the name stands without `<` and `>`.
     pub parameters: &'static [FieldInfo],
-    parse: fn(&mut dyn OpParser) -> Result<Result<Parametric, String>>,
+    parse: ParseParameters,
     print: fn(Dictionary, &mut String),
 }
+
+/// Reads what follows a name. The inner error is a rule that the parameters break.
+type ParseParameters = fn(&mut dyn OpParser, &ParametricInfo) -> Result<Result<Dictionary, String>>;
 
 impl ParametricInfo {
     #[doc(hidden)]
@@ -76,13 +79,29 @@ impl ParametricInfo {
         ParametricInfo { name, doc, parameters, parse: parse::<T>, print: print::<T> }
     }
 
+    /// For one that is defined elsewhere, such as in a plugin.
+    #[doc(hidden)]
+    pub fn with_syntax(
+        name: &'static str,
+        doc: &'static str,
+        parameters: &'static [FieldInfo],
+        parse: ParseParameters,
+        print: fn(Dictionary, &mut String),
+    ) -> ParametricInfo {
+        ParametricInfo { name, doc, parameters, parse, print }
+    }
+
     /// Reads what follows the name. The inner error is a rule that the parameters break.
-    pub fn parse(&self, parser: &mut dyn OpParser) -> Result<Result<Parametric, String>> {
-        (self.parse)(parser)
+    pub fn parse(&'static self, parser: &mut dyn OpParser) -> Result<Result<Parametric, String>> {
+        let parameters = (self.parse)(parser, self)?;
+        Ok(parameters.map(|parameters| Parametric { info: self, parameters }))
     }
 }
 
-fn parse<T: Syntax>(parser: &mut dyn OpParser) -> Result<Result<Parametric, String>> {
+fn parse<T: Syntax>(
+    parser: &mut dyn OpParser,
+    _: &ParametricInfo,
+) -> Result<Result<Dictionary, String>> {
     let fields = if T::INFO.parameters.is_empty() {
         T::from_parameters(Dictionary::default())
     } else {
@@ -90,7 +109,7 @@ fn parse<T: Syntax>(parser: &mut dyn OpParser) -> Result<Result<Parametric, Stri
         let fields = T::parse(parser)?;
         parser.expect(">").map(|()| Ok(fields))?
     };
-    Ok(fields.and_then(|fields| fields.verify().map(|()| Parametric::new(&fields))))
+    Ok(fields.and_then(|fields| fields.verify().map(|()| fields.parameters())))
 }
 
 fn print<T: Syntax>(parameters: Dictionary, out: &mut String) {

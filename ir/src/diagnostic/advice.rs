@@ -13,6 +13,8 @@ pub struct Advice {
     /// What stands for the fix in the sentence.
     pub(super) wording: String,
     pub(super) after: String,
+    /// A word that was written, and the one that was probably meant.
+    respelling: Option<(String, String)>,
 }
 
 /// Something that the user can do. A tool words it as a flag, and Python as a keyword argument.
@@ -78,7 +80,23 @@ impl Advice {
     /// The sentence `before`, `fix`, `after`.
     pub fn new(before: impl Into<String>, fix: Fix, after: impl Into<String>) -> Advice {
         let wording = fix.to_string();
-        Advice { before: before.into(), fix: Some(fix), wording, after: after.into() }
+        Advice {
+            before: before.into(),
+            fix: Some(fix),
+            wording,
+            after: after.into(),
+            respelling: None,
+        }
+    }
+
+    pub(super) fn did_you_mean(written: &str, meant: &str) -> Advice {
+        let respelling = Some((written.into(), meant.into()));
+        Advice { respelling, ..format!("did you mean `{meant}`?").into() }
+    }
+
+    /// The word that was written and the one that was probably meant, if that is the advice.
+    pub fn respelling(&self) -> Option<(&str, &str)> {
+        self.respelling.as_ref().map(|(written, meant)| (written.as_str(), meant.as_str()))
     }
 
     /// The fix, unless this is only words.
@@ -99,7 +117,8 @@ impl Advice {
 
 impl<T: Into<String>> From<T> for Advice {
     fn from(text: T) -> Advice {
-        Advice { before: text.into(), fix: None, wording: String::new(), after: String::new() }
+        let (wording, after) = (String::new(), String::new());
+        Advice { before: text.into(), fix: None, wording, after, respelling: None }
     }
 }
 

@@ -12,7 +12,11 @@ use crate::{Diagnostic, Location, Module, Name, Result, Value};
 /// `name` is an SSA name with or without its `%`, or the model's name for a node, an input or an
 /// output. The module need not be free of faults.
 pub fn explain_shape(module: &Module, name: &str) -> Result<String> {
-    let value = find(module, name)?;
+    Ok(explain_value(module, find(module, name)?))
+}
+
+/// Like [`explain_shape`], for `value`.
+pub fn explain_value(module: &Module, value: Value) -> String {
     let settings = Settings { traces: true, ..Settings::default() };
     let shapes = Shapes::with(module, module.root(), settings);
     let (what, element) = (provenance::describe(module, value), naming::element(shapes.ty(value)));
@@ -45,7 +49,7 @@ pub fn explain_shape(module: &Module, name: &str) -> Result<String> {
         line.chars().for_each(|character| push_escaped(&mut out, character));
         out.push('\n');
     }
-    Ok(out)
+    out
 }
 
 /// `heading`, then the origins of `dim` and each step from them, in the order of the program.

@@ -7,8 +7,8 @@ use super::{Block, Module, Op, Region, Value};
 /// Which copy stands for each original value and block. What is not mapped stands for itself.
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
-    values: FxHashMap<Value, Value>,
-    blocks: FxHashMap<Block, Block>,
+    pub(super) values: FxHashMap<Value, Value>,
+    pub(super) blocks: FxHashMap<Block, Block>,
 }
 
 impl Mapping {
@@ -54,19 +54,28 @@ impl Module {
         self.set_attributes(op, other.attributes(original));
         self.set_location(op, other.location(original));
 
-        let originals = other.walk(original).split_off(1);
-        let copies: Vec<_> =
-            originals.iter().map(|&inner| self.import_op(other, inner, &mut mapping)).collect();
+        self.import_ops(other, &other.walk(original)[1..], &mut mapping);
+    }
+
+    /// Copies `originals`, which are in the order of a walk, to the blocks that stand for theirs.
+    pub(super) fn import_ops(&mut self, other: &Module, originals: &[Op], mapping: &mut Mapping) {
+        let mut copies = Vec::new();
+        for &original in originals {
+            let copy = self.import_op(other, original, mapping);
+            let block = other.parent_block(original).expect("it was found in one");
+            self.insert(copy, super::Place::End(mapping.blocks[&block]));
+            copies.push(copy);
+        }
         // Operands come last, since a use may come before its definition.
-        for (copy, inner) in copies.into_iter().zip(originals) {
+        for (copy, &original) in copies.into_iter().zip(originals) {
             let operands: Vec<_> =
-                other.operands(inner).iter().map(|it| mapping.values[it]).collect();
+                other.operands(original).iter().map(|it| mapping.values[it]).collect();
             self.set_operands(copy, &operands);
         }
     }
 
-    /// A copy of `op` that has no operands, and no ops in its blocks.
-    fn import_op(&mut self, other: &Module, op: Op, mapping: &mut Mapping) -> Op {
+    /// A detached copy of `op` that has no operands, and no ops in its blocks.
+    pub(super) fn import_op(&mut self, other: &Module, op: Op, mapping: &mut Mapping) -> Op {
         let mut state = other.state(op);
         state.operands.clear();
         state.successors.iter_mut().for_each(|successor| *successor = mapping.blocks[successor]);
@@ -75,8 +84,6 @@ impl Module {
             self.import_blocks(*region, other, model, mapping);
         }
         let copy = self.create_op(state, other.location(op));
-        let block = other.parent_block(op).expect("it was found in one");
-        self.insert(copy, super::Place::End(mapping.blocks[&block]));
         for (original, result) in other.results(op).zip(self.results(copy)) {
             self.set_written_name(result, other.written_name(original).unwrap_or_default());
             mapping.insert(original, result);

@@ -1,8 +1,8 @@
-//! `rt-compile`: makes a model into a library.
+//! `rt-compile`: compiles a model to a library.
 
-#[global_allocator]
-static ALLOCATOR: rt_tools::Allocator = rt_tools::Allocator;
+#[path = "shared/forward.rs"]
+mod forward;
 
 fn main() -> std::process::ExitCode {
-    rt_tools::compile_main(&rt_tools::Toolkit::default(), std::env::args_os())
+    forward::to_rt_opt("rt-compile")
 }

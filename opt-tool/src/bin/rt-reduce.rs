@@ -1,8 +1,8 @@
-//! `rt-reduce`: shrinks a model while a test still fails on it.
+//! `rt-reduce`: shrinks a model while a test still fails.
 
-#[global_allocator]
-static ALLOCATOR: rt_tools::Allocator = rt_tools::Allocator;
+#[path = "shared/forward.rs"]
+mod forward;
 
 fn main() -> std::process::ExitCode {
-    rt_tools::reduce_main(&rt_tools::Toolkit::default(), std::env::args_os())
+    forward::to_rt_opt("rt-reduce")
 }

@@ -70,6 +70,10 @@ impl Parser<'_> {
         }
         let op = self.module.create_op(state, name.location());
         self.module.insert(op, Place::End(block));
+        if let Some(notes) = &mut self.notes {
+            let start = results.first().map_or(name.start, |(first, _)| first.start as usize);
+            notes.note_op(op, name.span(), (start..self.previous_end).into());
+        }
         if let Some(written) = self.trailing_location()? {
             self.locate(Located::Op(op), name.span(), written);
         }
@@ -136,7 +140,7 @@ impl Parser<'_> {
             self.find_op(self.text_of(token)).ok_or_else(|| self.unknown_custom_op(token))?;
         let outer = self.default_dialect;
         self.default_dialect = default_dialect_inside(info).unwrap_or(outer);
-        let state = (info.parse)(self);
+        let state = (info.parse)(self, info);
         self.default_dialect = outer;
         // With nothing in it and no label, such an op's block leaves no trace in the text.
         if info.traits.contains(Traits::SINGLE_BLOCK | Traits::NO_TERMINATOR) {

@@ -52,6 +52,7 @@ impl Parser<'_> {
         }
         let failed_at = self.token.start.max(first.end);
         let indent = self.indent_of(first);
+        let results_end = self.after_result_names(first).start;
         let (mut token, mut end, mut braces) = (first, first.start, 0_usize);
         loop {
             if braces == 0 && token.start >= failed_at {
@@ -70,7 +71,12 @@ impl Parser<'_> {
                 }
                 Kind::LeftBrace => braces += 1,
                 Kind::RightBrace => braces = braces.saturating_sub(1),
-                Kind::ValueName if braces == 0 => self.excuse_value(self.text_of(token)),
+                Kind::ValueName => {
+                    self.note_skipped(token, token.start < results_end);
+                    if braces == 0 {
+                        self.excuse_value(self.text_of(token));
+                    }
+                }
                 _ => {}
             }
             (end, token) = (token.end, token_at(self.text, token.end));
@@ -97,15 +103,27 @@ impl Parser<'_> {
                 let name = self.text_of(token);
                 name.contains('.') || self.find_op(name).is_some()
             }
-            Kind::ValueName => std::iter::successors(Some(token), |&token| Some(after(token)))
-                .find(|token| {
-                    !matches!(
-                        token.kind,
-                        Kind::ValueName | Kind::Colon | Kind::Integer | Kind::Comma
-                    )
-                })
-                .is_some_and(|token| token.kind == Kind::Equal),
+            Kind::ValueName => self.after_result_names(token).kind == Kind::Equal,
             _ => false,
+        }
+    }
+
+    /// The first token from `first` on that cannot be part of `%a, %b:2`.
+    fn after_result_names(&self, first: Token) -> Token {
+        let mut token = first;
+        while matches!(token.kind, Kind::ValueName | Kind::Colon | Kind::Integer | Kind::Comma) {
+            token = token_at(self.text, token.end);
+        }
+        token
+    }
+
+    /// An editor can still follow and rename the values of an op that has an error.
+    fn note_skipped(&mut self, token: Token, is_result: bool) {
+        let (name, start) = (self.text_of(token), token.start as u32);
+        match &mut self.notes {
+            Some(notes) if is_result => notes.define(name, start, None),
+            Some(notes) => notes.note_use(name, start, 0),
+            None => {}
         }
     }
 }

@@ -37,11 +37,22 @@ impl Parser<'_> {
     /// Starts a scope for the names of values and blocks.
     pub(super) fn open_scope(&mut self) -> usize {
         self.blocks.push(BlockScope::default());
+        if let Some(notes) = &mut self.notes {
+            notes.open_scope(self.previous_end.saturating_sub(1));
+        }
         self.values.mark()
     }
 
     pub(super) fn close_scope(&mut self, mark: usize) {
         self.values.forget_since(mark);
+        if let Some(notes) = &mut self.notes {
+            // A region that is still being typed reaches to the end of the text.
+            notes.close_scope(if self.errors.is_fatal {
+                self.text.len()
+            } else {
+                self.token.start
+            });
+        }
         let named = self.blocks.pop().expect("a scope is open").into_values();
         let mut missing: Vec<_> =
             named.filter(|each| self.module.parent_region(each.block).is_none()).collect();
@@ -58,6 +69,9 @@ impl Parser<'_> {
     /// A `^name`.
     pub(super) fn successor(&mut self) -> Result<Block> {
         let token = self.take(Kind::BlockName, "a block such as `^name`")?;
+        if let Some(notes) = &mut self.notes {
+            notes.note_use(&self.text[token.start..token.end], token.start as u32, 0);
+        }
         Ok(self.named_block(token).block)
     }
 
@@ -117,6 +131,9 @@ impl Parser<'_> {
                 .with_label(earlier.location(), "first defined here"));
         }
         self.module.append_block(region, block);
+        if let Some(notes) = &mut self.notes {
+            notes.define(&self.text[token.start..token.end], token.start as u32, None);
+        }
         if self.at("(") {
             self.delimited("(", ")", |parser| {
                 let token = parser.value_token()?;

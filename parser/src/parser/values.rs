@@ -101,6 +101,12 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn resolve(&mut self, token: ValueToken, ty: Option<Type>) -> Result<Value> {
         let (name, index) = self.split(token);
+        if let Some(notes) = &mut self.notes {
+            let is_missing = |group: &Group| index >= group.count;
+            if !self.values.defined.get(name).copied().flatten().as_ref().is_some_and(is_missing) {
+                notes.note_use(name, token.0.start, index);
+            }
+        }
         let value = match (self.values.defined.get(name), ty) {
             (Some(Some(group)), _) if index < group.count => {
                 Value::from_index(group.first.index() + index as usize)
@@ -140,6 +146,9 @@ impl<'a> Parser<'a> {
             .with_label(earlier.location(name), "first defined here"));
         }
         *slot = Some(group);
+        if let Some(notes) = &mut self.notes {
+            notes.define(name, span.start, Some(first));
+        }
         self.values.order.push(name);
         match count {
             1 => self.module.set_written_name(first, &name[1..]),

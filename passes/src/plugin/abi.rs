@@ -6,9 +6,11 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use rt_ir::Severity;
+use rt_runtime::Blob;
 
 pub const VERSION: u32 = 1;
 pub const ENTRY_SYMBOL: &[u8] = b"rt_pass_plugin";
+pub const DIALECT_SYMBOL: &[u8] = b"rt_dialect_plugin";
 
 /// What each number in [`Diagnostic::severity`] stands for.
 pub const SEVERITIES: [Severity; 3] = [Severity::Error, Severity::Warning, Severity::Remark];
@@ -24,7 +26,7 @@ pub struct Slice<'a, T> {
 pub type Bytes<'a> = Slice<'a, u8>;
 
 impl<'a, T> Slice<'a, T> {
-    pub fn new(items: &'a [T]) -> Self {
+    pub const fn new(items: &'a [T]) -> Self {
         Slice { data: items.as_ptr(), len: items.len(), lifetime: PhantomData }
     }
 
@@ -60,6 +62,19 @@ pub struct Loan {
     pub bytes: Bytes<'static>,
     pub owner: *mut c_void,
     pub release: unsafe extern "C" fn(*mut c_void),
+}
+
+impl Loan {
+    /// Lends `blob` to the other side.
+    pub fn new(blob: Blob) -> Loan {
+        unsafe extern "C" fn release(owner: *mut c_void) {
+            // SAFETY: it is the box below, and a loan is released once.
+            drop(unsafe { Box::from_raw(owner.cast::<Blob>()) });
+        }
+        let owner = Box::into_raw(Box::new(blob));
+        // SAFETY: the box, and so its bytes, live until the loan is released.
+        Loan { bytes: Slice::new(unsafe { &*owner }), owner: owner.cast(), release }
+    }
 }
 
 impl AsRef<[u8]> for Loan {

@@ -1,32 +1,25 @@
 //! A plugin's side of the boundary, for `export_plugin!`.
 
-use std::cell::Cell;
 use std::ffi::c_void;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 
-use rt_ir::{Diagnostic, Module, Name, Result, Severity, Source};
+use rt_ir::{Diagnostic, Module, Name, Registry, Result, Severity, Source};
 use rt_runtime::Blob;
 
 use super::abi::{self, Bytes, Call, Slice};
-use super::{RELEASE, crossing};
+use super::{RELEASE, crossing, panics};
 use crate::{ExtensionPoint, Options, Pass, PassContext, PassInfo};
 
 /// A pass, and its place in the default pipeline.
 pub type Export = (&'static PassInfo, Option<ExtensionPoint>);
 
-thread_local! {
-    /// Where the last panic was. Only a hook is told.
-    static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
-    /// The pass that is running.
-    static RUNNING: Cell<Option<&'static str>> = const { Cell::new(None) };
-}
+/// The dialects that this library knows. One that exports dialects has set it before any pass runs.
+pub(super) static DIALECTS: OnceLock<Registry> = OnceLock::new();
 
 /// The `RtPlugin` of this library, which holds `exports`.
 pub fn describe(exports: &[Export]) -> *const c_void {
     static PLUGIN: OnceLock<abi::Plugin> = OnceLock::new();
     let plugin = PLUGIN.get_or_init(|| {
-        watch_panics();
         let passes = exports.iter().map(describe_pass).collect::<Vec<_>>().leak();
         let header = abi::Header { version: abi::VERSION, release: RELEASE.into() };
         abi::Plugin { header, passes: Slice::new(passes) }
@@ -51,21 +44,6 @@ fn describe_pass(&(info, point): &Export) -> abi::Pass {
     }
 }
 
-/// The library has its own copy of `std`, so this leaves the host's hook alone.
-fn watch_panics() {
-    let standard = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        let Some(pass) = RUNNING.get() else { return standard(panic) };
-        PANIC_PLACE.set(panic.location().map(ToString::to_string));
-        if cfg!(panic = "abort") {
-            eprintln!("error[plugin::panic]: `--{pass}` panicked, and was built to abort");
-        }
-        if cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|it| it != "0") {
-            standard(panic);
-        }
-    }));
-}
-
 unsafe extern "C" fn check(data: *const c_void, call: &Call) {
     // SAFETY: the host hands back the `data` of `describe_pass`.
     let info = unsafe { &*data.cast::<PassInfo>() };
@@ -80,16 +58,8 @@ unsafe extern "C" fn run(data: *const c_void, call: &Call) {
 
 /// Runs `work`, and reports its errors or its panic, which must not reach the host.
 fn guarded(info: &PassInfo, call: &Call, work: impl FnOnce() -> Result<(), Vec<Diagnostic>>) {
-    RUNNING.set(Some(info.name));
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let owned = || payload.downcast_ref::<String>().map(String::as_str);
-        let why = payload.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("no message");
-        let place = PANIC_PLACE.take().map_or(String::new(), |place| format!(" at {place}"));
-        let message = format!("`--{}` panicked{place}: {why}", info.name);
-        let error = Diagnostic::error("plugin::panic", message);
-        Err(vec![error.with_help("RUST_BACKTRACE=1 shows how it got there")])
-    });
-    RUNNING.set(None);
+    let outcome = panics::catch(&format!("--{}", info.name), work);
+    let outcome = outcome.unwrap_or_else(|panic| Err(vec![panic]));
     outcome.err().iter().flatten().for_each(|error| report(call, error));
 }
 
@@ -132,7 +102,8 @@ fn transform(info: &PassInfo, call: &Call) -> Result<(), Vec<Diagnostic>> {
 fn receive(info: &PassInfo, call: &Call) -> Result<Module> {
     let text = Source { name: "the IR for the plugin".into(), text: call.ir.text().into() };
     let source = Source { name: call.source_name.text().into(), text: call.source.text().into() };
-    let module = crossing::read(text, Some(Arc::new(source)), &rt_dialects::registry());
+    let module =
+        crossing::read(text, Some(Arc::new(source)), DIALECTS.get_or_init(rt_dialects::registry));
     let mut module = module.map_err(|faults| {
         let message = format!("`--{}` cannot read this IR: {}", info.name, faults[0].message());
         Diagnostic::error("plugin::version", message).with_help(format!(

@@ -170,15 +170,9 @@ unsafe fn host_at<'a>(host: *const c_void) -> &'a Host<'a> {
 }
 
 unsafe extern "C" fn borrow_weight(host: *const c_void, index: usize) -> Loan {
-    unsafe extern "C" fn release(owner: *mut c_void) {
-        // SAFETY: it is the box below, and a loan is released once.
-        drop(unsafe { Box::from_raw(owner.cast::<Blob>()) });
-    }
     // SAFETY: the header requires it.
     let weight = unsafe { host_at(host) }.weights.get(index);
-    let owner = Box::into_raw(Box::new(weight.map_or_else(|| Blob::new([]), |it| it.1.clone())));
-    // SAFETY: the box, and so its bytes, live until the loan is released.
-    Loan { bytes: Slice::new(unsafe { &*owner }), owner: owner.cast(), release }
+    Loan::new(weight.map_or_else(|| Blob::new([]), |(_, bytes)| bytes.clone()))
 }
 
 unsafe extern "C" fn set_ir(host: *const c_void, ir: Bytes) {

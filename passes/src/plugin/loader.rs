@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rt_ir::{Diagnostic, Name, Result};
 
-use super::abi::{self, Bytes};
+use super::abi::{self, Bytes, Slice};
 use super::{RELEASE, host};
 use crate::{ExtensionPoint, Options, Pass, PassInfo, PassOption};
 
@@ -18,6 +18,11 @@ pub struct Plugin {
     passes: Vec<(&'static PassInfo, Option<ExtensionPoint>)>,
     description: &'static abi::Plugin,
 }
+
+static NO_PASSES: abi::Plugin = abi::Plugin {
+    header: abi::Header { version: abi::VERSION, release: Slice::new(&[]) },
+    passes: Slice::new(&[]),
+};
 
 impl Plugin {
     /// The error for the plugin at `path`, whose pass `info` has a name that is in use.
@@ -30,7 +35,17 @@ impl Plugin {
     /// Loads the library at `path`, unless that has been done. This runs its code, so it must be
     /// one that you trust.
     pub fn load(path: &Path) -> Result<&'static Plugin> {
-        let description = open(path)?;
+        // This comes first, so that the plugin's passes know its dialects.
+        let dialects = entry_point(path, abi::DIALECT_SYMBOL)?;
+        let description = match (entry_point(path, abi::ENTRY_SYMBOL)?, dialects) {
+            // SAFETY: this is what its version says that it is.
+            (Some(header), _) => unsafe { &*header.cast::<abi::Plugin>() },
+            (None, Some(_)) => &NO_PASSES,
+            (None, None) => {
+                let error = refusal("plugin::load", path, "it exports no passes");
+                return Err(error.with_help("add `rt_passes::export_plugin!(MY_PASS);` to it"));
+            }
+        };
         let mut loaded = loaded();
         let is_same = |plugin: &&&Plugin| std::ptr::eq(plugin.description, description);
         if let Some(plugin) = loaded.iter().find(is_same) {
@@ -58,11 +73,12 @@ fn loaded() -> MutexGuard<'static, Vec<&'static Plugin>> {
     LOADED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn refusal(code: &'static str, path: &Path, why: impl std::fmt::Display) -> Diagnostic {
+pub(super) fn refusal(code: &'static str, path: &Path, why: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(code, format!("cannot load the plugin `{}`: {why}", path.display()))
 }
 
-fn open(path: &Path) -> Result<&'static abi::Plugin> {
+/// What the function `symbol` of the library at `path` gives, if it has that function.
+pub(super) fn entry_point(path: &Path, symbol: &[u8]) -> Result<Option<*const abi::Header>> {
     let refuse = |why: &dyn std::fmt::Display| refusal("plugin::load", path, why);
     // A path without a `/` would be looked for among the system's libraries.
     let absolute = path.canonicalize().map_err(|error| refuse(&error))?;
@@ -75,12 +91,10 @@ fn open(path: &Path) -> Result<&'static abi::Plugin> {
     // SAFETY: in every version the symbol has this type, and gives something that starts with a
     // header and lives for ever.
     let header = unsafe {
-        let entry = library.get::<unsafe extern "C" fn() -> *const abi::Header>(abi::ENTRY_SYMBOL);
+        let entry = library.get::<unsafe extern "C" fn() -> *const abi::Header>(symbol);
         entry.ok().map(|entry| entry()).filter(|header| !header.is_null())
     };
-    let header = header.ok_or_else(|| {
-        refuse(&"it exports no passes").with_help("add `rt_passes::export_plugin!(MY_PASS);` to it")
-    })?;
+    let Some(header) = header else { return Ok(None) };
     // SAFETY: as above.
     let abi::Header { version, release } = unsafe { &*header };
     if *version != abi::VERSION {
@@ -92,8 +106,7 @@ fn open(path: &Path) -> Result<&'static abi::Plugin> {
         );
         return Err(refusal("plugin::version", path, why).with_help("build it again with this rt"));
     }
-    // SAFETY: this is what its version says that it is.
-    Ok(unsafe { &*header.cast() })
+    Ok(Some(header))
 }
 
 /// The system's loader dies of a bus error on a library that was only partly copied.

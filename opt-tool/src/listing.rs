@@ -113,7 +113,8 @@ fn parametric_sections(toolkit: &Toolkit, dialect: &Dialect) -> String {
     out
 }
 
-fn write_op(out: &mut String, info: &OpInfo) {
+/// The section of a reference page for one op.
+pub fn write_op(out: &mut String, info: &OpInfo) {
     _ = writeln!(out, "\n## {}\n\n{}", info.name, unindented(info.doc));
     let group_kind = |group: &ValueGroup, noun: &str| match group.arity {
         Arity::One => noun.to_owned(),
@@ -154,7 +155,7 @@ fn write_op(out: &mut String, info: &OpInfo) {
 }
 
 /// `doc` without the space that follows each `///`.
-fn unindented(doc: &str) -> String {
+pub fn unindented(doc: &str) -> String {
     let lines = doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line));
     lines.collect::<Vec<_>>().join("\n").trim().to_owned()
 }

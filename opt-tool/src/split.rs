@@ -1,5 +1,7 @@
 //! `--split-input-file`.
 
+use std::ops::Range;
+
 use rt_compiler::Input;
 
 /// Upstream's marker.
@@ -12,7 +14,11 @@ pub fn parts(input: Input, marker: Option<&str>) -> Vec<Input> {
     else {
         return vec![input];
     };
-    let text = source.text.as_str();
+    ranges(&source.text, marker).into_iter().map(|range| input.part(range)).collect()
+}
+
+/// The parts of `text` between lines that start with `marker`.
+pub fn ranges(text: &str, marker: &str) -> Vec<Range<usize>> {
     // A marker inside a line is text that speaks of markers, as a `CHECK` line may.
     let starts_line = |&(at, _): &(usize, &str)| {
         matches!(text[..at].trim_end_matches([' ', '\t']).chars().next_back(), None | Some('\n'))
@@ -21,7 +27,7 @@ pub fn parts(input: Input, marker: Option<&str>) -> Vec<Input> {
     let cuts = text.match_indices(marker).filter(starts_line).map(|(at, _)| at).chain([text.len()]);
     let mut start = 0;
     cuts.map(|end| {
-        let part = input.part(start.min(end)..end);
+        let part = start.min(end)..end;
         start = line_end(end);
         part
     })
