@@ -6,7 +6,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const COMPONENTS: [&str; 4] = ["x86", "aarch64", "orcjit", "passes"];
+const COMPONENTS: [&str; 5] = ["x86", "aarch64", "orcjit", "orcdebugging", "passes"];
 
 /// What those components call. Each must be a static library beside LLVM's, or the linker's own.
 const SYSTEM_LIBRARIES: [&str; 3] = ["z", "zstd", "stdc++"];

@@ -38,6 +38,9 @@ pub struct CompileOptions {
     /// The libraries that have the external functions which a program calls. They must be trusted,
     /// and so must the program.
     pub shared_libraries: Vec<std::path::PathBuf>,
+    /// A file to write the vector stage to. The code then has names in `perf` and `gdb`, and line
+    /// tables that point into that file.
+    pub debug_text: Option<std::path::PathBuf>,
     /// Where code for a CPU is looked for and kept. A listener sees no passes that a hit spares.
     pub cache: Option<Cache>,
 }

@@ -31,8 +31,10 @@ mod load;
 mod model;
 mod original;
 mod pipeline;
+pub mod schedules;
 pub mod semantics;
 mod toolkit;
+pub mod tune;
 pub mod weights_file;
 
 use std::path::Path;

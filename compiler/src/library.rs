@@ -26,6 +26,8 @@ pub struct Library {
     name: String,
     c_compiler: Option<String>,
     targets: Vec<Target>,
+    dependencies: Vec<PathBuf>,
+    debug_text: Option<PathBuf>,
 }
 
 /// Links a library whose files can be written and whose C compiler has been found.
@@ -78,6 +80,8 @@ impl Library {
             name,
             c_compiler: None,
             targets: Vec::new(),
+            dependencies: Vec::new(),
+            debug_text: None,
         })
     }
 
@@ -98,6 +102,23 @@ impl Library {
         Library { targets: distinct, ..self }
     }
 
+    /// Links a shared library with these libraries or object files, which have its C kernels. The
+    /// program that links a static one must give those itself.
+    pub fn with_dependencies(self, paths: &[PathBuf]) -> Library {
+        // The linker runs in another folder.
+        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        Library { dependencies: paths.iter().map(absolute).collect(), ..self }
+    }
+
+    /// Writes the vector stage to `path`, and gives the code line tables that point into it.
+    pub fn with_debug_text(self, path: Option<&Path>) -> Library {
+        Library { debug_text: path.map(Path::to_owned), ..self }
+    }
+
+    pub(crate) fn debug_text(&self) -> Option<&Path> {
+        self.debug_text.as_deref()
+    }
+
     pub(crate) fn targets(&self) -> &[Target] {
         &self.targets
     }
@@ -113,6 +134,9 @@ impl Library {
         if let Some(other) = cpus.iter().find(|other| other.architecture() != cpu.architecture()) {
             let message = format!("`{}` and `{}` cannot share a library", cpu.name, other.name);
             return Err(misuse(message).with_help("write a library for each architecture"));
+        }
+        if cpus.len() > 1 && self.debug_text.is_some() {
+            return Err(misuse("line tables need a library for one target"));
         }
         let toolchain = Toolchain::find(cpu, self.c_compiler.as_deref())?;
         // They are not held open, since an interrupted compilation would leave them behind.

@@ -19,6 +19,7 @@ use rt_runtime::{Blob, DType, Extent, Tensor};
 use self::import::Import;
 use crate::error::{Error, Result, catch};
 use crate::listener::{Listener, Phase};
+use crate::schedules::Schedules;
 use crate::toolkit::Toolkit;
 use crate::{inputs, legalize, weights_file};
 
@@ -75,6 +76,8 @@ pub struct LoadOptions {
     pub target: Option<Target>,
     /// What products may round to, if not what the text records, or else full precision.
     pub precision: Option<Precision>,
+    /// Choices for the model's nodes and kernels.
+    pub schedules: Option<Schedules>,
     /// Whether ops, types and attributes that no dialect defines are kept, as opaque ones.
     pub allow_unregistered: bool,
     /// A lowered text cannot change its shapes, so it refuses `input_shapes` that are not its own.
@@ -190,6 +193,12 @@ impl Input {
         if !states.is_empty() {
             add_states(&mut module, toolkit, &states).map_err(|it| it.or_in(module.source()))?;
         }
+        if let Some(schedules) = &options.schedules {
+            let warnings = schedules.apply(&mut module);
+            for warning in warnings.map_err(|error| Error::new(vec![error], module.source()))? {
+                listener.warn(warning);
+            }
+        }
         Ok(module)
     }
 
@@ -264,7 +273,8 @@ impl LoadOptions {
         !(self.input_shapes.is_empty()
             && self.fixed_inputs.is_empty()
             && self.outputs.is_empty()
-            && self.states.is_empty())
+            && self.states.is_empty()
+            && self.schedules.is_none())
     }
 
     fn for_importer(&self) -> rt_import::Options {

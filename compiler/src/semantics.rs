@@ -4,6 +4,7 @@
 //! interpreter is the judge, but it is slow on loops. So a program that has left the graph stage
 //! is first compiled and run, and is interpreted only if that does not give the right outputs.
 
+mod against;
 mod check;
 mod compare;
 #[expect(unsafe_code, reason = "runs compiled code in a process of its own")]
@@ -18,6 +19,7 @@ use rt_lowering::Stage;
 use rt_passes::{Observer, PassRun};
 use rt_runtime::Tensor;
 
+pub use self::against::compare;
 use self::check::Check;
 use self::compare::{Difference, Tolerance};
 pub use self::sample::Sample;

@@ -37,6 +37,7 @@ impl Default for Toolkit {
     fn default() -> Toolkit {
         let mut dialects = rt_dialects::registry();
         rt_interop::register(&mut dialects);
+        dialects.register(&crate::schedules::DIALECT);
         Toolkit {
             dialects,
             passes: [

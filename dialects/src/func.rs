@@ -2,6 +2,7 @@
 
 mod call;
 mod entry;
+mod external;
 mod function;
 mod outline;
 pub mod state;
@@ -11,6 +12,7 @@ use rt_ir::definition::Fields;
 
 pub use self::call::{Call, Return};
 pub use self::entry::{interpret, interpret_with, main, signature};
+pub use self::external::ExternalKernel;
 pub use self::function::Func;
 pub use self::outline::outline;
 

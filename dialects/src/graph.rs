@@ -10,6 +10,7 @@ mod control;
 mod conv;
 mod elementwise;
 mod encoding;
+mod external;
 mod fourier;
 mod gather;
 mod indices;
@@ -46,6 +47,7 @@ pub use self::control::{If, Loop, Yield};
 pub use self::conv::{Conv, ConvTranspose};
 pub use self::elementwise::{Binary, Cast, Compare, Select, Unary};
 pub use self::encoding::{Encoding, SmallFloat};
+pub use self::external::External;
 pub use self::fourier::Fourier;
 pub use self::gather::Gather;
 pub use self::indices::IndexCheck;
@@ -78,6 +80,7 @@ pub const DIALECT: Dialect = Dialect {
         ArgReduce::INFO,
         ArgSort::INFO,
         Assert::INFO,
+        External::INFO,
         Attention::INFO,
         AvgPool::INFO,
         BatchNorm::INFO,

@@ -4,6 +4,7 @@ mod body;
 mod conditions;
 mod control;
 mod elements;
+mod external;
 mod indexing;
 mod lanes;
 mod loops;
@@ -22,6 +23,7 @@ pub use self::body::{Body, Output, compute, nest};
 pub use self::conditions::{Bound, Guard, Where, bounds_of};
 pub use self::control::{If, While};
 pub use self::elements::{Index, Read, ReadBack, Write, may_repeat, scalar_type};
+pub use self::external::External;
 pub use self::indexing::{is_defined_in, value_of, variable};
 pub use self::lower::LowerToLoops;
 pub use self::nest::Nest;
@@ -55,6 +57,7 @@ pub const DIALECT: Dialect = Dialect {
         Constant::INFO,
         Bind::INFO,
         Check::INFO,
+        External::INFO,
         Strips::INFO,
         If::INFO,
         While::INFO,

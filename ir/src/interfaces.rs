@@ -67,7 +67,7 @@ pub use self::cost::{Cost, Sizes};
 pub use self::effects::{Effect, MemoryEffects, Speculate, ViewLike};
 pub use crate::analysis::InferRange;
 pub use crate::infer::{Layout, Layouts, Likelihood};
-use crate::{Attribute, Builder, Op, Rewriter, Value};
+use crate::{Attribute, Builder, Module, Op, Rewriter, Traits, Value};
 
 /// Rewrites of an op into a simpler form, for `--canonicalize`.
 ///
@@ -75,6 +75,21 @@ use crate::{Attribute, Builder, Op, Rewriter, Value};
 pub trait Canonicalize {
     /// Simplifies `op` if it can, and says whether it did. It changes nothing if it gives `false`.
     fn canonicalize(&self, rewriter: &mut Rewriter, op: Op) -> bool;
+}
+
+/// An op whose attributes decide whether its two operands may be swapped. One that always allows it
+/// has [`Traits::COMMUTATIVE`] instead.
+pub trait Commutative {
+    /// Whether swapping the operands leaves the result as it is.
+    fn is_commutative(&self) -> bool;
+}
+
+impl Module {
+    /// Whether the two operands of `op` may be swapped.
+    pub fn is_commutative(&self, op: Op) -> bool {
+        self.has_traits(op, Traits::COMMUTATIVE)
+            || self.interface::<dyn Commutative>(op).is_some_and(|it| it.is_commutative())
+    }
 }
 
 /// How a dialect turns a folded attribute back into a value. It is attached to the dialect.

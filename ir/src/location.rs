@@ -172,7 +172,8 @@ impl Location {
         Some(ProgramLine { file, number, text })
     }
 
-    fn parts(self) -> Vec<Location> {
+    /// The locations that were [fused](Location::fuse) into this one; else itself, unless it is empty.
+    pub fn parts(self) -> Vec<Location> {
         match self.kind() {
             Some(LocationKind::Fused(parts)) => parts.clone(),
             None if self.span.is_none() => Vec::new(),

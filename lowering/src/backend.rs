@@ -89,6 +89,9 @@ pub struct Options {
     pub device: Option<String>,
     /// The libraries that have the external functions which the program calls.
     pub shared_libraries: Vec<std::path::PathBuf>,
+    /// Whether the code is to have its names, and the lines of the module's source, in profilers
+    /// and debuggers.
+    pub debug_info: bool,
     /// Is told how far code generation has come.
     pub progress: Option<Progress>,
 }

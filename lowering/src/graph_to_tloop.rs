@@ -46,7 +46,7 @@ mod selection;
 mod sizes;
 
 use rt_dialects::graph;
-use rt_dialects::tloop::LowerToLoops;
+use rt_dialects::tloop::{self, LowerToLoops};
 use rt_ir::definition::Fields;
 use rt_ir::{Module, Op, Result, Value};
 use rt_passes::conversion::{Conversion, ConversionTarget, Converter, Replacement};
@@ -106,6 +106,7 @@ fn conversion() -> Conversion<Sizes> {
     add::<graph::ConvTranspose, _>(&mut conversion, contraction::conv_transpose);
     add::<graph::Cumulative, _>(&mut conversion, cumulative::cumulative);
     add::<graph::Dequantize, _>(&mut conversion, quantized::dequantize);
+    add::<graph::External, _>(&mut conversion, external);
     add::<graph::Flatten, _>(&mut conversion, reshape::keeping_order);
     add::<graph::Fourier, _>(&mut conversion, fourier::fourier);
     add::<graph::Gather, _>(&mut conversion, gather::gather);
@@ -173,4 +174,21 @@ fn by_interface(lowerer: &mut Lowerer, own: &dyn LowerToLoops) -> Result<Vec<Val
             .with_help("lower it to those in a pass at the point `graph-lowering`"));
     }
     Ok(values)
+}
+
+fn external(lowerer: &mut Lowerer, op: graph::External) -> Result<Vec<Value>> {
+    let types: Vec<_> =
+        lowerer.module.results(lowerer.op).map(|it| lowerer.module.ty(it)).collect();
+    for ty in op
+        .inputs
+        .iter()
+        .map(|&input| lowerer.module.ty(input))
+        .chain(types.clone())
+        .collect::<Vec<_>>()
+    {
+        lowerer.require_sizes(ty.shape().unwrap_or_default())?;
+    }
+    let graph::External { inputs, name, has_effects, .. } = op;
+    let call = lowerer.build_typed(tloop::External { inputs, name, has_effects }, &types);
+    Ok(lowerer.module.results(call).collect())
 }

@@ -10,6 +10,7 @@ mod graph_to_tloop;
 pub mod nests;
 mod optimise;
 mod precision;
+pub mod schedules;
 mod stage;
 mod symbol_binding;
 mod target;

@@ -39,6 +39,12 @@ struct CompileFlags {
     /// The target's C compiler, with any flags [default: cc, or such as aarch64-linux-gnu-gcc]
     #[arg(long, value_name = "COMMAND")]
     cc: Option<String>,
+    /// The libraries or object files that have the model's C kernels, for a .so to be linked with
+    #[arg(long, value_name = "FILE,...", value_delimiter = ',')]
+    shared_libs: Vec<PathBuf>,
+    /// Give a library line tables into the vector stage, which is written to FILE
+    #[arg(short = 'g', value_name = "FILE")]
+    debug_text: Option<PathBuf>,
     #[command(flatten)]
     common: CommonFlags,
 }
@@ -95,7 +101,11 @@ fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) 
     let library = Library::new(path, linkage, flags.name.as_deref(), flags.header.as_deref());
     let library =
         library.map_err(|error| session.misused(error))?.with_c_compiler(flags.cc.as_deref());
-    let library = library.with_targets(&flags.common.model.targets);
+    let library = library
+        .with_targets(&flags.common.model.targets)
+        .with_dependencies(&flags.shared_libs)
+        .with_debug_text(flags.debug_text.as_deref());
+    session.protect(&flags.model, flags.debug_text.as_deref())?;
     let input = session.open_for_library(&flags.model)?;
     let model = session.load(input)?;
     session.check(rt_compiler::files::remove_on_signals())?;
@@ -106,6 +116,9 @@ fn write_library(session: &mut Session, flags: &CompileFlags, linkage: Linkage) 
 fn write_text(session: &mut Session, flags: &CompileFlags, print: Printer) -> Outcome {
     if flags.name.is_some() || flags.header.is_some() || flags.cc.is_some() {
         return Err(session.misused(misuse("only a library has --name, --header or --cc")));
+    }
+    if flags.debug_text.is_some() || !flags.shared_libs.is_empty() {
+        return Err(session.misused(misuse("only a library has -g or --shared-libs")));
     }
     let input = session.open(&flags.model)?;
     let model = session.load(input)?;

@@ -1,5 +1,6 @@
 //! `--report`: records the IR as passes change it, and writes one page to explore it in.
 
+mod cost;
 mod diff;
 mod listing;
 mod origins;
@@ -11,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use crate::wording::as_flags;
 use rt_compiler::Model;
-use rt_ir::{Diagnostic, Module, Source};
+use rt_ir::{Diagnostic, Location, Module, Source};
 use rt_lowering::Stage;
 use rt_passes::{PassReport, PassRun};
+use rt_runtime::Kernel;
 use serde_json::{Value as Json, json};
 
 use self::listing::Listing;
@@ -28,6 +30,8 @@ pub struct Recorder {
     /// The step whose result has not been recorded yet.
     running: Option<RecordedPass>,
     errors: Vec<String>,
+    /// Where each error is.
+    failed: Vec<Location>,
 }
 
 /// A pass on the whole module, or a nested pipeline. The passes of the latter take turns on each
@@ -49,7 +53,15 @@ impl Recorder {
     pub fn new(title: String, input: &Module) -> Recorder {
         let mut origins = Origins::default();
         let listings = vec![Listing::of(input, &mut origins)];
-        Recorder { title, origins, listings, steps: Vec::new(), running: None, errors: Vec::new() }
+        Recorder {
+            title,
+            origins,
+            listings,
+            steps: Vec::new(),
+            running: None,
+            errors: Vec::new(),
+            failed: Vec::new(),
+        }
     }
 
     /// `pipeline` is any number that differs from one pipeline to the next.
@@ -81,16 +93,26 @@ impl Recorder {
     }
 
     pub fn add_error(&mut self, error: &Diagnostic, source: Option<&Source>) {
+        let place = error.labels().iter().find(|label| label.source.is_none());
+        self.failed.extend(place.map(|label| label.location));
         self.errors.push(error.clone().worded(as_flags).render(source, false));
     }
 
     /// Writes the page. `model` is what the last pass left, whether or not that failed.
-    pub fn write(mut self, model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(
+        mut self,
+        model: &Model,
+        measured: &[(&Kernel, Duration)],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let module = model.module();
         self.close_step(module);
+        let mut kernels = Vec::new();
         if self.errors.is_empty() && Stage::of(module) == Stage::Vector {
             self.translate(model);
+            kernels = cost::kernels(module, measured, &mut self.origins);
         }
+        let failed = self.origins.of_all(self.failed.iter().copied());
         // A stage is drawn as it was left, and the input as it came.
         let is_drawn = |index: usize| {
             let later = &self.listings[index + 1..];
@@ -104,6 +126,8 @@ impl Recorder {
             "listings": listings.collect::<Vec<_>>(),
             "steps": self.steps.iter().map(|step| self.describe(step)).collect::<Vec<_>>(),
             "errors": self.errors,
+            "failed": failed,
+            "kernels": kernels,
         });
         page::write(&data, out)
     }

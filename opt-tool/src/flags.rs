@@ -64,6 +64,9 @@ pub struct ModelFlags {
     #[arg(long = "target", value_name = "NAME", value_delimiter = ',', action = ArgAction::Set)]
     #[arg(value_parser = |name: &str| target(name, &Registry::default()))]
     pub targets: Vec<Target>,
+    /// Take schedules, and choices for single nodes, from this file
+    #[arg(long, value_name = "FILE")]
+    pub schedules: Option<PathBuf>,
 
     /// Keep ops, types and attributes that rt does not define, as opaque ones
     #[arg(long)]

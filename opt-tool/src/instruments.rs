@@ -59,7 +59,7 @@ impl<'a> Instruments<'a> {
     }
 
     pub fn start_module(&mut self) {
-        self.semantics = self.semantics_flags.check(&self.sample);
+        self.semantics = self.semantics_flags.options(&self.sample).map(Semantics::new);
     }
 
     pub fn judge(

@@ -16,8 +16,8 @@ use rt_ir::{Diagnostic, Module};
 use rt_lowering::Stage;
 
 use self::actions::{Action, Plan};
-use crate::explorer::Recorder;
 use crate::flags::CommonFlags;
+use crate::report_file::ReportFile;
 use crate::semantics::SampleFlags;
 use crate::session::Session;
 use crate::status::{Outcome, Stop};
@@ -25,8 +25,10 @@ use crate::{arguments, reproducer};
 use crate::{listing, split};
 use rt_compiler::Toolkit;
 use rt_compiler::files::{Output, folder_of, is_same_file, write_whole};
+use rt_compiler::schedules::Schedules;
 use rt_compiler::{Input, Model, Target, weights_file};
 use rt_import::ModelFile;
+use rt_lowering::Gpu;
 
 /// Reads a model or MLIR text, runs passes in the order of their flags, and prints the result.
 #[derive(Parser, Debug)]
@@ -49,10 +51,10 @@ struct OptFlags {
     /// Instead of the IR, print the inputs, outputs, ops, parameters and FLOPs
     #[arg(long)]
     summary: bool,
-    /// Instead of the IR, print the kernels in this language. The target is `opencl` by default
-    #[arg(long, value_name = "LANGUAGE", value_parser = ["opencl"])]
+    /// Instead of the IR, print this
+    #[arg(long, value_name = "WHAT")]
     #[arg(conflicts_with_all = ["summary", "explain_shape", "weights_file"])]
-    emit: Option<String>,
+    emit: Option<Emit>,
     /// Write a page for exploring the model through every stage and pass. Without passes, this
     /// lowers all the way. The IR is then printed only with -o
     #[arg(long, value_name = "FILE.html", conflicts_with = "split_input_file")]
@@ -72,6 +74,14 @@ struct OptFlags {
     common: CommonFlags,
     #[command(flatten)]
     testing: TestingFlags,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+enum Emit {
+    /// The kernels in OpenCL C. The target is `opencl` by default
+    Opencl,
+    /// The schedule of every kernel, as a file for --schedules
+    Schedules,
 }
 
 impl OptFlags {
@@ -233,12 +243,12 @@ impl Opt<'_, '_> {
 
     fn process(&mut self, part: Input) -> Outcome {
         let session = &mut *self.session;
-        let mut options = session.flags.model.load_options();
+        let mut options = session.load_options();
         // A question is about the graph, and anything else prints what the passes leave.
         options.keep_as_written = !self.flags.has_question();
         let model = session.try_load(part, options);
         let mut model = session.check(model)?;
-        if self.flags.emit.is_some() {
+        if self.flags.emit == Some(Emit::Opencl) {
             session.check(target_a_gpu(&mut model))?;
         }
         let checks_roundtrip = self.flags.testing.verify_roundtrip;
@@ -255,6 +265,10 @@ impl Opt<'_, '_> {
         if self.flags.wants_only_report() {
             return Ok(());
         }
+        if self.flags.emit == Some(Emit::Schedules) {
+            let schedules = schedules_of(session, model)?;
+            return session.check(self.output.write(|out| write!(out, "{schedules}")));
+        }
         if self.flags.emit.is_some() || self.plan.emits_llvm {
             let (extensions, watcher) = (&mut session.extensions, &mut session.watcher);
             let text = if self.plan.emits_llvm {
@@ -269,6 +283,17 @@ impl Opt<'_, '_> {
             session.timed("Output", |_| write(&mut self.output, self.flags, model.into_module()));
         self.session.check(written)
     }
+}
+
+/// The schedules that `model` is compiled with, and the entries of `--schedules` for anything else.
+fn schedules_of(session: &mut Session, mut model: Model) -> Outcome<Schedules> {
+    session.check(model.require_at_most(Stage::Tloop))?;
+    session.lower(&mut model, Stage::Tloop)?;
+    let scheduler = if Gpu::of(model.module()).is_some() { "schedule-gpu" } else { "schedule" };
+    session.run_passes(&session.pipeline(scheduler)?, &mut model)?;
+    let mut schedules = session.load_options().schedules.unwrap_or_default();
+    schedules.extend(session.check(Schedules::of(model.module()))?);
+    Ok(schedules)
 }
 
 /// Makes `opencl` the target, unless the flags or the module name one.
@@ -311,18 +336,13 @@ fn transform_with_report(
     model: &mut Model,
     path: &Path,
 ) -> Outcome {
-    let mut page = session.check(Output::create(Some(path)))?;
-    let name = flags.model.as_deref().and_then(Path::file_name).filter(|name| *name != "-");
-    let title = name.map_or("standard input".into(), |name| name.to_string_lossy().into_owned());
-    session.watcher.recorder = Some(Recorder::new(title, model.module()));
+    let report = ReportFile::start(session, path, flags.model.as_deref(), model)?;
     let outcome = if plan.actions.is_empty() && !flags.testing.run_reproducer {
         session.lower(model, Stage::Vector)
     } else {
         transform(session, flags, plan, model)
     };
-    let recorder = session.watcher.recorder.take().expect("it was set above");
-    let written = session.timed("Report", |_| page.write(|out| recorder.write(model, out)));
-    session.check(written.and_then(|()| page.finish())).and(outcome)
+    report.finish(session, model, &[]).and(outcome)
 }
 
 fn write(output: &mut Output, flags: &OptFlags, mut module: Module) -> rt_ir::Result<()> {

@@ -1,7 +1,9 @@
 //! The flags of `--verify-semantics`.
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueEnum};
-use rt_compiler::semantics::{Options, Sample, Semantics};
+use rt_compiler::semantics::{Options, Sample};
 use rt_ir::Result;
 
 use crate::arrays::{self, ArrayFile};
@@ -14,6 +16,9 @@ pub struct SemanticsFlags {
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "fast")]
     pub verify_semantics: Option<Method>,
+    /// First compare the input with this model or text, and name the first value that differs
+    #[arg(long, value_name = "FILE", requires = "verify_semantics")]
+    pub against: Option<PathBuf>,
     /// A float may be off by this share of its own size plus its tensor's typical size [default:
     /// 1e-3, or more with 16-bit floats]
     #[arg(long, value_name = "X", requires = "verify_semantics", value_parser = tolerance)]
@@ -34,13 +39,13 @@ pub enum Method {
 
 impl SemanticsFlags {
     /// The check that was asked for, if any, on the inputs of `sample`.
-    pub fn check(&self, sample: &Sample) -> Option<Semantics> {
+    pub fn options(&self, sample: &Sample) -> Option<Options> {
         let mut options = Options::default();
         options.only_interprets = self.verify_semantics? == Method::Interpreter;
         options.rtol = self.semantics_rtol;
         options.atol = self.semantics_atol;
         options.sample = sample.clone();
-        Some(Semantics::new(options))
+        Some(options)
     }
 }
 

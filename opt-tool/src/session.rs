@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use rt_compiler::files::is_same_file;
+use rt_compiler::schedules::Schedules;
 use rt_compiler::{Error, Extensions, Input, LoadOptions, Model, Stage, Toolkit};
 use rt_ir::Diagnostic;
 use rt_passes::Pipeline;
@@ -26,6 +27,8 @@ pub struct Session<'a> {
     pub flags: &'a CommonFlags,
     pub extensions: Extensions,
     pub watcher: Watcher<'a>,
+    /// The contents of `--schedules`.
+    schedules: Option<Schedules>,
 }
 
 impl Session<'_> {
@@ -48,6 +51,7 @@ impl Session<'_> {
             flags,
             extensions: Extensions::default(),
             watcher: Watcher::new(toolkit, flags),
+            schedules: None,
         };
         let run = || match OutOfMemory::catch(|| session.run_tool(tool)) {
             Ok(outcome) => outcome,
@@ -78,6 +82,8 @@ impl Session<'_> {
         {
             self.watcher.report(warning);
         }
+        self.schedules =
+            self.check(self.flags.model.schedules.as_ref().map(Schedules::read).transpose())?;
         let outcome = tool(self);
         self.finish(outcome)
     }
@@ -104,9 +110,25 @@ impl Session<'_> {
         self.check(input)
     }
 
+    /// Refuses to write an `output` over the `model`.
+    pub fn protect(&self, model: &Path, output: Option<&Path>) -> Outcome {
+        if output.is_some_and(|output| is_same_file(output, model)) {
+            return Err(self
+                .misused(Diagnostic::error("file::usage", "the output would replace the model")));
+        }
+        Ok(())
+    }
+
+    /// What the flags say about the model.
+    pub fn load_options(&self) -> LoadOptions {
+        let mut options = self.flags.model.load_options();
+        options.schedules = self.schedules.clone();
+        options
+    }
+
     /// Loads `input` as the flags ask.
     pub fn load(&mut self, input: Input) -> Outcome<Model> {
-        let model = self.try_load(input, self.flags.model.load_options());
+        let model = self.try_load(input, self.load_options());
         self.check(model)
     }
 
@@ -134,12 +156,36 @@ impl Session<'_> {
             reproducer.weight_bytes =
                 model.module().weights().map(|(_, weight)| weight.len()).sum();
         }
-        if model.needs_access_checks()
+        if let Some(path) = &self.flags.semantics.against {
+            self.compare(&model, path, options)?;
+        } else if model.needs_access_checks()
             && let Some(semantics) = &mut self.watcher.instruments.semantics
         {
             semantics.judge_input(model.module())?;
         }
         Ok(model)
+    }
+
+    /// Fails unless `model` computes what the file at `path` does, when that is loaded with `options`.
+    fn compare(
+        &mut self,
+        model: &Model,
+        path: &Path,
+        mut options: LoadOptions,
+    ) -> rt_compiler::Result<()> {
+        let Some(checking) = self.flags.semantics.options(&self.watcher.instruments.sample) else {
+            return Ok(());
+        };
+        options.schedules = None;
+        options.keep_as_written = false;
+        options.allow_narrower_shapes = true;
+        let reference = Model::load(self.toolkit, &Input::open(path, self.toolkit)?, &options)?;
+        let mut candidate = model.clone();
+        candidate.lower(candidate.stage())?;
+        let compared = self.timed("Semantics", |_| {
+            rt_compiler::semantics::compare(reference.module(), candidate.module(), &checking)
+        });
+        compared.map_err(|error| Error::new(vec![error], model.module().source()))
     }
 
     /// Takes `model` from the stage that it is at to `stage`.

@@ -5,16 +5,17 @@ use std::process::ExitCode;
 
 use clap::Command;
 
-use crate::{compile_main, lsp_main, opt_main, reduce_main, run_main};
+use crate::{compile_main, lsp_main, opt_main, reduce_main, run_main, tune_main};
 use rt_compiler::Toolkit;
 
 type Tool = fn(&Toolkit, Vec<OsString>) -> ExitCode;
 
-const TOOLS: [(&str, &str, Tool); 5] = [
+const TOOLS: [(&str, &str, Tool); 6] = [
     ("opt", "Run passes, and print the result", opt_main),
     ("run", "Compile a model and run it", run_main),
     ("compile", "Compile a model to a library", compile_main),
     ("reduce", "Shrink a model while a test still fails", reduce_main),
+    ("tune", "Measure schedules, and keep the fastest", tune_main),
     ("lsp", "Serve an editor", lsp_main),
 ];
 

@@ -35,6 +35,7 @@ pub fn as_flags(fix: &Fix) -> Option<String> {
         Fix::MakeBatchSymbolic => Some("--make-batch-symbolic".to_owned()),
         Fix::GiveSample => Some("--input".to_owned()),
         Fix::SetTolerance => Some("--semantics-rtol and --semantics-atol".to_owned()),
+        Fix::GiveLibraries => Some("--shared-libs".to_owned()),
         Fix::ChooseCCompiler => Some("--cc".to_owned()),
         _ => None,
     }

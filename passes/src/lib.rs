@@ -4,6 +4,7 @@
 //! to simplify, or a [`conversion`], to lower.
 
 mod canonicalize;
+mod carry;
 pub mod conversion;
 mod cse;
 mod dce;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use rt_ir::analysis::Analyses;
 use rt_ir::{Diagnostic, Module, Op, Result, Revision, Severity, Traits};
 
+use crate::carry::Carried;
 use crate::pipeline::{ANY, Element};
 use crate::{Pass, PassContext, PassInfo, Pipeline};
 
@@ -147,8 +148,11 @@ impl Manager<'_> {
         let mut cx = PassContext::default();
         cx.analyses = std::mem::take(&mut self.analyses);
         let start = Instant::now();
-        if let Err(error) = pass.run(&mut cx, self.module, op) {
-            cx.emit(error);
+        let carried = pass.carries_attributes().then(|| Carried::before(self.module));
+        match (pass.run(&mut cx, self.module, op), carried) {
+            (Err(error), _) => cx.emit(error),
+            (Ok(()), Some(carried)) => carried.hand_on(self.module, op),
+            (Ok(()), None) => {}
         }
         let time = start.elapsed();
         self.analyses = std::mem::take(&mut cx.analyses);

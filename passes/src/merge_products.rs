@@ -108,7 +108,10 @@ fn merge(module: &mut Module, first: Op, layers: &[Layer]) {
     let mut builder = Builder { location, ..Builder::before(module, first) };
     let weight = constant(&mut builder, &side_by_side(&weights));
     let mut merged = builder.value(MatMul { lhs: layers[0].input, rhs: weight });
-    if layers.iter().any(|layer| layer.bias.is_some()) {
+    let biased = layers.iter().filter(|layer| layer.bias.is_some());
+    let additions = biased.map(|layer| builder.module.value_location(layer.result));
+    if let Some(location) = additions.reduce(|so_far, next| so_far.fuse(next)) {
+        builder.location = location;
         let rhs = constant(&mut builder, &side_by_side(&biases));
         merged = builder.value(Binary { kind: BinaryKind::Add, lhs: merged, rhs });
     }

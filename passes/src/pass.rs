@@ -10,6 +10,12 @@ use rt_ir::{Diagnostic, Module, Op, Registry, Result};
 pub trait Pass {
     /// Transforms `root` and what is inside it.
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()>;
+
+    /// Whether a new op gets the user's own attributes of the ops at its location. A pass that
+    /// replaces every op, and decides on their attributes itself, says no.
+    fn carries_attributes(&self) -> bool {
+        true
+    }
 }
 
 /// How a pass is named, documented and made.

@@ -3,11 +3,13 @@
 mod attempt;
 mod building;
 mod check;
+mod choices;
 mod constants;
 mod datum;
 mod functions;
 mod lexer;
 mod matching;
+mod roots;
 mod syntax;
 
 use std::collections::VecDeque;
@@ -114,7 +116,7 @@ impl PatternFile {
 
     /// How many terms `pattern` has after its `match`.
     fn size(&self, pattern: &Pattern) -> usize {
-        pattern.replacement.since(pattern.matched)
+        pattern.last_term().since(pattern.roots[pattern.roots.len() - 1])
     }
 
     /// Whether `pattern` looks at the shape of a value, and so may not hold for another.
@@ -177,13 +179,15 @@ impl<'a> Run<'a> {
         for pattern in set.candidates(rewriter.module(), op) {
             let first_new = rewriter.module().op_count();
             match attempt(set, pattern, rewriter.before(op).module, op) {
-                Ok(value) => {
+                Ok(replaced) => {
                     let made = rewriter.module().op_count() - first_new;
                     self.work_left = self.work_left.saturating_sub(1 + made);
-                    if set.reads_extents(pattern) {
-                        rewriter.assume_input_shapes(op);
+                    for (root, value) in replaced {
+                        if set.reads_extents(pattern) {
+                            rewriter.assume_input_shapes(root);
+                        }
+                        rewriter.replace(root, &[value]);
                     }
-                    rewriter.replace(op, &[value]);
                     self.record(pattern, location);
                     return true;
                 }

@@ -28,6 +28,7 @@ from ._notebook import to_html
 from ._notices import Remark, to_remarks, warn
 from ._options import (
     Checking,
+    Compiling,
     FromText,
     Loading,
     Passes,
@@ -138,6 +139,7 @@ class Module:
         device: int | str | None = None,
         profile: bool = False,
         cache: bool = True,
+        shared_libs: Path | Sequence[Path] = (),
         skip_pass: Sequence[str] = (),
         pass_at: Mapping[str, Passes] | None = None,
         verify_semantics: bool | Semantics = False,
@@ -146,13 +148,13 @@ class Module:
 
         For a GPU target, `device` is a number or part of a name from `rtir.devices()`. `profile`
         allows `Model.profile`. With `cache`, code for a CPU is looked for and kept in the compile
-        cache. The other keywords are as for `lower`.
+        cache. `shared_libs` hold the model's C kernels, and must be trusted. The other keywords are
+        as for `lower`.
         """
         chosen = None if device is None else str(device)
         changes = to_changes(skip_pass, pass_at, self._checking(verify_semantics))
-        compiled, notices = self._ir.compile(
-            checked_threads(threads), chosen, profile, cache, changes
-        )
+        compiling = Compiling(checked_threads(threads), chosen, profile, cache, to_paths(shared_libs))
+        compiled, notices = self._ir.compile(compiling, changes)
         return Model(compiled, self._assumed, warn(notices), is_profiled=profile)
 
     def save_library(
@@ -206,6 +208,7 @@ def load(
     seed: int = 0,
     target: str | None = None,
     precision: Literal["full", "bf16"] | None = None,
+    schedules: Path | None = None,
     plugins: Path | Sequence[Path] = (),
     allow_unregistered: bool = False,
 ) -> Module:
@@ -218,7 +221,8 @@ def load(
     shared libraries of passes, which must be trusted. `state` maps outputs to the inputs that
     they become in the next step of a `Session`; one `*` in each stands for the same text.
     `input_types`, `signature` and `seed` are `--input-type`, `--signature` and `--seed`.
-    With `precision="bf16"`, products may round their operands to that.
+    With `precision="bf16"`, products may round their operands to that. `schedules` is a schedule
+    file.
     """
     loading = Loading(
         shapes=[(name, list(shape)) for name, shape in (input_shapes or {}).items()],
@@ -232,10 +236,13 @@ def load(
         seed=seed % 2**64,
         target=target,
         precision=precision,
+        schedules=schedules,
         plugins=to_paths(plugins),
         allow_unregistered=allow_unregistered,
     )
-    return Module(_native.Ir.load(to_origin(path), loading), loading.values)
+    ir, notices = _native.Ir.load(to_origin(path), loading)
+    warn(notices)
+    return Module(ir, loading.values)
 
 
 def parse(
@@ -246,7 +253,10 @@ def parse(
     allow_unregistered: bool = False,
 ) -> Module:
     """Reads MLIR text of any stage. The keywords are those of `load`."""
+    paths = to_paths(plugins)
     loading = Loading(
-        [], [], [], False, [], [], [], None, 0, target, None, to_paths(plugins), allow_unregistered
+        [], [], [], False, [], [], [], None, 0, target, None, None, paths, allow_unregistered
     )
-    return Module(_native.Ir.load(FromText(text), loading))
+    ir, notices = _native.Ir.load(FromText(text), loading)
+    warn(notices)
+    return Module(ir)

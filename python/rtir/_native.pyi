@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, final
 from numpy import uint8
 from numpy.typing import NDArray
 
-from ._options import Changes, Checking, FromBytes, FromPath, FromText, Loading, Step
+from ._options import Changes, Checking, Compiling, FromBytes, FromPath, FromText, Loading, Step
 from .ir import _Before, _EndOf, _NewOp
 
 __version__: str
@@ -81,7 +81,7 @@ class Notices:
 @final
 class Ir:
     @staticmethod
-    def load(origin: FromPath | FromBytes | FromText, loading: Loading) -> Ir: ...
+    def load(origin: FromPath | FromBytes | FromText, loading: Loading) -> tuple[Ir, Notices]: ...
     def stage(self) -> Literal["graph", "tloop", "vector"]: ...
     def ports(self) -> list[list[_Port]]: ...
     def text(self, with_weights: bool) -> str: ...
@@ -93,7 +93,7 @@ class Ir:
     def assembly(self) -> tuple[str, Notices]: ...
     def interpret(self, inputs: list[_Input]) -> tuple[list[Output], Notices]: ...
     def compile(
-        self, threads: int | None, device: str | None, profile: bool, cache: bool, changes: Changes
+        self, compiling: Compiling, changes: Changes
     ) -> tuple[Compiled, Notices]: ...
     def write_library(
         self, path: _Path, name: str | None, cc: str | None, targets: list[str]

@@ -42,8 +42,17 @@ class Loading(NamedTuple):
     seed: int
     target: str | None
     precision: str | None
+    schedules: Path | None
     plugins: list[Path]
     allow_unregistered: bool
+
+
+class Compiling(NamedTuple):
+    threads: int | None
+    device: str | None
+    profile: bool
+    cache: bool
+    shared_libs: list[Path]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ use crate::errors::{raised, unlocked};
 use crate::notices::Notices;
 use crate::passes::{self, Checking, Raised, Step, Watcher};
 use crate::ports::{Port, Size, extent, ports};
+use rt_compiler::schedules::Schedules;
 use rt_compiler::semantics::Semantics;
 
 /// What a model is loaded from: an object with one of these attributes.
@@ -54,8 +55,19 @@ struct Loading {
     seed: u64,
     target: Option<String>,
     precision: Option<String>,
+    schedules: Option<PathBuf>,
     plugins: Vec<PathBuf>,
     allow_unregistered: bool,
+}
+
+/// The keyword arguments of `Module.compile` that are not about passes.
+#[derive(FromPyObject)]
+struct Compiling {
+    threads: Option<NonZeroUsize>,
+    device: Option<String>,
+    profile: bool,
+    cache: bool,
+    shared_libs: Vec<PathBuf>,
 }
 
 /// Changes to the default pipeline, and how its passes are checked.
@@ -72,7 +84,7 @@ pub struct Ir(Model);
 #[pymethods]
 impl Ir {
     #[staticmethod]
-    fn load(py: Python, origin: Origin, loading: Loading) -> PyResult<Ir> {
+    fn load(py: Python, origin: Origin, loading: Loading) -> PyResult<(Ir, Notices)> {
         let mut options = LoadOptions::default();
         for (name, sizes) in loading.shapes {
             options
@@ -106,7 +118,12 @@ impl Ir {
             if let Some(name) = &loading.target {
                 options.target = Some(Target::named(name, &toolkit.dialects)?);
             }
-            Model::load(&toolkit, &origin.open(&toolkit)?, &options).map(Ir)
+            options.schedules = loading.schedules.as_ref().map(Schedules::read).transpose()?;
+            let mut watcher = Watcher { notices: Default::default(), semantics: None };
+            let model =
+                Model::load_with(&toolkit, &origin.open(&toolkit)?, &options, &mut watcher)?;
+            let notices = Notices::new(watcher.notices, model.module().source().cloned());
+            Ok((Ir(model), notices))
         })
     }
 
@@ -187,18 +204,16 @@ impl Ir {
     fn compile(
         &self,
         py: Python,
-        threads: Option<NonZeroUsize>,
-        device: Option<String>,
-        profile: bool,
-        cache: bool,
+        compiling: Compiling,
         changes: Changes,
     ) -> PyResult<(Compiled, Notices)> {
         let mut options = CompileOptions::default();
-        options.threads = threads;
-        options.device = device;
-        options.profile = profile;
+        options.threads = compiling.threads;
+        options.device = compiling.device;
+        options.profile = compiling.profile;
+        options.shared_libraries = compiling.shared_libs;
         // Cached code would spare the passes that are to be checked.
-        if cache && changes.checking.is_none() {
+        if compiling.cache && changes.checking.is_none() {
             options.cache = Cache::for_user().map_err(raised)?;
         }
         self.work(py, changes, |model, extensions, listener| {

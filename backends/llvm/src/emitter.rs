@@ -16,6 +16,8 @@ use inkwell::values::{
 };
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
+use super::lines::LineTable;
+
 pub(super) type Val<'c> = BasicValueEnum<'c>;
 pub(super) type Ty<'c> = BasicTypeEnum<'c>;
 
@@ -24,6 +26,7 @@ pub(super) struct Emitter<'c> {
     pub context: &'c Context,
     pub module: Module<'c>,
     pub builder: Builder<'c>,
+    pub line_table: Option<LineTable<'c>>,
 }
 
 /// Unwraps what inkwell's builder returns.
@@ -80,7 +83,8 @@ fn splat_constant<'c>(ty: Ty<'c>, scalar: Val<'c>) -> Val<'c> {
 
 impl<'c> Emitter<'c> {
     pub fn new(context: &'c Context, name: &str) -> Self {
-        Emitter { context, module: context.create_module(name), builder: context.create_builder() }
+        let (module, builder) = (context.create_module(name), context.create_builder());
+        Emitter { context, module, builder, line_table: None }
     }
 
     pub fn i32(&self) -> Ty<'c> {

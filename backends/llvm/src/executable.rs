@@ -12,7 +12,7 @@ use rt_runtime::{Context, Kernel, Program, RunError, Tensor};
 
 use crate::jit::Jit;
 use crate::plan::Plan;
-use crate::{Llvm, entry, generate_objects, machine, prepare};
+use crate::{Llvm, entry, external, generate_objects, machine, perf_map, prepare};
 
 /// A compiled model. It needs nothing more from its module.
 pub struct Executable {
@@ -38,7 +38,10 @@ impl Executable {
     /// As for [`Cacheable::link`].
     unsafe fn link(code: ObjectCode, options: &Options) -> Result<Executable> {
         let ObjectCode { files, manifest, failures } = code;
-        let jit = Jit::new(&files).map_err(link_error)?;
+        let jit = Jit::new(&files, options).map_err(link_error)?;
+        if options.debug_info {
+            perf_map::write(&jit, &files).map_err(link_error)?;
+        }
         drop(files);
         let address = jit.address(entry::SYMBOL).map_err(link_error)?;
         // SAFETY: `entry::define` gave the symbol this type and the module's signature, and the
@@ -114,7 +117,8 @@ impl Cacheable for Llvm {
         drop(module);
         let generate = || {
             machine::check_host_runs(&cpu)?;
-            let plan = Plan::new(&expanded, options.profile)?;
+            external::check_defined(&expanded, &options.shared_libraries)?;
+            let plan = Plan::new(&expanded, options)?;
             let manifest = plan.manifest(|failure| failure.message().to_owned())?;
             let files = generate_objects(&cpu, &plan, None, options)?;
             Ok(ObjectCode { files, manifest, failures: plan.failures })

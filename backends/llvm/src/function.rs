@@ -63,6 +63,7 @@ pub(super) fn declare<'c>(emitter: &Emitter<'c>, function: &func::Func) -> Funct
 pub(super) fn define(emitter: &Emitter, plan: &Plan, op: Op) -> Result<()> {
     let function: func::Func = plan.module.view(op).expect("the plan lists functions");
     let mut lowering = Lowering::start(emitter, plan, declare(emitter, &function));
+    lowering.mark_line(op);
     let arguments = plan.module.arguments(plan.module.entry_block(function.body));
     lowering.bind(arguments.iter().copied(), lowering.function.get_param_iter().skip(1));
     lowering.function_body(function.body)
@@ -181,12 +182,22 @@ impl<'a, 'c> Lowering<'a, 'c> {
     pub fn block(&mut self, block: Block) -> Result<Op> {
         let outer_scratch = self.scratch.len();
         for op in self.ir.ops(block).filter(|&op| !self.ir.has_traits(op, Traits::TERMINATOR)) {
+            self.mark_line(op);
             self.op(op)?;
         }
+        // What ends a region, such as a loop's next step, belongs to the op that has it.
+        self.mark_line(self.ir.block_owner(block).expect("it is in a function"));
         for data in self.scratch.split_off(outer_scratch).into_iter().rev() {
             self.release(data);
         }
         Ok(self.ir.last_op(block).expect("a verified block has a terminator"))
+    }
+
+    /// Has the instructions that follow say that they are from `op`, if lines are being recorded.
+    fn mark_line(&self, op: Op) {
+        if let Some((table, lines)) = self.line_table.as_ref().zip(self.plan.lines.as_ref()) {
+            table.mark(self, lines.number(self.ir.location(op)));
+        }
     }
 
     fn op(&mut self, op: Op) -> Result<()> {
@@ -211,6 +222,13 @@ impl<'a, 'c> Lowering<'a, 'c> {
         let call: func::Call = self.view(op);
         if let Some(value) = call.reported_value(self.ir, op) {
             self.report_value(self.get(value));
+            return Ok(());
+        }
+        if let Some(kernel) = func::ExternalKernel::called_by(self.ir, op) {
+            let arguments = self.get_all(&call.arguments);
+            let status =
+                self.timed(self.plan.kernel(op), || self.call_external(&kernel, &arguments));
+            self.bind(self.ir.results(op), [status]);
             return Ok(());
         }
         let callee = call.function(self.ir, op)?.1;

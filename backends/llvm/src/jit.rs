@@ -1,6 +1,8 @@
 //! Links object files into this process, with LLVM's ORC. inkwell wraps only the older MCJIT.
 
 use std::ffi::{CStr, CString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr;
 
 use inkwell::llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
@@ -9,8 +11,13 @@ use inkwell::llvm_sys::error::{
 };
 use inkwell::llvm_sys::orc2::lljit::{
     LLVMOrcCreateLLJIT, LLVMOrcDisposeLLJIT, LLVMOrcLLJITAddObjectFile,
-    LLVMOrcLLJITGetMainJITDylib, LLVMOrcLLJITLookup, LLVMOrcLLJITRef,
+    LLVMOrcLLJITEnableDebugSupport, LLVMOrcLLJITGetMainJITDylib, LLVMOrcLLJITLookup,
+    LLVMOrcLLJITRef,
 };
+use inkwell::llvm_sys::orc2::{
+    LLVMOrcCreateDynamicLibrarySearchGeneratorForPath, LLVMOrcJITDylibAddGenerator,
+};
+use rt_lowering::backend::Options;
 
 /// Owns linked code. Its addresses are valid until this is dropped.
 pub(super) struct Jit(LLVMOrcLLJITRef);
@@ -21,13 +28,21 @@ unsafe impl Send for Jit {}
 unsafe impl Sync for Jit {}
 
 impl Jit {
-    /// Symbols that no object defines, such as libm's, are looked up in this process.
-    pub fn new(objects: &[Vec<u8>]) -> Result<Jit, String> {
+    /// Symbols that no object defines, such as libm's, are looked up in the libraries of `options`,
+    /// and then in this process.
+    pub fn new(objects: &[Vec<u8>], options: &Options) -> Result<Jit, String> {
         crate::machine::initialise();
         let mut raw = ptr::null_mut();
         // SAFETY: a null builder asks for the defaults.
         check(unsafe { LLVMOrcCreateLLJIT(&mut raw, ptr::null_mut()) })?;
         let jit = Jit(raw);
+        if options.debug_info {
+            // SAFETY: the JIT is live.
+            check(unsafe { LLVMOrcLLJITEnableDebugSupport(raw) })?;
+        }
+        for path in &options.shared_libraries {
+            jit.search_library(path)?;
+        }
         for object in objects {
             // SAFETY: the buffer is a copy of the slice, and the JIT takes ownership of it.
             check(unsafe {
@@ -40,6 +55,25 @@ impl Jit {
             })?;
         }
         Ok(jit)
+    }
+
+    fn search_library(&self, path: &Path) -> Result<(), String> {
+        let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        let mut generator = ptr::null_mut();
+        // SAFETY: the user asked for the library to be loaded. The JIT takes the generator over.
+        unsafe {
+            let (name, no_data) = (path.as_ptr(), ptr::null_mut());
+            check(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(
+                &mut generator,
+                name,
+                0,
+                None,
+                no_data,
+            ))?;
+            LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(self.0), generator);
+        }
+        Ok(())
     }
 
     /// Links what `symbol` needs, and returns its address.

@@ -12,11 +12,14 @@ mod emitter;
 mod entry;
 #[expect(unsafe_code, reason = "vouches for the generated code")]
 mod executable;
+#[expect(unsafe_code, reason = "loads the user's libraries")]
+mod external;
 mod function;
 mod host;
 #[expect(unsafe_code, reason = "calls LLVM's C API")]
 mod jit;
 mod legality;
+mod lines;
 mod machine;
 #[expect(unsafe_code, reason = "sets an option of LLVM's")]
 mod masks;
@@ -25,6 +28,7 @@ mod memory;
 #[expect(unsafe_code, reason = "sets handlers of LLVM's and of C++'s")]
 mod out_of_memory;
 mod parallel;
+mod perf_map;
 mod plan;
 mod scale;
 mod types;
@@ -45,6 +49,7 @@ use rt_runtime::Manifest;
 
 use self::emitter::Emitter;
 pub use self::executable::Executable;
+use self::lines::LineTable;
 use self::machine::Machine;
 pub use self::out_of_memory::on_out_of_memory;
 use self::plan::Plan;
@@ -101,7 +106,7 @@ fn print_with(
 ) -> Result<String, Vec<Diagnostic>> {
     let (module, cpu) = prepare(module)?;
     let print = || {
-        let plan = Plan::new(&module, false)?;
+        let plan = Plan::new(&module, &Options::default())?;
         let (context, machine) = (LlvmContext::create(), Machine::new(&cpu));
         let emitter = translate(&context, &machine, &plan, &plan.functions)?;
         Ok(printer(&machine, &emitter.module))
@@ -139,7 +144,7 @@ pub fn compile_objects(
 ) -> Result<Objects, Vec<Diagnostic>> {
     let (module, target) = prepare(module)?;
     let compile = || {
-        let plan = Plan::new(&module, options.profile)?;
+        let plan = Plan::new(&module, options)?;
         let manifest = plan.manifest(with_node_names)?;
         let files = generate_objects(&target, &plan, Some(prefix), options)?;
         Ok(Objects { files, entry: format!("{prefix}_{}", entry::SYMBOL), target, manifest })
@@ -175,13 +180,17 @@ fn translate<'c>(
     plan: &Plan,
     functions: &[Op],
 ) -> Result<Emitter<'c>> {
-    let emitter = Emitter::new(context, "model");
+    let mut emitter = Emitter::new(context, "model");
     machine.describe(&emitter.module);
+    emitter.line_table = plan.lines.as_ref().map(|lines| LineTable::new(&emitter, lines));
     for &op in functions {
         function::define(&emitter, plan, op)?;
         if plan.main == Some(op) {
             entry::define(&emitter, plan.module)?;
         }
+    }
+    if let Some(table) = emitter.line_table.take() {
+        table.finish(&emitter);
     }
     machine.optimise(&emitter.module);
     masks::unmask_stores(&emitter);

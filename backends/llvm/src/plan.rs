@@ -5,9 +5,11 @@ use std::cmp::Reverse;
 
 use rt_dialects::{arith, cf, func, memref, scf, vector};
 use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Name, Op, Result};
+use rt_lowering::backend::Options;
 use rt_runtime::{Blob, Kernel, Manifest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lines::Lines;
 use super::memory::is_on_heap;
 
 /// Small functions are compiled together until they reach this many ops, since LLVM spends about
@@ -31,6 +33,8 @@ pub(super) struct Plan<'m> {
     /// The functions that have a body.
     pub functions: Vec<Op>,
     pub failures: Vec<Diagnostic>,
+    /// The lines of the module's source, if the code is to say which it came from.
+    pub lines: Option<Lines>,
     kernels: Vec<Kernel>,
     /// The elements of each weight, and the first op that needs it.
     weights: Vec<(Attribute, Op)>,
@@ -42,7 +46,7 @@ pub(super) struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    pub fn new(module: &'m Module, profile: bool) -> Result<Plan<'m>> {
+    pub fn new(module: &'m Module, options: &Options) -> Result<Plan<'m>> {
         let has_body = |&op: &Op| {
             module
                 .view::<func::Func>(op)
@@ -53,6 +57,7 @@ impl<'m> Plan<'m> {
             main: func::signature(module).and_then(|_| func::main(module)).ok().map(|(op, _)| op),
             functions: module.ops(module.body()).filter(has_body).collect(),
             failures: Vec::new(),
+            lines: module.source().filter(|_| options.debug_info).map(|source| Lines::of(source)),
             kernels: Vec::new(),
             weights: Vec::new(),
             weight_numbers: FxHashMap::default(),
@@ -69,7 +74,7 @@ impl<'m> Plan<'m> {
                 if module.is::<cf::Assert>(op) {
                     plan.asserting.insert(function);
                 }
-                if profile && plan.main == Some(function) {
+                if options.profile && plan.main == Some(function) {
                     plan.number_kernel(op);
                 }
             }
@@ -220,6 +225,9 @@ fn check_calls(
     callers.push(function);
     for op in module.walk(function) {
         let Some(call) = call_of_function(module, op) else { continue };
+        if func::ExternalKernel::called_by(module, op).is_some() {
+            continue;
+        }
         let (callee, definition) = call.function(module, op)?;
         if module.blocks(definition.body).is_empty() {
             return Err(illegal(module, op, &format!("`@{}` has no body", definition.name)));

@@ -20,7 +20,8 @@ pub fn is_needed_for(module: &Module) -> bool {
         };
         is_variable
             || module.results(op).any(has_other_elements)
-            || external_callee(module, op).is_some()
+            || (external_callee(module, op).is_some()
+                && func::ExternalKernel::called_by(module, op).is_none())
     };
     crate::is_available()
         && (module.walk(module.root()).into_iter().any(is_beyond)

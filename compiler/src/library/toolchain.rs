@@ -65,7 +65,8 @@ impl Toolchain {
                 let mut command = compile(&["-DRT_SHARED", "-shared", "-o", "library"]);
                 // `-Wl` would split a name at its commas.
                 command.args(["-Xlinker", "-soname", "-Xlinker"]).args(library.path.file_name());
-                run(command.args(kernels).args(["-lm", "-static-libgcc", "-Wl,-z,defs"]))?;
+                command.args(kernels).args(&library.dependencies);
+                run(command.args(["-lm", "-static-libgcc", "-Wl,-z,defs"]))?;
             }
             Linkage::Static => {
                 run(&mut compile(&["-c", "-o", "model.o"]))?;

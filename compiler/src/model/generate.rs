@@ -1,6 +1,8 @@
 //! From a model to code: to run here, to read, or as a library. Each call first lowers the model as
 //! far as it needs.
 
+use std::path::Path;
+
 use rt_ir::{Advice, Diagnostic, Fix, Module};
 use rt_llvm::Llvm;
 use rt_lowering::backend::{self, Backend, Executable, SourceCode};
@@ -11,6 +13,7 @@ use super::cached::CachedCompilation;
 use crate::compiled::{CompileOptions, CompiledModel, Engine, Interpreted};
 use crate::error::{Result, catch};
 use crate::extensions::Extensions;
+use crate::files::write_whole;
 use crate::library::Library;
 use crate::listener::{Listener, Phase};
 
@@ -58,10 +61,14 @@ impl Model {
         backend_options.profile = options.profile;
         backend_options.device = options.device.clone();
         backend_options.shared_libraries = options.shared_libraries.clone();
+        backend_options.debug_info = options.debug_text.is_some();
         Phase::Backend(backend.title()).run(listener, |_| backend.check(&backend_options))?;
 
         let lowering = self.start_lowering(Stage::Vector, extensions, listener)?;
+        // A hit would skip the check of the libraries, and has no text to write.
         if let Some(cache) = &options.cache
+            && options.shared_libraries.is_empty()
+            && options.debug_text.is_none()
             && let Some(cacheable) = backend.cacheable()
         {
             let (title, options) = (backend.title(), backend_options);
@@ -77,6 +84,9 @@ impl Model {
             checked = Some(self.clone().checked_on_cpu(options, listener)?);
         } else {
             self.add_access_checks(listener)?;
+        }
+        if let Some(path) = &options.debug_text {
+            self.write_debug_text(path)?;
         }
         let executable = self.generate(&*backend, backend_options, listener)?;
         Ok(CompiledModel::new(interface, executable, checked))
@@ -141,16 +151,29 @@ impl Model {
         for (number, mut model) in variants.into_iter().enumerate() {
             model.lower_with(Stage::Vector, extensions, listener)?;
             model.add_access_checks(listener)?;
+            if let Some(path) = library.debug_text() {
+                model.write_debug_text(path)?;
+            }
             // An identifier has no dot, so no two libraries come to the same prefix.
             let prefix = format!("{}.{number}", library.name());
             let compiled = Phase::Backend(Llvm.title()).run(listener, |progress| {
                 let mut options = backend::Options::default();
                 options.progress = progress;
+                options.debug_info = library.debug_text().is_some();
                 catch(|| rt_llvm::compile_objects(&model.module, &prefix, &options))
             });
             objects.push(compiled.map_err(|error| model.located(error))?);
         }
         Phase::Linking.run(listener, |_| catch(|| linker.link(&objects)))
+    }
+
+    /// Writes the module without its weights, and makes that file its source.
+    fn write_debug_text(&mut self, path: &Path) -> Result<()> {
+        // A debugger may be started in any folder.
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        rt_parser::attach_source(&mut self.module, absolute.to_string_lossy());
+        let text = &self.module.source().expect("it was just attached").text;
+        Ok(write_whole(Some(path), |out| out.write_all(text.as_bytes()))?)
     }
 
     /// A copy of the model for each of `targets`. With none, it keeps its own.

@@ -63,14 +63,27 @@ pub fn run_in_child(
 
 /// Finishes `module` by the default pipeline, and runs it. `None` if it cannot be compiled.
 pub fn run(module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
+    let mut model = stateless(module)?;
+    // The interpreter finds an access that is out of range, once this has crashed or gone wrong.
+    model.trust_accesses();
+    finish(model, inputs)
+}
+
+/// Like [`run`], with the checks of each access that make it safe in this process.
+pub fn run_checked(module: Module, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
+    finish(stateless(module)?, inputs)
+}
+
+fn stateless(module: Module) -> Option<Model> {
     // A session would show neither the states that it is given nor their changes.
     if !rt_dialects::func::signature(&module).ok()?.states.is_empty() {
         return None;
     }
     let toolkit = Toolkit { dialects: module.registry().clone(), ..Toolkit::default() };
-    let mut model = Model::from_module(&toolkit, module).ok()?;
-    // The interpreter finds an access that is out of range, once this has crashed or gone wrong.
-    model.trust_accesses();
+    Model::from_module(&toolkit, module).ok()
+}
+
+fn finish(mut model: Model, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
     model.lower(Stage::Vector).ok()?;
     // A driver does not survive a fork, so kernels for a GPU run as loops on this CPU.
     if let Target::Gpu(_) = model.target().ok()? {

@@ -38,8 +38,19 @@ struct Recipe {
 impl Sample {
     /// Inputs for `module`, and its run on them. Seeded ones are the first that give finite outputs.
     pub fn run(&self, module: &Module) -> Result<(Vec<Tensor>, Trace)> {
+        self.run_with(module, &[], &|inputs| Trace::record(module, inputs, None))
+    }
+
+    /// Like [`Sample::run`], by way of `trace`. A made-up input takes the sizes of its namesake in
+    /// `narrower`, if those are fixed.
+    pub(super) fn run_with(
+        &self,
+        module: &Module,
+        narrower: &[Port],
+        trace: &dyn Fn(&[Tensor]) -> Result<Trace>,
+    ) -> Result<(Vec<Tensor>, Trace)> {
         let signature = func::signature(module)?;
-        let run = |inputs: Vec<Tensor>| Trace::record(module, &inputs, None).map(|it| (inputs, it));
+        let run = |inputs: Vec<Tensor>| trace(&inputs).map(|it| (inputs, it));
         if !self.given.is_empty() {
             // A model with states is checked on the first step of a session.
             let own = inputs::in_order(&signature.without_states(), &self.given)?;
@@ -48,7 +59,8 @@ impl Sample {
             lent.expect("new states agree with each other");
             return run(arguments);
         }
-        let (ports, types) = (&signature.inputs, func::main(module)?.1.inputs());
+        let ports: Vec<_> = signature.inputs.iter().map(|port| narrowed(port, narrower)).collect();
+        let types = func::main(module)?.1.inputs();
         let attempt = |open_size, is_varied| {
             let each = ports.iter().zip(types);
             let recipe = Recipe { open_size, is_varied };
@@ -107,6 +119,18 @@ impl Sample {
         data.and_then(|data| Tensor::new(port.dtype, shape, data))
             .ok_or_else(|| refuse("is too large"))
     }
+}
+
+fn narrowed<'a>(port: &'a Port, narrower: &'a [Port]) -> &'a Port {
+    let fits = |other: &&Port| {
+        let size =
+            |extent: &Extent| if let Extent::Fixed(size) = extent { Some(*size) } else { None };
+        let sizes =
+            other.shape.as_ref().and_then(|it| it.iter().map(size).collect::<Option<Vec<_>>>());
+        (&other.name, other.dtype) == (&port.name, port.dtype)
+            && sizes.is_some_and(|it| port.allows(&it))
+    };
+    narrower.iter().find(fits).unwrap_or(port)
 }
 
 /// The shape of `port` when each symbol is `size`. The first of many open axes is likely a batch,

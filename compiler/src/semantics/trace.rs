@@ -1,11 +1,17 @@
-//! A run in the interpreter, with every value that `@main` computes on the way.
+//! A run, with every value that `@main` computes on the way.
 
 use std::collections::HashMap;
 
-use rt_dialects::func;
+use rt_dialects::func::{self, Func};
+use rt_dialects::tloop::{self, Nest};
+use rt_ir::definition::Fields;
 use rt_ir::eval::{Datum, Flow, Frame};
+use rt_ir::{Attribute, Builder};
 use rt_ir::{AttributeKind, Dictionary, Location, Module, Op, Result, Traits, Type, Value};
+use rt_lowering::Stage;
 use rt_runtime::{DType, Tensor};
+
+use super::compiled;
 
 /// A run, with the values that it computed.
 #[derive(Default)]
@@ -60,6 +66,32 @@ impl Trace {
         let outputs =
             func::interpret_with(module, inputs, &mut |frame, op| trace.step(frame, op, earlier))?;
         Ok(Trace { outputs, ..trace })
+    }
+
+    /// Runs a program of the tloop stage as compiled code, which is far quicker than [`Trace::record`].
+    /// `None` if it is of another stage, or cannot be run so.
+    pub(super) fn compile(module: &Module, inputs: &[Tensor]) -> Option<Trace> {
+        let body = module.entry_block(func::main(module).ok()?.1.body);
+        let exit = module.last_op(body).filter(|&last| module.is::<func::Return>(last))?;
+        if Stage::of(module) != Stage::Tloop {
+            return None;
+        }
+        let results = module.ops(body).flat_map(|op| module.results(op));
+        let tensors: Vec<_> = results.filter(|&value| module.ty(value).is_tensor()).collect();
+        let contents = compiled::run_checked(returning(module, &tensors)?, inputs)?.ok()?;
+
+        let mut trace = Trace::default();
+        for (&argument, input) in module.arguments(body).iter().zip(inputs) {
+            trace.add(module, argument, None, input.clone());
+        }
+        for (value, tensor) in tensors.into_iter().zip(contents) {
+            trace.add(module, value, module.defining_op(value), tensor);
+        }
+        for value in module.operands(exit) {
+            trace.outputs.push(trace.tensor(*value)?.clone());
+            trace.returned.push(trace.latest.get(value).copied());
+        }
+        Some(trace)
     }
 
     /// What the tensor `value` held.
@@ -151,6 +183,34 @@ impl Computation {
             operands: module.operands(op).iter().map(identity).collect::<Option<_>>()?,
         })
     }
+}
+
+/// A copy of `module` whose `@main` returns `values`.
+fn returning(module: &Module, values: &[Value]) -> Option<Module> {
+    let mut module = module.clone();
+    let (op, main) = func::main(&module).ok()?;
+    let body = module.entry_block(main.body);
+    for op in module.ops(body).collect::<Vec<_>>() {
+        start_from_zeros(&mut module, op);
+    }
+    module.set_operands(module.last_op(body)?, values);
+    let results = values.iter().map(|&value| module.ty(value)).collect();
+    let ty = Type::function(main.inputs().to_vec(), results);
+    let main = Func { ty, res_attrs: Vec::new(), ..main };
+    module.set_properties(op, main.into_state(&[]).properties);
+    Some(module)
+}
+
+/// A nest may leave elements unwritten, and those may not be returned.
+fn start_from_zeros(module: &mut Module, op: Op) {
+    let Some(Nest { mut inits, .. }) = module.view(op) else { return };
+    for result in module.results(op).skip(inits.len()).collect::<Vec<_>>() {
+        let ty = module.ty(result);
+        let Some((dtype, _)) = ty.dtype().zip(ty.static_shape()) else { break };
+        let value = Attribute::new(AttributeKind::Dense { ty, data: vec![0; dtype.size()] });
+        inits.push(Builder::before(module, op).value(tloop::Constant { value }));
+    }
+    module.set_operands(op, &inits);
 }
 
 /// What `op` and the ops inside it use.

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use rt_ir::definition::{AttributeField, Folded};
 use rt_ir::eval::{Datum, Flow, Frame, Lanes};
 use rt_ir::infer::Inference;
-use rt_ir::interfaces::{Canonicalize, InferRange};
+use rt_ir::interfaces::{Canonicalize, Commutative, InferRange};
 use rt_ir::syntax::{OpParser, OpPrinter};
 use rt_ir::{Attribute, Definition, Module, Op, OpState, Result, Type, Value, define_op};
 
@@ -181,7 +181,13 @@ define_op! {
         }
         format "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)";
         constructor new(predicate: IntPredicate, lhs: Value, rhs: Value);
-        interfaces { Canonicalize, InferRange }
+        interfaces { Canonicalize, Commutative, InferRange }
+    }
+}
+
+impl Commutative for CmpI {
+    fn is_commutative(&self) -> bool {
+        self.predicate.swapped() == self.predicate
     }
 }
 
@@ -240,6 +246,13 @@ define_op! {
         }
         format "$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)";
         constructor new(predicate: FloatPredicate, lhs: Value, rhs: Value);
+        interfaces { Commutative }
+    }
+}
+
+impl Commutative for CmpF {
+    fn is_commutative(&self) -> bool {
+        self.predicate.swapped() == self.predicate
     }
 }
 

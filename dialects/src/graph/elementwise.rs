@@ -3,7 +3,7 @@
 use rt_ir::definition::Folded;
 use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Inference, Relation};
-use rt_ir::interfaces::Canonicalize;
+use rt_ir::interfaces::{Canonicalize, Commutative};
 use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
 use rt_runtime::DType;
 
@@ -100,7 +100,14 @@ define_op! {
         }
         format "$kind $lhs `,` $rhs attr-dict `:` type($result)";
         constructor new(kind: BinaryKind, lhs: Value, rhs: Value);
-        interfaces { Canonicalize }
+        interfaces { Canonicalize, Commutative }
+    }
+}
+
+impl Commutative for Binary {
+    fn is_commutative(&self) -> bool {
+        use BinaryKind::*;
+        matches!(self.kind, Add | Mul | Min | Max | And | Or | Xor)
     }
 }
 
@@ -168,6 +175,13 @@ define_op! {
         }
         format "$kind $lhs `,` $rhs attr-dict `:` type($result)";
         constructor new(kind: CompareKind, lhs: Value, rhs: Value);
+        interfaces { Commutative }
+    }
+}
+
+impl Commutative for Compare {
+    fn is_commutative(&self) -> bool {
+        matches!(self.kind, CompareKind::Eq | CompareKind::Ne)
     }
 }
 

@@ -85,6 +85,7 @@ impl MemoryUse {
                 self.writes.insert(underlying_memory(module, value));
             }
             Effect::Allocate(_) => self.allocates = true,
+            Effect::Unknown => self.is_unknown = true,
         }
     }
 

@@ -30,6 +30,8 @@ pub enum Fix {
     ChooseOutputs,
     /// Name a C compiler.
     ChooseCCompiler,
+    /// Name the libraries that have a model's C kernels.
+    GiveLibraries,
     /// Let ops through that no dialect defines.
     AllowUnregistered,
     /// Write the IR again, with its weights.
@@ -138,6 +140,7 @@ impl fmt::Display for Fix {
             Fix::ChooseInputShapes(_) => f.write_str("the option for input shapes"),
             Fix::ChooseOutputs => f.write_str("the option for outputs"),
             Fix::ChooseCCompiler => f.write_str("the option for the C compiler"),
+            Fix::GiveLibraries => f.write_str("the option for shared libraries"),
             Fix::AllowUnregistered => f.write_str("the option for unregistered ops"),
             Fix::Target(name) => write!(f, "the target `{name}`"),
             Fix::GiveInput(name) => write!(f, "give an array for `{name}`"),

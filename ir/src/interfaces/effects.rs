@@ -13,6 +13,8 @@ pub enum Effect {
     Allocate(Value),
     /// Ends its life.
     Free(Value),
+    /// Anything else, such as writing to a file. It is for an op that is only sometimes pure.
+    Unknown,
 }
 
 /// An op whose only side effects are on memory that it can name.

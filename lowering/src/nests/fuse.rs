@@ -28,6 +28,7 @@ use rt_ir::{Expr, Module, Op, Result, Value};
 
 use super::transform::{refuse, view_of};
 use super::{Access, Loop, NestView};
+use crate::schedules::NodeSettings;
 
 /// Fusion stops at bodies of this many ops, which bounds compile time on long chains.
 const MAX_BODY_OPS: usize = 160;
@@ -101,6 +102,16 @@ fn sole_producer(module: &Module, tensor: Value) -> Result<NestView, Obstacle> {
 fn require_beside(module: &Module, producer: &NestView, op: Op) -> Result<(), Obstacle> {
     let is_beside = module.parent_block(producer.op) == module.parent_block(op);
     require(is_beside, "a loop or a branch lies between them")
+}
+
+/// Checks that the user has not asked for the nests `first` and `second` to stay apart.
+fn require_permission(module: &Module, first: Op, second: Op) -> Result<(), Obstacle> {
+    let is_kept_apart = |op| NodeSettings::of(module, op).fuse == Some(false);
+    let is_one_node = module.location(first) == module.location(second);
+    require(
+        is_one_node || !(is_kept_apart(first) || is_kept_apart(second)),
+        "`schedules.fuse` is false",
+    )
 }
 
 /// Erases `producer`, which is now part of `fused`. A dump names kernels by their results, so a

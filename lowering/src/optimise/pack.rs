@@ -26,6 +26,7 @@ use rustc_hash::FxHashMap;
 
 use self::tables::Tables;
 use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
+use crate::schedules::NodeSettings;
 
 pub const PASS: PassInfo = PassInfo {
     name: "pack-operands",
@@ -78,7 +79,9 @@ impl Pass for PackOperands {
 /// Whether `access` should be packed if the nest's loop `vector` is vectorised.
 pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vector: &Loop) -> bool {
     let used = || view.loops.iter().chain(&access.inner_loops).filter(|it| access.depends_on(it));
+    let wanted = NodeSettings::of(module, view.op).pack;
     if !access.depends_on(vector)
+        || wanted == Some(false)
         || view.is_ordered
         || view.is_indirect(access)
         || !module.is::<tloop::Read>(access.op)
@@ -96,7 +99,8 @@ pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vecto
             .any(|each| access.depends_on(each) && access.stride(each) != Some(vector.extent));
         let uses = view.repeats(access);
         return is_safe
-            && ((is_gathered && uses >= MIN_USES_TO_GATHER)
+            && ((wanted == Some(true) && !access.inner_loops.is_empty())
+                || (is_gathered && uses >= MIN_USES_TO_GATHER)
                 || (has_gaps && uses >= MIN_USES_TO_COPY));
     }
     let is_regular = used()
@@ -148,7 +152,9 @@ impl Panels {
             group = dot.map_or(1, |(_, tile)| tile);
         }
         // A dot product cannot read an operand that is not packed.
+        let is_refused = NodeSettings::of(module, view.op).pack == Some(false);
         let is_needed = group > 1
+            && !is_refused
             && read.depends_on(&vector)
             && !read.is_constant(module)
             && view.is_always_in_range(module, read);

@@ -33,6 +33,7 @@ pub mod gpu;
 mod ordered;
 mod prefetch;
 mod registers;
+pub mod search;
 mod tasks;
 
 use crate::Target;
@@ -45,6 +46,7 @@ use self::registers::RegisterTile;
 use super::pack;
 use super::vector_loop::{self, VectorLoop};
 use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
+use crate::schedules::{NodeSettings, pending};
 use crate::{Cpu, Precision};
 
 pub const PASS: PassInfo = PassInfo {
@@ -53,7 +55,7 @@ pub const PASS: PassInfo = PassInfo {
           It picks the vector loop, a register tile that fits the real extents, a loop order, \
           tasks whose data stay in cache, and for a convolution the algorithm. \
           The choice follows from shapes and the target alone. A \
-          nest that already has a schedule keeps it.",
+          nest that already has a schedule keeps it, unless `--schedules` has another for it.",
     options: &[],
     create: |_| Ok(Box::new(ChooseSchedule)),
 };
@@ -71,10 +73,12 @@ const MAX_FIELDS: i64 = 4;
 struct ChooseSchedule;
 
 impl Pass for ChooseSchedule {
-    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let target = Cpu::of(module, "`--schedule`")?;
         Target::Cpu(target.clone()).record(module);
+        pending::apply(cx, module)?;
         for op in nests_in(module, root) {
+            NodeSettings::check(module, op)?;
             if module.attribute(op, "schedule").is_some() {
                 continue;
             }
@@ -139,7 +143,11 @@ impl<'a> Planner<'a> {
 
     /// A schedule for the nest and for each of its reductions.
     fn plan(&self) -> Vec<(Op, Schedule)> {
-        let tile = registers::choose(self);
+        self.plan_with(registers::choose(self))
+    }
+
+    /// Like [`Planner::plan`], for a given `tile`.
+    fn plan_with(&self, tile: RegisterTile) -> Vec<(Op, Schedule)> {
         let mut nest = Schedule::serial(self.view.loops.len());
         if let Some(rows) = tile.row_loop {
             nest.tile[rows] = tile.rows;
@@ -209,7 +217,9 @@ impl<'a> Planner<'a> {
     /// The position of the loop of `reduction` along which the target can take dot products, and
     /// their length.
     fn dot(&self, reduction: &Reduction) -> Option<(usize, i64)> {
-        let vector = self.parallel_vector()?;
+        // It reads its operands in packed form only.
+        let can_pack = NodeSettings::of(self.module, self.view.op).pack != Some(false);
+        let vector = self.parallel_vector().filter(|_| can_pack)?;
         let mut factors = self.view.factors(self.module, reduction.op)?;
         factors.sort_by_key(|factor| factor.read.depends_on(vector));
         let [rows, columns] = factors;

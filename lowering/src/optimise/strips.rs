@@ -32,6 +32,7 @@ use rustc_hash::FxHashMap;
 use self::cut::{Cut, Part};
 use crate::Cpu;
 use crate::nests::{Access, Body, Hooks, Loop, NestView, Output, flat_offset, nest, nests_in};
+use crate::schedules::NodeSettings;
 
 pub const PASS: PassInfo = PassInfo {
     name: "fuse-strips",
@@ -206,6 +207,7 @@ fn member(module: &Module, op: Op) -> Option<NestView> {
     let mut loops = view.loops.iter().chain(view.reductions.iter().flat_map(|it| &it.loops));
     let is_plain = module.operands(op).is_empty()
         && module.attribute(op, "schedule").is_some()
+        && NodeSettings::of(module, op).fuse != Some(false)
         && (view.writes.len(), view.output_arguments.len()) == (1, 1)
         && bytes(module, view.output_arguments[0]).is_some()
         && loops.all(|each| each.extent.as_constant().is_some_and(|extent| extent > 1));

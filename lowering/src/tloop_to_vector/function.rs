@@ -1,6 +1,7 @@
 //! A function on tensors as one on buffers: it allocates, checks, and calls a kernel for each nest.
 
 mod control;
+mod external;
 mod strips;
 
 use rt_dialects::func::Call;
@@ -194,6 +195,8 @@ impl Lowering<'_, '_> {
             self.lower_while(op, &repeat)?;
         } else if let Some(strips) = module.view(op) {
             self.lower_strips(op, &strips)?;
+        } else if let Some(external) = module.view(op) {
+            self.lower_external(op, &external);
         }
         Ok(())
     }

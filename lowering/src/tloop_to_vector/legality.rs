@@ -3,17 +3,18 @@
 use rt_dialects::arith;
 use rt_dialects::func::{Call, Func, Return};
 use rt_dialects::tloop::{
-    self, Bind, Check, Constant, ForAll, Guard, If, Index, Nest, Read, Reduce, Schedule, Strips,
-    Where, While, Write, Yield,
+    self, Bind, Check, Constant, External, ForAll, Guard, If, Index, Nest, Read, Reduce, Schedule,
+    Strips, Where, While, Write, Yield,
 };
 use rt_ir::expr::Atom;
-use rt_ir::{AttributeKind, Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value};
+use rt_ir::{Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::storage::element_count;
+use crate::nests::symbols::{symbols, symbols_of};
 use crate::nests::{Access, NestView};
 use crate::symbol_binding::{required_types, whole_symbols};
-use crate::{MAX_ELEMENTS, unsupported};
+use crate::{Gpu, MAX_ELEMENTS, unsupported};
 
 /// One diagnostic for each op of the function `op` that cannot be lowered.
 pub fn check(module: &Module, op: Op) -> Vec<Diagnostic> {
@@ -102,34 +103,8 @@ fn unbound(
     Some(unsupported(module, op, &format!("no input and no `tloop.bind` gives {name} a size")))
 }
 
-/// The symbols that `op` needs the size of, each once, in order of appearance.
-pub fn symbols(module: &Module, op: Op) -> Vec<Name> {
-    let mut exprs = Vec::new();
-    for inner in module.walk(op) {
-        let values = module.operands(inner).iter().copied().chain(module.results(inner));
-        exprs.extend(values.flat_map(|value| module.ty(value).shape().unwrap_or_default()));
-        for (_, attribute) in module.properties(inner).entries() {
-            if let AttributeKind::Exprs(list) = attribute.kind() {
-                exprs.extend(list);
-            }
-        }
-    }
-    symbols_of(exprs)
-}
-
 fn symbols_of_types(types: impl Iterator<Item = Type>) -> Vec<Name> {
     symbols_of(types.flat_map(|ty| ty.shape().unwrap_or_default()).collect())
-}
-
-fn symbols_of(exprs: Vec<&Expr>) -> Vec<Name> {
-    let mut names = Vec::new();
-    for leaf in exprs.into_iter().flat_map(|expr| expr.leaves()) {
-        match leaf {
-            Atom::Symbol(name) if !names.contains(&name) => names.push(name),
-            _ => {}
-        }
-    }
-    names
 }
 
 fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
@@ -140,7 +115,14 @@ fn step_problem(module: &Module, op: Op) -> Option<Diagnostic> {
         let error = unsupported(module, op, "a call cannot be lowered");
         return Some(error.with_help("run `rt-opt --inline` on the graph first"));
     }
+    if module.is::<External>(op) && Gpu::of(module).is_some() {
+        return Some(unsupported(module, op, "a C kernel needs a CPU as the target"));
+    }
+    if module.is::<External>(op) && module.parent_op(op).is_some_and(|it| module.is::<Strips>(it)) {
+        return Some(unsupported(module, op, "strips hold only nests"));
+    }
     let is_known = module.is::<Constant>(op)
+        || module.is::<External>(op)
         || module.is::<Bind>(op)
         || module.is::<Check>(op)
         || module.is::<Return>(op)

@@ -2,10 +2,7 @@
 
 use rt_dialects::func::{Func, Return};
 use rt_dialects::memref::{GetGlobal, Global};
-use rt_ir::expr::Atom;
-use rt_ir::{
-    Attribute, AttributeKind, Builder, Dictionary, Expr, Module, Name, Op, Result, Type, Value,
-};
+use rt_ir::{Attribute, AttributeKind, Builder, Dictionary, Module, Name, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, flat_memref, stored_type};
@@ -13,6 +10,7 @@ use super::kernel;
 use super::storage::element_count;
 use super::work::Work;
 use crate::nests::NestView;
+use crate::nests::symbols::{numbered, numbered_type};
 
 /// Creates each distinct kernel and weight once, under a name of its own.
 pub struct Outliner {
@@ -117,7 +115,7 @@ impl Outliner {
     }
 
     /// An unused symbol that resembles `hint`, and is safe in an object file.
-    fn fresh_name(&mut self, hint: &str) -> Name {
+    pub fn fresh_name(&mut self, hint: &str) -> Name {
         let words =
             hint.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = words.collect::<Vec<_>>().join("_");
@@ -175,20 +173,4 @@ fn fingerprint(
         )
     };
     (module.walk(nest).into_iter().map(describe).collect(), tensors)
-}
-
-/// `exprs` with each of `symbols` named after its position, which is that of its argument.
-fn numbered(exprs: &[Expr], symbols: &[Name]) -> Vec<Expr> {
-    let mut rename = |atom| {
-        let position = symbols.iter().position(|&symbol| atom == Atom::Symbol(symbol))?;
-        Some(Expr::symbol(position.to_string().as_str()))
-    };
-    exprs.iter().map(|expr| expr.substitute(&mut rename)).collect()
-}
-
-fn numbered_type(ty: Type, symbols: &[Name]) -> Type {
-    match ty.shape() {
-        Some(shape) if !symbols.is_empty() => Type::tensor(numbered(shape, symbols), ty.element()),
-        _ => ty,
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rt_dialects::tloop::{If, Strips, While};
+use rt_dialects::tloop::{External, If, Strips, While};
 use rt_ir::Block;
 use rt_ir::analysis::{Analysis, Liveness};
 use rt_ir::{Expr, Module, Op, Traits, Type, Value};
@@ -61,6 +61,8 @@ impl Storage {
             }
             if module.is::<If>(op) || module.is::<While>(op) {
                 module.results(op).for_each(|it| storage.add(it, buffer(it, step, true), None));
+            } else if module.is::<External>(op) {
+                module.results(op).for_each(|it| storage.add(it, buffer(it, step, false), None));
             } else if let Some(strips) = module.view::<Strips>(op) {
                 let is_read = |init| {
                     module.uses(init).any(|user| user.op != op && step_of(user.op) == Some(step))

@@ -5,7 +5,7 @@ use rt_dialects::tloop::{Strips, While};
 use rt_ir::{Attribute, Module, Name, Op, Type, Value};
 
 use super::code::Code;
-use super::legality;
+use crate::nests::symbols::symbols;
 use crate::nests::{Loop, NestView, nests_in};
 
 pub struct Work {
@@ -25,7 +25,7 @@ impl Work {
             nodes.extend(module.results(op).find_map(|result| module.value_name(result)));
         }
         let strips = module.view::<Strips>(op);
-        let mut symbols = legality::symbols(module, op);
+        let mut symbols = symbols(module, op);
         symbols.retain(|&symbol| strips.as_ref().is_none_or(|strips| strips.symbol != symbol));
         let is_repeated = module.ancestors(op).any(|outer| module.is::<While>(outer));
         if !symbols.is_empty() || is_repeated {
@@ -39,13 +39,18 @@ impl Work {
         Work { nodes, operations, symbols }
     }
 
+    /// The nodes as a profile shows them, if there are any.
+    pub fn node_list(&self) -> Option<String> {
+        let nodes: Vec<_> = self.nodes.iter().map(|node| node.as_str()).collect();
+        (!nodes.is_empty()).then(|| nodes.join(" + "))
+    }
+
     /// Calls `function` with `buffers`, and then the symbols.
     pub fn call(&self, code: &mut Code, function: Name, mut buffers: Vec<Value>) {
         buffers.extend(self.symbols.iter().map(|symbol| code.symbols[symbol]));
         let call = code.here().build_typed(Call::new(function, buffers), &[]);
-        if !self.nodes.is_empty() {
-            let nodes: Vec<_> = self.nodes.iter().map(|node| node.as_str()).collect();
-            code.module.set_attribute(call, "rt.node", Attribute::string(&nodes.join(" + ")));
+        if let Some(nodes) = self.node_list() {
+            code.module.set_attribute(call, "rt.node", Attribute::string(&nodes));
         }
         if let Some(operations) = self.operations {
             code.module.set_attribute(

@@ -12,11 +12,14 @@ use flate2::write::GzEncoder;
 
 const FRAME: &str = include_str!("page/frame.html");
 const STYLE: &str = include_str!("page/style.css");
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("page/code.js"),
     include_str!("page/layout.js"),
     include_str!("page/picture.js"),
     include_str!("page/passes.js"),
+    include_str!("page/cost.js"),
+    include_str!("page/search.js"),
+    include_str!("page/address.js"),
     include_str!("page/main.js"),
 ];
 

@@ -28,9 +28,13 @@ pub fn shrink(search: &mut Search, sample: &Sample) -> Result<()> {
         if let Some((_, run)) =
             (is_main && has_chain).then(|| sample.run(&search.best).ok()).flatten()
         {
-            search.in_chunks("ops to constants", computations, |module, ops| {
+            let fold = |module: &mut Module, ops: &[Op]| {
                 cut(module, entry, ops, &|value| run.tensor(value).cloned(), false)
-            })?;
+            };
+            // If the IR itself is wrong, its constants are too, and would hide the op at fault.
+            if !search.would_fail(|module| fold_outputs(module, entry, &run.outputs))? {
+                search.in_chunks("ops to constants", computations, fold)?;
+            }
         }
         search.in_chunks("results", results, |module, positions| {
             let returned = module.operands(entry.exit).to_vec();
@@ -49,6 +53,25 @@ pub fn shrink(search: &mut Search, sample: &Sample) -> Result<()> {
         arguments.iter().for_each(|&(entry, argument)| entry.remove_argument(module, argument));
         Some(())
     })
+}
+
+/// Makes `entry` return the constants `outputs`, and compute nothing.
+fn fold_outputs(module: &mut Module, entry: Entry, outputs: &[Tensor]) -> Option<()> {
+    let (stage, ops) = (Stage::of(module), computations(module, entry));
+    for (position, tensor) in outputs.iter().enumerate() {
+        let value = *module.operands(entry.exit).get(position)?;
+        if module.defining_op(value).is_some() && module.ty(value).is_tensor() {
+            replace_by_constant(module, value, tensor, stage);
+        }
+    }
+    for &op in ops.iter().rev() {
+        if module.results(op).any(|result| module.is_used(result)) {
+            return None;
+        }
+        module.erase(op);
+    }
+    module.drop_unused_weights();
+    (stage != Stage::Vector).then_some(())
 }
 
 /// The functions and globals that no op names.

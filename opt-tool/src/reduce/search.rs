@@ -109,6 +109,15 @@ impl<'a> Search<'a> {
         self.save(&text).map(|()| true)
     }
 
+    /// Whether the test fails on what `edit` makes of the best module, which stays as it is.
+    pub fn would_fail(&mut self, edit: impl FnOnce(&mut Module) -> Option<()>) -> Result<bool> {
+        let mut candidate = self.best.clone();
+        if edit(&mut candidate).is_none() {
+            return Ok(false);
+        }
+        self.test.still_fails(&self.text(&candidate))
+    }
+
     /// Tries `edit` on all that `list` finds, then on each half, and so on down to single items.
     /// It goes from the last to the first, since dropping an op's users frees that op.
     pub fn in_chunks<T>(

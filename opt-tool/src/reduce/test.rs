@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 use rt_ir::{Diagnostic, Result};
 
 use rt_compiler::files::Scratch;
@@ -18,6 +18,17 @@ static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
         r#"error\[[\w:]+\]|"code":"[\w:]+"(?:.*"severity":"error")|panicked at [^\s:]+:\d+"#;
     Regex::new(causes).expect("it is valid")
 });
+
+/// A wrong answer is the same failure only if it is wrong in the same way: almost any edit gives
+/// some wrong answer.
+static WRONG_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    let codes = "(?:run::mismatch|semantics::differs)";
+    let headlines = format!(r#"error\[{codes}\].*|"code":"{codes}".*"message":"[^"]*""#);
+    Regex::new(&headlines).expect("it is valid")
+});
+
+static FRACTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\d+\.\d+(?:e[+-]?\d+)?").expect("it is valid"));
 
 /// How much of a test's output is looked at, and how many of its lines a diagnostic quotes.
 const MAX_OUTPUT_BYTES: u64 = 1 << 24;
@@ -36,7 +47,7 @@ pub struct Test {
 
 #[derive(PartialEq)]
 enum Ending {
-    Exited { status: i32, cause: String },
+    Exited { status: i32, cause: String, difference: Option<String> },
     Stopped,
 }
 
@@ -83,10 +94,15 @@ impl Test {
             }
             (_, Some(pattern)) => format!("output that matches `{pattern}`"),
             (Ending::Stopped, _) => "a test that does not end in time".to_owned(),
-            (Ending::Exited { status, cause }, _) if cause.is_empty() => {
+            (Ending::Exited { status, cause, .. }, _) if cause.is_empty() => {
                 format!("exit status {status}")
             }
-            (Ending::Exited { status, cause }, _) => format!("exit status {status} and `{cause}`"),
+            (Ending::Exited { status, cause, difference: Some(_) }, _) => {
+                format!("exit status {status} and `{cause}`, with the same difference")
+            }
+            (Ending::Exited { status, cause, .. }, _) => {
+                format!("exit status {status} and `{cause}`")
+            }
         };
         self.failure = Some(ending);
         Ok(told)
@@ -125,8 +141,18 @@ impl Test {
         // A shell reports a signal in this way, unless the command has taken its place.
         let status = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
         let cause = CAUSE.find(&output).and_then(|found| found.as_str().split(',').next());
-        Ok((Ending::Exited { status, cause: cause.unwrap_or_default().to_owned() }, output))
+        let cause = cause.unwrap_or_default().to_owned();
+        Ok((Ending::Exited { status, cause, difference: difference(&output) }, output))
     }
+}
+
+/// How `output` says that an answer is wrong, with two digits of each number: sums in another order
+/// change the rest.
+fn difference(output: &str) -> Option<String> {
+    let headline = WRONG_ANSWER.find(output)?.as_str();
+    let said = headline.rsplit(r#""message":"#).next()?;
+    let rounded = |found: &Captures| format!("{:.1e}", found[0].parse().unwrap_or(f64::NAN));
+    Some(FRACTION.replace_all(said, rounded).into_owned())
 }
 
 fn cannot_run(error: io::Error) -> Diagnostic {

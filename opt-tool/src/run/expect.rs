@@ -33,7 +33,7 @@ pub fn positions(ports: &[Port], arrays: Vec<(String, Tensor)>) -> Result<Vec<(u
             }
             let message =
                 "an array needs the name of its output, unless it is the model's only one";
-            return Err(Diagnostic::error("run::mismatch", message));
+            return Err(Diagnostic::error("run::output", message));
         }
         // An archive from `-o` goes first, in case an output is named as another is numbered.
         let position = keys
@@ -43,7 +43,7 @@ pub fn positions(ports: &[Port], arrays: Vec<(String, Tensor)>) -> Result<Vec<(u
         let position = position.or_else(|| (0..ports.len()).find(|&at| numbered(at) == name));
         position.map(|position| (position, array)).ok_or_else(|| {
             let known: Vec<_> = names().collect();
-            Diagnostic::error("run::mismatch", format!("the model has no output called `{name}`"))
+            Diagnostic::error("run::output", format!("the model has no output called `{name}`"))
                 .with_suggestion(&name, names())
                 .with_help(format!("it gives `{}`", known.join("`, `")))
         })

@@ -11,6 +11,7 @@ use rt_compiler::{Cache, CompileOptions, Engine, Stage};
 use super::expect::ExpectFlags;
 use crate::arrays::{ArrayFile, archive_path};
 use crate::flags::CommonFlags;
+use crate::inputs::Fit;
 use crate::values::{seconds, threads};
 
 /// Compiles a model, runs it, and prints a summary of each output.
@@ -59,7 +60,7 @@ pub struct RunFlags {
     /// The device for --target opencl or mali: its number, or part of its name [default: the first GPU]
     #[arg(long, value_name = "DEVICE", conflicts_with_all = ["interpret", "backend"])]
     pub device: Option<String>,
-    /// The libraries that have the external functions which a program calls. It must be trusted
+    /// The libraries that have a model's C kernels, or the external functions of a program. They must be trusted
     #[arg(long, value_name = "FILE,...", value_delimiter = ',', conflicts_with = "interpret")]
     pub shared_libs: Vec<PathBuf>,
     /// List the OpenCL devices
@@ -71,6 +72,22 @@ pub struct RunFlags {
     /// Print the time and GFLOP/s of each kernel, under the model's node names
     #[arg(long, help_heading = "Measuring")]
     pub profile: bool,
+    /// Write a page for exploring the model through every stage and pass, with the times of --profile
+    #[arg(
+        long,
+        value_name = "FILE.html",
+        conflicts_with = "interpret",
+        help_heading = "Measuring"
+    )]
+    pub report: Option<PathBuf>,
+    /// Name the code in perf and gdb, with line tables into the vector stage, which is written to FILE
+    #[arg(
+        short = 'g',
+        value_name = "FILE",
+        conflicts_with = "interpret",
+        help_heading = "Measuring"
+    )]
+    pub debug_text: Option<PathBuf>,
     /// Print one JSON object instead of text
     #[arg(long, help_heading = "Measuring")]
     pub json: bool,
@@ -81,6 +98,15 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
+    pub fn fit(&self) -> Fit {
+        match self.bench {
+            _ if self.keep_dynamic => Fit::Nothing,
+            // What is timed must be the code for any values.
+            Some(_) => Fit::Shapes,
+            None => Fit::Values,
+        }
+    }
+
     pub fn compile_options(&self) -> rt_compiler::Result<CompileOptions> {
         let mut options = CompileOptions::default();
         options.engine = match (self.interpret, &self.backend) {
@@ -92,7 +118,8 @@ impl RunFlags {
         options.profile = self.profile;
         options.device = self.device.clone();
         options.shared_libraries = self.shared_libs.clone();
-        if !self.no_cache && !self.common.watches_passes() {
+        options.debug_text = self.debug_text.clone();
+        if !self.no_cache && self.report.is_none() && !self.common.watches_passes() {
             options.cache = Cache::for_user()?;
         }
         Ok(options)

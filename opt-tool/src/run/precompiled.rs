@@ -4,7 +4,7 @@ use rt_compiler::{CompiledModel, Tensor};
 use rt_ir::{Diagnostic, Result};
 
 use super::flags::RunFlags;
-use super::inputs;
+use crate::inputs;
 use crate::session::Session;
 use crate::status::Outcome;
 
@@ -19,7 +19,8 @@ pub fn load(
     // SAFETY: to name a library is to ask for its code to be run.
     let model =
         session.check(unsafe { CompiledModel::load_library(&flags.model, flags.threads) })?;
-    let inputs = session.check(inputs::for_library(model.signature(), flags, given))?;
+    let inputs =
+        session.check(inputs::for_library(model.signature(), &flags.common.model, given))?;
     Ok((model, inputs))
 }
 
@@ -30,6 +31,7 @@ fn check_flags(flags: &RunFlags) -> Result<()> {
         ("--backend", flags.backend.as_ref().is_some_and(|name| name != "llvm")),
         ("--device", flags.device.is_some()),
         ("--profile", flags.profile),
+        ("--report", flags.report.is_some()),
         ("--target", !model.targets.is_empty()),
         ("--output", !model.outputs.is_empty()),
         ("--set", !model.fixed_inputs.is_empty()),

@@ -4,15 +4,21 @@ use rt_ir::{Builder, Location, Module, Op, Span, Value};
 use rustc_hash::FxHashMap;
 
 use super::check::PatternFile;
+use super::choices::Choices;
 use super::datum::{Computed, Datum, Trouble};
 use super::functions::FUNCTIONS;
+use super::roots::hoist;
 use super::syntax::{Clause, Form, Operator, Pattern, TermId};
 
 pub struct Attempt<'a, 'm> {
     pub set: &'a PatternFile,
-    /// Builds just before `root`.
+    /// Builds just before the first root.
     pub builder: Builder<'m>,
+    /// The ops to replace, as far as they have been matched.
+    pub roots: Vec<Op>,
+    /// The one whose replacement is being built, or else the first.
     pub root: Op,
+    pub choices: &'m mut Choices,
     pub bindings: FxHashMap<&'a str, Datum>,
     /// Whether a matched constant has axes, and so may broadcast what it is combined with.
     pub may_broadcast: bool,
@@ -29,27 +35,50 @@ pub struct Failure {
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
-/// What replaces the result of `root` by `pattern`. On failure, the IR is as it was.
+/// The ops that `pattern` replaces, of which `root` is the first, each with its replacement. On
+/// failure the IR is as it was, and the reason is that of the try which got furthest.
 pub fn attempt(
     set: &PatternFile,
     pattern: &Pattern,
     module: &mut Module,
     root: Op,
-) -> Outcome<Value> {
-    let first_new = module.op_count();
-    let builder = Builder::before(module, root);
-    let outcome =
-        Attempt { set, builder, root, bindings: FxHashMap::default(), may_broadcast: false }
-            .run(pattern);
-    if outcome.is_err() {
+) -> Outcome<Vec<(Op, Value)>> {
+    let mut choices = Choices::default();
+    let mut furthest: Option<Failure> = None;
+    loop {
+        let first_new = module.op_count();
+        let mut attempt = Attempt {
+            set,
+            builder: Builder::before(module, root),
+            roots: vec![root],
+            root,
+            choices: &mut choices,
+            bindings: FxHashMap::default(),
+            may_broadcast: false,
+        };
+        let failure = match attempt.run(pattern) {
+            Ok(replaced) => return Ok(replaced),
+            Err(failure) => failure,
+        };
         (first_new..module.op_count()).rev().for_each(|index| module.erase(Op::from_index(index)));
+        if matches!(failure.trouble, Trouble::Fault(_)) {
+            return Err(failure);
+        }
+        let earlier = furthest.filter(|it| it.span.start >= failure.span.start);
+        let failure = earlier.unwrap_or(failure);
+        if !choices.advance() {
+            return Err(failure);
+        }
+        furthest = Some(failure);
     }
-    outcome
 }
 
 impl<'a> Attempt<'a, '_> {
-    fn run(&mut self, pattern: &Pattern) -> Outcome<Value> {
-        self.match_value(pattern.matched, self.module().result(self.root))?;
+    fn run(&mut self, pattern: &Pattern) -> Outcome<Vec<(Op, Value)>> {
+        self.match_value(pattern.roots[0], self.module().result(self.root))?;
+        for &later in &pattern.roots[1..] {
+            self.match_later_root(later)?;
+        }
         for clause in &pattern.clauses {
             match *clause {
                 Clause::Where(ref all) => all.iter().try_for_each(|&each| self.require(each))?,
@@ -64,7 +93,16 @@ impl<'a> Attempt<'a, '_> {
                 }
             }
         }
-        self.build_replacement(pattern.replacement)
+        let mut values = Vec::new();
+        for (position, &replacement) in pattern.replacements.iter().enumerate() {
+            self.root = self.roots[position];
+            values.push(self.build_replacement(replacement)?);
+        }
+        if self.roots.len() > 1 {
+            let hoisted = hoist(self.builder.module, &self.roots, &values);
+            self.at(pattern.last_term(), hoisted)?;
+        }
+        Ok(self.roots.iter().copied().zip(values).collect())
     }
 
     pub fn module(&self) -> &Module {

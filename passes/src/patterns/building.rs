@@ -53,7 +53,8 @@ impl Attempt<'_, '_> {
         };
         let ty = self.module().ty(built);
         let trouble = match written {
-            _ if built == self.module().result(self.root) => {
+            // With several roots, a variable may stand for one by chance, which is only a miss.
+            _ if self.roots.len() == 1 && built == self.module().result(self.root) => {
                 Trouble::Fault("this is what is being replaced".into())
             }
             Some(written) if written != ty && written != ty.element() => {

@@ -18,6 +18,7 @@ const MAX_ERRORS: usize = 20;
 /// A file that has passed. Applying it can take for granted what is checked here.
 pub struct PatternFile {
     pub source: Arc<Source>,
+    pub version: u64,
     pub terms: Terms,
     pub patterns: Vec<Pattern>,
     /// The value of each literal and kind.
@@ -35,7 +36,7 @@ impl PatternFile {
         }
         let source = Arc::new(source);
         let parsed = syntax::parse(&source.text);
-        let (terms, patterns) = parsed.map_err(|error| vec![error.in_source(&source)])?;
+        let (version, terms, patterns) = parsed.map_err(|error| vec![error.in_source(&source)])?;
         let mut checker = Checker {
             text: &source.text,
             terms: &terms,
@@ -44,13 +45,14 @@ impl PatternFile {
             ops: FxHashMap::default(),
             names: FxHashSet::default(),
             bound: Vec::new(),
-            root: None,
+            roots: Vec::new(),
+            version,
         };
         let errors = patterns.iter().filter_map(|pattern| checker.pattern(pattern).err());
         let errors: Vec<_> = errors.take(MAX_ERRORS).map(|it| it.in_source(&source)).collect();
         let Checker { literals, ops, .. } = checker;
         if errors.is_empty() {
-            Ok(PatternFile { source, terms, patterns, literals, ops })
+            Ok(PatternFile { source, version, terms, patterns, literals, ops })
         } else {
             Err(errors)
         }
@@ -65,9 +67,9 @@ impl PatternFile {
         attribute_name(&self.source.text, key)
     }
 
-    /// The op that `pattern` replaces.
+    /// The first op that `pattern` replaces.
     pub fn root(&self, pattern: &Pattern) -> TermId {
-        without_names(&self.terms, pattern.matched)
+        without_names(&self.terms, pattern.roots[0])
     }
 }
 
@@ -108,8 +110,9 @@ struct Checker<'a> {
     names: FxHashSet<&'a str>,
     /// The variables of this pattern so far.
     bound: Vec<&'a str>,
-    /// The one that stands for the op being replaced.
-    root: Option<&'a str>,
+    /// Those that stand for the ops being replaced.
+    roots: Vec<&'a str>,
+    version: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -118,7 +121,7 @@ impl<'a> Checker<'a> {
     }
 
     fn pattern(&mut self, pattern: &Pattern) -> Result<()> {
-        let (name, matched) = (self.text(pattern.name), &self.terms[pattern.matched]);
+        let name = self.text(pattern.name);
         if !self.names.insert(name) {
             return Err(invalid(
                 pattern.name,
@@ -126,14 +129,11 @@ impl<'a> Checker<'a> {
                 "here",
             ));
         }
-        if !matches!(self.terms[without_names(self.terms, pattern.matched)].form, Form::Op(_)) {
-            let label = "write something like `graph.unary relu(%x)`";
-            return Err(invalid(matched.span, "a pattern must match an op", label));
-        }
         self.bound.clear();
-        self.root =
-            if let Form::Named(name, _) = matched.form { Some(self.text(name)) } else { None };
-        self.term(pattern.matched, Place::MatchedValue)?;
+        self.roots.clear();
+        for (position, &root) in pattern.roots.iter().enumerate() {
+            self.root(root, position == 0)?;
+        }
         for clause in &pattern.clauses {
             match *clause {
                 Clause::Where(ref all) => self.each(all, Place::Computed)?,
@@ -144,7 +144,49 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        self.term(pattern.replacement, Place::BuiltValue)
+        let (roots, replacements) = (pattern.roots.len(), pattern.replacements.len());
+        if roots != replacements {
+            let label = format!("`match` has {roots}, and `replace` has {replacements}");
+            let span = self.terms[pattern.last_term()].span;
+            return Err(invalid(span, "each matched op needs one replacement", label));
+        }
+        self.each(&pattern.replacements, Place::BuiltValue)
+    }
+
+    fn root(&mut self, id: TermId, is_first: bool) -> Result<()> {
+        let term = &self.terms[id];
+        if !matches!(self.terms[without_names(self.terms, id)].form, Form::Op(_)) {
+            let label = "write something like `graph.unary relu(%x)`";
+            return Err(invalid(term.span, "a pattern must match an op", label));
+        }
+        if !is_first && self.version < 2 {
+            return Err(invalid(
+                term.span,
+                "a pattern of version 1 matches one op",
+                "this is another",
+            )
+            .with_help(
+                "in `version 2` it may match several, and commutative ones either way round",
+            ));
+        }
+        if !is_first && !self.uses_bound_value(id) {
+            let label = "give it an operand that they name";
+            return Err(invalid(term.span, "this op shares no value with those before it", label));
+        }
+        if let Form::Named(name, _) = term.form {
+            self.roots.push(self.text(name));
+        }
+        self.term(id, Place::MatchedValue)
+    }
+
+    /// Whether a variable that is already bound is among the operands of `id`, at any depth.
+    fn uses_bound_value(&self, id: TermId) -> bool {
+        match self.terms[id].form {
+            Form::Variable => self.bound.contains(&self.text(self.terms[id].span)),
+            Form::Named(_, inner) | Form::Typed(inner, _) => self.uses_bound_value(inner),
+            Form::Op(ref op) => op.operands.iter().any(|&it| self.uses_bound_value(it)),
+            _ => false,
+        }
     }
 
     fn each(&mut self, terms: &[TermId], place: Place) -> Result<()> {
@@ -204,7 +246,7 @@ impl<'a> Checker<'a> {
             (Place::MatchedDatum, true) => {
                 Err(invalid(span, "an attribute or a type is not a %value", "write it with a `$`"))
             }
-            (Place::BuiltValue, _) if self.root == Some(name) => Err(invalid(
+            (Place::BuiltValue, _) if self.roots.contains(&name) => Err(invalid(
                 span,
                 format!("`{name}` is what is being replaced"),
                 "it cannot be used",

@@ -98,7 +98,7 @@ impl<'a> Attempt<'a, '_> {
     }
 
     fn match_operands(&mut self, id: TermId, form: &OpForm, op: Op) -> Outcome {
-        let operands = self.module().operands(op).to_vec();
+        let mut operands = self.module().operands(op).to_vec();
         let rest = form.operands.last().and_then(|&last| match self.set.terms[last].form {
             Form::Rest(name) => Some((last, name)),
             _ => None,
@@ -106,6 +106,10 @@ impl<'a> Attempt<'a, '_> {
         let fixed = form.operands.len() - usize::from(rest.is_some());
         if operands.len() < fixed || (operands.len() > fixed && rest.is_none()) {
             return self.miss(id, format!("that op has {} operands", operands.len()));
+        }
+        let may_swap = self.set.version >= 2 && self.module().is_commutative(op);
+        if may_swap && matches!(operands[..], [a, b] if a != b) && self.choices.choose(2) == 1 {
+            operands.reverse();
         }
         for (&term, &operand) in form.operands[..fixed].iter().zip(&operands) {
             self.match_value(term, operand)?;

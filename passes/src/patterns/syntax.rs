@@ -14,8 +14,8 @@ lalrpop_mod!(
     "/patterns/grammar.rs"
 );
 
-/// The version of the language. A file states its own, and is read as that for ever.
-const VERSION: &str = "1";
+/// The latest version of the language. A file states its own, and is read as that for ever.
+const VERSION: u64 = 2;
 
 /// How deep terms may nest. All that follows the parser recurses on them.
 const MAX_DEPTH: usize = 64;
@@ -25,9 +25,16 @@ const MAX_QUOTED_CHARS: usize = 40;
 
 pub struct Pattern {
     pub name: Span,
-    pub matched: TermId,
+    /// The terms of `match`. There is at least one.
+    pub roots: Vec<TermId>,
     pub clauses: Vec<Clause>,
-    pub replacement: TermId,
+    pub replacements: Vec<TermId>,
+}
+
+impl Pattern {
+    pub fn last_term(&self) -> TermId {
+        self.replacements[self.replacements.len() - 1]
+    }
 }
 
 pub enum Clause {
@@ -102,18 +109,18 @@ pub enum Operator {
 #[derive(Default)]
 pub struct Terms(Vec<Term>);
 
-/// Reads the whole of `text`.
-pub fn parse(text: &str) -> Result<(Terms, Vec<Pattern>)> {
+/// Reads the whole of `text`, which starts with its version.
+pub fn parse(text: &str) -> Result<(u64, Terms, Vec<Pattern>)> {
     let lexer = Token::lexer(text).spanned();
     let mut tokens = lexer.map(|(token, at)| (at.start, token.unwrap_or(Token::Invalid), at.end));
     let mut word = || tokens.next().map_or(0..0, |(start, _, end)| start..end);
-    check_version(text, word().into(), word().into())?;
+    let version = version(text, word().into(), word().into())?;
     let mut terms = Terms::default();
     let patterns = grammar::PatternsParser::new().parse(&mut terms, tokens);
-    patterns.map(|patterns| (terms, patterns)).map_err(|fault| explain(text, fault))
+    patterns.map(|patterns| (version, terms, patterns)).map_err(|fault| explain(text, fault))
 }
 
-fn check_version(text: &str, keyword: Span, number: Span) -> Result<()> {
+fn version(text: &str, keyword: Span, number: Span) -> Result<u64> {
     let written = &text[number.range()];
     if &text[keyword.range()] != "version" || written.parse::<u64>().is_err() {
         return Err(Diagnostic::error(
@@ -122,12 +129,11 @@ fn check_version(text: &str, keyword: Span, number: Span) -> Result<()> {
         )
         .with_label(keyword.into(), format!("write `version {VERSION}` before this")));
     }
-    if written != VERSION {
-        let message = format!("this file has version {written}, and this rt reads {VERSION}");
-        return Err(Diagnostic::error("pattern::version", message)
-            .with_label(number.into(), "a later release may read it"));
-    }
-    Ok(())
+    written.parse().ok().filter(|version| (1..=VERSION).contains(version)).ok_or_else(|| {
+        let message = format!("this file has version {written}, and this rt reads 1 to {VERSION}");
+        Diagnostic::error("pattern::version", message)
+            .with_label(number.into(), "a later release may read it")
+    })
 }
 
 fn explain(text: &str, fault: ParseError<usize, Token, Diagnostic>) -> Diagnostic {
@@ -183,7 +189,7 @@ impl Terms {
     /// All the terms of `pattern`.
     pub fn of(&self, pattern: &Pattern) -> &[Term] {
         let first = self.0.partition_point(|term| term.span.start < pattern.name.start);
-        &self.0[first..=pattern.replacement.0]
+        &self.0[first..=pattern.last_term().0]
     }
 
     pub fn add(&mut self, form: Form, span: Span) -> Result<TermId> {

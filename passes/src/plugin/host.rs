@@ -54,6 +54,10 @@ pub fn create(
 }
 
 impl Pass for PluginPass {
+    fn carries_attributes(&self) -> bool {
+        false
+    }
+
     fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let position = module.walk(module.root()).into_iter().position(|op| op == root);
         let position = position.filter(|_| module.has_traits(root, Traits::ISOLATED));

@@ -6,7 +6,7 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
     HAS_OTHER_USERS, MAX_BODY_OPS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation,
-    require, require_beside, retire, room, sole_producer,
+    require, require_beside, require_permission, retire, room, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, Loop, NestView, flat_offset};
 
@@ -97,6 +97,7 @@ impl Inlining {
             module.producer::<Nest>(read.tensor).is_some_and(|it| it.is_ordered(module));
         require(!is_ordered, "the first is an ordered nest")?;
         let producer = sole_producer(module, read.tensor)?;
+        require_permission(module, producer.op, consumer.op)?;
         // A branch runs at most once, so it can take in a rearrangement from just outside it.
         let branch = module.parent_op(consumer.op).filter(|&op| module.is::<If>(op));
         let is_outside = module.parent_block(producer.op) != module.parent_block(consumer.op);

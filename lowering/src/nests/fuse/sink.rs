@@ -4,7 +4,7 @@ use rt_ir::{Builder, Expr, Module, Op, Value};
 
 use super::{
     HAS_OTHER_USERS, Obstacle, TOO_LARGE, body_size, is_only_read_by, is_permutation, require,
-    require_beside, retire, room, sole_producer,
+    require_beside, require_permission, retire, room, sole_producer,
 };
 use crate::nests::{Access, Body, Copier, Hooks, NestView, nest};
 
@@ -39,6 +39,7 @@ pub fn producer_to_join(
     require(is_paired, "the second does not read each element exactly once")?;
     require(is_only_read_by(module, read.tensor, consumer), HAS_OTHER_USERS)?;
     let producer = sole_producer(module, read.tensor)?;
+    require_permission(module, producer.op, consumer.op)?;
     require_beside(module, &producer, consumer.op)?;
     let is_output = |access: &&Access| access.tensor == producer.output_arguments[0];
     require(

@@ -9,6 +9,7 @@ use super::Planner;
 use super::registers::UPDATES_PER_CYCLE;
 use crate::nests::Loop;
 use crate::optimise::winograd::Convolution;
+use crate::schedules::NodeSettings;
 
 /// A model's weights seldom stay in cache; one core fetches about this much from memory.
 const WEIGHT_BYTES_PER_CYCLE: f64 = 8.0;
@@ -45,7 +46,7 @@ fn tile_count(convolution: &Convolution, tile: i64) -> f64 {
 }
 
 /// The tiles in a strip whose patches and products take at most half of the cache.
-fn choose_strip(planner: &Planner, convolution: &Convolution, tile: i64) -> Option<i64> {
+pub fn choose_strip(planner: &Planner, convolution: &Convolution, tile: i64) -> Option<i64> {
     let channels = convolution.inputs.size() + convolution.outputs.size();
     let tile_bytes = (tile + 2).pow(2) * channels * size_of::<f32>() as i64;
     let has_one_result = planner.view.output_arguments.len() == 1;
@@ -69,6 +70,16 @@ pub fn beats_faster_sum(planner: &Planner, speedup: f64) -> bool {
 
 /// The side of the best tile of results, if it beats a direct sum that is `speedup` times as fast.
 fn choose_tile(planner: &Planner, convolution: &Convolution, speedup: f64) -> Option<i64> {
+    if let Some(tile) = NodeSettings::of(planner.module, planner.view.op).winograd {
+        return Some(tile).filter(|&tile| tile != 0);
+    }
+    let cycles = |tile| cycles(planner, convolution, tile);
+    let best = [2, 4].into_iter().min_by(|&a, &b| cycles(Some(a)).total_cmp(&cycles(Some(b))));
+    best.filter(|_| cycles(best) * MIN_SPEEDUP * speedup < cycles(None))
+}
+
+/// The estimated cycles of Winograd's method with this `tile`, or else of the direct sum.
+pub fn cycles(planner: &Planner, convolution: &Convolution, tile: Option<i64>) -> f64 {
     let Convolution { inputs, outputs, .. } = *convolution;
     let vectors = |channels: Loop| (channels.size() as f64 / planner.lanes as f64).ceil();
     let tiles = |tile| tile_count(convolution, tile);
@@ -85,16 +96,9 @@ fn choose_tile(planner: &Planner, convolution: &Convolution, speedup: f64) -> Op
     ];
     let transposed = sides.into_iter().filter(|side| !side.0).map(|side| vectors(side.1));
     let transposes = transposed.sum::<f64>() * tiles(1) * TRANSPOSE_CYCLES;
-    let cycles = |tile: i64| {
-        let places = (tile + 2).pow(2);
-        let transforms =
-            places as f64 * tiles(tile) * (vectors(inputs) + vectors(outputs)) * TRANSFORM_CYCLES;
-        product_cycles(places, tiles(tile)) + transforms + transposes
-    };
-    let best = [2, 4].into_iter().min_by(|&a, &b| cycles(a).total_cmp(&cycles(b)))?;
-    if cycles(best) * MIN_SPEEDUP * speedup < product_cycles(9, tiles(1)) {
-        Some(best)
-    } else {
-        None
-    }
+    let Some(tile) = tile else { return product_cycles(9, tiles(1)) };
+    let places = (tile + 2).pow(2);
+    let transforms =
+        places as f64 * tiles(tile) * (vectors(inputs) + vectors(outputs)) * TRANSFORM_CYCLES;
+    product_cycles(places, tiles(tile)) + transforms + transposes
 }

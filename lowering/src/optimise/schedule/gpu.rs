@@ -13,6 +13,7 @@ use crate::Gpu;
 use crate::nests::{Access, Loop, NestView, Reduction, nests_in};
 use crate::optimise::pack;
 use crate::optimise::vector_loop::{self, VectorLoop};
+use crate::schedules::{NodeSettings, pending};
 
 pub const PASS: PassInfo = PassInfo {
     name: "schedule-gpu",
@@ -45,12 +46,14 @@ struct ScheduleGpu {
 }
 
 impl Pass for ScheduleGpu {
-    fn run(&self, _cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
+    fn run(&self, cx: &mut PassContext, module: &mut Module, root: Op) -> Result<()> {
         let gpu = &Gpu::of(module).ok_or_else(|| {
             Diagnostic::error("target::kind", "`--schedule-gpu` needs a GPU as the target")
                 .with_help(Advice::new("compile with ", Fix::Target("opencl"), ""))
         })?;
+        pending::apply(cx, module)?;
         for op in nests_in(module, root) {
+            NodeSettings::check(module, op)?;
             let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
             let Some(view) = NestView::of(module, op).filter(|_| is_open) else { continue };
             let planner = Planner::new(module, &view, gpu);

@@ -56,9 +56,7 @@ impl RegisterTile {
 
 pub fn choose(planner: &Planner) -> RegisterTile {
     let view = planner.view;
-    let body_ops = view.arithmetic + view.accesses().count();
-    let vector = planner.parallel_vector();
-    let vector_count = vector.map_or(1, |each| (each.size() + planner.lanes - 1) / planner.lanes);
+    let (body_ops, vector_count) = (body_ops(planner), vector_count(planner));
     if view.reductions.is_empty() {
         if let Some(tile) = transposing(planner, body_ops) {
             return tile;
@@ -68,6 +66,32 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         return RegisterTile { row_loop: None, rows: 1, vectors };
     }
 
+    ranked(planner).first().copied().unwrap_or(RegisterTile::SINGLE)
+}
+
+fn body_ops(planner: &Planner) -> usize {
+    planner.view.arithmetic + planner.view.accesses().count()
+}
+
+/// How many vectors cover the vector loop.
+fn vector_count(planner: &Planner) -> i64 {
+    planner.parallel_vector().map_or(1, |each| (each.size() + planner.lanes - 1) / planner.lanes)
+}
+
+/// The estimated cycles of the whole nest's reductions, with `tile`.
+pub fn cycles(planner: &Planner, tile: &RegisterTile) -> f64 {
+    let (view, step) = (planner.view, Iteration::new(planner, tile.row_loop));
+    let others = view.loops.iter().filter(|&each| Some(each) != planner.parallel_vector());
+    let terms =
+        planner.inner_reads().map(|read| Loop::points(&read.inner_loops)).fold(1.0, f64::max);
+    let points: f64 = others.map(|each| each.size() as f64).product();
+    step.total_cycles(tile, vector_count(planner)) * points * terms
+}
+
+/// The tiles that fit in the registers, for a nest with reductions. The cheapest is first.
+pub fn ranked(planner: &Planner) -> Vec<RegisterTile> {
+    let (view, vector) = (planner.view, planner.parallel_vector());
+    let (body_ops, vector_count) = (body_ops(planner), vector_count(planner));
     // Only whole tiles make the interior of a window, and a symbolic row may hold few of those.
     let has_symbolic_border = vector.is_some_and(|each| {
         each.extent.as_constant().is_none()
@@ -94,8 +118,9 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         let step = Iteration::new(planner, tile.row_loop);
         if step.fits(&tile) { Some((tile, step.total_cycles(&tile, vector_count))) } else { None }
     });
-    let cheapest = costed.min_by(|a, b| a.1.total_cmp(&b.1));
-    cheapest.map_or(RegisterTile::SINGLE, |(tile, _)| tile)
+    let mut costed: Vec<_> = costed.collect();
+    costed.sort_by(|a, b| a.1.total_cmp(&b.1));
+    costed.into_iter().map(|(tile, _)| tile).collect()
 }
 
 /// The tile that makes blocks of an access that is strided across lanes, but contiguous in rows.

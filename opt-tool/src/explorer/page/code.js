@@ -28,16 +28,20 @@ class CodeView {
   // The runs of marked rows, as [first, length], and the one that was last shown.
   runs = [];
   current = 0;
+  // The rows that exist as elements are those from `first` on.
+  first = 0;
+  // How far the view is scrolled. A hidden element can neither scroll nor remember that.
+  top = 0;
 
   constructor(selection) {
     this.selection = selection;
     this.sheet = element("div");
-    this.element = element("div", { className: "code", tabIndex: 0, onscroll: () => this.draw() }, this.sheet);
+    this.element = element("div", { className: "code", tabIndex: 0, onscroll: () => this.scrolled() }, this.sheet);
     this.position = element("span", { className: "position" });
     this.arrows = [["↑", "Previous", -1], ["↓", "Next", 1]].map(([sign, word, by]) =>
       element("button", { title: `${word} part of the selection`, onclick: () => this.step(by) }, sign));
     this.controls = [this.position, ...this.arrows];
-    new ResizeObserver(() => this.draw()).observe(this.element);
+    new ResizeObserver(() => this.scrollTo(this.top)).observe(this.element);
     selection.watch((source) => this.mark(source !== this));
   }
 
@@ -45,7 +49,9 @@ class CodeView {
     this.rows = rows;
     const widest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
     Object.assign(this.sheet.style, { height: `${rows.length * ROW_HEIGHT}px`, width: `${widest + 9}ch` });
-    this.element.scrollTo(0, 0);
+    this.sheet.replaceChildren();
+    this.element.scrollLeft = 0;
+    this.scrollTo(0);
     this.mark(true);
   }
 
@@ -69,22 +75,47 @@ class CodeView {
     if (count > 0) {
       this.current = (this.current + by + count) % count;
       this.position.textContent = `${this.current + 1} of ${count}`;
-      if (scrolls) this.element.scrollTop = (this.runs[this.current][0] - 2) * ROW_HEIGHT;
+      if (scrolls) this.scrollTo((this.runs[this.current][0] - 2) * ROW_HEIGHT);
     }
     this.draw();
   }
 
+  scrollTo(top) {
+    this.top = top;
+    this.element.scrollTop = top;
+    this.draw();
+  }
+
+  scrolled() {
+    if (this.element.clientHeight > 0) this.top = this.element.scrollTop;
+    this.draw();
+  }
+
+  // Rows that stay in sight keep their elements, and none is removed while text is selected here.
   draw() {
-    const first = Math.floor(this.element.scrollTop / ROW_HEIGHT);
-    const visible = this.rows.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 2);
+    const drawn = this.sheet.children;
+    let first = Math.floor(this.element.scrollTop / ROW_HEIGHT);
+    let end = Math.min(this.rows.length, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 2);
+    const text = getSelection();
+    if (!text.isCollapsed && this.sheet.contains(text.anchorNode)) {
+      first = Math.min(first, this.first);
+      end = Math.max(end, this.first + drawn.length);
+    }
+    for (; drawn.length > 0 && this.first < first; this.first++) this.sheet.firstChild.remove();
+    while (drawn.length > 0 && this.first + drawn.length > end) this.sheet.lastChild.remove();
+    if (drawn.length === 0) this.first = first;
+    while (this.first > first) this.sheet.prepend(this.row(--this.first));
+    for (let index = this.first + drawn.length; index < end; index++) this.sheet.append(this.row(index));
     this.sheet.style.paddingTop = `${first * ROW_HEIGHT}px`;
-    this.sheet.replaceChildren(...visible.map(({ number, text, origin, kind }) => {
-      const classes = ["row", kind, origin && "linked", this.selection.touches(origin) && "marked"];
-      // A drag selects text to copy, and not a node.
-      const onclick = () => origin && getSelection().isCollapsed && this.selection.choose(origin, this);
-      const gutter = element("span", { className: "number" }, `${number}`);
-      return element("div", { className: classes.filter(Boolean).join(" "), onclick }, gutter, ...coloured(text));
-    }));
+    [...drawn].forEach((row, at) => row.classList.toggle("marked", this.selection.touches(this.rows[first + at].origin)));
+  }
+
+  row(index) {
+    const { number, text, origin, kind } = this.rows[index];
+    const className = ["row", kind, origin && "linked"].filter(Boolean).join(" ");
+    // A drag selects text to copy, and not a node.
+    const onclick = () => origin && getSelection().isCollapsed && this.selection.choose(origin, this);
+    return element("div", { className, onclick }, element("span", { className: "number" }, `${number}`), ...coloured(text));
   }
 }
 
@@ -101,10 +132,7 @@ function stagePane(report, stage, selection) {
   const show = () => view.show(rowsOf(report.listings[choice.value]));
   const choice = element("select", { ariaLabel: `Which ${stage} text`, onchange: show }, ...options);
   choice.selectedIndex = options.length - 1;
-  const enlarge = () => {
-    pane.classList.toggle("alone");
-    selection.announce();
-  };
+  const enlarge = () => pane.classList.toggle("alone");
   const bar = element("div", { className: "bar" }, element("b", {}, stage), choice, element("span", { className: "gap" }),
     ...view.controls, element("button", { className: "enlarge", title: "Enlarge or restore", onclick: enlarge }, "⤢"));
   const pane = element("section", { className: "pane", id: stage }, bar, view.element);

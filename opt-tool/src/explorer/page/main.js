@@ -16,17 +16,16 @@ class Selection {
     this.watchers.push(watcher);
   }
 
+  // The code of a shared kernel comes from all its calls. One is chosen, so that all views show it.
   choose(origin, source) {
-    this.set(this.report.origins[origin], source);
+    const calls = this.report.shared.find(([first]) => first.codeOrigin === origin) ?? [];
+    const call = calls.find((it) => this.touches(it.origin)) ?? calls[0];
+    this.set(this.report.origins[call?.origin ?? origin], source);
   }
 
   set(nodes, source) {
     this.nodes = new Set(nodes);
     this.touched = this.report.origins.map((origin) => origin.some((node) => this.nodes.has(node)));
-    this.announce(source);
-  }
-
-  announce(source) {
     this.watchers.forEach((watcher) => watcher(source));
   }
 
@@ -50,25 +49,56 @@ async function readReport() {
   for (const { origin, kinds } of report.listings[0].picture) {
     if (kinds[0] !== "output") report.origins[origin].forEach((node) => (report.kinds[node] ??= []).push(...kinds));
   }
+  // The calls of each kernel that serves several parts of the model.
+  const calls = [...Map.groupBy(report.kernels, (kernel) => kernel.name).values()];
+  report.shared = calls.filter((all) => all.some((it) => it.origin !== it.codeOrigin));
   return report;
 }
 
-function showPictures(report, selection) {
-  const picture = new Picture(byId("canvas"), report, selection);
-  const drawn = report.listings.filter((listing) => listing.picture.length > 0);
-  const buttons = drawn.map((listing) => {
-    const onclick = () => {
-      buttons.forEach((other) => (other.ariaPressed = other === button));
-      picture.show(listing.picture);
-    };
-    const button = element("button", { onclick }, listing === report.listings[0] ? "input" : listing.stage);
-    return button;
-  });
-  byId("drawing").hidden = drawn.length === 0;
-  byId("pictures").append(...buttons);
-  byId("zoom-in").onclick = () => picture.scale(1.25);
-  byId("zoom-out").onclick = () => picture.scale(0.8);
-  buttons[0]?.click();
+// The buttons that choose which stage is drawn.
+class Pictures {
+  current = "input";
+
+  constructor(report, selection) {
+    this.picture = new Picture(byId("canvas"), report, selection);
+    this.choices = report.listings.filter((listing) => listing.picture.length > 0).map((listing) => {
+      const name = listing === report.listings[0] ? "input" : listing.stage;
+      return { name, listing, button: element("button", { onclick: () => this.show(name) }, name) };
+    });
+    byId("drawing").hidden = this.choices.length === 0;
+    byId("pictures").append(...this.choices.map((choice) => choice.button));
+    byId("zoom-in").onclick = () => this.picture.scale(1.25);
+    byId("zoom-out").onclick = () => this.picture.scale(0.8);
+  }
+
+  // Says whether there is such a picture. If not, the first is shown.
+  show(name) {
+    const chosen = this.choices.find((choice) => choice.name === name) ?? this.choices[0];
+    if (!chosen) return false;
+    this.current = chosen.name;
+    this.choices.forEach((choice) => (choice.button.ariaPressed = choice === chosen));
+    this.picture.show(chosen.listing.picture);
+    this.onchange?.();
+    return chosen.name === name;
+  }
+}
+
+class Tabs {
+  constructor(names) {
+    this.names = names;
+    for (const name of names) Object.assign(byId(`show-${name}`), { hidden: false, onclick: () => this.show(name) });
+  }
+
+  // Says whether there is such a tab. If not, the first is shown.
+  show(name) {
+    this.current = this.names.includes(name) ? name : this.names[0];
+    for (const tab of this.names) {
+      byId(tab).hidden = tab !== this.current;
+      byId(`show-${tab}`).ariaPressed = tab === this.current;
+    }
+    this.onchange?.();
+    return this.current === name;
+  }
 }
 
 // The selected nodes, and what passes said about them.
@@ -78,41 +108,17 @@ function showSelection(report, selection) {
   for (const node of selection.nodes) {
     footer.append(element("button", { className: "cut", onclick: () => selection.set([node]) }, report.nodes[node]));
   }
+  const result = report.listings.findLast((it) => it.stage === "graph")?.picture.findLast((box) => selection.touches(box.origin));
+  if (result) footer.append(element("span", { className: "shape faint" }, result.type));
+  for (const calls of report.shared.filter((all) => all.some((call) => selection.touches(call.origin)))) {
+    const links = calls.map(({ origin }, at) => element("a", {
+      title: selection.describe(origin), ariaCurrent: selection.touches(origin), onclick: () => selection.choose(origin),
+    }, `${at + 1}`));
+    footer.append(element("div", { className: "shared faint" }, `The kernel @${calls[0].name} is shared by ${calls.length} calls:`, ...links));
+  }
   const remarks = report.steps.flatMap((step) =>
     step.remarks.filter(({ origin }) => selection.touches(origin)).map(({ message }) => `${step.name}: ${message}`));
   new Set(remarks).forEach((remark) => footer.append(element("div", { className: "faint" }, remark)));
-}
-
-// A whole name finds its node. Anything else finds the next node whose name or op contains it.
-function find(report, selection, query) {
-  const exact = report.nodes.indexOf(query);
-  const fits = (node) => [report.nodes[node], ...(report.kinds[node] ?? [])].some((it) => it.toLowerCase().includes(query.toLowerCase()));
-  const all = exact >= 0 ? [exact] : [...report.nodes.keys()].filter(fits);
-  const found = all.some((node) => report.kinds[node]) ? all.filter((node) => report.kinds[node]) : all;
-  const [current = -1] = selection.nodes;
-  const next = found.find((node) => node > current) ?? found[0];
-  selection.set(next === undefined ? [] : [next]);
-  return next !== undefined;
-}
-
-function wireSearch(report, selection) {
-  const query = byId("query");
-  report.kinds.forEach((_, node) => byId("node-names").append(element("option", { value: report.nodes[node] })));
-  query.oninput = () => query.setCustomValidity("");
-  byId("search").onsubmit = (event) => {
-    event.preventDefault();
-    query.setCustomValidity(find(report, selection, query.value) ? "" : "No node has that in its name.");
-    query.reportValidity();
-  };
-}
-
-function showTab(name, selection) {
-  for (const tab of ["stages", "passes"]) {
-    byId(tab).hidden = tab !== name;
-    byId(`show-${tab}`).ariaPressed = tab === name;
-  }
-  // A hidden view could not scroll to the selection.
-  selection.announce();
 }
 
 async function main() {
@@ -127,25 +133,14 @@ async function main() {
 
   const stages = new Set(report.listings.map((listing) => listing.stage));
   stages.forEach((stage) => byId("listings").append(stagePane(report, stage, selection)));
-  showPictures(report, selection);
+  const pictures = new Pictures(report, selection);
   const passes = new Passes(byId("steps"), byId("change"), report, selection);
+  const tabs = new Tabs(["stages", "passes", ...(report.kernels.length > 0 ? ["cost"] : [])]);
+  new CostTable(byId("kernels"), report, selection);
   selection.watch(() => showSelection(report, selection));
   wireSearch(report, selection);
-  ["stages", "passes"].forEach((tab) => (byId(`show-${tab}`).onclick = () => showTab(tab, selection)));
   addEventListener("keydown", (event) => event.key === "Escape" && selection.set([]));
-
-  // The address may name a node and a pass, so that a link can point at them.
-  const follow = () => {
-    const wanted = new URLSearchParams(location.hash.slice(1));
-    const named = report.steps.findIndex((step) => step.name === wanted.get("pass"));
-    const failed = report.steps.findIndex((step) => step.failed);
-    const changing = report.steps.findIndex((step) => step.before !== step.after);
-    passes.show([named, failed, changing, 0].find((index) => index >= 0));
-    showTab(named >= 0 ? "passes" : "stages", selection);
-    if (wanted.has("node")) find(report, selection, wanted.get("node"));
-  };
-  addEventListener("hashchange", follow);
-  follow();
+  new Address(report, selection, tabs, passes, pictures);
 }
 
 main().then(

@@ -74,6 +74,7 @@ class Passes {
     this.heading.textContent = step.name;
     this.figures.textContent = [...(before && after ? [`${before} → ${after} ops`] : []), ...counts].join(" · ");
     this.view.show(diffRows(this.report, step, this.whole.checked));
+    this.onchange?.();
     this.remarks.hidden = step.remarks.length === 0;
     this.remarks.replaceChildren();
     for (const { message, origin } of step.remarks) {

@@ -6,6 +6,9 @@ const FAMILIES = {
   statistic: /pool|reduce|norm|softmax/,
 };
 const MARGIN = 16;
+// Boxes grow for the longest shape, up to the widest of these. A letter of a shape is about so wide.
+const BOX_WIDTHS = [160, 340];
+const LETTER_WIDTH = 5.9;
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -25,9 +28,13 @@ class Picture {
   constructor(canvas, report, selection) {
     Object.assign(this, { canvas, report, selection });
     selection.watch((source) => this.mark(source !== this));
+    new ResizeObserver(() => this.mark(this.owesScroll)).observe(canvas);
   }
 
   show(boxes) {
+    const longest = boxes.reduce((most, box) => Math.max(most, box.type.length), 0);
+    BOX.width = Math.min(BOX_WIDTHS[1], Math.max(BOX_WIDTHS[0], Math.ceil((longest + 2) * LETTER_WIDTH)));
+    this.costs = this.costsOf(boxes);
     const { centres, items } = layOut(boxes);
     const reach = (measure) => items.reduce((most, item) => Math.max(most, measure(item)), 0) + MARGIN;
     const left = reach((it) => it.width / 2 - it.x);
@@ -38,6 +45,31 @@ class Picture {
     this.scale(1);
     this.canvas.scrollTo(left * this.zoom - this.canvas.clientWidth / 2, 0);
     this.mark(true);
+  }
+
+  // For each box's origin, the cost of all the kernels that compute any of it.
+  costsOf(boxes) {
+    const { kernels, origins } = this.report;
+    const measure = measureOf(this.report);
+    const uses = kernels.flatMap((kernel) => origins[kernel.origin].map((node) => ({ node, kernel })));
+    const byNode = Map.groupBy(uses, (use) => use.node);
+    const amounts = new Map(boxes.map(({ origin }) => {
+      const own = new Set(origins[origin].flatMap((node) => byNode.get(node) ?? []).map((use) => use.kernel));
+      return [origin, [...own].reduce((sum, kernel) => sum + measure.of(kernel), 0)];
+    }));
+    return { amounts, text: measure.text, most: [...amounts.values()].reduce((a, b) => Math.max(a, b), 0) };
+  }
+
+  // A bar along the foot of a box, and its figure.
+  costMarks(origin) {
+    const { amounts, text, most } = this.costs;
+    const amount = amounts.get(origin);
+    if (!amount) return [];
+    const width = ((BOX.width - 8) * amount) / most;
+    return [
+      shape("rect", { class: "cost", x: 4 - BOX.width / 2, y: BOX.height / 2 - 3, width, height: 3 }),
+      shape("text", { class: "cost", x: BOX.width / 2, y: BOX.height / 2 + 10 }, text(amount)),
+    ];
   }
 
   edges(items) {
@@ -65,12 +97,15 @@ class Picture {
     const family = Object.keys(FAMILIES).find((name) => FAMILIES[name].test(kinds)) ?? "";
     const names = nodes.map((node) => this.report.nodes[node]);
     const name = family !== "port" && names.length === 1 ? names[0] : box.name || names.at(-1) || "";
-    const drawn = shape("g", { class: `box ${family}`, transform: `translate(${x} ${y})` },
+    const hasFailed = family !== "port" && nodes.some((node) => this.report.origins[this.report.failed].includes(node));
+    const letters = Math.floor(BOX.width / LETTER_WIDTH);
+    const drawn = shape("g", { class: `box ${family} ${hasFailed ? "failed" : ""}`, transform: `translate(${x} ${y})` },
       shape("title", {}, [kinds, ...names, box.type].join("\n")),
       shape("rect", { x: -BOX.width / 2, y: -BOX.height / 2, ...BOX, rx: 6 }),
       shape("text", { class: "kind", y: -8 }, keepStart(kinds, 21)),
-      shape("text", { class: "name", y: 5 }, keepEnd(name, 27)),
-      shape("text", { y: 17 }, keepStart(box.type, 25)));
+      shape("text", { class: "name", y: 5 }, keepEnd(name, letters)),
+      shape("text", { class: "shape", y: 17 }, keepStart(box.type, letters - 1)),
+      ...(family === "port" ? [] : this.costMarks(box.origin)));
     drawn.onclick = () => this.selection.choose(box.origin, this);
     return drawn;
   }
@@ -87,6 +122,8 @@ class Picture {
 
   mark(scrolls) {
     const marked = this.boxes.filter(({ origin, drawn }) => drawn.classList.toggle("marked", this.selection.touches(origin)));
+    // A hidden picture cannot scroll, so it does when it is shown.
+    this.owesScroll = scrolls && this.canvas.clientHeight === 0;
     if (scrolls) marked[0]?.drawn.scrollIntoView({ block: "center", inline: "center" });
   }
 }

@@ -1,5 +1,7 @@
 //! Making up inputs, and fitting the model to those that it gets.
 
+use std::path::Path;
+
 use rt_compiler::Error;
 use rt_compiler::Input;
 use rt_compiler::LoadOptions;
@@ -13,7 +15,7 @@ use rt_ir::{Diagnostic, Expr, Result};
 use rt_lowering::Stage;
 use rt_runtime::{Blob, Extent, Port, Signature, Tensor};
 
-use super::flags::RunFlags;
+use crate::flags::ModelFlags;
 use crate::progress::to_stderr;
 use crate::session::Session;
 use crate::status::Outcome;
@@ -25,14 +27,24 @@ const DEFAULT_EXTENT: usize = 1;
 
 type Given = [(String, Tensor)];
 
-/// The model, specialised as the flags allow, and one tensor for each of its inputs.
+/// What the code may assume of the inputs that it is compiled for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Nothing,
+    Shapes,
+    /// Also the values of those that an importer needs.
+    Values,
+}
+
+/// The model at `path`, specialised as `fit` allows, and one tensor for each of its inputs.
 pub fn load_for(
     session: &mut Session,
-    flags: &RunFlags,
+    path: &Path,
+    fit: Fit,
     given: &Given,
 ) -> Outcome<(Model, Vec<Tensor>)> {
-    let input = session.open(&flags.model)?;
-    let mut plain = flags.common.model.load_options();
+    let input = session.open(path)?;
+    let (flags, mut plain) = (&session.flags.model, session.load_options());
     plain.allow_narrower_shapes = true;
     if input.is_imported() {
         plain.input_types.extend(given.iter().map(|(name, tensor)| (name.clone(), tensor.dtype())));
@@ -42,11 +54,11 @@ pub fn load_for(
 
     // An importer may need shapes and values to decide what an operator becomes.
     let mut options = plain.clone();
-    if input.is_imported() && !flags.keep_dynamic {
+    if input.is_imported() && fit != Fit::Nothing {
         for (name, tensor) in given.iter().filter(|(name, _)| !has_shape_flag(name)) {
             options.input_shapes.push((name.clone(), shape_of(tensor)));
         }
-        if flags.bench.is_none() {
+        if fit == Fit::Values {
             options.input_values = given.to_vec();
         }
     }
@@ -78,7 +90,7 @@ pub fn load_for(
         }
         Err(error) => return Err(session.refuse(error)),
     };
-    if !flags.keep_dynamic && model.stage() == Stage::Graph && !model.has_states() {
+    if fit != Fit::Nothing && model.stage() == Stage::Graph && !model.has_states() {
         let shapes = session.check(specialise(&mut model, &signature, &inputs))?;
         // A reproducer loads the input again, and must come to the same module.
         if let Some(reproducer) = &mut session.watcher.reproducer {
@@ -109,7 +121,7 @@ fn mismatch_as_declared(
 fn made_up(
     model: &Model,
     signature: &Signature,
-    flags: &RunFlags,
+    flags: &ModelFlags,
 ) -> rt_compiler::Result<Vec<Tensor>> {
     let module = model.module();
     let (main, _) = func::main(module)?;
@@ -117,31 +129,35 @@ fn made_up(
         require_ranks(module, main).map_err(|error| Error::new(vec![error], module.source()))?;
     }
     if model.stage() != Stage::Graph || model.has_states() {
-        return Ok(random(&sized(signature, flags)?, None, flags.common.model.seed)?);
+        return Ok(random(&sized(signature, flags)?, None, flags.seed)?);
     }
     let is_open =
         |port: &Port| port.shape.iter().flatten().any(|extent| !matches!(extent, Extent::Fixed(_)));
     let shapes =
         if signature.inputs.iter().any(is_open) { working_shapes(module, main) } else { None };
-    Ok(random(signature, shapes, flags.common.model.seed)?)
+    Ok(random(signature, shapes, flags.seed)?)
 }
 
 /// One tensor for each input of a library. `--input-shape` only sizes the random ones.
-pub fn for_library(signature: &Signature, flags: &RunFlags, given: &Given) -> Result<Vec<Tensor>> {
+pub fn for_library(
+    signature: &Signature,
+    flags: &ModelFlags,
+    given: &Given,
+) -> Result<Vec<Tensor>> {
     let sized = sized(signature, flags)?;
     if !given.is_empty() {
         return in_order(signature, given);
     }
     // Advice on how to change an array would make no sense for these.
-    let inputs = random(&sized, None, flags.common.model.seed)?;
+    let inputs = random(&sized, None, flags.seed)?;
     signature.check(&inputs).map_err(|error| Diagnostic::error("run::input", error.to_string()))?;
     Ok(inputs)
 }
 
 /// `signature` with the sizes of `--input-shape`.
-fn sized(signature: &Signature, flags: &RunFlags) -> Result<Signature> {
+fn sized(signature: &Signature, flags: &ModelFlags) -> Result<Signature> {
     let mut sized = signature.clone();
-    for (name, shape) in &flags.common.model.input_shapes {
+    for (name, shape) in &flags.input_shapes {
         let port = sized.inputs.iter_mut().find(|port| port.name == *name);
         port.ok_or_else(|| rt_compiler::inputs::unknown(signature, name))?.shape =
             Some(extents(shape));
