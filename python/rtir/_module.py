@@ -153,7 +153,9 @@ class Module:
         """
         chosen = None if device is None else str(device)
         changes = to_changes(skip_pass, pass_at, self._checking(verify_semantics))
-        compiling = Compiling(checked_threads(threads), chosen, profile, cache, to_paths(shared_libs))
+        compiling = Compiling(
+            checked_threads(threads), chosen, profile, cache, to_paths(shared_libs)
+        )
         compiled, notices = self._ir.compile(compiling, changes)
         return Model(compiled, self._assumed, warn(notices), is_profiled=profile)
 

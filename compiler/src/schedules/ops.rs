@@ -13,7 +13,7 @@ pub const VERSION: i64 = 1;
 /// The dialect of schedule files.
 pub const DIALECT: Dialect = Dialect {
     name: "schedules",
-    doc: "The entries of a [schedule file](../schedules.md#schedule-files).",
+    doc: "The entries of a [schedule file](../tuning.md#schedule-files).",
     ops: &[Version::INFO, Node::INFO, Kernel::INFO],
 };
 

@@ -10,7 +10,7 @@ use crate::fields::Flag;
 use crate::func::ExternalKernel;
 
 define_op! {
-    /// Calls the C function `rt_kernel_NAME`, which is [your own kernel](../schedules.md#your-own-kernel).
+    /// Calls the C function `rt_kernel_NAME`, which is [your own kernel](../tuning.md#your-own-kernel).
     ///
     /// The symbols in its signature are its own. Each takes the size of the first axis that has it
     /// alone, so the op stays right when the model's inputs get other shapes.

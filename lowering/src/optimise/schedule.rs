@@ -39,7 +39,7 @@ mod tasks;
 use crate::Target;
 use rt_dialects::tloop::{Reduce, Schedule};
 use rt_ir::definition::AttributeField;
-use rt_ir::{Expr, Module, Op, Result};
+use rt_ir::{Diagnostic, Expr, Module, Op, Result, Severity};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use self::registers::RegisterTile;
@@ -88,10 +88,26 @@ impl Pass for ChooseSchedule {
             } else {
                 Planner::new(module, &view, &target).plan()
             };
+            let has_sum = plan.len() > 1;
+            let tile = plan.iter().find_map(|(_, schedule)| schedule.winograd);
             record(module, plan);
+            let wanted = NodeSettings::take_winograd(module, op);
+            if has_sum && wanted.is_some_and(|wanted| wanted != 0) && tile.is_none() {
+                cx.emit(unsuited_to_winograd(module, op));
+            }
         }
         Ok(())
     }
+}
+
+fn unsuited_to_winograd(module: &Module, nest: Op) -> Diagnostic {
+    Diagnostic::new(
+        Severity::Warning,
+        "schedules::unmatched",
+        "Winograd's method does not apply here",
+    )
+    .with_label(module.location(nest), "it was asked for this")
+    .with_help("it needs a 3x3 convolution of `f32`, with stride 1 and constant weights")
 }
 
 /// Whether the nest `view` would gain more by Winograd's method than by this `speedup` of its sum.

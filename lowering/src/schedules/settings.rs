@@ -43,6 +43,14 @@ impl NodeSettings {
         }
     }
 
+    /// Removes the `winograd` of `op` once it has been acted on, so that the nests which the method
+    /// makes do not inherit it.
+    pub(crate) fn take_winograd(module: &mut Module, op: Op) -> Option<i64> {
+        let tile = NodeSettings::of(module, op).winograd?;
+        module.set_attributes(op, module.attributes(op).without(WINOGRAD));
+        Some(tile)
+    }
+
     /// Refuses a setting of `op` that is misspelt or has a bad value, which would do nothing.
     pub fn check(module: &Module, op: Op) -> Result<()> {
         let settings = NodeSettings::of(module, op);

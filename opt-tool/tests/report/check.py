@@ -108,6 +108,114 @@ class Report(unittest.TestCase):
         self.assertEqual(
             self.browser.texts(".step.failed > :first-child"), ["infer-types (failed)"]
         )
+        self.assertEqual(self.browser.texts(".box.failed .name"), ["first"])
+        self.assertEqual(self.browser.texts("#selection button"), ["first"])
+
+    def test_the_address_follows_the_view_and_opens_it_again(self) -> None:
+        self.report(LAYERS, "--cse", "--dce", "--cse")
+        self.browser.click(".box", "peak")
+        self.browser.click("#show-passes")
+        self.browser.click(".step:last-child")
+        fragment = self.browser.evaluate("location.hash")
+        self.assertEqual(fragment, "#pass=cse&run=2&node=peak")
+        self.browser.open(self.page.rename(self.folder / "copy.html"), fragment)
+        self.assertEqual(self.browser.texts(".step:last-child[aria-pressed=true] .cut"), ["cse"])
+        self.assertEqual(self.browser.texts("#selection button"), ["peak"])
+        self.assertEqual(self.browser.texts("#notice:not([hidden])"), [])
+
+    def test_a_link_that_matches_nothing_says_so(self) -> None:
+        self.report(LAYERS, "--cse", fragment="#pass=cse&run=2&node=<b>gone")
+        [notice] = self.browser.texts("#notice:not([hidden])")
+        self.assertIn("no run 2 of “cse”, only 1", notice)
+        self.assertIn("no node “<b>gone”", notice)
+
+    def test_kernels_are_sorted_by_their_flops(self) -> None:
+        self.report(LAYERS, fragment="#view=cost")
+        self.assertNotIn("time", self.browser.texts("#kernels th"))
+        self.browser.click("#kernels th button", "FLOPs")
+        self.assertEqual(self.browser.texts("#kernels td:last-child")[-1], "peak")
+        self.browser.click("#kernels th button", "FLOPs")
+        self.assertEqual(self.browser.texts("#kernels td:last-child")[0], "peak")
+        self.browser.click("#kernels tbody tr", "peak")
+        self.browser.click("#show-stages")
+        self.assertIn("func.func private @peak", self.marked("vector"))
+        self.assertRegex(self.browser.texts(".box.marked text.cost")[0], r"^\d+ FLOP$")
+
+    def test_a_profile_is_on_the_list_and_the_picture(self) -> None:
+        command = [Path(RT_OPT).with_name("rt-run"), "-", "--profile", f"--report={self.page}"]
+        subprocess.run(command, input=LAYERS, capture_output=True, text=True, check=True)
+        self.browser.open(self.page, "#node=peak")
+        times = self.browser.texts("#kernels td:nth-child(3), .box.marked text.cost")
+        self.assertEqual(len(times), 4)
+        for time in times:
+            self.assertRegex(time, r"^[\d.]+ ms$")
+
+    def test_a_click_in_a_shared_kernel_stays_with_one_call(self) -> None:
+        self.report(LAYERS, fragment="#node=second")
+        self.browser.click("#vector .row.marked", "func.func private @first")
+        self.assertEqual(self.browser.texts("#selection button"), ["second", "second/tanh"])
+        self.assertIn("is shared by 2 calls", self.browser.texts("#selection .shared")[0])
+        self.browser.click("#selection .shared a", "1")
+        self.assertEqual(self.browser.texts("#selection button"), ["first", "first/tanh"])
+
+    def test_a_merged_product_keeps_its_additions(self) -> None:
+        ty = "tensor<4x8xf32>"
+        layers = [
+            f"""%w{n} = graph.constant dense<{n}.5> : tensor<8x8xf32>
+            %b{n} = graph.constant dense<{n}.25> : tensor<8xf32>
+            %p{n} = graph.matmul %x, %w{n} : {ty} loc("{n}/MatMul")
+            %y{n} = graph.binary add %p{n}, %b{n} : {ty} loc("{n}/Add")\n"""
+            for n in range(2)
+        ]
+        head = f"func.func @main(%x: {ty}) -> ({ty}, {ty})"
+        model = f"{head} {{\n{''.join(layers)} return %y0, %y1 : {ty}, {ty} }}"
+        self.report(model, "--merge-products", fragment="#node=1/Add")
+        self.assertIn("graph.binary add", self.marked("graph"))
+
+    def test_search_finds_what_the_page_shows_and_counts_it(self) -> None:
+        named = LAYERS.replace("-> tensor<4xf32> {", '-> (tensor<4xf32> {rt.name = "logits"}) {')
+        self.report(named)
+        for query, count, node in [
+            ("TANH", "1 of 2", "first/tanh"),
+            ("logits", "1 of 1", "peak"),
+            ("@peak", "1 of 1", "peak"),
+            ("arith.mulf", "1 of 2", "first"),
+        ]:
+            self.browser.evaluate("document.querySelector('#query').select()")
+            self.browser.submit(query)
+            self.assertEqual(self.browser.texts("#matches"), [count], query)
+            self.assertEqual(self.browser.texts("#selection button")[0], node)
+        self.browser.submit("")
+        self.assertEqual(self.browser.texts("#matches"), ["2 of 2"])
+        self.browser.submit("?")
+        self.assertEqual(self.browser.texts("#matches"), ["no match"])
+
+    def test_selected_text_outlasts_scrolling(self) -> None:
+        self.report(LAYERS)
+        rows = "document.querySelectorAll('#llvm .row')"
+        self.browser.evaluate(f"getSelection().setBaseAndExtent({rows}[1], 1, {rows}[4], 1)")
+        selected = self.browser.evaluate("getSelection().toString()")
+        self.browser.evaluate("document.querySelector('#llvm .code').scrollTop = 1500")
+        self.assertEqual(self.browser.evaluate("getSelection().toString()"), selected)
+        self.assertGreater(len(selected), 10)
+
+    def test_enlarging_keeps_each_pane_in_its_place(self) -> None:
+        self.report(LAYERS, fragment="#node=peak")
+        panes = "[...document.querySelectorAll('#vector .code, #llvm .code')]"
+        self.browser.evaluate(f"{panes}.forEach(it => it.scrollTop = 90)")
+        self.browser.click("#llvm .enlarge")
+        self.assertEqual(self.browser.evaluate(f"{panes}[1].scrollTop"), 90)
+        self.browser.click("#llvm .enlarge")
+        self.assertEqual(self.browser.evaluate(f"{panes}.map(it => it.scrollTop)"), [90, 90])
+
+    def test_symbolic_shapes_are_whole(self) -> None:
+        ty = "tensor<?x12x?x?xf32, #graph.dims<batch_size, 12, sequence_length, total_length>>"
+        body = f"%y = graph.unary exp %x : {ty}\nreturn %y : {ty}"
+        self.report(f"func.func @main(%x: {ty}) -> {ty} {{\n{body}\n}}", "--cse")
+        whole = "batch_size×12×sequence_length×total_length f32"
+        self.assertEqual(set(self.browser.texts(".box .shape")), {whole})
+        text, box = (f"document.querySelector('.box {it}').getBBox().width" for it in (".shape", "rect"))
+        self.assertLess(self.browser.evaluate(text), self.browser.evaluate(box))
 
     def test_a_gpu_ends_in_its_own_language(self) -> None:
         self.report(LAYERS, "--target=opencl", fragment="#node=peak")

@@ -75,6 +75,7 @@ pub fn attempt(
 
 impl<'a> Attempt<'a, '_> {
     fn run(&mut self, pattern: &Pattern) -> Outcome<Vec<(Op, Value)>> {
+        let first_new = self.module().op_count();
         self.match_value(pattern.roots[0], self.module().result(self.root))?;
         for &later in &pattern.roots[1..] {
             self.match_later_root(later)?;
@@ -99,7 +100,7 @@ impl<'a> Attempt<'a, '_> {
             values.push(self.build_replacement(replacement)?);
         }
         if self.roots.len() > 1 {
-            let hoisted = hoist(self.builder.module, &self.roots, &values);
+            let hoisted = hoist(self.builder.module, &self.roots, &values, first_new);
             self.at(pattern.last_term(), hoisted)?;
         }
         Ok(self.roots.iter().copied().zip(values).collect())

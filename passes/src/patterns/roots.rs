@@ -52,10 +52,18 @@ impl Attempt<'_, '_> {
 }
 
 /// Moves what `replacements` are made of to before the first of `roots`, so that the users of each
-/// root can see them. If that cannot be done, nothing is moved.
-pub fn hoist(module: &mut Module, roots: &[Op], replacements: &[Value]) -> Result<(), Trouble> {
+/// root can see them. The ops from `first_new` on have just been built. On failure, nothing is moved.
+pub fn hoist(
+    module: &mut Module,
+    roots: &[Op],
+    replacements: &[Value],
+    first_new: usize,
+) -> Result<(), Trouble> {
     let block = module.parent_block(roots[0]).expect("a root is in a block");
-    let later: Vec<_> = module.ops(block).skip_while(|op| !roots.contains(op)).collect();
+    let old = module.ops(block).filter(|op| op.index() < first_new);
+    // In this order each op comes after those that it uses.
+    let mut later: Vec<_> = old.skip_while(|op| !roots.contains(op)).collect();
+    later.extend((first_new..module.op_count()).map(Op::from_index));
     let mut needed: FxHashSet<Value> = replacements.iter().copied().collect();
     let mut moved = Vec::new();
     for &op in later.iter().rev() {

@@ -92,7 +92,7 @@ class Picture {
   box(box, { x, y }) {
     const nodes = this.report.origins[box.origin];
     // A nest is better told by the model's ops that it computes.
-    const inherited = box.kinds.includes("nest") ? nodes.flatMap((node) => this.report.kinds[node] ?? []) : [];
+    const inherited = box.kinds.some((kind) => kind === "nest" || kind === "strips") ? nodes.flatMap((node) => this.report.kinds[node] ?? []) : [];
     const kinds = [...new Set(inherited.length > 0 ? inherited : box.kinds)].join(" + ");
     const family = Object.keys(FAMILIES).find((name) => FAMILIES[name].test(kinds)) ?? "";
     const names = nodes.map((node) => this.report.nodes[node]);
