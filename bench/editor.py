@@ -42,7 +42,7 @@ async def delays(server: str, dump: Path, edits: int) -> list[float]:
                 raise SystemExit(f"line {start.line + 1}: unexpected diagnostics: {found}")
     await client.shutdown_async(None)
     client.exit(None)
-    await client.stop()
+    await client.stop()  # type: ignore[no-untyped-call]
     return times
 
 

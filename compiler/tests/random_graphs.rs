@@ -76,6 +76,8 @@ fn a_graph_that_is_written_in_linalg_and_read_again_means_the_same() {
 fn the_generator_knows_every_op() {
     let mut missing: BTreeSet<_> =
         rt_dialects::graph::DIALECT.ops.iter().map(|op| op.name).collect();
+    // No interpreter can give the right answer for a call of C.
+    missing.remove("graph.external");
     for seed in 0..500 {
         let module = Graph::grow(seed).module;
         module

@@ -18,7 +18,7 @@
 // INTERPRETED: `rt_kernel_measure` cannot be interpreted
 
 // RUN: not rt-opt %s --infer-types --input-shape x=4x5 2>&1 | FileCheck %s --check-prefix=SHAPE
-// SHAPE: error[shape::mismatch]: {{.*}} needs an axis of 3, but gets 5
+// SHAPE: error[shape::argument]: {{.*}} needs an axis of 3, but gets 5
 func.func @main(%x: tensor<?x3xf32, #graph.dims<N, 3>>) -> tensor<*xf32> {
   %sizes = graph.external %x {name = "measure",
     signature = (tensor<?x3xf32, #graph.dims<M, 3>>) -> tensor<?xf32, #graph.dims<M>>} : tensor<*xf32>

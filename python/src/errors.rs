@@ -40,6 +40,7 @@ pub fn in_python(fix: &Fix) -> Option<String> {
         }
         Fix::ChooseOutputs => Some("`outputs=[...]`".to_owned()),
         Fix::AllowUnregistered => Some("`allow_unregistered=True`".to_owned()),
+        Fix::GiveLibraries => Some("`shared_libs`".to_owned()),
         Fix::KeepWeights => Some("`module.text()`".to_owned()),
         Fix::Target(name) => Some(format!("`target={}`", quoted(name))),
         Fix::SetInput { name, value } => {

@@ -1,6 +1,5 @@
 """The compile cache."""
 
-import json
 import os
 import resource
 import subprocess

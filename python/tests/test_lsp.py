@@ -120,11 +120,11 @@ class Editor:
         async def shut_down() -> None:
             await self.client.shutdown_async(None)
             self.client.exit(None)
-            await self.client.stop()
+            await self.client.stop()  # type: ignore[no-untyped-call]
 
         self.wait(shut_down())
         self.loop.close()
-        assert self.client._server.returncode == 0
+        assert self.client._server.returncode == 0  # type: ignore[union-attr]
 
 
 @pytest.fixture
@@ -280,7 +280,7 @@ def test_no_prefix_of_a_text_is_too_broken(editor: Editor) -> None:
 
 def test_memory_stays_flat_over_edits(editor: Editor) -> None:
     def resident_bytes() -> int:
-        pages = Path(f"/proc/{editor.client._server.pid}/statm").read_text().split()[1]
+        pages = Path(f"/proc/{editor.client._server.pid}/statm").read_text().split()[1]  # type: ignore[union-attr]
         return int(pages) * os.sysconf("SC_PAGESIZE")
 
     def edit(numbers: range) -> None:

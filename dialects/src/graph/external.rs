@@ -91,7 +91,7 @@ impl Definition for External {
             let wanted = sized(cx, extent, &sizes)?;
             if !cx.require(dim.expr(), Relation::Equals, wanted.expr()) {
                 let fault = Fault::new(
-                    "shape::mismatch",
+                    "shape::argument",
                     format!("needs an axis of {wanted}, but gets {dim}"),
                 );
                 cx.report(fault.at_operand(input, "this input").because([dim, wanted]));

@@ -142,7 +142,7 @@ class Report(unittest.TestCase):
         self.assertRegex(self.browser.texts(".box.marked text.cost")[0], r"^\d+ FLOP$")
 
     def test_a_profile_is_on_the_list_and_the_picture(self) -> None:
-        command = [Path(RT_OPT).with_name("rt-run"), "-", "--profile", f"--report={self.page}"]
+        command = [str(Path(RT_OPT).with_name("rt-run")), "-", "--profile", f"--report={self.page}"]
         subprocess.run(command, input=LAYERS, capture_output=True, text=True, check=True)
         self.browser.open(self.page, "#node=peak")
         times = self.browser.texts("#kernels td:nth-child(3), .box.marked text.cost")
@@ -214,7 +214,9 @@ class Report(unittest.TestCase):
         self.report(f"func.func @main(%x: {ty}) -> {ty} {{\n{body}\n}}", "--cse")
         whole = "batch_size×12×sequence_length×total_length f32"
         self.assertEqual(set(self.browser.texts(".box .shape")), {whole})
-        text, box = (f"document.querySelector('.box {it}').getBBox().width" for it in (".shape", "rect"))
+        text, box = (
+            f"document.querySelector('.box {it}').getBBox().width" for it in (".shape", "rect")
+        )
         self.assertLess(self.browser.evaluate(text), self.browser.evaluate(box))
 
     def test_a_gpu_ends_in_its_own_language(self) -> None:

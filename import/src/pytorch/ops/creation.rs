@@ -22,7 +22,10 @@ pub const OPERATORS: &[Operator] = &[
         );
         Ok(Vec::new())
     }),
-    multi("_assert_tensor_metadata sym_constrain_range_for_size", |_, _| Ok(Vec::new())),
+    // An export checks a constrained range with `_assert_scalar`.
+    multi("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size", |_, _| {
+        Ok(Vec::new())
+    }),
     op("bernoulli", bernoulli),
     op("clone _to_copy convert_element_type", |b, n| Ok(b.explicit_cast(n.x()?, n.dtype()))),
     op("contiguous to type_as", |b, n| Ok(b.explicit_cast(n.x()?, n.dtype())))
@@ -55,17 +58,6 @@ pub const OPERATORS: &[Operator] = &[
         Ok(b.arg_sort(keys, 0, false))
     }),
     op("scalar_tensor sym_float sym_int", |b, n| n.converted(b, 0)),
-    multi("sym_constrain_range", |b, n| {
-        for (low, high) in
-            [(n.operand("min"), n.operand("size")), (n.operand("size"), n.operand("max"))]
-        {
-            if let (Some(low), Some(high)) = (low, high) {
-                let holds = b.at_most(low, high);
-                b.require(holds, "a size within the range that it was exported for");
-            }
-        }
-        Ok(Vec::new())
-    }),
     op("sym_numel", |b, n| Ok(b.volume(n.x()?, 0, END))),
     op("sym_size", |b, n| Ok(b.extent(n.x()?, n.int("dim", 0)?))),
 ];

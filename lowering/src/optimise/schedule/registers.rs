@@ -25,6 +25,8 @@ const UPDATE_LATENCY: f64 = 4.0;
 // comes from the second-level cache, a broadcast from a line that is already there.
 const VECTOR_LOAD: f64 = 0.45;
 const BROADCAST: f64 = 0.12;
+/// A pool is bound by its loads, and cache lines come quicker in neighbouring pairs than alone.
+const LONE_VECTOR_LOAD: f64 = 0.5;
 const LOOP_OVERHEAD: f64 = 0.5;
 /// Enough to outweigh a slightly better fit of the tiles to the extent.
 const FAR_ROWS: f64 = 1.04;
@@ -238,7 +240,9 @@ impl<'a> Iteration<'a> {
         let loads = |read: &Access| {
             let count =
                 if self.varies_by_row(read) { self.distinct_rows(read, rows) } else { taps };
-            if self.varies_by_vector(read) {
+            if vectors == 1 && self.reads.len() == 1 && self.taps.is_some() {
+                count as f64 * LONE_VECTOR_LOAD
+            } else if self.varies_by_vector(read) {
                 (count * vectors) as f64 * VECTOR_LOAD
             } else {
                 count as f64 * BROADCAST
