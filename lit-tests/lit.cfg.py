@@ -61,6 +61,17 @@ if b"Portable Computing Language" in devices.stdout:
     config.environment["POCL_CACHE_DIR"] = str(binaries / "pocl")
 elif devices.returncode < 0 or "CI" in os.environ:
     lit_config.fatal(f"rt-run --list-devices gave status {devices.returncode}, and no PoCL")
+for feature, programs in [
+    ("oclgrind", ["oclgrind"]),
+    ("emulated-arm", ["qemu-aarch64", "aarch64-linux-gnu-gcc"]),
+]:
+    if all(map(shutil.which, programs)):
+        config.available_features.add(feature)
+    elif "CI" in os.environ:
+        lit_config.fatal(f"{' and '.join(programs)} must be installed")
+# The `oclgrind` command preloads its own LLVM, which clashes with ours. So it is the driver.
+prefix = Path(shutil.which("oclgrind") or "").parent.parent
+config.substitutions.append(("%oclgrind", str(prefix / "lib/oclgrind/liboclgrind-rt.so")))
 # Only a build with the bridge accepts this flag.
 probe = subprocess.run([binaries / "rt-opt", "--upstream", "-"], input=b"", capture_output=True)
 if probe.returncode == 0:

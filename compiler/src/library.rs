@@ -128,6 +128,16 @@ impl Library {
         &self.name
     }
 
+    /// The least CPU of the architecture that the C compiler is for. It only has to drive a device.
+    pub(crate) fn host_of_device(&self) -> Result<Cpu> {
+        let machine = Toolchain::find(&Cpu::host(), self.c_compiler.as_deref())?.machine()?;
+        let is_least = |cpu: &Cpu| cpu.name.replace('-', "_") == cpu.architecture();
+        let found = Cpu::all().filter(is_least).find(|cpu| machine.starts_with(cpu.architecture()));
+        found.ok_or_else(|| {
+            misuse(format!("the C compiler is for {machine}, not x86-64 or aarch64"))
+        })
+    }
+
     /// Finds, before the long work, what would stop it from being written for `cpus`.
     pub(crate) fn linker(&self, cpus: &[Cpu]) -> Result<Linker<'_>> {
         let cpu = &cpus[0];
@@ -175,7 +185,8 @@ impl Linker<'_> {
             |error| cannot_write(&format!("to `{}`", std::env::temp_dir().display()), &error);
         let folder = Scratch::new("rt-compile-").map_err(no_scratch)?;
         let kernels = write_parts(folder.path(), &source, &files).map_err(no_scratch)?;
-        let built = self.toolchain.build(folder.path(), self.library, &kernels)?;
+        let built =
+            self.toolchain.build(folder.path(), self.library, &kernels, source.has_device())?;
 
         let (mut file, mut header) = self.library.stage_files()?;
         file.write(|out| io::copy(&mut File::open(built)?, out).map(drop))?;

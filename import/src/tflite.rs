@@ -9,6 +9,7 @@ mod node;
 mod ops;
 mod product;
 mod quantized;
+mod scaling;
 mod scope;
 mod settings;
 #[cfg(test)]

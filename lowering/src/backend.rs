@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_ir::{Diagnostic, Module, Result};
+use rt_runtime::device::{DeviceError, DeviceFault};
 use rt_runtime::{Kernel, Manifest, Tensor};
 
 use crate::Target;
@@ -92,8 +93,40 @@ pub struct Options {
     /// Whether the code is to have its names, and the lines of the module's source, in profilers
     /// and debuggers.
     pub debug_info: bool,
+    /// Whether calls of [`DEVICE_REQUEST`] functions go to the device. No text may ask for that.
+    #[doc(hidden)]
+    pub drives_device: bool,
     /// Is told how far code generation has come.
     pub progress: Option<Progress>,
+}
+
+/// What the names of the functions start with that stand for [requests](rt_runtime::device::Request).
+#[doc(hidden)]
+pub const DEVICE_REQUEST: &str = "rt.request.";
+
+/// `error`, with its code and its advice.
+pub fn device_diagnostic(error: &DeviceError) -> Diagnostic {
+    /// A compiler that has lost its way can go on for pages.
+    const MAX_LOG_LINES: usize = 20;
+
+    let (message, log) = error.message.split_once('\n').unwrap_or((&error.message, ""));
+    match error.fault {
+        DeviceFault::NoDriver => Diagnostic::error("device::missing", message).with_help(
+            "install your GPU's OpenCL driver, or PoCL to run on the CPU (on Debian, \
+             pocl-opencl-icd and ocl-icd-libopencl1)",
+        ),
+        DeviceFault::Unknown => Diagnostic::error("device::missing", message),
+        DeviceFault::Lacks => Diagnostic::error("device::unsupported", message),
+        DeviceFault::NoMemory => Diagnostic::error("device::memory", message)
+            .with_help("try a smaller batch or input, or another device or target"),
+        DeviceFault::CannotBuild => {
+            let log: Vec<_> = log.trim().lines().take(MAX_LOG_LINES).collect();
+            Diagnostic::error("device::build", message)
+                .with_help(format!("its compiler says:\n{}", log.join("\n")))
+                .with_help("`rt-opt --emit=opencl` prints the kernels")
+        }
+        _ => Diagnostic::error("device::failed", message),
+    }
 }
 
 /// Takes how many units have been compiled, and of how many. It is called on any thread.

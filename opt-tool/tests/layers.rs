@@ -13,7 +13,7 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 fn each_crate_builds_without_what_it_must_not_know() {
     for (package, banned) in [
         ("rt-ir", &["cc", "rt-runtime", "rt-dialects"][..]),
-        ("rt-lowering", &["inkwell", "opencl3"]),
+        ("rt-lowering", &["inkwell"]),
         ("rt-compiler", &["clap"]),
     ] {
         let mut cargo = Command::new(env!("CARGO"));

@@ -62,7 +62,11 @@ typedef enum rt_status {
     /* The system had not enough memory or threads. */
     RT_NO_RESOURCES,
     /* This CPU lacks instructions that the code uses. */
-    RT_UNSUPPORTED_CPU
+    RT_UNSUPPORTED_CPU,
+    /* There is no OpenCL driver or no such device, or the device lacks something. */
+    RT_NO_DEVICE,
+    /* The driver could not build the kernels, or reported another failure. */
+    RT_DEVICE_FAILED
 } rt_status;
 
 /* Why a call failed, in UTF-8. A message that does not fit is cut short. */

@@ -19,6 +19,8 @@ typedef struct rt_thread {
     rt_pool *pool;
     /* Null but on the calling thread. */
     uint64_t *clocks;
+    rt_device *device;
+    rt_device_server *server;
     bool lacked_memory;
     size_t value_count;
     int64_t values[RT_MAX_VALUES];
@@ -93,6 +95,16 @@ static void host_report_value(rt_host *host, int64_t value) {
     if (thread->value_count < RT_MAX_VALUES) thread->values[thread->value_count++] = value;
 }
 
+static uint32_t host_request(rt_host *host, uint64_t *words, uint64_t count) {
+    rt_thread *thread = (rt_thread *)host;
+    return !(thread->device && thread->server(thread->device, words, count, thread->clocks));
+}
+
+void rt_context_attach(rt_context *context, rt_device *device, rt_device_server *server) {
+    context->threads[0].device = device;
+    context->threads[0].server = server;
+}
+
 int rt_context_new(size_t threads, rt_context **made) {
     rt_pool *pool;
     int error = rt_pool_new(threads, &pool);
@@ -105,7 +117,7 @@ int rt_context_new(size_t threads, rt_context **made) {
     context->pool = pool;
     context->thread_count = threads;
     const rt_host host = {NULL,              host_parallel,     host_allocate,    host_release,
-                          host_enter_kernel, host_leave_kernel, host_report_value};
+                          host_enter_kernel, host_leave_kernel, host_report_value, host_request};
     for (size_t thread = 0; thread < threads; thread++) {
         context->threads[thread] = (rt_thread){.host = host, .pool = thread == 0 ? pool : NULL};
     }

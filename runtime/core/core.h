@@ -40,7 +40,12 @@ struct rt_host {
     void (*enter_kernel)(rt_host *, uint64_t kernel);
     void (*leave_kernel)(rt_host *, uint64_t kernel);
     void (*report_value)(rt_host *, int64_t value);
+    uint32_t (*request)(rt_host *, uint64_t *words, uint64_t count);
 };
+
+/* Only a model for a GPU has a device, which device.h describes. */
+typedef struct rt_device rt_device;
+typedef bool rt_device_server(rt_device *, uint64_t *words, uint64_t count, uint64_t *clocks);
 
 /* system.c */
 
@@ -130,6 +135,8 @@ typedef struct rt_call {
 
 /* Returns 0 or an `errno`. */
 RT_INTERNAL int rt_context_new(size_t threads, rt_context **);
+/* Has `server` answer the requests of later runs. */
+RT_INTERNAL void rt_context_attach(rt_context *, rt_device *, rt_device_server *server);
 /* Returns the entry's status. On success, each output starts a block of its own. */
 RT_INTERNAL uint32_t rt_context_run(rt_context *, const rt_call *);
 /* The heap that holds the outputs. */

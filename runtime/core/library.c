@@ -15,7 +15,41 @@ struct rt_instance {
     /* The outputs' shapes, end to end. */
     int64_t *extents;
     const void **weights;
+    rt_device *device;
 };
+
+#ifdef RT_DEVICE_H
+static rt_status device_status(const rt_device_error *cause, rt_error *error) {
+    rt_status status = RT_NO_DEVICE;
+    if (cause->fault == RT_DEVICE_NO_MEMORY) status = RT_NO_RESOURCES;
+    if (cause->fault == RT_DEVICE_CANNOT_BUILD || cause->fault == RT_DEVICE_CALL_FAILED) {
+        status = RT_DEVICE_FAILED;
+    }
+    return rt_fail(error, status, "%s", cause->message);
+}
+
+static rt_status open_device(rt_instance *instance, rt_error *error) {
+    const char *wanted = secure_getenv("RT_DEVICE");
+    rt_device_error cause;
+    instance->device = rt_device_open(instance->description->device_program,
+                                      wanted && *wanted ? wanted : NULL, false, true, &cause);
+    if (!instance->device) return device_status(&cause, error);
+    rt_context_attach(instance->context, instance->device, rt_device_serve);
+    return RT_OK;
+}
+
+/* After a failed run: RT_OK if the device was not the cause. */
+static rt_status settle_device(rt_instance *instance, rt_error *error) {
+    const rt_device_error *cause = rt_device_settle(instance->device);
+    return cause->fault == RT_DEVICE_FINE ? RT_OK : device_status(cause, error);
+}
+#else
+/* A library for a CPU carries no code for devices. */
+#define open_device(instance, error) RT_OK
+#define settle_device(instance, error) RT_OK
+#define rt_device_trim(device) (void)0
+#define rt_device_free(device) (void)0
+#endif
 
 /* A file is mapped in small pages, so the weights are copied to huge ones. All instances share the
  * copy, and the last frees it. A library has one model, and so one of these. */
@@ -40,6 +74,8 @@ static size_t padded(size_t length) {
 
 /* A copy of the weights, end to end, or null. The data may also hold those for other CPUs. */
 static rt_block *copy_weights(const rt_description *description) {
+    /* A device has a copy of its own. */
+    if (description->device_program) return NULL;
     size_t bytes = 0;
     for (size_t i = 0; i < description->weight_count; i++) {
         bytes += padded(description->weights[i].length);
@@ -106,6 +142,7 @@ rt_status rt_instance_new(const rt_description *description, size_t threads, rt_
     if (status != RT_OK) return status;
     rt_instance *instance = allocate_instance(description);
     if (!instance) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a context");
+    if (description->device_program) threads = 1;
     if (threads == 0) threads = rt_usable_cores();
     int cause = rt_context_new(threads, &instance->context);
     if (cause) {
@@ -114,8 +151,13 @@ rt_status rt_instance_new(const rt_description *description, size_t threads, rt_
                        strerror(cause));
     }
     acquire_weights(description, instance->weights);
-    *made = instance;
-    return RT_OK;
+    status = open_device(instance, error);
+    if (status == RT_OK) {
+        *made = instance;
+    } else {
+        rt_instance_free(instance);
+    }
+    return status;
 }
 
 rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t input_count,
@@ -131,6 +173,8 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
     for (size_t i = 0; i < input_count; i++) call->inputs[i] = inputs[i];
     uint32_t failure = rt_context_run(instance->context, call);
     if (failure) {
+        status = settle_device(instance, error);
+        if (status != RT_OK) return status;
         status = rt_context_lacked_memory(instance->context) ? RT_NO_RESOURCES : RT_CHECK_FAILED;
         if (failure == RT_NO_MEMORY_FOR_COPY) {
             return rt_fail(error, status, "out of memory for a copy of an input or output");
@@ -146,11 +190,14 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
 }
 
 void rt_instance_trim(rt_instance *instance) {
-    if (instance) rt_context_trim(instance->context);
+    if (!instance) return;
+    rt_context_trim(instance->context);
+    if (instance->device) rt_device_trim(instance->device);
 }
 
 void rt_instance_free(rt_instance *instance) {
     if (!instance) return;
+    if (instance->device) rt_device_free(instance->device);
     rt_context_free(instance->context);
     release_weights();
     free(instance);

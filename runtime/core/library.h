@@ -36,6 +36,8 @@ typedef struct rt_description {
     const rt_update *states;
     /* All the ports of the entry. Those of `model` are the first. */
     rt_model step;
+    /* The kernels of a model for a GPU, as device.h describes them, or null. */
+    const char *device_program;
 } rt_description;
 
 /* check.c. Each function that takes an `rt_error` accepts null. */

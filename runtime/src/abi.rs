@@ -9,7 +9,7 @@
 use std::ffi::c_void;
 
 /// Changes with anything here, or with how a library describes its model (`core/library.h`).
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The oldest version whose libraries can be loaded. Later ones only add fields at the end.
 pub const OLDEST_VERSION: u32 = 1;
@@ -40,6 +40,8 @@ pub struct Host {
     pub leave_kernel: unsafe extern "C" fn(*const Host, kernel: u64),
     /// Gives a value for the next gap in the message of the failure that is about to be returned.
     pub report_value: unsafe extern "C" fn(*const Host, value: i64),
+    /// Passes a [request](crate::device::Request) to the device, and returns 0 if it succeeded.
+    pub request: unsafe extern "C" fn(*const Host, words: *mut u64, count: u64) -> u32,
 }
 
 /// A row-major tensor: the `rt_tensor` of the C API. Compiled code knows the type and the rank from

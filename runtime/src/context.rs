@@ -3,9 +3,11 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::ptr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::abi::Buffer;
+use crate::device::{DeviceError, OpenDevice};
 use crate::loans::Loans;
 use crate::memory::Block;
 use crate::{Port, Program, RunError, Tensor, core};
@@ -21,6 +23,8 @@ pub struct Context {
     shapes: Vec<Vec<usize>>,
     /// The nanoseconds of each profiled kernel.
     clocks: Vec<u64>,
+    /// That of the last program that had one.
+    device: Option<OpenDevice>,
 }
 
 // SAFETY: the core belongs to no one thread, and each run sets the buffers afresh.
@@ -38,9 +42,31 @@ impl Context {
                 buffers: Vec::new(),
                 shapes: Vec::new(),
                 clocks: Vec::new(),
+                device: None,
             }),
             error => Err(io::Error::from_raw_os_error(error)),
         }
+    }
+
+    /// Builds the kernels of a `program` for a GPU, and gives the name of the device. `wanted` is its
+    /// number or a part of its name. Without this call, the first run takes the first GPU.
+    pub fn open_device(
+        &mut self,
+        program: &Program,
+        wanted: Option<&str>,
+    ) -> Result<Option<String>, DeviceError> {
+        let Some(kernels) = program.device_program() else { return Ok(None) };
+        let has_clock = !program.kernels().is_empty();
+        // SAFETY: `Program::new` was promised a manifest that agrees with the code.
+        let device = unsafe { OpenDevice::open(kernels.clone(), wanted, has_clock) }?;
+        // SAFETY: the core is live, and the device stays until another takes its place.
+        unsafe { device.attach(self.core) };
+        Ok(Some(self.device.insert(device).name()))
+    }
+
+    fn is_ready_for(&self, program: &Program) -> bool {
+        let Some(wanted) = program.device_program() else { return true };
+        self.device.as_ref().is_some_and(|device| Arc::ptr_eq(&device.program, wanted))
     }
 
     /// Runs `program`. The outputs are the memory that it wrote, not copies, and no two share any.
@@ -61,6 +87,10 @@ impl Context {
         self.shapes.clear();
         self.shapes.extend(outputs.drain(..).map(Tensor::into_shape));
         program.signature().check(inputs)?;
+        if !self.is_ready_for(program) {
+            let opened = self.open_device(program, None);
+            opened.map_err(|error| RunError::Device { failure: None, error })?;
+        }
         self.describe_buffers(inputs, ports);
         self.clocks.clear();
         self.clocks.resize(program.kernels().len(), 0);
@@ -85,6 +115,10 @@ impl Context {
             core::NO_MEMORY_FOR_COPY => return Err(RunError::NoMemoryForCopy),
             status => {
                 let failure = status as usize - 1;
+                let device = self.device.as_mut().filter(|_| program.has_device());
+                if let Some(error) = device.and_then(OpenDevice::settle) {
+                    return Err(RunError::Device { failure: Some(failure), error });
+                }
                 let mut count = 0;
                 // SAFETY: the core is live, and keeps that many values until its next run.
                 let values = unsafe {
@@ -109,6 +143,9 @@ impl Context {
     /// Frees the memory that it keeps for later runs. They allocate it again.
     pub fn trim(&mut self) {
         self.loans.recall(drop);
+        if let Some(device) = &mut self.device {
+            device.trim();
+        }
         // SAFETY: the core is live, and no run is in progress.
         unsafe { core::rt_context_trim(self.core) }
     }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::device::DeviceError;
+
 /// Why a run gave no result.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -29,6 +31,13 @@ pub enum RunError {
     },
     /// There was no memory for a copy of a misaligned input, or of an output that is not new.
     NoMemoryForCopy,
+    /// The program's device could not be opened, or failed.
+    Device {
+        /// The position in [`Program::failures`](crate::Program::failures) of the step that failed.
+        failure: Option<usize>,
+        /// What went wrong.
+        error: DeviceError,
+    },
 }
 
 impl fmt::Display for RunError {
@@ -43,6 +52,7 @@ impl fmt::Display for RunError {
             RunError::Input { message, .. } | RunError::Failed { message, .. } => {
                 f.write_str(message)
             }
+            RunError::Device { error, .. } => f.write_str(&error.message),
             RunError::NoMemoryForCopy => {
                 f.write_str("out of memory for a copy of an input or output")
             }

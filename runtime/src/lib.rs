@@ -9,6 +9,8 @@ pub mod abi;
 mod context;
 #[expect(unsafe_code, reason = "declares the C core")]
 mod core;
+#[expect(unsafe_code, reason = "declares the C core")]
+pub mod device;
 mod error;
 pub mod library;
 mod loans;

@@ -1,6 +1,8 @@
 //! Compiled code, with all that is needed to call it.
 
 use std::any::Any;
+use std::ffi::CStr;
+use std::sync::Arc;
 
 use crate::abi::Entry;
 use crate::{Blob, Signature};
@@ -31,6 +33,8 @@ pub struct Manifest {
     pub failures: Vec<String>,
     /// The calls that the code times; none unless it was compiled for profiling.
     pub kernels: Vec<Kernel>,
+    /// The kernels of a model for a GPU, as `core/device.h` describes them.
+    pub device_program: Option<Arc<CStr>>,
 }
 
 /// One timed call.
@@ -58,7 +62,10 @@ impl Program {
         mut manifest: Manifest,
         code: Box<dyn Any + Send + Sync>,
     ) -> Program {
-        gather(&mut manifest.weights);
+        // The host only hands a device's weights over.
+        if manifest.device_program.is_none() {
+            gather(&mut manifest.weights);
+        }
         let weight_addresses = manifest.weights.iter().map(|weight| weight.as_ptr()).collect();
         Program { entry, weight_addresses, manifest, _code: code }
     }
@@ -78,6 +85,15 @@ impl Program {
     #[doc(hidden)]
     pub fn weights(&self) -> &[Blob] {
         &self.manifest.weights
+    }
+
+    /// Whether it computes on an OpenCL device.
+    pub fn has_device(&self) -> bool {
+        self.manifest.device_program.is_some()
+    }
+
+    pub(crate) fn device_program(&self) -> Option<&Arc<CStr>> {
+        self.manifest.device_program.as_ref()
     }
 
     /// Every way in which a run can fail.

@@ -83,6 +83,7 @@ fn run(executable: &Executable, inputs: &[Tensor], edge: Edge) -> Result<Vec<Ten
             enter_kernel: ignore_kernel,
             leave_kernel: ignore_kernel,
             report_value,
+            request: refuse_request,
         },
         edge,
         blocks: RefCell::default(),
@@ -133,6 +134,10 @@ struct GuardedHost {
     edge: Edge,
     blocks: RefCell<Vec<Guarded>>,
     values: RefCell<Vec<i64>>,
+}
+
+extern "C" fn refuse_request(_: *const Host, _: *mut u64, _: u64) -> u32 {
+    1
 }
 
 unsafe extern "C" fn report_value(host: *const Host, value: i64) {

@@ -6,7 +6,9 @@ use std::thread;
 
 use inkwell::targets::TargetMachine;
 use rt_ir::{Diagnostic, Module, Result};
-use rt_lowering::backend::{self, Cacheable, ObjectCode, Options, Placement, Run};
+use rt_lowering::backend::{
+    self, Cacheable, ObjectCode, Options, Placement, Run, device_diagnostic,
+};
 use rt_runtime::abi::Entry;
 use rt_runtime::{Context, Kernel, Program, RunError, Tensor};
 
@@ -22,6 +24,8 @@ pub struct Executable {
     threads: NonZeroUsize,
     /// There are as many contexts as there have been runs at one time.
     idle: Mutex<Vec<Context>>,
+    /// The name of the program's device. Only one context has it open, so runs take turns.
+    device: Option<String>,
 }
 
 impl Executable {
@@ -51,25 +55,28 @@ impl Executable {
             Program::new(std::mem::transmute::<*const (), Entry>(address), manifest, Box::new(jit))
         };
         release_free_memory();
-        Executable::new(program, failures, options.threads)
+        Executable::new(program, failures, options.threads, options.device.as_deref())
     }
 
     /// For code that was compiled earlier, such as a library's. Its failures have no place.
     pub fn of_program(program: Program, threads: Option<NonZeroUsize>) -> Result<Executable> {
         let failure = |message| Diagnostic::error("run::failed", message);
         let failures = program.failures().iter().map(failure).collect();
-        Executable::new(program, failures, threads)
+        let device = std::env::var("RT_DEVICE").ok().filter(|name| !name.is_empty());
+        Executable::new(program, failures, threads, device.as_deref())
     }
 
     fn new(
         program: Program,
         failures: Vec<Diagnostic>,
         threads: Option<NonZeroUsize>,
+        device: Option<&str>,
     ) -> Result<Executable> {
-        let threads =
-            threads.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        let idle = Mutex::new(vec![start_threads(threads)?]);
-        Ok(Executable { program, failures, threads, idle })
+        let threads = threads.or_else(|| thread::available_parallelism().ok());
+        let threads = threads.filter(|_| !program.has_device()).unwrap_or(NonZeroUsize::MIN);
+        let mut context = start_threads(threads)?;
+        let device = context.open_device(&program, device).map_err(|it| device_diagnostic(&it))?;
+        Ok(Executable { program, failures, threads, idle: Mutex::new(vec![context]), device })
     }
 
     /// The code and its weights.
@@ -84,12 +91,20 @@ impl Executable {
             RunError::Failed { failure, message } => {
                 self.failures[*failure].clone().restated("run::failed", message)
             }
+            RunError::Device { failure, error } => {
+                let labels = failure.iter().flat_map(|&it| self.failures[it].labels());
+                labels
+                    .fold(device_diagnostic(error), |all, it| all.with_label(it.location, &it.text))
+            }
             RunError::NoMemoryForCopy => Diagnostic::error("run::failed", error.to_string()),
             _ => Diagnostic::error("run::input", error.to_string()),
         }
     }
 
     fn with_context<T>(&self, run: impl FnOnce(&mut Context) -> Result<T, RunError>) -> Result<T> {
+        if self.device.is_some() {
+            return run(&mut self.idle()[0]).map_err(|error| self.explain(&error));
+        }
         let context = self.idle().pop();
         let mut context = match context {
             Some(context) => context,
@@ -155,7 +170,10 @@ impl backend::Executable for Executable {
     }
 
     fn placement(&self) -> Placement {
-        Placement::Threads(self.threads.get())
+        match self.device.clone() {
+            Some(name) => Placement::Device { name, kernels: Vec::new() },
+            None => Placement::Threads(self.threads.get()),
+        }
     }
 
     fn kernels(&self) -> &[Kernel] {

@@ -43,7 +43,7 @@ impl<'c> Emitter<'c> {
         result_of(self.call(function, &[tensors.into(), tensor_at(kernel.input_count).into()]))
     }
 
-    fn stack_words(&self, count: usize) -> PointerValue<'c> {
+    pub(super) fn stack_words(&self, count: usize) -> PointerValue<'c> {
         self.stack_slot(self.i64().array_type(count as u32).into())
     }
 }

@@ -224,6 +224,10 @@ impl<'a, 'c> Lowering<'a, 'c> {
             self.report_value(self.get(value));
             return Ok(());
         }
+        if self.plan.is_request(op) {
+            self.request(op, &call.arguments);
+            return Ok(());
+        }
         if let Some(kernel) = func::ExternalKernel::called_by(self.ir, op) {
             let arguments = self.get_all(&call.arguments);
             let status =

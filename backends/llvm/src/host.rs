@@ -2,11 +2,13 @@
 
 use std::mem::offset_of;
 
+use inkwell::IntPredicate;
 use inkwell::types::BasicType;
 use inkwell::values::{CallSiteValue, FunctionValue, PointerValue};
+use rt_ir::{Op, TypeKind, Value};
 use rt_runtime::abi::Host;
 
-use super::emitter::{Ty, Val, result_of};
+use super::emitter::{Ty, Val, int, result_of};
 use super::function::Lowering;
 
 /// The size and alignment of an address, on every target.
@@ -42,6 +44,32 @@ impl<'c> Lowering<'_, 'c> {
 
     pub(super) fn report_value(&self, value: Val<'c>) {
         self.call_host(offset_of!(Host, report_value), None, &[value]);
+    }
+
+    /// The request `op`, whose `arguments` are indices and memrefs. A memref that it gives takes its
+    /// open extents from the last of them.
+    pub(super) fn request(&mut self, op: Op, arguments: &[Value]) {
+        let is_memref = |value| matches!(self.ir.ty(value).kind(), TypeKind::MemRef { .. });
+        let words = self.stack_words(arguments.len());
+        for (position, &argument) in arguments.iter().enumerate() {
+            let value = self.get(argument);
+            let word = if is_memref(argument) { self.data(value).into() } else { value };
+            self.store(word, self.at_byte(words, position * WORD as usize), WORD);
+        }
+        let given = [words.into(), self.index(arguments.len() as i64)];
+        let status = result_of(self.call_host(offset_of!(Host, request), Some(self.i32()), &given));
+        self.require(op, self.compare_ints(IntPredicate::EQ, status, int(self.i32(), 0)));
+
+        let Some(result) = self.ir.results(op).next() else { return };
+        let ty = self.ir.ty(result);
+        let value = if is_memref(result) {
+            let open = ty.shape().unwrap_or_default().iter().filter(|it| !it.is_known()).count();
+            let name = self.load(self.ptr(), words, WORD).into_pointer_value();
+            self.memref(ty, name, &self.get_all(&arguments[arguments.len() - open..]))
+        } else {
+            self.load(self.ty(ty), words, WORD)
+        };
+        self.bind([result], [value]);
     }
 
     /// Emits `code`, on the clock of `kernel` if there is one.

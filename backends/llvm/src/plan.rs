@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use rt_dialects::{arith, cf, func, memref, scf, vector};
 use rt_ir::{Attribute, Diagnostic, MAX_NESTING, Module, Name, Op, Result};
-use rt_lowering::backend::Options;
+use rt_lowering::backend::{DEVICE_REQUEST, Options};
 use rt_runtime::{Blob, Kernel, Manifest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,6 +35,7 @@ pub(super) struct Plan<'m> {
     pub failures: Vec<Diagnostic>,
     /// The lines of the module's source, if the code is to say which it came from.
     pub lines: Option<Lines>,
+    drives_device: bool,
     kernels: Vec<Kernel>,
     /// The elements of each weight, and the first op that needs it.
     weights: Vec<(Attribute, Op)>,
@@ -58,6 +59,7 @@ impl<'m> Plan<'m> {
             functions: module.ops(module.body()).filter(has_body).collect(),
             failures: Vec::new(),
             lines: module.source().filter(|_| options.debug_info).map(|source| Lines::of(source)),
+            drives_device: options.drives_device,
             kernels: Vec::new(),
             weights: Vec::new(),
             weight_numbers: FxHashMap::default(),
@@ -67,7 +69,10 @@ impl<'m> Plan<'m> {
         };
         let mut checked = FxHashSet::default();
         for function in plan.functions.clone() {
-            check_calls(module, function, &mut Vec::new(), &mut checked)?;
+            // The code that drives a device has been made to call nothing but requests.
+            if !options.drives_device {
+                check_calls(module, function, &mut Vec::new(), &mut checked)?;
+            }
             for op in module.walk(function) {
                 plan.number_weight(op)?;
                 plan.number_failure(op);
@@ -80,6 +85,12 @@ impl<'m> Plan<'m> {
             }
         }
         Ok(plan)
+    }
+
+    /// Whether `op` is a request to the device.
+    pub fn is_request(&self, op: Op) -> bool {
+        let call = self.module.view::<func::Call>(op).filter(|_| self.drives_device);
+        call.is_some_and(|call| call.callee.0.starts_with(DEVICE_REQUEST))
     }
 
     /// The position of the global `name` in the host's table.
@@ -109,6 +120,7 @@ impl<'m> Plan<'m> {
             weights: self.load_weights()?,
             failures: self.failures.iter().map(describe).collect(),
             kernels: self.kernels.clone(),
+            device_program: None,
         })
     }
 
@@ -175,6 +187,8 @@ impl<'m> Plan<'m> {
             .or_else(|| module.view::<scf::Parallel>(op).map(|op| op.step));
         let message = if let Some(assert) = module.view::<cf::Assert>(op) {
             assert.message.to_string()
+        } else if self.is_request(op) {
+            "the device failed".into()
         } else if is_on_heap(module, op) {
             format!("out of memory for a {}", module.ty(module.result(op)))
         } else if steps.is_some_and(|steps| steps.iter().any(may_stall)) {

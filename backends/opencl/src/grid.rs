@@ -10,7 +10,9 @@ use rt_ir::{Module, Op, Result, Traits, Value};
 
 use crate::illegal;
 
-const DIMENSIONS: usize = 3;
+pub const DIMENSIONS: usize = 3;
+/// No device has a longer side, and a product of three such cannot overflow.
+const MAX_GROUP_SIDE: usize = 1 << 16;
 
 /// The `scf.parallel` that a kernel consists of.
 pub struct Grid {
@@ -79,35 +81,17 @@ impl Grid {
         dimensions
     }
 
-    /// The size of a work-group in each dimension, cut down to at most `total` work-items and to
-    /// `each` in each dimension. A team is a whole group, and is never cut.
-    pub fn local_sizes(&self, total: usize, each: &[usize]) -> Vec<usize> {
-        let wanted = |axes: Range<usize>| match self.team {
-            1 => self.group[axes].iter().copied().fold(1, usize::saturating_mul),
+    /// The size of a work-group in each dimension, before the runtime cuts it down to the device. A
+    /// team is a whole group.
+    pub fn group_sizes(&self) -> Vec<usize> {
+        let side = |axes: Range<usize>| match self.team {
+            1 => {
+                self.group[axes].iter().copied().fold(1, usize::saturating_mul).min(MAX_GROUP_SIDE)
+            }
             team if axes.is_empty() => team,
             _ => 1,
         };
-        let mut sizes: Vec<_> = self.dimensions().into_iter().map(wanted).collect();
-        if self.team == 1 {
-            sizes.iter_mut().zip(each).for_each(|(size, &most)| *size = most.clamp(1, *size));
-            while sizes.iter().copied().fold(1, usize::saturating_mul) > total.max(1) {
-                let largest = sizes.iter_mut().max().expect("a grid has an axis");
-                *largest = largest.div_ceil(2);
-            }
-        }
-        sizes
-    }
-
-    /// The work-items in each dimension, in whole groups, unless they are too many to count.
-    pub fn global_sizes(&self, counts: &[usize], local: &[usize]) -> Option<Vec<usize>> {
-        let size = |(axes, &group): (Range<usize>, &usize)| {
-            counts[axes]
-                .iter()
-                .copied()
-                .try_fold(1, usize::checked_mul)?
-                .checked_next_multiple_of(group)
-        };
-        self.dimensions().into_iter().zip(local).map(size).collect()
+        self.dimensions().into_iter().map(side).collect()
     }
 }
 
@@ -117,29 +101,20 @@ mod tests {
 
     fn grid(group: &[usize], team: usize) -> Grid {
         let counts = vec![Value::from_index(0); group.len()];
-        Grid { op: Op::from_index(0), counts, group: group.to_vec(), team }
+        Grid { op: Op::from_index(0), counts, group: group.into(), team }
     }
 
     #[test]
     fn outer_axes_share_the_last_dimension() {
         let grid = grid(&[1, 2, 4, 8], 1);
-        let local = grid.local_sizes(256, &[256; 3]);
-        assert_eq!(local, [8, 4, 2]);
-        assert_eq!(grid.global_sizes(&[3, 5, 6, 9], &local).unwrap(), [16, 8, 16]);
-    }
-
-    #[test]
-    fn a_group_is_cut_down_to_the_device() {
-        // 16x7x8 is cut to 16x7x2, and then its largest side is halved until it fits.
-        assert_eq!(grid(&[8, 7, 16], 1).local_sizes(64, &[256, 256, 2]), [4, 7, 2]);
-        assert_eq!(grid(&[8, 7, 16], 1).local_sizes(1, &[1, 1, 1]), [1, 1, 1]);
+        assert_eq!(grid.dimensions(), [3..4, 2..3, 0..2]);
+        assert_eq!(grid.group_sizes(), [8, 4, 2]);
     }
 
     #[test]
     fn a_team_is_the_first_dimension() {
-        let grid = grid(&[4, 4, 4], 16);
-        let local = grid.local_sizes(256, &[256; 3]);
-        assert_eq!(local, [16, 1, 1]);
-        assert_eq!(grid.global_sizes(&[3, 5, 6], &local).unwrap(), [16, 6, 15]);
+        let grid = grid(&[2, 4, 8], 16);
+        assert_eq!(grid.dimensions(), [0..0, 2..3, 0..2]);
+        assert_eq!(grid.group_sizes(), [16, 1, 1]);
     }
 }

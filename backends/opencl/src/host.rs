@@ -1,276 +1,247 @@
-//! `@main` as steps that the host takes.
+//! `@main` as a program for the CPU that drives the device.
 //!
-//! The host only allocates, launches and branches. Its scalar ops, which compute sizes and check
-//! them, are run by the reference interpreter, in a small module of their own.
+//! Its sizes, checks and branches stay as they are. All that touches a buffer becomes a request to
+//! the runtime, and a memref then holds the name of a device's buffer in place of an address.
 
-mod run;
-
-use rt_dialects::fields::IntArray;
-use rt_dialects::func::{self, Call};
-use rt_dialects::{cf, memref, scf};
-use rt_ir::{Advice, Fix};
+use rt_dialects::func::{self, Call, Func};
+use rt_dialects::{arith, cf, memref, scf};
+use rt_ir::definition::Fields;
 use rt_ir::{
-    Attribute, Location, Mapping, Module, Name, Op, Place as At, Region, Result, Traits, Value,
+    Advice, Attribute, Builder, Fix, Mapping, Module, Name, Op, Place, Result, Traits, Type, Value,
 };
+use rt_lowering::backend::DEVICE_REQUEST;
 use rt_runtime::Kernel as Row;
+use rt_runtime::device::Request;
 use rustc_hash::FxHashMap;
 
-pub use self::run::{Launcher, Run};
+use crate::illegal;
 use crate::source::Kernel;
-use crate::{Place, illegal};
 
-pub struct Plan {
-    /// Defines every value that the steps name.
-    scalars: Module,
-    main: Block,
-    /// The elements of each weight, and where it is first needed.
-    pub weights: Vec<(Attribute, Location)>,
-    /// What a profile shows. The first row is for the inputs, and the last for the outputs.
-    pub rows: Vec<Row>,
-    pub places: Vec<Place>,
-}
+/// The row of the profile for the inputs.
+const INPUTS: usize = 0;
 
-#[derive(Default)]
-struct Block {
-    arguments: Vec<Value>,
-    steps: Vec<HostOp>,
-    /// The operands of its terminator.
-    exit: Vec<Value>,
-}
+/// What a profile shows, and where each step runs: `device`, `host` or `transfer`.
+pub type Profile = Vec<(Row, &'static str)>;
 
-struct HostOp {
-    action: Action,
-    results: Vec<Value>,
-    location: Location,
-}
+/// Rewrites `@main`, and erases the functions of `kernels`.
+pub fn convert(module: &mut Module, kernels: &[Kernel]) -> Result<Profile> {
+    let (main, function) = func::main(module)?;
+    let (body, ops) = (module.entry_block(function.body), module.walk(main));
+    let (declarations, weights) = Default::default();
+    let mut host = Host { module, kernels, main, profile: Vec::new(), declarations, weights };
+    let first = host.module.ops(body).next().expect("a block has a terminator");
+    let exit = host.module.last_op(body).expect("a block has a terminator");
 
-enum Action {
-    Scalar(Op),
-    /// Gives a value for the message of a check that is about to fail.
-    Report(Value),
-    Weight(usize),
-    Allocate(Vec<Extent>),
-    Free(Value),
-    /// The same buffer, with a new shape if one is given.
-    View(Value, Option<Vec<Extent>>),
-    Dim {
-        source: Value,
-        axis: Value,
-    },
-    Copy {
-        source: Value,
-        target: Value,
-        row: usize,
-    },
-    /// Waits for the device, and fetches one element.
-    Load {
-        base: Value,
-        index: Value,
-        row: usize,
-    },
-    Launch {
-        kernel: usize,
-        arguments: Vec<Value>,
-        counts: Vec<Value>,
-        row: usize,
-    },
-    If {
-        condition: Value,
-        arms: [Block; 2],
-    },
-    While {
-        initial: Vec<Value>,
-        before: Block,
-        after: Block,
-    },
-}
-
-#[derive(Clone, Copy)]
-enum Extent {
-    Fixed(i64),
-    Computed(Value),
-}
-
-impl Plan {
-    pub fn new(module: &Module, kernels: &[Kernel]) -> Result<Plan> {
-        let scalars = Module::new(module.kind(module.root()), module.registry());
-        let plan =
-            Plan { scalars, main: Block::default(), weights: vec![], rows: vec![], places: vec![] };
-        let (values, weights) = Default::default();
-        let mut planner = Planner { module, kernels, plan, values, weights };
-        planner.row("(inputs)", "", None, Place::Transfer);
-        planner.plan.main = planner.block(func::main(module)?.1.body)?;
-        planner.row("(outputs)", "", None, Place::Transfer);
-        Ok(planner.plan)
+    host.add_row("(inputs)", None, "transfer");
+    host.request(first, Request::Begin, INPUTS, Vec::new(), None);
+    for input in host.module.arguments(body).to_vec() {
+        host.upload(first, input, Request::Upload, None);
     }
+    for op in ops.into_iter().skip(1) {
+        host.convert_op(op)?;
+    }
+    host.download_results(exit);
+
+    let profile = host.profile;
+    for op in module.ops(module.body()).collect::<Vec<_>>() {
+        let has_body = module.view::<Func>(op).is_some_and(|it| !module.blocks(it.body).is_empty());
+        if has_body && op != main {
+            module.erase(op);
+        }
+    }
+    Ok(profile)
 }
 
-struct Planner<'a> {
-    module: &'a Module,
+struct Host<'a> {
+    module: &'a mut Module,
     kernels: &'a [Kernel],
-    plan: Plan,
-    /// From the values of `module` to those of the plan.
-    values: Mapping,
+    main: Op,
+    profile: Profile,
+    /// The function that stands for requests of each type.
+    declarations: FxHashMap<Type, Name>,
+    /// The number of each global.
     weights: FxHashMap<Name, usize>,
 }
 
-impl Planner<'_> {
-    fn block(&mut self, region: Region) -> Result<Block> {
-        let (module, mut block) = (self.module, Block::default());
-        let Some(&entry) = module.blocks(region).first() else { return Ok(block) };
-        block.arguments = module.arguments(entry).iter().map(|&it| self.declare(it)).collect();
-        for op in module.ops(entry) {
-            if module.has_traits(op, Traits::TERMINATOR) && module.successors(op).is_empty() {
-                block.exit = self.get_all(module.operands(op));
-            } else if is_scalar(module, op) {
-                block.steps.push(self.scalar(op));
-            } else {
-                let action = self.action(op, &mut block.steps)?;
-                let results = module.results(op).map(|result| self.declare(result)).collect();
-                block.steps.push(HostOp { action, results, location: module.location(op) });
-            }
-        }
-        Ok(block)
-    }
-
-    /// What the host does for `op`, after any `steps` that this adds.
-    fn action(&mut self, op: Op, steps: &mut Vec<HostOp>) -> Result<Action> {
-        let module = self.module;
-        let operands = self.get_all(module.operands(op));
-        Ok(if let Some(call) = module.view::<Call>(op) {
-            match call.reported_value(module, op) {
-                Some(_) => Action::Report(operands[0]),
-                None => self.launch(op, &call, steps)?,
-            }
+impl Host<'_> {
+    fn convert_op(&mut self, op: Op) -> Result<()> {
+        let module = &*self.module;
+        let operands = module.operands(op).to_vec();
+        let result = module.results(op).next().map(|result| module.ty(result));
+        let replacement = if stays(module, op) {
+            return Ok(());
         } else if let Some(user) = module.view::<memref::GetGlobal>(op) {
-            Action::Weight(self.weight(op, &user)?)
-        } else if let Some(alloc) = module.view::<memref::Alloc>(op) {
-            let shape = module.ty(module.result(op)).shape().unwrap_or_default();
-            Action::Allocate(self.extents(shape.iter().map(|it| it.as_constant()), &alloc.sizes))
-        } else if let Some(cast) = module.view::<memref::ReinterpretCast>(op) {
-            let fixed =
-                cast.static_sizes.0.iter().map(|&it| (it != IntArray::DYNAMIC).then_some(it));
-            Action::View(operands[0], Some(self.extents(fixed, &cast.sizes)))
-        } else if module.is::<memref::Cast>(op) {
-            Action::View(operands[0], None)
+            let count = self.weights.len();
+            let number = *self.weights.entry(user.name.0).or_insert(count);
+            let (weight, next) = (module.result(op), module.next_op(op).expect("it is not last"));
+            self.upload(next, weight, Request::Weight, Some(number));
+            return Ok(());
+        } else if let Some(call) = module.view::<Call>(op) {
+            self.launch(op, &call)?
+        } else if let (Some(alloc), Some(ty)) = (module.view::<memref::Alloc>(op), result) {
+            let factors = [self.fixed_factors(op, ty), alloc.sizes].concat();
+            self.request(op, Request::Allocate, INPUTS, factors, result)
         } else if module.is::<memref::Dealloc>(op) {
-            Action::Free(operands[0])
-        } else if module.is::<memref::Dim>(op) {
-            Action::Dim { source: operands[0], axis: operands[1] }
+            self.request(op, Request::Release, INPUTS, operands, None)
         } else if module.is::<memref::Copy>(op) {
-            let row = self.row("(copy)", &nodes(module, op), None, Place::Device);
-            Action::Copy { source: operands[0], target: operands[1], row }
+            let row = self.add_row("(copy)", Some(op), "device");
+            let factors = self.factors(op, operands[0]);
+            self.request(op, Request::Copy, row, [operands, factors].concat(), None)
         } else if let (true, &[base, index]) = (module.is::<memref::Load>(op), &operands[..]) {
-            Action::Load {
-                base,
-                index,
-                row: self.row("(read)", &nodes(module, op), None, Place::Host),
-            }
-        } else if let Some(branch) = module.view::<scf::If>(op) {
-            let arms = [self.block(branch.then_region)?, self.block(branch.else_region)?];
-            Action::If { condition: operands[0], arms }
-        } else if let Some(scf::While { before, after, .. }) = module.view(op) {
-            Action::While {
-                initial: operands,
-                before: self.block(before)?,
-                after: self.block(after)?,
-            }
+            let size = element_bytes(module.ty(base));
+            let row = self.add_row("(read)", Some(op), "host");
+            let words = vec![base, index, self.index(op, size)];
+            self.request(op, Request::Read, row, words, result)
         } else {
+            let advice = "lower it from the graph or tloop stage, with ";
             return Err(illegal(module, op, "the host only allocates, launches and branches")
-                .with_help(Advice::new(
-                    "lower it from the graph or tloop stage, with ",
-                    Fix::Target("opencl"),
-                    "",
-                )));
-        })
+                .with_help(Advice::new(advice, Fix::Target("opencl"), "")));
+        };
+        let results: Vec<_> = self.module.results(replacement).collect();
+        self.module.replace(op, &results);
+        Ok(())
     }
 
-    /// Adds to `steps` the part of the kernel that counts its work-items.
-    fn launch(&mut self, op: Op, call: &Call, steps: &mut Vec<HostOp>) -> Result<Action> {
-        let (module, kernels) = (self.module, self.kernels);
-        let (function, definition) = call.function(module, op)?;
-        let kernel = kernels.iter().position(|it| it.function == function).expect("it is called");
-        let (block, arguments) =
-            (module.entry_block(definition.body), self.get_all(&call.arguments));
-        for (&parameter, &argument) in module.arguments(block).iter().zip(&arguments) {
-            self.values.insert(parameter, argument);
+    /// Copies the memref `source` to the device, before `at`, and has its users take that copy.
+    fn upload(&mut self, at: Op, source: Value, kind: Request, number: Option<usize>) {
+        let users: Vec<_> = self.module.uses(source).collect();
+        let mut words = Vec::from_iter(number.map(|number| self.index(at, number as i64)));
+        words.push(source);
+        words.extend(self.factors(at, source));
+        let call = self.request(at, kind, INPUTS, words, Some(self.module.ty(source)));
+        let copy = self.module.result(call);
+        for user in users {
+            self.module.set_operand(user.op, user.index, copy);
         }
-        let (mut needed, mut counting) = (kernels[kernel].grid.counts.clone(), Vec::new());
-        for inner in module.ops(block).collect::<Vec<_>>().into_iter().rev() {
-            if module.results(inner).any(|result| needed.contains(&result)) {
-                needed.extend(module.operands(inner));
+    }
+
+    fn download_results(&mut self, exit: Op) {
+        let row = self.add_row("(outputs)", None, "transfer");
+        for (position, buffer) in self.module.operands(exit).to_vec().into_iter().enumerate() {
+            let (ty, sizes) = (self.module.ty(buffer), self.open_extents(exit, buffer));
+            let alloc = memref::Alloc::new(sizes.clone());
+            let output = Builder::before(self.module, exit).value_typed(alloc, ty);
+            let words = [vec![buffer, output], self.fixed_factors(exit, ty), sizes].concat();
+            self.request(exit, Request::Download, row, words, None);
+            self.module.set_operand(exit, position, output);
+        }
+    }
+
+    fn launch(&mut self, op: Op, call: &Call) -> Result<Op> {
+        let (function, definition) = call.function(self.module, op)?;
+        let kernels = self.kernels;
+        let number = kernels.iter().position(|it| it.function == function).expect("it is called");
+        let Kernel { name, grid, .. } = &kernels[number];
+
+        // The host needs the part of the kernel that counts its work-items.
+        let (block, mut mapping) = (self.module.entry_block(definition.body), Mapping::default());
+        for (&parameter, &argument) in self.module.arguments(block).iter().zip(&call.arguments) {
+            mapping.insert(parameter, argument);
+        }
+        let (mut needed, mut counting) = (grid.counts.clone(), Vec::new());
+        for inner in self.module.ops(block).collect::<Vec<_>>().into_iter().rev() {
+            if self.module.results(inner).any(|result| needed.contains(&result)) {
+                needed.extend(self.module.operands(inner));
                 counting.push(inner);
             }
         }
-        steps.extend(counting.into_iter().rev().map(|inner| self.scalar(inner)));
-
-        let flops =
-            module.attribute(op, "rt.flops").and_then(|it| it.as_integer()?.try_into().ok());
-        let row = self.row(&kernels[kernel].name, &nodes(module, op), flops, Place::Device);
-        Ok(Action::Launch {
-            kernel,
-            arguments,
-            counts: self.get_all(&kernels[kernel].grid.counts),
-            row,
-        })
-    }
-
-    fn weight(&mut self, op: Op, user: &memref::GetGlobal) -> Result<usize> {
-        let elements = user.global(self.module, op)?.elements().ok_or_else(|| {
-            illegal(self.module, op, "only a constant global with elements can be compiled")
-        })?;
-        Ok(*self.weights.entry(user.name.0).or_insert_with(|| {
-            self.plan.weights.push((elements, self.module.location(op)));
-            self.plan.weights.len() - 1
-        }))
-    }
-
-    fn scalar(&mut self, op: Op) -> HostOp {
-        let (mut state, location) = (self.module.state(op), self.module.location(op));
-        state.operands = self.get_all(&state.operands).into();
-        let scalars = &mut self.plan.scalars;
-        let copy = scalars.create_op(state, location);
-        scalars.insert(copy, At::End(scalars.body()));
-        for (original, result) in self.module.results(op).zip(scalars.results(copy)) {
-            self.values.insert(original, result);
+        for inner in counting.into_iter().rev() {
+            let copy = self.module.clone_op(inner, &mut mapping);
+            self.module.insert(copy, Place::Before(op));
         }
-        HostOp { action: Action::Scalar(copy), results: Vec::new(), location }
+
+        let mut words = vec![self.index(op, number as i64)];
+        let axes = grid.dimensions().into_iter().flatten();
+        words.extend(axes.map(|axis| mapping.get(grid.counts[axis])));
+        words.extend(&call.arguments);
+        let row = self.add_row(name, Some(op), "device");
+        Ok(self.request(op, Request::Launch, row, words, None))
     }
 
-    /// A value of the plan for `original`, which no scalar op defines.
-    fn declare(&mut self, original: Value) -> Value {
-        let scalars = &mut self.plan.scalars;
-        let value =
-            scalars.add_argument(scalars.body(), self.module.ty(original), Location::default());
-        self.values.insert(original, value);
-        value
+    /// A request before `at`. A memref that it gives takes its open extents from the last `words`.
+    fn request(
+        &mut self,
+        at: Op,
+        kind: Request,
+        row: usize,
+        words: Vec<Value>,
+        result: Option<Type>,
+    ) -> Op {
+        let arguments =
+            [vec![self.index(at, kind as i64), self.index(at, row as i64)], words].concat();
+        let types = arguments.iter().map(|&argument| self.module.ty(argument)).collect();
+        let callee = self.declare(Type::function(types, Vec::from_iter(result)));
+        Builder::before(self.module, at)
+            .build_typed(Call::new(callee, arguments), result.as_slice())
     }
 
-    fn get_all(&self, originals: &[Value]) -> Vec<Value> {
-        originals.iter().map(|&original| self.values.get(original)).collect()
+    fn declare(&mut self, ty: Type) -> Name {
+        if let Some(&name) = self.declarations.get(&ty) {
+            return name;
+        }
+        let name = Name::new(&format!("{DEVICE_REQUEST}{}", self.declarations.len()));
+        let declaration = Func::new(name, ty, self.module.create_region()).private();
+        Builder::before(self.module, self.main).create(declaration.into_state(&[]));
+        self.declarations.insert(ty, name);
+        name
     }
 
-    /// `fixed`, with `sizes` in its gaps.
-    fn extents(&self, fixed: impl Iterator<Item = Option<i64>>, sizes: &[Value]) -> Vec<Extent> {
-        let mut sizes = self.get_all(sizes).into_iter().map(Extent::Computed);
-        fixed.flat_map(|extent| extent.map(Extent::Fixed).or_else(|| sizes.next())).collect()
+    /// Numbers whose product is the size of `buffer` in bytes, with its open extents last.
+    fn factors(&mut self, at: Op, buffer: Value) -> Vec<Value> {
+        [self.fixed_factors(at, self.module.ty(buffer)), self.open_extents(at, buffer)].concat()
     }
 
-    fn row(&mut self, function: &str, nodes: &str, flops: Option<u64>, place: Place) -> usize {
-        self.plan.rows.push(Row { function: function.into(), nodes: nodes.into(), flops });
-        self.plan.places.push(place);
-        self.plan.rows.len() - 1
+    fn fixed_factors(&mut self, at: Op, ty: Type) -> Vec<Value> {
+        let extents = ty.shape().unwrap_or_default().iter().filter_map(|it| it.as_constant());
+        vec![self.index(at, extents.fold(element_bytes(ty), i64::saturating_mul))]
+    }
+
+    fn open_extents(&mut self, at: Op, source: Value) -> Vec<Value> {
+        let mut extents = Vec::new();
+        for (axis, extent) in (0..).zip(self.module.ty(source).shape().unwrap_or_default()) {
+            if extent.as_constant().is_none() {
+                let dim = memref::Dim { source, axis: self.index(at, axis) };
+                extents.push(Builder::before(self.module, at).value_typed(dim, Type::index()));
+            }
+        }
+        extents
+    }
+
+    fn index(&mut self, at: Op, value: i64) -> Value {
+        Builder::before(self.module, at).value_typed(arith::Constant::index(value), Type::index())
+    }
+
+    /// Gives the number of a new row of the profile, for the model's nodes that `op` works for.
+    fn add_row(&mut self, name: &str, op: Option<Op>, place: &'static str) -> usize {
+        let module = &*self.module;
+        let recorded = op.and_then(|op| module.attribute(op, "rt.node")?.as_string());
+        let nodes = recorded.or_else(|| module.location(op?).node_names().first().copied());
+        let flops =
+            op.and_then(|op| module.attribute(op, "rt.flops")).and_then(Attribute::as_integer);
+        let row = Row {
+            function: name.into(),
+            nodes: nodes.map_or_else(String::new, |name| name.to_string()),
+            flops: flops.and_then(|flops| flops.try_into().ok()),
+        };
+        self.profile.push((row, place));
+        self.profile.len() - 1
     }
 }
 
-fn is_scalar(module: &Module, op: Op) -> bool {
-    module.kind(op).traits().intersects(Traits::ELEMENTWISE | Traits::CONSTANT)
+/// Whether `op` is right as it is, since it reads and writes no buffer.
+fn stays(module: &Module, op: Op) -> bool {
+    let is_exit = module.has_traits(op, Traits::TERMINATOR) && module.successors(op).is_empty();
+    is_exit
+        || module.kind(op).traits().intersects(Traits::ELEMENTWISE | Traits::CONSTANT)
+        || module.view::<Call>(op).is_some_and(|call| call.reported_value(module, op).is_some())
         || module.is::<cf::Assert>(op)
+        || module.is::<scf::If>(op)
+        || module.is::<scf::While>(op)
+        || module.is::<memref::Cast>(op)
+        || module.is::<memref::ReinterpretCast>(op)
+        || module.is::<memref::Dim>(op)
 }
 
-/// The model's nodes that `op` works for.
-fn nodes(module: &Module, op: Op) -> String {
-    let recorded = module.attribute(op, "rt.node").and_then(Attribute::as_string);
-    let first = recorded.or_else(|| module.location(op).node_names().first().copied());
-    first.map_or_else(String::new, |name| name.to_string())
+fn element_bytes(memref: Type) -> i64 {
+    memref.dtype().map_or(size_of::<u64>(), |dtype| dtype.size()) as i64
 }

@@ -2,26 +2,23 @@
 //!
 //! A module that was lowered for a GPU has a function for each nest, whose `scf.parallel` is a grid
 //! of work-items, and a `@main` that allocates buffers and calls them. [`print()`] translates the
-//! kernels op by op, so it knows no operator of any model. Compiling builds them, and walks
-//! through `@main` on the host while the tensors stay on the device.
+//! kernels op by op, so it knows no operator of any model. `@main` becomes code for the CPU,
+//! which drives the device through the runtime, in this process or in a library.
 //!
-//! The system's OpenCL library is loaded by the first call of [`Device::all`], and never linked.
+//! The system's OpenCL library is loaded when a device is first needed, and never linked.
 
 mod device;
-#[expect(unsafe_code, reason = "calls the OpenCL driver")]
-mod driver;
-mod executable;
 mod grid;
 mod host;
-mod memory;
+mod program;
 mod source;
 
 use rt_ir::{Diagnostic, Module, Op, Result};
 use rt_lowering::backend::{self, Backend, Options, SourceCode};
-use rt_lowering::{Target, expand};
+use rt_lowering::{Cpu, Target, expand};
 
 pub use self::device::Device;
-use self::executable::{Executable, Place};
+use self::program::Program;
 use self::source::Source;
 
 /// The back end for GPUs.
@@ -57,12 +54,23 @@ impl Backend for OpenCl {
         module: Module,
         options: &Options,
     ) -> Result<Box<dyn backend::Executable>, Vec<Diagnostic>> {
-        let module = expand::for_back_end(&module, None)?;
-        let device = Device::choose(options.device.as_deref());
-        let executable =
-            device.and_then(|device| Executable::new(&module, device, options.profile));
-        Ok(Box::new(executable.map_err(|error| vec![error])?))
+        let program = Program::new(&module, &Cpu::host())?;
+        drop(module);
+        Ok(Box::new(program.into_executable(options)?))
     }
+}
+
+/// Object files for a library that runs on `cpu`, and drives a device. Every symbol starts with
+/// `prefix`.
+pub fn compile_objects(
+    module: &Module,
+    cpu: &Cpu,
+    prefix: &str,
+    options: &Options,
+) -> Result<rt_llvm::Objects, Vec<Diagnostic>> {
+    let mut objects = Program::new(module, cpu)?.into_objects(prefix, options)?;
+    objects.target.name = Target::of(module).map_err(|error| vec![error])?.name();
+    Ok(objects)
 }
 
 /// The OpenCL C of every kernel that `@main` calls, in a module that was lowered for a GPU.

@@ -64,6 +64,7 @@ impl Header {
 
         let failures = diagnostics(self.failures);
         let manifest = Manifest {
+            device_program: None,
             signature: Signature {
                 inputs: ports(self.inputs)?,
                 outputs: ports(self.outputs)?,

@@ -51,7 +51,13 @@ impl Toolchain {
 
     /// Makes a library of the `kernels` and the [`Source`] in `folder`, and gives its path. No
     /// tool is told where the folder is, so none can record it.
-    pub fn build(&self, folder: &Path, library: &Library, kernels: &[String]) -> Result<PathBuf> {
+    pub fn build(
+        &self,
+        folder: &Path,
+        library: &Library,
+        kernels: &[String],
+        loads_driver: bool,
+    ) -> Result<PathBuf> {
         let compile = |flags: &[&str]| {
             let mut command = self.compiler();
             command.current_dir(folder).args(["-std=c11", "-O2", "-fPIC", "-pthread"]);
@@ -66,6 +72,8 @@ impl Toolchain {
                 // `-Wl` would split a name at its commas.
                 command.args(["-Xlinker", "-soname", "-Xlinker"]).args(library.path.file_name());
                 command.args(kernels).args(&library.dependencies);
+                // Before glibc 2.34, `dlopen` is not in libc.
+                command.args(loads_driver.then_some("-ldl"));
                 run(command.args(["-lm", "-static-libgcc", "-Wl,-z,defs"]))?;
             }
             Linkage::Static => {
@@ -79,6 +87,11 @@ impl Toolchain {
             }
         }
         Ok(folder.join("library"))
+    }
+
+    /// The triple that it compiles for.
+    pub fn machine(&self) -> Result<String> {
+        run(self.compiler().arg("-dumpmachine"))
     }
 
     fn compiler(&self) -> Command {

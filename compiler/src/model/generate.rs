@@ -129,7 +129,8 @@ impl Model {
         self.print_for_cpu(rt_llvm::print_assembly, extensions, listener)
     }
 
-    /// Writes a standalone `library` and its C header, for a CPU target.
+    /// Writes a standalone `library` and its C header. One for a GPU runs on the architecture of its
+    /// C compiler.
     pub fn write_library(self, library: &Library) -> Result<()> {
         let mut extensions = Extensions::new(&self.toolkit)?;
         self.write_library_with(library, &mut extensions, &mut ())
@@ -144,7 +145,12 @@ impl Model {
     ) -> Result<()> {
         rt_dialects::func::main(&self.module).map_err(|error| self.located(error))?;
         let variants = self.for_each_target(library.targets());
-        let cpus = variants.iter().map(Model::require_cpu).collect::<Result<Vec<_>>>()?;
+        let is_for_gpu = variants.len() == 1 && matches!(variants[0].target()?, Target::Gpu(_));
+        let cpus = if is_for_gpu {
+            vec![library.host_of_device()?]
+        } else {
+            variants.iter().map(Model::require_cpu).collect::<Result<Vec<_>>>()?
+        };
         let linker = library.linker(&cpus)?;
 
         let mut objects = Vec::new();
@@ -160,7 +166,11 @@ impl Model {
                 let mut options = backend::Options::default();
                 options.progress = progress;
                 options.debug_info = library.debug_text().is_some();
-                catch(|| rt_llvm::compile_objects(&model.module, &prefix, &options))
+                if is_for_gpu {
+                    catch(|| rt_opencl::compile_objects(&model.module, &cpus[0], &prefix, &options))
+                } else {
+                    catch(|| rt_llvm::compile_objects(&model.module, &prefix, &options))
+                }
             });
             objects.push(compiled.map_err(|error| model.located(error))?);
         }
@@ -252,7 +262,7 @@ impl Model {
             Target::Cpu(cpu) => Ok(cpu),
             other => {
                 let message = format!(
-                    "`{}` is a GPU, for which a model can only be run in place",
+                    "`{}` is a GPU, which has no LLVM code, and shares a library with no other target",
                     other.name()
                 );
                 Err(Diagnostic::error("link::usage", message)

@@ -73,11 +73,23 @@ pub fn batch_norm(lowerer: &mut Lowerer, op: BatchNorm) -> Result<Value> {
     })
 }
 
+/// Whether `scalar` is the constant `number`.
+fn holds(module: &rt_ir::Module, scalar: Value, number: f64) -> bool {
+    let tensor = module.constant(scalar).and_then(|value| module.tensor(value).ok());
+    tensor.is_some_and(|tensor| tensor.numbers().all(|it| it.value() == number))
+}
+
 pub fn range(lowerer: &mut Lowerer, op: Range) -> Result<Value> {
     let zeros = |scalar| vec![0.into(); lowerer.shape(scalar).len()];
     let [start, limit, step] = [op.start, op.limit, op.step].map(|scalar| (scalar, zeros(scalar)));
     let load = |body: &mut Body, (scalar, index): &(Value, Vec<_>)| body.load(*scalar, index);
-    let wide = if lowerer.dtype(op.start).is_float() { DType::F64 } else { DType::I64 };
+    let counts_up = holds(lowerer.module, op.start, 0.0) && holds(lowerer.module, op.step, 1.0);
+    let wide = match lowerer.dtype(op.start) {
+        // Then nothing rounds but the result. Many GPUs have no f64.
+        DType::F32 if counts_up => DType::F32,
+        dtype if dtype.is_float() => DType::F64,
+        _ => DType::I64,
+    };
     if !lowerer.has_sizes(lowerer.result_shape())
         || !lowerer.are_known(&[op.start, op.limit, op.step])
     {

@@ -72,7 +72,14 @@ pub unsafe fn load(path: &Path) -> Result<Program, LoadError> {
         (&*description, if has_step { Some(&*description.add(1).cast::<Step>()) } else { None })
     };
     description.check_cpu()?;
-    let manifest = description.manifest(step, &copy).map_err(|why| refuse(&why))?;
+    let mut manifest = description.manifest(step, &copy).map_err(|why| refuse(&why))?;
+    if let Some(step) = step.filter(|_| version >= FIRST_VERSION_WITH_DEVICES) {
+        // SAFETY: in these versions the next field is a C string, or null.
+        manifest.device_program = unsafe {
+            let text = *std::ptr::from_ref(step).add(1).cast::<*const c_char>();
+            (!text.is_null()).then(|| CStr::from_ptr(text).into())
+        };
+    }
     // SAFETY: the compiler made the entry and its description together.
     Ok(unsafe { Program::new(description.entry, manifest, Box::new(library)) })
 }
@@ -116,6 +123,7 @@ struct Description {
 }
 
 const FIRST_VERSION_WITH_STATES: u32 = 3;
+const FIRST_VERSION_WITH_DEVICES: u32 = 4;
 
 /// The fields that follow those of [`Description`].
 #[repr(C)]
@@ -203,7 +211,7 @@ impl Description {
             signature: Signature { inputs: ports(inputs)?, outputs: ports(outputs)?, states },
             weights,
             failures: self.failures.items().iter().filter_map(Text::read).collect(),
-            kernels: Vec::new(),
+            ..Manifest::default()
         })
     }
 }

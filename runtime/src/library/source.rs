@@ -28,6 +28,10 @@ const CORE: &[(&str, &str)] = core_files!(
     "system.c"
 );
 
+/// What a library for a GPU has too. It comes first, so that the rest can tell.
+const DEVICE: &[(&str, &str)] =
+    core_files!("device.h", "binaries.c", "device.c", "kernels.c", "opencl.c");
+
 /// All that a library holds besides its kernels. This is for `rt-compile`.
 pub struct Source<'a> {
     /// What the names in the C API start with. It is an identifier.
@@ -68,7 +72,7 @@ impl<'a> Source<'a> {
     /// The name and text of each C file.
     pub fn files(&self) -> Vec<(&'static str, String)> {
         let own = [("api.h", API.into()), ("model.h", self.header()), (Self::MAIN, self.main())];
-        CORE.iter().map(|&(name, text)| (name, text.into())).chain(own).collect()
+        self.core_files().map(|&(name, text)| (name, text.into())).chain(own).collect()
     }
 
     /// The header that a user includes.
@@ -100,6 +104,16 @@ impl<'a> Source<'a> {
         self.weights.write(out)
     }
 
+    /// Whether the library drives a device, and so loads a driver.
+    pub fn has_device(&self) -> bool {
+        self.variants[0].manifest.device_program.is_some()
+    }
+
+    fn core_files(&self) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+        let device = if self.has_device() { DEVICE } else { &[] };
+        device.iter().chain(CORE)
+    }
+
     /// All variants have the same ports.
     fn signature(&self) -> &Signature {
         &self.variants[0].manifest.signature
@@ -115,7 +129,7 @@ impl<'a> Source<'a> {
 
     fn main(&self) -> String {
         let includes: Vec<_> =
-            CORE.iter().map(|(name, _)| format!("#include \"{name}\"")).collect();
+            self.core_files().map(|(name, _)| format!("#include \"{name}\"")).collect();
         let (mut entries, mut descriptions) = (String::new(), String::new());
         for (number, variant) in self.variants.iter().enumerate() {
             let symbol = literal(variant.entry);
@@ -138,7 +152,7 @@ impl<'a> Source<'a> {
     /// The fields of the `rt_description` of one variant.
     fn description(&self, number: usize) -> String {
         let Variant { target, features, manifest, .. } = &self.variants[number];
-        let Manifest { signature, weights, failures, .. } = manifest;
+        let Manifest { signature, weights, failures, device_program, .. } = manifest;
         let spans = self.weights.offsets[number].iter().zip(weights);
         let spans = spans.map(|(offset, weight)| format!("{{{offset}, {}}}", weight.len()));
         let spans = counted("rt_span", spans);
@@ -157,6 +171,7 @@ impl<'a> Source<'a> {
             format!("rt_weight_data, {}", self.weights.size),
             counted("rt_update", signature.states.iter().map(update)),
             model(&signature.inputs, &signature.outputs),
+            device_program.as_ref().map_or("NULL".into(), |it| literal(&it.to_string_lossy())),
         ];
         fields.iter().map(|field| format!("        {field},\n")).collect()
     }

@@ -7,10 +7,10 @@ use super::{Operator, op};
 use crate::builder::{Builder, Over, extents};
 use crate::node::Inputs;
 use crate::refusal::{Result, invalid, unsupported};
-use crate::tflite::fixed_point::per_channel;
 use crate::tflite::node::{Argument, Node};
 use crate::tflite::product::{Hybrid, Product};
-use crate::tflite::quantized::{Fused, round_away};
+use crate::tflite::quantized::Fused;
+use crate::tflite::scaling::scaled;
 
 pub const OPERATORS: &[Operator] = &[
     op("BATCH_MATMUL", batch_matmul).with("adj_x adj_y asymmetric_quantize_inputs").exact(),
@@ -61,9 +61,10 @@ fn fully_connected(b: &mut Builder, node: &Node) -> Result<Value> {
     }
     // Unlike the others, this operator's reference kernel rounds once, in floating point.
     let (sums, factors) = (product.sums(b)?, product.factors(b, output, false)?);
-    let (sums, factors) = (b.cast(sums, DType::F64), per_channel(b, &factors));
-    let steps = b.mul(sums, factors);
-    let steps = round_away(b, steps);
+    if output.dtype.size() > 2 {
+        return Err(unsupported(format!("it quantises to {}", output.dtype)));
+    }
+    let steps = scaled(b, sums, &factors);
     output.count_steps(b, steps, fused)
 }
 

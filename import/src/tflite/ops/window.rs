@@ -10,7 +10,7 @@ use crate::node::Inputs;
 use crate::refusal::{Result, invalid};
 use crate::tflite::node::Node;
 use crate::tflite::product::{Hybrid, Product};
-use crate::tflite::quantized::{Fused, round_away};
+use crate::tflite::quantized::Fused;
 
 const POOL: &str = "padding stride_w stride_h filter_width filter_height fused_activation_function";
 const VOLUME: &str = "padding stride_d stride_w stride_h fused_activation_function \
@@ -220,14 +220,31 @@ fn average_pool(b: &mut Builder, node: &Node) -> Result<Value> {
         let y = means(b, node, x)?;
         return activate(b, node, y);
     }
-    // A mean of codes is a tie, or misses one by at least `1 / (2 * taps)`. A stretch by far less
-    // than that, and far more than f64's error, makes every tie round away from zero.
-    const STRETCH: f64 = 1.0 + 64.0 * f64::EPSILON;
-    let codes = b.cast(x, DType::F64);
-    let mean = means(b, node, codes)?;
-    let stretched = b.mul(mean, STRETCH);
-    let rounded = round_away(b, stretched);
+    let dtype = if b.dtype(x).size() == 1 { DType::I32 } else { DType::I64 };
+    let (codes, one) = (b.cast(x, dtype), b.value(1, dtype));
+    let (height, width) = (b.extent(x, 1), b.extent(x, 2));
+    let pixels = b.broadcast(one, extents![1, height, width, 1]);
+    let (sums, counts) = (window_sums(b, node, codes)?, window_sums(b, node, pixels)?);
+    // The division rounds towards zero, so a tie goes away from it.
+    let (sign, half) = (b.unary(UnaryKind::Sign, sums), b.div(counts, 2));
+    let nudge = b.mul(sign, half);
+    let nudged = b.add(sums, nudge);
+    let rounded = b.div(nudged, counts);
     activate(b, node, rounded)
+}
+
+/// The sum of each window of the integers `x`. Its channels count as a third axis of the image.
+fn window_sums(b: &mut Builder, node: &Node, x: Value) -> Result<Value> {
+    let (Window { mut strides, mut dilations, padding }, kernel) =
+        (Window::of(node, 2)?, kernel(node)?);
+    strides.push(1);
+    dilations.resize(3, 1);
+    let one = b.value(1, b.dtype(x));
+    let weight = b.broadcast(one, extents![1, 1, kernel[0], kernel[1], 1]);
+    let (input, pads) = (b.unsqueeze(x, &[1]), Vec::new());
+    let sums =
+        b.emit(Conv { input, weight, bias: None, strides, dilations, pads, padding, groups: 1 });
+    Ok(b.squeeze(sums, &[1]))
 }
 
 fn l2_pool(b: &mut Builder, node: &Node) -> Result<Value> {
