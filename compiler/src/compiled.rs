@@ -176,12 +176,17 @@ impl CompiledModel {
     }
 
     /// Runs `@main` on all its `arguments`, in the memory of earlier `results`.
-    fn execute_into(&self, arguments: &[Tensor], results: &mut Vec<Tensor>) -> Result<()> {
+    fn execute_into(
+        &self,
+        arguments: &[Tensor],
+        states: &States,
+        results: &mut Vec<Tensor>,
+    ) -> Result<()> {
         self.interface.check_states(arguments)?;
         if let Some(checked) = &self.checked {
             self.execute(&**checked, arguments)?;
         }
-        let outcome = catch(|| self.executable.run_into(arguments, results));
+        let outcome = catch(|| self.executable.step_into(arguments, states.revisions(), results));
         outcome.map_err(|error| self.interface.explain(error, arguments))
     }
 

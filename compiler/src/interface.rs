@@ -41,7 +41,7 @@ impl Interface {
 
     pub fn with_ports(self, signature: Signature) -> Interface {
         // Advice on sizes would tell the caller to change inputs that are the session's.
-        let original = self.original.filter(|_| signature.states.is_empty());
+        let original = if signature.states.is_empty() { self.original } else { None };
         Interface { own: signature.without_states(), step: signature, original, ..self }
     }
 

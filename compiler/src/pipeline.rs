@@ -107,6 +107,7 @@ impl Default for DefaultPipeline {
             needed("dce"),
             Point(TloopLowering),
             needed("lower-tloop-to-vector"),
+            PipelineEntry::needed("form-launches", Gpu),
             Point(VectorEnd),
         ]);
         DefaultPipeline { graph, to_tloop, to_vector }

@@ -1,7 +1,8 @@
 //! Random graphs mean the same in the interpreter, after each stage's text, and compiled.
 //!
 //! `RT_GRAPHS=0..20000 cargo test --release --test random_graphs` runs more, and
-//! `RT_GRAPHS=17..18` prints the one that fails.
+//! `RT_GRAPHS=17..18` prints the one that fails. With `RT_GRAPHS_TARGET=opencl`, all are compiled for
+//! that target.
 
 use std::collections::BTreeSet;
 use std::io::Write;

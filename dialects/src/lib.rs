@@ -5,6 +5,7 @@ pub mod builtin;
 pub mod cf;
 pub mod fields;
 pub mod func;
+pub mod gpu;
 pub mod graph;
 pub mod math;
 pub mod memref;
@@ -31,6 +32,7 @@ const DIALECTS: &[&Dialect] = &[
     &scf::DIALECT,
     &memref::DIALECT,
     &vector::DIALECT,
+    &gpu::DIALECT,
 ];
 
 /// A registry of every built-in dialect.

@@ -11,6 +11,7 @@ use rt_ir::eval::Frame;
 use rt_ir::{Dialect, Result, Type, Value};
 
 pub use self::access::{Copy, Load, Prefetch, Store};
+pub(crate) use self::allocation::allocate;
 pub use self::allocation::{Alloc, Alloca, Dealloc};
 pub use self::global::{GetGlobal, Global};
 pub use self::view::{Cast, Dim, ReinterpretCast, View};

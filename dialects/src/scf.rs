@@ -12,6 +12,7 @@ use rt_ir::definition::Fields;
 
 pub use self::conditional::If;
 pub use self::for_loop::For;
+pub(crate) use self::for_loop::positions;
 pub use self::parallel::{Parallel, Reduce};
 pub use self::region::Yield;
 pub use self::while_loop::{Condition, While};

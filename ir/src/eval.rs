@@ -1,7 +1,10 @@
 //! The reference interpreter. It runs each op's [`Definition::eval`], and knows no op itself.
 
 mod buffer;
+mod races;
 
+use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use rt_tensor::Tensor;
@@ -9,6 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::buffer::Buffer;
+use self::races::Touch;
+pub use self::races::{RaceDetector, Worker};
 use crate::{Block, Definition, Diagnostic, MAX_NESTING, Module, Name, Op, Region, Result, Value};
 
 /// A value at run time.
@@ -57,6 +62,8 @@ pub struct Frame<'m> {
     calls: Vec<Region>,
     /// Each op is decoded the first time it runs.
     decoded: Vec<Option<Rc<dyn Definition>>>,
+    /// An access borrows its buffer from the frame, and so cannot change the frame itself.
+    races: RefCell<Option<RaceDetector>>,
 }
 
 impl<'m> Frame<'m> {
@@ -71,6 +78,7 @@ impl<'m> Frame<'m> {
             reported: Vec::new(),
             calls: Vec::new(),
             decoded: vec![None; module.op_count()],
+            races: RefCell::new(None),
         }
     }
 
@@ -163,6 +171,47 @@ impl<'m> Frame<'m> {
     /// The values that the program has given for the message of a check that is about to fail.
     pub fn reported_values(&mut self) -> &mut Vec<i64> {
         &mut self.reported
+    }
+
+    /// What watches the accesses while a parallel op runs. That op sets it, and takes it away.
+    pub fn race_detector(&mut self) -> &mut Option<RaceDetector> {
+        self.races.get_mut()
+    }
+
+    /// Tells any race detector that the running op touches `elements` of `buffer`, each of `size`
+    /// bytes.
+    #[inline]
+    pub fn note_access(
+        &self,
+        buffer: &Buffer,
+        elements: Range<usize>,
+        size: usize,
+        is_write: bool,
+    ) -> Result<()> {
+        let Some(detector) = &mut *self.races.borrow_mut() else { return Ok(()) };
+        for element in elements {
+            if let Some(touches) = detector.note(self.op, buffer, element * size, is_write) {
+                return Err(self.race(element, touches));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn race(&self, element: usize, [earlier, later]: [Touch; 2]) -> Diagnostic {
+        let describe = |Touch { worker: Worker { group, item }, is_write, .. }| {
+            let verb = if is_write { "writes" } else { "reads" };
+            format!("work-item {item} of group {group} {verb} it")
+        };
+        let help = if earlier.worker.group == later.worker.group {
+            "put a `gpu.barrier` between the two, or give each work-item elements of its own"
+        } else {
+            "nothing can order two groups: give each elements of its own, or use two launches"
+        };
+        Diagnostic::error("run::race", format!("two work-items race for element {element}"))
+            .with_label(self.module.location(later.op), describe(later))
+            .with_label(self.module.location(earlier.op), describe(earlier))
+            .with_help(help)
     }
 
     /// An error at the running op.

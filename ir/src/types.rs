@@ -163,6 +163,7 @@ impl Type {
         match self.kind() {
             TypeKind::Tensor { element, .. }
             | TypeKind::MemRef { element, .. }
+            | TypeKind::GeneralMemRef { shape: Some(_), element, layout: None, .. }
             | TypeKind::Vector { element, .. } => *element,
             _ => self,
         }
@@ -173,6 +174,7 @@ impl Type {
         match self.kind() {
             TypeKind::Tensor { shape, .. } => shape.as_deref(),
             TypeKind::MemRef { shape, .. } | TypeKind::Vector { shape, .. } => Some(shape),
+            TypeKind::GeneralMemRef { shape, layout: None, .. } => shape.as_deref(),
             _ => None,
         }
     }
@@ -232,6 +234,7 @@ impl Type {
             TypeKind::Function { inputs, results } => {
                 inputs.iter().chain(results).any(|ty| ty.is_foreign())
             }
+            TypeKind::GeneralMemRef { .. } => true,
             _ => *self.element().kind() != TypeKind::Index && self.dtype().is_none(),
         }
     }

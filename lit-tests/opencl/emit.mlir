@@ -11,8 +11,7 @@
 // CHECK: // "dense/*\n#error \\"
 // CHECK-NEXT: __kernel void k0_dense_error(
 // CHECK-NEXT: __global const float *restrict in0,
-// CHECK: const int [[COLUMN:i[0-9]+]] = get_global_id(0);
-// CHECK-NEXT: if ([[COLUMN]] >= 2) return;
+// CHECK: const int i{{[0-9]+}} = get_global_id(0);
 // CHECK: for (int k{{[0-9]+}} = 0;
 // CHECK: const float4 [[ROW:t[0-9]+]] = vload4(0, &in0[
 // CHECK: multiply_add_float4((float4)([[ROW]].s3),
@@ -27,9 +26,11 @@ func.func @main(%a: tensor<3x16xf32>, %b: tensor<16x8xf32>) -> tensor<3x8xf32> {
 // CHECK: cl_khr_fp64 : enable
 // CHECK: reqd_work_group_size(64, 1, 1)
 // CHECK: __local double [[SHARED:shared[0-9]+]][64];
-// CHECK: if (member < reach) [[SHARED]][member] = [[SHARED]][member] + [[SHARED]][member + reach];
+// CHECK: get_local_id(0);
+// CHECK: [[SHARED]][{{.*}}] = t{{[0-9]+}} + t{{[0-9]+}};
+// CHECK-NEXT: }
 // CHECK-NEXT: barrier(CLK_LOCAL_MEM_FENCE);
-// CHECK: if (member == 0) out1[
+// CHECK: out1[
 func.func @main(%x: tensor<2x256xf64>) -> tensor<2x1xf64> {
   %y = graph.reduce sum %x {axes = [1], keep_dims = true} : tensor<2x1xf64>
   return %y : tensor<2x1xf64>
@@ -65,4 +66,27 @@ func.func @main(%x: tensor<6xf32>) -> tensor<6xf32> {
     tloop.write %element, %out[%i]
   }
   return %y : tensor<6xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<6xf32>) -> tensor<6xf32> {
+  // expected-error @+1 {{cannot be}}
+  %y = tloop.nest (%i < 6) outs(%out : tensor<6xf32>) attributes {schedule = {tile = [1], team = 4}} {
+    %element = tloop.read %x[%i] : f32
+    tloop.write %element, %out[%i]
+  }
+  return %y : tensor<6xf32>
+}
+
+// -----
+
+// A detour through f64 is made in integers.
+// CHECK-NOT: fp64
+// CHECK: f64_to_float(f64_sqrt(f64_from_float(
+func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %wide = graph.cast %x {to = f64} : tensor<f64>
+  %root = graph.unary sqrt %wide : tensor<f64>
+  %y = graph.cast %root {to = f32} : tensor<f32>
+  return %y : tensor<f32>
 }

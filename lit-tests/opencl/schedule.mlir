@@ -7,12 +7,14 @@
 // CPU: error[target::kind]: `--schedule-gpu` needs a GPU as the target
 
 // A product gets a register tile, which is smaller on Mali, and four steps of its sum at a time.
+// Where local memory is fast, its operands pass through that.
 // CHECK-LABEL: @product
 // CHECK: schedule = {group = [8, 16], lanes = 4 : i64, tile = [8, 8], vector = 1 : i64}
-// CHECK-NEXT: tloop.reduce add {{.*}} {schedule = {tile = [4]}}
+// CHECK-NEXT: tloop.reduce add {{.*}} {schedule = {stage = 16 : i64, tile = [4]}}
 // CHECK: arith.select
 // MALI-LABEL: @product
 // MALI: schedule = {group = [4, 8], lanes = 4 : i64, tile = [{{[2-6]}}, {{4|8}}], vector = 1 : i64}
+// MALI-NEXT: tloop.reduce add {{.*}} {schedule = {tile = [4]}}
 // NAIVE-LABEL: @product
 // NAIVE: schedule = {group = [8, 16], tile = [1, 1]}
 // NAIVE-NEXT: tloop.reduce add {{.*}} {schedule = {tile = [1]}}

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rt_ir::{Diagnostic, Module, Result};
 use rt_runtime::device::{DeviceError, DeviceFault};
+use rt_runtime::state::Revision;
 use rt_runtime::{Kernel, Manifest, Tensor};
 
 use crate::Target;
@@ -149,6 +150,17 @@ pub trait Executable: Send + Sync {
     fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
         *outputs = self.run(inputs)?.outputs;
         Ok(())
+    }
+
+    /// Like [`Executable::run_into`], for a step of a session whose states have `revisions`.
+    #[doc(hidden)]
+    fn step_into(
+        &self,
+        inputs: &[Tensor],
+        _revisions: &[Revision],
+        outputs: &mut Vec<Tensor>,
+    ) -> Result<()> {
+        self.run_into(inputs, outputs)
     }
 
     /// Frees the memory that it keeps for later runs.

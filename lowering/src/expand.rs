@@ -9,8 +9,13 @@ mod functions;
 mod integers;
 mod lanewise;
 
+use rt_dialects::func;
 use rt_ir::{Builder, Diagnostic, Module, Op, Result, Value};
 use rt_passes::{Pass, PassContext, PassInfo};
+use rt_runtime::DType;
+
+use crate::Gpu;
+use crate::launches::{form_launches, launches_to_loops};
 
 pub(crate) const EXPAND_ARITH: PassInfo = PassInfo {
     name: "expand-arith",
@@ -49,10 +54,27 @@ pub struct Scaling {
     pub build: fn(&mut Builder, [Value; 3]) -> Value,
 }
 
-/// A copy of `module` after `--expand-arith` and `--expand-math`. It shares the weights.
+/// Whether `module` is for a GPU, and computes any `f64` in integers. Importers take a detour through
+/// `f64` where a format's runtime does, and a model that has none of its own must run on any device.
+pub fn emulates_f64(module: &Module) -> bool {
+    let Some(gpu) = Gpu::of(module) else { return false };
+    let Ok((_, main)) = func::main(module) else { return false };
+    let mut ports = main.inputs().iter().chain(main.results());
+    !gpu.has_f64 || !ports.any(|ty| ty.dtype() == Some(DType::F64))
+}
+
+/// A copy of `module` after `--expand-arith` and `--expand-math`, with launches only if it is for a
+/// GPU. It shares the weights.
 pub fn for_back_end(module: &Module, scaling: Option<Scaling>) -> Result<Module, Vec<Diagnostic>> {
     let mut expanded = module.clone();
-    integers::expand(&mut expanded, module.root())?;
-    functions::expand(&mut expanded, module.root(), scaling)?;
+    let convert = if Gpu::of(module).is_some() { form_launches } else { launches_to_loops };
+    convert(&mut expanded, module.root()).map_err(|error| vec![error])?;
+    in_place(&mut expanded, scaling)?;
     Ok(expanded)
+}
+
+/// Runs `--expand-arith` and `--expand-math` on `module`.
+pub fn in_place(module: &mut Module, scaling: Option<Scaling>) -> Result<(), Vec<Diagnostic>> {
+    integers::expand(module, module.root())?;
+    functions::expand(module, module.root(), scaling)
 }

@@ -7,6 +7,7 @@ pub mod backend;
 mod checks;
 pub mod expand;
 mod graph_to_tloop;
+pub mod launches;
 pub mod nests;
 mod optimise;
 mod precision;
@@ -45,6 +46,8 @@ pub const PASSES: &[&PassInfo] = &[
     &optimise::pack::PASS,
     &optimise::strips::PASS,
     &tloop_to_vector::PASS,
+    &launches::FORM_LAUNCHES,
+    &launches::LAUNCHES_TO_LOOPS,
     &checks::PASS,
     &expand::EXPAND_ARITH,
     &expand::EXPAND_MATH,

@@ -33,6 +33,7 @@ mod fold;
 pub(crate) mod fuse;
 pub(crate) mod memory;
 mod product;
+pub(crate) mod staging;
 pub(crate) mod symbols;
 mod transform;
 

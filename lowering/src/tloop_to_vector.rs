@@ -31,10 +31,12 @@ mod storage;
 mod work;
 
 use rt_dialects::func::Func;
-use rt_ir::{Module, Op, Result};
+use rt_dialects::tloop::Nest;
+use rt_ir::{Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo};
 
 use self::outline::Outliner;
+use self::storage::element_count;
 use crate::nests::memory::scratch_to_outputs;
 use crate::nests::{NestView, nests_in};
 use crate::{Gpu, Target};
@@ -69,7 +71,7 @@ impl Pass for TloopToVector {
         if Gpu::of(module).is_some() {
             for op in functions.iter().flat_map(|&op| nests_in(module, op)).collect::<Vec<_>>() {
                 let view = NestView::of(module, op).expect("it is a nest");
-                if !view.scratch.is_empty() {
+                if !view.scratch.is_empty() && !has_scratch_in_group(module, &view) {
                     scratch_to_outputs(module, &view);
                 }
             }
@@ -77,4 +79,14 @@ impl Pass for TloopToVector {
         let mut outliner = Outliner::new(module);
         functions.into_iter().try_for_each(|op| function::lower(module, op, &mut outliner))
     }
+}
+
+/// Whether a team shares each point of `view`, and the memory of a group can hold its scratch.
+fn has_scratch_in_group(module: &Module, view: &NestView) -> bool {
+    let schedule = module.view::<Nest>(view.op).and_then(|nest| nest.schedule);
+    let types = view.scratch.iter().map(|&scratch| module.ty(scratch));
+    let bytes =
+        types.map(|ty| element_count(ty) * ty.dtype().map_or(1, |dtype| dtype.size() as i64));
+    schedule.is_some_and(|it| it.team.is_some())
+        && bytes.sum::<Expr>().as_constant().is_some_and(|bytes| bytes <= Gpu::LOCAL_BYTES)
 }

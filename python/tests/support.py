@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import rtir
 
 TESTS = Path(__file__).resolve().parent
 MODELS = TESTS / "models"
@@ -38,3 +39,10 @@ def python_with_torch() -> str:
     python = os.environ.get("RT_TORCH_PYTHON", "$RT_TORCH_PYTHON")
     need(python)
     return python
+
+
+def need_device() -> None:
+    try:
+        rtir.devices()
+    except rtir.Error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("OpenCL is missing")

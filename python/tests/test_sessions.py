@@ -2,6 +2,7 @@
 
 import copy
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pytest
 import rtir
 from decoders import STATE, tokens
 from numpy.typing import NDArray
-from support import TESTS, need, run
+from support import TESTS, need, need_device, run
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -34,9 +35,16 @@ def assert_close(actual: NDArray[Any] | None, expected: NDArray[Any]) -> None:
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-6, strict=True)
 
 
+@pytest.fixture(scope="module", params=["host", "opencl"])
+def machine(request: pytest.FixtureRequest) -> str:
+    if request.param == "opencl":
+        need_device()
+    return str(request.param)
+
+
 @pytest.fixture(scope="module")
-def fused() -> rtir.Model:
-    return rtir.load(decoders.fused(), state=STATE).compile(threads=2)
+def fused(machine: str) -> rtir.Model:
+    return rtir.load(decoders.fused(), state=STATE, target=machine).compile(threads=2)
 
 
 def test_a_fused_decoder_follows_its_runtime(fused: rtir.Model) -> None:
@@ -72,10 +80,10 @@ def test_a_step_copies_no_cache(model: Callable[[], bytes], cache: str) -> None:
     assert not [it for it in written if re.search(cache, it)]
 
 
-def test_a_cache_of_fixed_size_is_overwritten() -> None:
+def test_a_cache_of_fixed_size_is_overwritten(machine: str) -> None:
     random, model = np.random.default_rng(1), decoders.fixed_size()
     zeros = np.zeros((2, 2, 70, 8), np.float32)
-    session = rtir.load(model, state=STATE).compile().start()
+    session = rtir.load(model, state=STATE, target=machine).compile().start()
     reference = ByHand(model, key=zeros, value=zeros)
 
     def inputs(starts: list[int], rows: int) -> Arrays:
@@ -164,10 +172,10 @@ def test_a_concatenated_cache_beside_one_that_is_kept(target: str) -> None:
     assert_close(session(inputs)["y"], reference(inputs))
 
 
-def test_a_recurrent_model_starts_from_zeros(tmp_path: Path) -> None:
+def test_a_recurrent_model_starts_from_zeros(tmp_path: Path, machine: str) -> None:
     need("cc")
     random, model = np.random.default_rng(2), decoders.recurrent()
-    rtir.load(model, state=STATE).save_library(tmp_path / "model.so")
+    rtir.load(model, state=STATE, target=machine).save_library(tmp_path / "model.so")
     session, zeros = rtir.load_library(tmp_path / "model.so").start(), np.zeros((1, 4, 5), "f4")
     reference = ByHand(model, h=zeros, c=zeros)
     for steps in (1, 3, 2):
@@ -213,6 +221,49 @@ def test_sessions_from_c(tmp_path: Path) -> None:
         program,
     )
     assert run("valgrind", "-q", "--leak-check=full", "--error-exitcode=1", program) == ""
+
+
+def test_sessions_from_c_on_a_device(tmp_path: Path) -> None:
+    need("cc")
+    need_device()
+    strict = ["-Wall", "-Wextra", "-Werror"]
+    library, program = tmp_path / "tally.a", tmp_path / "program"
+    flags = ["--state", "present.*=past.*", "--target", "mali", "--cc", " ".join(["cc", *strict])]
+    run("rt-compile", TESTS / "models" / "tally.mlir", *flags, "-o", library)
+    links = ["-lm", "-ldl", "-pthread"]
+    run("cc", TESTS / "session.c", library, "-I", tmp_path, *links, "-o", program)
+    assert run(program) == ""
+
+
+GROWING_AND_REPLACED = """
+import numpy as np, rtir
+text = b'''
+func.func @main(%x: tensor<2x1x4xf32>, %past: tensor<2x?x4xf32, #graph.dims<2, P, 4>>,
+    %sum: tensor<2x64x4xf32>)
+    -> (tensor<2x?x4xf32> {rt.name = "next_past"}, tensor<2x64x4xf32> {rt.name = "next_sum"}) {
+  %all = graph.concat %past, %x {axis = 1} : tensor<2x?x4xf32>
+  %mean = graph.attention %x, %all, %all : tensor<2x1x4xf32>
+  %total = graph.binary add %sum, %mean : tensor<2x64x4xf32>
+  return %all, %total : tensor<2x?x4xf32>, tensor<2x64x4xf32>
+}'''
+model = rtir.load(text, state={"next_*": "*"}, target="mali").compile()
+sessions = [model.start(), model.start()]
+for step in range(41):
+    print("step", flush=True)
+    for value, session in enumerate(sessions):
+        session.advance(x=np.full((2, 1, 4), value, np.float32))
+assert [round(float(session.state("sum").mean())) for session in sessions] == [0, 41]
+"""
+
+
+def test_states_stay_on_the_device(tmp_path: Path) -> None:
+    need("cc")
+    need_device()
+    driver, links = tmp_path / "driver.so", ["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]
+    run("cc", "-shared", "-fPIC", TESTS / "counting_driver.c", *links, "-o", driver)
+    log = run("env", f"OPENCL_DYLIB_PATH={driver}", sys.executable, "-c", GROWING_AND_REPLACED)
+    # For each session: the input, the row that the last step added, and one flag.
+    assert sum(map(int, log.split("step")[-1].split())) == 2 * (32 + 32 + 1)
 
 
 def test_each_pass_keeps_the_meaning_of_a_step(tmp_path: Path) -> None:

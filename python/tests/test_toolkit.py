@@ -1,13 +1,12 @@
 """Plugins, patterns, remarks, the pipeline, profiles and GPUs, from Python."""
 
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rtir
-from support import CNN, EXAMPLES, IMAGE, SCORES
+from support import CNN, EXAMPLES, IMAGE, SCORES, need_device
 
 MAX_OF_ZERO = """
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -77,12 +76,9 @@ def test_a_profile_has_a_row_for_each_kernel() -> None:
 
 
 def test_a_model_runs_on_a_device() -> None:
-    try:
-        devices = rtir.devices()
-    except rtir.Error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("OpenCL is missing")
+    need_device()
     model = rtir.load(CNN, target="opencl").compile(device=0)
-    assert model.device and model.device in devices[0]
+    assert model.device and model.device in rtir.devices()[0]
     assert_right(model)
     with pytest.raises(rtir.Error, match='target="opencl"'):
         rtir.load(CNN).compile(device=0)

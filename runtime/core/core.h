@@ -43,6 +43,25 @@ struct rt_host {
     uint32_t (*request)(rt_host *, uint64_t *words, uint64_t count);
 };
 
+/* `length` bytes, from `offset` on in each `stride`. */
+typedef struct rt_runs {
+    size_t offset, length, stride;
+} rt_runs;
+
+/* What lets a device keep its copy of a state from one step to the next. A stamp names the contents
+ * of a state, and is never used for others. */
+typedef struct rt_revision {
+    /* The input of the step that holds the state. */
+    size_t input;
+    /* The stamp of its contents, and that of the last step's. */
+    uint64_t stamp, previous;
+    /* Where those two differ. With a stride of 0 they may differ anywhere. */
+    rt_runs changed;
+    /* The output that is to replace the state, or SIZE_MAX, and the stamp that it will then have. */
+    size_t output;
+    uint64_t next;
+} rt_revision;
+
 /* Only a model for a GPU has a device, which device.h describes. */
 typedef struct rt_device rt_device;
 typedef bool rt_device_server(rt_device *, uint64_t *words, uint64_t count, uint64_t *clocks);

@@ -15,13 +15,18 @@ enum {
 /* A spare buffer serves a tensor that fills at least this fraction of it. */
 #define RT_MIN_FILL_DIVISOR 4
 
+/* Sessions do not say when they end, so a state is given up once this many runs have not used it. */
+#define RT_MAX_IDLE_RUNS 16
+
 /* Compiled code knows a buffer by its position in the device's list, counted from 1. */
 typedef struct rt_buffer {
-    enum { RT_VACANT, RT_SPARE, RT_LIVE, RT_KEPT } state;
+    enum { RT_VACANT, RT_SPARE, RT_LIVE, RT_KEPT, RT_STATE } state;
     void *memory;
     size_t bytes;
-    /* The number of the weight that it keeps. */
-    uint64_t weight;
+    /* The number of the weight that it keeps, or the stamp of the state. */
+    uint64_t contents;
+    /* The last run that used that state. */
+    uint64_t run;
 } rt_buffer;
 
 struct rt_device {
@@ -30,6 +35,10 @@ struct rt_device {
     rt_kernels kernels;
     rt_buffer *buffers;
     size_t buffer_count;
+    /* The number of the present run, its states, and how many inputs and outputs it has moved. */
+    uint64_t run;
+    const rt_revision *revisions;
+    size_t revision_count, uploads, downloads;
     bool has_clock;
     /* That of the present request, if it is timed. */
     void *event;
@@ -75,6 +84,14 @@ static void drop_spares(rt_device *device, size_t least_bytes, size_t most_bytes
     }
 }
 
+/* Makes spares of the states that the last `runs` have not used. */
+static void release_idle_states(rt_device *device, uint64_t runs) {
+    for (size_t i = 0; i < device->buffer_count; i++) {
+        rt_buffer *buffer = &device->buffers[i];
+        if (buffer->state == RT_STATE && device->run - buffer->run >= runs) buffer->state = RT_SPARE;
+    }
+}
+
 static uint64_t bytes_held(const rt_device *device) {
     uint64_t total = 0;
     for (size_t i = 0; i < device->buffer_count; i++) total += device->buffers[i].bytes;
@@ -111,7 +128,10 @@ static rt_buffer *new_buffer(rt_device *device, size_t bytes) {
     /* The new buffer can stand in for slightly smaller ones. Dropping them bounds the memory of a
      * loop whose tensor grows with each iteration. */
     drop_spares(device, bytes / 2, bytes - 1);
-    if (bytes_held(device) + bytes > info->memory_bytes) drop_spares(device, 0, SIZE_MAX);
+    if (bytes_held(device) + bytes > info->memory_bytes) {
+        release_idle_states(device, 1);
+        drop_spares(device, 0, SIZE_MAX);
+    }
     uint64_t total = bytes_held(device) + bytes;
     if (exceeds(device, "the weights and tensors need", total, info->memory_bytes)) return NULL;
 
@@ -120,7 +140,7 @@ static rt_buffer *new_buffer(rt_device *device, size_t bytes) {
     int32_t status;
     void *memory = info->cl->CreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     if (!succeeded(device, status, "allocate a tensor")) return NULL;
-    *buffer = (rt_buffer){RT_LIVE, memory, bytes, 0};
+    *buffer = (rt_buffer){RT_LIVE, memory, bytes, 0, 0};
     return buffer;
 }
 
@@ -140,7 +160,7 @@ static rt_buffer *take_buffer(rt_device *device, size_t bytes) {
 
 static rt_buffer *named_buffer(rt_device *device, uint64_t name) {
     rt_buffer *buffer = name - 1 < device->buffer_count ? &device->buffers[name - 1] : NULL;
-    if (buffer && (buffer->state == RT_LIVE || buffer->state == RT_KEPT)) return buffer;
+    if (buffer && buffer->state != RT_VACANT && buffer->state != RT_SPARE) return buffer;
     rt_device_fail(&device->error, RT_DEVICE_CALL_FAILED, "this memory has been freed");
     return NULL;
 }
@@ -166,13 +186,67 @@ static bool upload(rt_device *device, rt_buffer *buffer, uint64_t address, size_
 static rt_buffer *weight_buffer(rt_device *device, uint64_t number, uint64_t address, size_t bytes) {
     for (size_t i = 0; i < device->buffer_count; i++) {
         rt_buffer *buffer = &device->buffers[i];
-        if (buffer->state == RT_KEPT && buffer->weight == number) return buffer;
+        if (buffer->state == RT_KEPT && buffer->contents == number) return buffer;
     }
     rt_buffer *buffer = new_buffer(device, bytes ? bytes : 1);
     if (!upload(device, buffer, address, bytes)) return NULL;
     buffer->state = RT_KEPT;
-    buffer->weight = number;
+    buffer->contents = number;
     return buffer;
+}
+
+static rt_buffer *state_buffer(rt_device *device, uint64_t stamp) {
+    for (size_t i = 0; i < device->buffer_count; i++) {
+        rt_buffer *buffer = &device->buffers[i];
+        if (buffer->state == RT_STATE && buffer->contents == stamp) return buffer;
+    }
+    return NULL;
+}
+
+static void keep_state(rt_device *device, rt_buffer *buffer, uint64_t stamp) {
+    *buffer = (rt_buffer){RT_STATE, buffer->memory, buffer->bytes, stamp, device->run};
+}
+
+/* Whether `runs` lie within `bytes`, which are a whole number of strides. */
+static bool are_runs_of(rt_runs runs, size_t bytes) {
+    return runs.stride > 0 && bytes % runs.stride == 0 && runs.offset + runs.length <= runs.stride;
+}
+
+static bool upload_runs(rt_device *device, rt_buffer *buffer, uint64_t address, size_t bytes,
+                        rt_runs runs) {
+    if (runs.length == 0 || bytes == 0) return true;
+    size_t origin[] = {runs.offset, 0, 0}, region[] = {runs.length, bytes / runs.stride, 1};
+    int32_t status = device->info.cl->EnqueueWriteBufferRect(
+        device->queue, buffer->memory, true, origin, origin, region, runs.stride, 0, runs.stride, 0,
+        (const void *)address, 0, NULL, event_slot(device));
+    return succeeded(device, status, "take the new rows of a state");
+}
+
+/* The device's copy of a state, which gets only what it lacks. */
+static rt_buffer *upload_state(rt_device *device, const rt_revision *revision, uint64_t address,
+                               size_t bytes) {
+    rt_buffer *buffer = state_buffer(device, revision->stamp);
+    rt_buffer *old = state_buffer(device, revision->previous);
+    if (old && old != buffer) old->state = RT_SPARE;
+    if (!buffer && old && old->bytes >= bytes && are_runs_of(revision->changed, bytes)) {
+        buffer = old;
+        if (!upload_runs(device, buffer, address, bytes, revision->changed)) return NULL;
+    } else if (!buffer || buffer->bytes < bytes) {
+        buffer = take_buffer(device, bytes);
+        if (!upload(device, buffer, address, bytes)) return NULL;
+    }
+    keep_state(device, buffer, revision->stamp);
+    return buffer;
+}
+
+static rt_buffer *upload_input(rt_device *device, uint64_t address, size_t bytes) {
+    size_t number = device->uploads++;
+    for (size_t i = 0; i < device->revision_count; i++) {
+        const rt_revision *revision = &device->revisions[i];
+        if (revision->input == number) return upload_state(device, revision, address, bytes);
+    }
+    rt_buffer *buffer = take_buffer(device, bytes);
+    return upload(device, buffer, address, bytes) ? buffer : NULL;
 }
 
 /* Waits for all that has been queued. The driver checks the range. */
@@ -182,6 +256,19 @@ static bool download(rt_device *device, uint64_t name, size_t offset, size_t byt
     int32_t status = device->info.cl->EnqueueReadBuffer(device->queue, buffer->memory, true, offset,
                                                         bytes, data, 0, NULL, event_slot(device));
     return succeeded(device, status, "finish its work");
+}
+
+/* An output that is to replace a state stays for the next step. */
+static bool download_output(rt_device *device, uint64_t name, size_t bytes, void *data) {
+    if (!download(device, name, 0, bytes, data)) return false;
+    rt_buffer *buffer = named_buffer(device, name);
+    size_t number = device->downloads++;
+    for (size_t i = 0; i < device->revision_count; i++) {
+        const rt_revision *revision = &device->revisions[i];
+        if (revision->output != number || buffer->state != RT_LIVE) continue;
+        keep_state(device, buffer, revision->next);
+    }
+    return true;
 }
 
 static bool copy_buffer(rt_device *device, uint64_t from, uint64_t to, size_t bytes) {
@@ -197,17 +284,14 @@ static bool launch(rt_device *device, const rt_kernel *kernel, const uint64_t *w
     const rt_opencl *cl = device->info.cl;
     size_t global[RT_DIMENSIONS];
     for (size_t d = 0; d < RT_DIMENSIONS; d++) {
-        const uint64_t *counts = words;
-        for (; words < counts + kernel->axes[d]; words++) {
-            /* OpenCL 1.2 has no empty launches. */
-            if ((int64_t)*words <= 0) return true;
-        }
-        size_t count = product_of(counts, words), group = kernel->group[d];
-        if (count > SIZE_MAX - group) {
+        /* OpenCL 1.2 has no empty launches. */
+        if ((int64_t)words[d] <= 0) return true;
+    }
+    for (size_t d = 0; d < RT_DIMENSIONS; d++) {
+        if (__builtin_mul_overflow(*words++, kernel->group[d], &global[d])) {
             return rt_device_fail(&device->error, RT_DEVICE_CALL_FAILED,
                                   "this has too many elements to count");
         }
-        global[d] = (count + group - 1) / group * group;
     }
     int32_t status = 0;
     for (uint32_t i = 0; i < kernel->argument_count && status == 0; i++) {
@@ -221,7 +305,7 @@ static bool launch(rt_device *device, const rt_kernel *kernel, const uint64_t *w
     }
     if (status == 0) {
         status = cl->EnqueueNDRangeKernel(device->queue, kernel->handle, RT_DIMENSIONS, NULL, global,
-                                          kernel->group, 0, NULL, event_slot(device));
+                                          kernel->device_group, 0, NULL, event_slot(device));
     }
     return succeeded(device, status, "start a kernel");
 }
@@ -238,14 +322,17 @@ static bool carry_out(rt_device *device, uint64_t *request, const uint64_t *end)
     switch ((rt_request)request[0]) {
     case RT_BEGIN:
         device->error.fault = RT_DEVICE_FINE;
+        device->run++;
+        device->uploads = device->downloads = 0;
         release_live_buffers(device);
+        release_idle_states(device, RT_MAX_IDLE_RUNS + 1);
         return true;
     case RT_RELEASE:
         buffer = named_buffer(device, words[0]);
         if (buffer && buffer->state == RT_LIVE) buffer->state = RT_SPARE;
         return buffer != NULL;
     case RT_DOWNLOAD:
-        return download(device, words[0], 0, product_of(words + 2, end), (void *)words[1]);
+        return download_output(device, words[0], product_of(words + 2, end), (void *)words[1]);
     case RT_COPY:
         return copy_buffer(device, words[0], words[1], product_of(words + 2, end));
     case RT_READ:
@@ -256,8 +343,7 @@ static bool carry_out(rt_device *device, uint64_t *request, const uint64_t *end)
         buffer = take_buffer(device, product_of(words, end));
         break;
     case RT_UPLOAD:
-        buffer = take_buffer(device, product_of(words + 1, end));
-        if (!upload(device, buffer, words[0], product_of(words + 1, end))) return false;
+        buffer = upload_input(device, words[0], product_of(words + 1, end));
         break;
     case RT_WEIGHT:
         buffer = weight_buffer(device, words[0], words[1], product_of(words + 2, end));
@@ -292,6 +378,11 @@ bool rt_device_serve(rt_device *device, uint64_t *request, uint64_t count, uint6
     return !device->event || read_clock(device, &clocks[row]);
 }
 
+void rt_device_lend(rt_device *device, const rt_revision *revisions, size_t count) {
+    device->revisions = revisions;
+    device->revision_count = count;
+}
+
 const char *rt_device_name(const rt_device *device) { return device->info.name; }
 
 const rt_device_error *rt_device_settle(rt_device *device) {
@@ -301,6 +392,7 @@ const rt_device_error *rt_device_settle(rt_device *device) {
 
 void rt_device_trim(rt_device *device) {
     release_live_buffers(device);
+    release_idle_states(device, 0);
     drop_spares(device, 0, SIZE_MAX);
 }
 

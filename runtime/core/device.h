@@ -27,12 +27,12 @@ typedef enum rt_request {
     RT_BEGIN,    /* Releases the buffers of the last run. */
     RT_ALLOCATE, /* factors -> buffer */
     RT_RELEASE,  /* buffer */
-    RT_UPLOAD,   /* address, factors -> buffer */
+    RT_UPLOAD,   /* address, factors -> buffer; once for each input, in order */
     RT_WEIGHT,   /* number, address, factors -> buffer, which is uploaded once and stays */
-    RT_DOWNLOAD, /* buffer, address, factors */
+    RT_DOWNLOAD, /* buffer, address, factors; once for each output, in order */
     RT_COPY,     /* source, target, factors */
     RT_READ,     /* buffer, index, size of an element -> element */
-    RT_LAUNCH    /* kernel, the count of each axis of its grid, arguments */
+    RT_LAUNCH    /* kernel, the number of groups along each dimension, arguments */
 } rt_request;
 
 /* opencl.c: the driver and its devices. Handles are opaque pointers. */
@@ -56,6 +56,9 @@ typedef struct rt_opencl {
     void *(*CreateBuffer)(void *, uint64_t, size_t, void *, int32_t *);
     int32_t (*EnqueueWriteBuffer)(void *, void *, uint32_t, size_t, size_t, const void *, uint32_t,
                                   void *const *, void **);
+    int32_t (*EnqueueWriteBufferRect)(void *, void *, uint32_t, const size_t *, const size_t *,
+                                      const size_t *, size_t, size_t, size_t, size_t, const void *,
+                                      uint32_t, void *const *, void **);
     int32_t (*EnqueueReadBuffer)(void *, void *, uint32_t, size_t, size_t, void *, uint32_t,
                                  void *const *, void **);
     int32_t (*EnqueueCopyBuffer)(void *, void *, void *, size_t, size_t, size_t, uint32_t,
@@ -107,8 +110,8 @@ RT_INTERNAL bool rt_binaries_are_kept(void);
 
 typedef struct rt_kernel {
     void *handle;
-    /* How many axes of its grid each dimension counts through, and the size of a group there. */
-    size_t axes[RT_DIMENSIONS], group[RT_DIMENSIONS];
+    /* The size of a group in the program, and on this device. The second divides the first. */
+    size_t group[RT_DIMENSIONS], device_group[RT_DIMENSIONS];
     /* For each argument, `b` if it is a buffer and `i` if it is an index. */
     const char *arguments;
     size_t argument_count;
@@ -124,10 +127,10 @@ typedef struct rt_kernels {
  * Variants are separated by a form feed. Each is:
  *
  *     KERNELS NEEDS_F64
- *     NAME TEAM AXES AXES AXES GROUP GROUP GROUP :ARGUMENTS     (for each kernel)
+ *     NAME IS_FIXED GROUP GROUP GROUP :ARGUMENTS     (for each kernel)
  *     the source
  *
- * A group is cut down to fit the device, unless its work-items share a reduction as a TEAM. */
+ * A group is cut down to fit the device, unless it IS_FIXED. */
 RT_INTERNAL bool rt_kernels_build(const rt_device_info *, void *context, const char *program,
                                   bool keeps_binary, rt_kernels *, rt_device_error *);
 RT_INTERNAL void rt_kernels_free(const rt_device_info *, rt_kernels *);
@@ -138,6 +141,8 @@ RT_INTERNAL void rt_kernels_free(const rt_device_info *, rt_kernels *);
 RT_INTERNAL rt_device *rt_device_open(const char *program, const char *wanted, bool has_clock,
                                       bool keeps_binary, rt_device_error *);
 RT_INTERNAL rt_device_server rt_device_serve;
+/* Says which inputs of the next run are states. The array must last until that ends. */
+RT_INTERNAL void rt_device_lend(rt_device *, const rt_revision *, size_t count);
 RT_INTERNAL const char *rt_device_name(const rt_device *);
 /* Waits for what a failed run has left in the queue, and gives the error of its last request. */
 RT_INTERNAL const rt_device_error *rt_device_settle(rt_device *);

@@ -16,11 +16,11 @@ enum {
 /* One line of a variant's table. */
 typedef struct rt_kernel_line {
     char name[80];
-    size_t team;
+    int is_fixed;
     rt_kernel kernel;
 } rt_kernel_line;
 
-typedef enum rt_attempt { RT_BUILT, RT_TEAM_TOO_LARGE, RT_REFUSED } rt_attempt;
+typedef enum rt_attempt { RT_BUILT, RT_GROUP_TOO_LARGE, RT_REFUSED } rt_attempt;
 
 static bool lacks(const rt_device_info *info, const char *what, rt_device_error *error) {
     return rt_device_fail(error, RT_DEVICE_LACKS, "the device `%s` lacks %s", info->name, what);
@@ -42,9 +42,8 @@ static const char *read_kernel_line(const char *text, rt_kernel_line *line) {
     char numbers[256];
     size_t length = strcspn(text, ":");
     snprintf(numbers, sizeof numbers, "%.*s", (int)length, text);
-    size_t *axes = line->kernel.axes, *group = line->kernel.group;
-    sscanf(numbers, "%79s %zu %zu %zu %zu %zu %zu %zu", line->name, &line->team, &axes[0], &axes[1],
-           &axes[2], &group[0], &group[1], &group[2]);
+    size_t *group = line->kernel.group;
+    sscanf(numbers, "%79s %d %zu %zu %zu", line->name, &line->is_fixed, &group[0], &group[1], &group[2]);
     line->kernel.arguments = text + length + 1;
     line->kernel.argument_count = strcspn(line->kernel.arguments, "\n");
     return line->kernel.arguments + line->kernel.argument_count + 1;
@@ -118,29 +117,37 @@ static void *build_program(const rt_device_info *info, void *context, const char
     return program;
 }
 
-/* Halves the longest side of `group` until it has at most `most` work-items. */
-static void cut_group(size_t group[static RT_DIMENSIONS], size_t most, const size_t *most_by_side) {
+static size_t largest_divisor(size_t number, size_t most) {
+    size_t divisor = most < number ? most : number;
+    while (divisor > 1 && number % divisor != 0) divisor--;
+    return divisor ? divisor : 1;
+}
+
+/* Finds the groups for a device that runs `most` work-items in one. Gives false if they are not
+ * those that the kernel needs. */
+static bool fit_groups(const rt_device_info *info, size_t most, rt_kernel_line *line) {
+    size_t *wanted = line->kernel.group, *group = line->kernel.device_group;
     for (size_t d = 0; d < RT_DIMENSIONS; d++) {
-        if (group[d] > most_by_side[d]) group[d] = most_by_side[d] ? most_by_side[d] : 1;
+        group[d] = largest_divisor(wanted[d], info->max_group_sides[d]);
     }
     while (group[0] * group[1] * group[2] > (most ? most : 1)) {
         size_t longest = 0;
         for (size_t d = 1; d < RT_DIMENSIONS; d++) {
             if (group[d] >= group[longest]) longest = d;
         }
-        group[longest] = (group[longest] + 1) / 2;
+        group[longest] = largest_divisor(wanted[longest], group[longest] - 1);
     }
+    return !line->is_fixed || memcmp(wanted, group, sizeof line->kernel.group) == 0;
 }
 
 /* Only building a kernel tells how large its groups can be. */
-static rt_attempt load_kernel(const rt_device_info *info, void *program, const rt_kernel_line *line,
-                              rt_kernel *kernel, rt_device_error *error) {
+static rt_attempt load_kernel(const rt_device_info *info, void *program, rt_kernel_line *line,
+                              rt_device_error *error) {
     const rt_opencl *cl = info->cl;
     int32_t status;
     uint64_t local_bytes = 0;
     size_t max_group = 0;
-    *kernel = line->kernel;
-    void *handle = kernel->handle = cl->CreateKernel(program, line->name, &status);
+    void *handle = line->kernel.handle = cl->CreateKernel(program, line->name, &status);
     if (status == 0) {
         status = cl->GetKernelWorkGroupInfo(handle, info->id, CL_KERNEL_LOCAL_MEM_SIZE,
                                             sizeof local_bytes, &local_bytes, NULL);
@@ -155,9 +162,7 @@ static rt_attempt load_kernel(const rt_device_info *info, void *program, const r
         return RT_REFUSED;
     }
     if (max_group > info->max_group) max_group = info->max_group;
-    if (line->team > 1) return line->team > max_group ? RT_TEAM_TOO_LARGE : RT_BUILT;
-    cut_group(kernel->group, max_group, info->max_group_sides);
-    return RT_BUILT;
+    return fit_groups(info, max_group, line) ? RT_BUILT : RT_GROUP_TOO_LARGE;
 }
 
 static rt_attempt build_variant(const rt_device_info *info, void *context, const char *variant,
@@ -171,9 +176,7 @@ static rt_attempt build_variant(const rt_device_info *info, void *context, const
     rt_kernel_line line = {0};
     for (size_t i = 0; i < count; i++) {
         source = read_kernel_line(source, &line);
-        if (line.team > info->max_group || line.team > info->max_group_sides[0]) {
-            return RT_TEAM_TOO_LARGE;
-        }
+        if (!fit_groups(info, info->max_group, &line)) return RT_GROUP_TOO_LARGE;
         if (line.kernel.argument_count * sizeof(uint64_t) > info->max_argument_bytes) {
             rt_device_fail(error, RT_DEVICE_LACKS, "the device `%s` lacks room for the %zu arguments of %s",
                            info->name, line.kernel.argument_count, line.name);
@@ -189,7 +192,8 @@ static rt_attempt build_variant(const rt_device_info *info, void *context, const
     rt_attempt attempt = kernels->program ? RT_BUILT : RT_REFUSED;
     while (attempt == RT_BUILT && kernels->count < count) {
         table = read_kernel_line(table, &line);
-        attempt = load_kernel(info, kernels->program, &line, &kernels->each[kernels->count++], error);
+        attempt = load_kernel(info, kernels->program, &line, error);
+        kernels->each[kernels->count++] = line.kernel;
     }
     return attempt;
 }
@@ -202,7 +206,7 @@ bool rt_kernels_build(const rt_device_info *info, void *context, const char *pro
         rt_kernels_free(info, kernels);
         if (attempt == RT_REFUSED) return false;
         variant = strchr(variant, '\f');
-        if (!variant) return lacks(info, "work-groups large enough to share a reduction", error);
+        if (!variant) return lacks(info, "work-groups as large as a kernel needs", error);
     }
 }
 

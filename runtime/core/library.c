@@ -47,6 +47,8 @@ static rt_status settle_device(rt_instance *instance, rt_error *error) {
 /* A library for a CPU carries no code for devices. */
 #define open_device(instance, error) RT_OK
 #define settle_device(instance, error) RT_OK
+#define rt_device_lend(device, revisions, count) ((void)(revisions), (void)(count))
+#define rt_device_name(device) NULL
 #define rt_device_trim(device) (void)0
 #define rt_device_free(device) (void)0
 #endif
@@ -187,6 +189,14 @@ rt_status rt_instance_run(rt_instance *instance, const rt_tensor *inputs, size_t
     }
     for (size_t i = 0; i < output_count; i++) outputs[i] = call->outputs[i];
     return RT_OK;
+}
+
+void rt_instance_lend(rt_instance *instance, const rt_revision *revisions, size_t count) {
+    if (instance && instance->device) rt_device_lend(instance->device, revisions, count);
+}
+
+const char *rt_instance_device(const rt_instance *instance) {
+    return instance && instance->device ? rt_device_name(instance->device) : NULL;
 }
 
 void rt_instance_trim(rt_instance *instance) {

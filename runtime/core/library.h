@@ -57,6 +57,9 @@ RT_INTERNAL rt_status rt_instance_new(const rt_description *, size_t threads, rt
                                       rt_error *);
 RT_INTERNAL rt_status rt_instance_run(rt_instance *, const rt_tensor *inputs, size_t input_count,
                                       rt_tensor *outputs, size_t output_count, rt_error *);
+/* Says which inputs of the next run are states, for a device to keep. */
+RT_INTERNAL void rt_instance_lend(rt_instance *, const rt_revision *, size_t count);
+RT_INTERNAL const char *rt_instance_device(const rt_instance *);
 RT_INTERNAL void rt_instance_trim(rt_instance *);
 RT_INTERNAL void rt_instance_free(rt_instance *);
 

@@ -87,6 +87,7 @@ static bool load_functions(void *library, const char *path, rt_opencl *cl, rt_de
         FUNCTION(GetProgramBuildInfo),     FUNCTION(CreateKernel),
         FUNCTION(GetKernelWorkGroupInfo),  FUNCTION(SetKernelArg),
         FUNCTION(CreateBuffer),            FUNCTION(EnqueueWriteBuffer),
+        FUNCTION(EnqueueWriteBufferRect),
         FUNCTION(EnqueueReadBuffer),       FUNCTION(EnqueueCopyBuffer),
         FUNCTION(EnqueueNDRangeKernel),    FUNCTION(GetEventProfilingInfo),
         FUNCTION(Finish),                  FUNCTION(ReleaseEvent),

@@ -1,6 +1,7 @@
 /* The states of a standalone library's session. src/state.rs describes the ports of a step. */
 #include "library.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,15 +13,32 @@ typedef struct rt_slot {
     size_t length;
     /* Whether a step has given it a value. */
     bool is_set;
+    rt_revision revision;
 } rt_slot;
 
 struct rt_session {
     const rt_description *description;
     rt_slot *slots;
     rt_tensor *arguments, *results;
+    /* Those of the slots, as the last step had them. */
+    rt_revision *revisions;
     /* Three extents for each group. */
     int64_t *groups;
 };
+
+static uint64_t new_stamp(void) {
+    static _Atomic uint64_t last;
+    return ++last;
+}
+
+/* Records that `runs` of a state have changed. */
+static void note_change(rt_slot *slot, rt_runs runs) {
+    bool is_first_change = slot->revision.stamp == slot->revision.previous;
+    slot->revision.stamp = new_stamp();
+    slot->revision.changed = is_first_change ? runs : (rt_runs){0};
+}
+
+static void note_any_change(rt_slot *slot) { note_change(slot, (rt_runs){0}); }
 
 static const rt_port *state_port(const rt_session *session, size_t number) {
     return &session->description->step.inputs[session->description->model.input_count + number];
@@ -74,6 +92,7 @@ static bool reserve_rows(rt_slot *slot, const rt_port *port, size_t axis, size_t
               slot->length * row);
     rt_block_free(slot->block);
     slot->block = block;
+    note_any_change(slot);
     return true;
 }
 
@@ -103,6 +122,7 @@ static bool start_state(rt_session *session, size_t number) {
     size_t bytes = bytes_from(port, slot->shape, 0);
     if (!reserve_bytes(slot, bytes, 0)) return false;
     if (update->kind != RT_APPEND) memset(slot->block->start, 0, bytes);
+    note_any_change(slot);
     return true;
 }
 
@@ -123,6 +143,11 @@ static bool lend_states(rt_session *session) {
             group[0] = (int64_t)slot->length;
             group[1] = (int64_t)(capacity - slot->length);
         }
+        slot->revision.input = description->model.input_count + i;
+        slot->revision.output = update->kind == RT_REPLACE ? description->model.output_count + i : SIZE_MAX;
+        slot->revision.next = new_stamp();
+        session->revisions[i] = slot->revision;
+        slot->revision.previous = slot->revision.stamp;
         *argument++ = (rt_tensor){port->dtype, port->rank, slot->shape, slot->block->start};
     }
     for (size_t group = 0; group < group_count(description); group++) {
@@ -155,13 +180,17 @@ static void overwrite(rt_slot *slot, const rt_port *port, size_t axis, const rt_
                       const rt_tensor *starts) {
     size_t count = rt_element_count(starts), row = bytes_from(port, slot->shape, axis + 1);
     size_t length = (size_t)rows->shape[axis] * row, stride = (size_t)slot->shape[axis] * row;
+    size_t first = stride, end = 0;
     for (size_t i = 0; i < count; i++) {
         size_t source_bytes = bytes_from(port, rows->shape, 0) / count;
         size_t target_bytes = bytes_from(port, slot->shape, 0) / count;
         size_t start = (size_t)((const int64_t *)starts->data)[i];
         copy_runs((const unsigned char *)rows->data + i * source_bytes, source_bytes, length,
                   slot->block->start + i * target_bytes + start * row, stride, length);
+        if (start * row < first) first = start * row;
+        if (start * row + length > end) end = start * row + length;
     }
+    if (count > 0) note_change(slot, (rt_runs){first, end - first, stride});
 }
 
 /* Finds the memory for the `changes` of a step. The states keep their values. */
@@ -218,12 +247,16 @@ static void commit(rt_session *session, const rt_tensor *changes) {
         if (update->kind == RT_REPLACE) {
             for (size_t axis = 0; axis < port->rank; axis++) slot->shape[axis] = changes[i].shape[axis];
             memcpy(slot->block->start, changes[i].data, bytes);
+            slot->revision.stamp = slot->revision.next;
+            slot->revision.changed = (rt_runs){0};
             continue;
         }
         size_t row = bytes_from(port, slot->shape, update->axis + 1);
         size_t count = (size_t)changes[i].shape[update->axis];
-        copy_runs(changes[i].data, bytes, count * row, slot->block->start + slot->length * row,
-                  (size_t)slot->shape[update->axis] * row, count * row);
+        rt_runs runs = {slot->length * row, count * row, (size_t)slot->shape[update->axis] * row};
+        copy_runs(changes[i].data, bytes, runs.length, slot->block->start + runs.offset, runs.stride,
+                  runs.length);
+        note_change(slot, runs);
         slot->length += count;
         widen_group(session, update->group, slot->shape[update->axis]);
     }
@@ -242,6 +275,7 @@ static bool copy_states(rt_session *session, const rt_session *original) {
         memcpy(slot->shape, source->shape, port->rank * sizeof(int64_t));
         memcpy(slot->block->start, source->block->start, bytes);
         slot->length = source->length;
+        note_any_change(slot);
         slot->is_set = true;
     }
     return true;
@@ -256,12 +290,14 @@ rt_status rt_session_new(const rt_description *description, const rt_session *or
     for (size_t i = 0; i < step->input_count; i++) extents += step->inputs[i].rank;
 
     /* One allocation holds the session and its arrays, whose elements are all aligned alike. */
-    rt_session *session = calloc(1, sizeof *session + description->state_count * sizeof(rt_slot) +
+    size_t state_bytes = description->state_count * (sizeof(rt_slot) + sizeof(rt_revision));
+    rt_session *session = calloc(1, sizeof *session + state_bytes +
                                         tensors * sizeof(rt_tensor) + extents * sizeof(int64_t));
     if (!session) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a session");
     session->description = description;
     session->slots = (rt_slot *)(session + 1);
-    session->arguments = (rt_tensor *)(session->slots + description->state_count);
+    session->revisions = (rt_revision *)(session->slots + description->state_count);
+    session->arguments = (rt_tensor *)(session->revisions + description->state_count);
     session->results = session->arguments + step->input_count;
     session->groups = (int64_t *)(session->results + step->output_count);
     int64_t *shape = session->groups + 3 * group_count(description);
@@ -312,8 +348,10 @@ rt_status rt_session_step(rt_instance *instance, rt_session *session, const rt_t
     for (size_t i = 0; i < model->input_count; i++) session->arguments[i] = inputs[i];
     if (!lend_states(session)) return rt_fail(error, RT_NO_RESOURCES, "out of memory for a state");
     session->arguments[step->input_count - 1] = (rt_tensor){RT_BOOL, 0, NULL, &wants_outputs};
+    rt_instance_lend(instance, session->revisions, session->description->state_count);
     status = rt_instance_run(instance, session->arguments, step->input_count, session->results,
                              step->output_count, error);
+    rt_instance_lend(instance, NULL, 0);
     const rt_tensor *changes = session->results + model->output_count;
     if (status == RT_OK) status = make_room(session, changes, error);
     if (status != RT_OK) return status;
@@ -407,6 +445,7 @@ rt_status rt_session_set(rt_session *session, const char *name, const rt_tensor 
     if (slot->block) rt_block_free(slot->block);
     slot->block = block;
     slot->is_set = true;
+    note_any_change(slot);
 
     const rt_update *update = &session->description->states[number];
     if (update->kind == RT_APPEND) {

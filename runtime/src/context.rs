@@ -10,6 +10,7 @@ use crate::abi::Buffer;
 use crate::device::{DeviceError, OpenDevice};
 use crate::loans::Loans;
 use crate::memory::Block;
+use crate::state::Revision;
 use crate::{Port, Program, RunError, Tensor, core};
 
 /// Threads and memory for one run at a time. Keep it between runs: once it has seen a program's
@@ -83,6 +84,18 @@ impl Context {
         inputs: &[Tensor],
         outputs: &mut Vec<Tensor>,
     ) -> Result<(), RunError> {
+        self.step_into(program, inputs, &[], outputs)
+    }
+
+    /// As [`Context::run_into`], where a device may keep the states that have `revisions`.
+    #[doc(hidden)]
+    pub fn step_into(
+        &mut self,
+        program: &Program,
+        inputs: &[Tensor],
+        revisions: &[Revision],
+        outputs: &mut Vec<Tensor>,
+    ) -> Result<(), RunError> {
         let ports = &program.signature().outputs;
         self.shapes.clear();
         self.shapes.extend(outputs.drain(..).map(Tensor::into_shape));
@@ -90,6 +103,10 @@ impl Context {
         if !self.is_ready_for(program) {
             let opened = self.open_device(program, None);
             opened.map_err(|error| RunError::Device { failure: None, error })?;
+        }
+        if let Some(device) = &mut self.device {
+            // SAFETY: the run is below, and every run comes through here.
+            unsafe { device.lend(revisions) };
         }
         self.describe_buffers(inputs, ports);
         self.clocks.clear();

@@ -5,6 +5,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use crate::core;
+use crate::state::Revision;
 
 /// What compiled code asks of a device. `core/device.h` has the words of each.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +76,7 @@ unsafe extern "C" {
         count: u64,
         clocks: *mut u64,
     ) -> bool;
+    fn rt_device_lend(device: *mut c_void, revisions: *const Revision, count: usize);
     fn rt_device_name(device: *const c_void) -> *const c_char;
     fn rt_device_settle(device: *mut c_void) -> *const RawError;
     fn rt_device_trim(device: *mut c_void);
@@ -149,6 +151,13 @@ impl OpenDevice {
     pub unsafe fn attach(&self, context: *mut core::Context) {
         // SAFETY: the caller has promised as much.
         unsafe { rt_context_attach(context, self.raw.as_ptr(), rt_device_serve) }
+    }
+
+    /// # Safety
+    /// `revisions` must last until the end of the next run, unless this is called again before it.
+    pub unsafe fn lend(&mut self, revisions: &[Revision]) {
+        // SAFETY: the device is live, and the caller has promised the rest.
+        unsafe { rt_device_lend(self.raw.as_ptr(), revisions.as_ptr(), revisions.len()) }
     }
 
     pub fn name(&self) -> String {

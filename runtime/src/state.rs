@@ -13,10 +13,12 @@
 //! The states of a group grow together. Their storage has `length + spare` rows along the axis that
 //! grows, and doubles when it is full, so a step writes only its new rows.
 
+mod revision;
 mod slot;
 
 use std::fmt;
 
+pub use self::revision::Revision;
 use self::slot::Slot;
 use crate::{Blob, DType, Extent, OutOfMemory, Port, Signature, Tensor};
 
@@ -115,6 +117,8 @@ pub struct States {
     capacities: Vec<usize>,
     /// The shapes of earlier arguments, kept so that a step needs no allocation.
     spare_shapes: Vec<Vec<usize>>,
+    /// Those of the last step.
+    revisions: Vec<Revision>,
     /// The byte 0, the byte 1, and no bytes.
     constants: [Blob; 3],
 }
@@ -126,6 +130,7 @@ impl States {
             slots: signature.states.iter().map(|_| Slot::default()).collect(),
             capacities: vec![0; signature.group_count()],
             spare_shapes: Vec::new(),
+            revisions: Vec::new(),
             constants: [Blob::new([0]), Blob::new([1]), Blob::new([])],
         }
     }
@@ -150,6 +155,7 @@ impl States {
             return Ok(());
         }
         let ports = signature.state_inputs();
+        self.revisions.clear();
         for (number, (port, &update)) in ports.iter().zip(&signature.states).enumerate() {
             if self.slots[number].is_blank(update) {
                 let known = signature.inputs.iter().zip(&arguments[..]);
@@ -159,6 +165,9 @@ impl States {
             if let Update::Append { axis, group } = update {
                 slot.reserve(port.dtype, axis, self.capacities[group]);
             }
+            let output = signature.own_outputs().len() + number;
+            let replacement = if update == Update::Replace { Some(output) } else { None };
+            self.revisions.push(slot.revision.lend(arguments.len(), replacement));
             arguments.push(tensor(&mut self.spare_shapes, port.dtype, &slot.shape, &slot.data()));
         }
         for (group, &capacity) in self.capacities.iter().enumerate() {
@@ -169,6 +178,12 @@ impl States {
         let flag = &self.constants[usize::from(wants_outputs)];
         arguments.push(tensor(&mut self.spare_shapes, DType::Bool, &[], flag));
         Ok(())
+    }
+
+    /// How the states that were last lent differ from those of the step before.
+    #[doc(hidden)]
+    pub fn revisions(&self) -> &[Revision] {
+        &self.revisions
     }
 
     /// Empties `arguments`, which [`States::lend`] filled, so that the storage is ours alone again.
@@ -208,7 +223,10 @@ impl States {
         let mut starts = starts.iter();
         for (slot, (&update, change)) in self.slots.iter_mut().zip(changes()) {
             match update {
-                Update::Replace => slot.replace(change),
+                Update::Replace => {
+                    slot.replace(change);
+                    slot.revision.take_output();
+                }
                 Update::Keep => slot.is_set = true,
                 Update::Overwrite { axis } => {
                     slot.overwrite(axis, change, starts.next().expect("it has been checked"));

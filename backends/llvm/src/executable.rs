@@ -10,6 +10,7 @@ use rt_lowering::backend::{
     self, Cacheable, ObjectCode, Options, Placement, Run, device_diagnostic,
 };
 use rt_runtime::abi::Entry;
+use rt_runtime::state::Revision;
 use rt_runtime::{Context, Kernel, Program, RunError, Tensor};
 
 use crate::jit::Jit;
@@ -72,8 +73,11 @@ impl Executable {
         threads: Option<NonZeroUsize>,
         device: Option<&str>,
     ) -> Result<Executable> {
-        let threads = threads.or_else(|| thread::available_parallelism().ok());
-        let threads = threads.filter(|_| !program.has_device()).unwrap_or(NonZeroUsize::MIN);
+        let threads = match threads {
+            _ if program.has_device() => NonZeroUsize::MIN,
+            Some(threads) => threads,
+            None => thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        };
         let mut context = start_threads(threads)?;
         let device = context.open_device(&program, device).map_err(|it| device_diagnostic(&it))?;
         Ok(Executable { program, failures, threads, idle: Mutex::new(vec![context]), device })
@@ -160,6 +164,15 @@ impl backend::Executable for Executable {
 
     fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
         self.with_context(|context| context.run_into(&self.program, inputs, outputs))
+    }
+
+    fn step_into(
+        &self,
+        inputs: &[Tensor],
+        revisions: &[Revision],
+        outputs: &mut Vec<Tensor>,
+    ) -> Result<()> {
+        self.with_context(|context| context.step_into(&self.program, inputs, revisions, outputs))
     }
 
     fn trim(&self) {

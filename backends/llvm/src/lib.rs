@@ -44,6 +44,7 @@ use inkwell::context::Context as LlvmContext;
 use inkwell::module::Module as LlvmModule;
 use rt_ir::{Diagnostic, Module, Op, Result};
 use rt_lowering::backend::{self, Backend, Options, SourceCode};
+use rt_lowering::launches::launches_to_loops;
 use rt_lowering::{Cpu, Target, expand};
 use rt_runtime::Manifest;
 
@@ -154,9 +155,12 @@ pub fn compile_objects(
 
 /// A copy of `module` in which every op has a translation, and the CPU to translate it for.
 fn prepare(module: &Module) -> Result<(Module, Cpu), Vec<Diagnostic>> {
-    legality::check(module)?;
+    let mut expanded = module.clone();
+    launches_to_loops(&mut expanded, module.root()).map_err(|error| vec![error])?;
+    legality::check(&expanded)?;
     let cpu = Cpu::of(module, USER).map_err(|error| vec![error])?;
-    Ok((expand::for_back_end(module, scale::scaling(&cpu))?, cpu))
+    expand::in_place(&mut expanded, scale::scaling(&cpu))?;
+    Ok((expanded, cpu))
 }
 
 /// The message of `failure`, for a reader who has no IR to see its place in.

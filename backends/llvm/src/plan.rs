@@ -58,7 +58,11 @@ impl<'m> Plan<'m> {
             main: func::signature(module).and_then(|_| func::main(module)).ok().map(|(op, _)| op),
             functions: module.ops(module.body()).filter(has_body).collect(),
             failures: Vec::new(),
-            lines: module.source().filter(|_| options.debug_info).map(|source| Lines::of(source)),
+            lines: if options.debug_info {
+                module.source().map(|source| Lines::of(source))
+            } else {
+                None
+            },
             drives_device: options.drives_device,
             kernels: Vec::new(),
             weights: Vec::new(),
@@ -89,8 +93,8 @@ impl<'m> Plan<'m> {
 
     /// Whether `op` is a request to the device.
     pub fn is_request(&self, op: Op) -> bool {
-        let call = self.module.view::<func::Call>(op).filter(|_| self.drives_device);
-        call.is_some_and(|call| call.callee.0.starts_with(DEVICE_REQUEST))
+        let call = self.module.view::<func::Call>(op);
+        self.drives_device && call.is_some_and(|call| call.callee.0.starts_with(DEVICE_REQUEST))
     }
 
     /// The position of the global `name` in the host's table.

@@ -15,6 +15,7 @@ use rt_runtime::device::Request;
 use rustc_hash::FxHashMap;
 
 use crate::illegal;
+use crate::launch::ops_behind;
 use crate::source::Kernel;
 
 /// The row of the profile for the inputs.
@@ -131,28 +132,20 @@ impl Host<'_> {
         let (function, definition) = call.function(self.module, op)?;
         let kernels = self.kernels;
         let number = kernels.iter().position(|it| it.function == function).expect("it is called");
-        let Kernel { name, grid, .. } = &kernels[number];
+        let Kernel { name, op: inner, launch, .. } = &kernels[number];
 
-        // The host needs the part of the kernel that counts its work-items.
+        // The host needs the part of the kernel that counts its groups.
         let (block, mut mapping) = (self.module.entry_block(definition.body), Mapping::default());
         for (&parameter, &argument) in self.module.arguments(block).iter().zip(&call.arguments) {
             mapping.insert(parameter, argument);
         }
-        let (mut needed, mut counting) = (grid.counts.clone(), Vec::new());
-        for inner in self.module.ops(block).collect::<Vec<_>>().into_iter().rev() {
-            if self.module.results(inner).any(|result| needed.contains(&result)) {
-                needed.extend(self.module.operands(inner));
-                counting.push(inner);
-            }
-        }
-        for inner in counting.into_iter().rev() {
+        for inner in ops_behind(self.module, *inner, launch.grid()) {
             let copy = self.module.clone_op(inner, &mut mapping);
             self.module.insert(copy, Place::Before(op));
         }
 
         let mut words = vec![self.index(op, number as i64)];
-        let axes = grid.dimensions().into_iter().flatten();
-        words.extend(axes.map(|axis| mapping.get(grid.counts[axis])));
+        words.extend(launch.grid().map(|count| mapping.get(count)));
         words.extend(&call.arguments);
         let row = self.add_row(name, Some(op), "device");
         Ok(self.request(op, Request::Launch, row, words, None))

@@ -1,15 +1,15 @@
 //! The vector stage as OpenCL C, and running it on a device.
 //!
-//! A module that was lowered for a GPU has a function for each nest, whose `scf.parallel` is a grid
-//! of work-items, and a `@main` that allocates buffers and calls them. [`print()`] translates the
+//! A module that was lowered for a GPU has a function for each nest, which is one
+//! `gpu.launch`, and a `@main` that allocates buffers and calls them. [`print()`] translates the
 //! kernels op by op, so it knows no operator of any model. `@main` becomes code for the CPU,
 //! which drives the device through the runtime, in this process or in a library.
 //!
 //! The system's OpenCL library is loaded when a device is first needed, and never linked.
 
 mod device;
-mod grid;
 mod host;
+mod launch;
 mod program;
 mod source;
 
@@ -76,7 +76,7 @@ pub fn compile_objects(
 /// The OpenCL C of every kernel that `@main` calls, in a module that was lowered for a GPU.
 pub fn print(module: &Module) -> Result<String, Vec<Diagnostic>> {
     let module = expand::for_back_end(module, None)?;
-    Ok(Source::new(&module, usize::MAX).map_err(|error| vec![error])?.text)
+    Ok(Source::new(&module).map_err(|error| vec![error])?.text)
 }
 
 /// The error for an op that has no translation.

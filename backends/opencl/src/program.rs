@@ -6,12 +6,16 @@ use std::fmt::Write;
 use rt_ir::{Diagnostic, Location, Module, Result, Type};
 use rt_llvm::{Llvm, Objects};
 use rt_lowering::backend::{self, Cacheable, Options, Placement, Run};
+use rt_lowering::launches::limit_groups;
 use rt_lowering::{Cpu, Target, expand};
+use rt_runtime::state::Revision;
 use rt_runtime::{Kernel as Row, Manifest, Tensor};
 
-use crate::grid::DIMENSIONS;
 use crate::host::{self, Profile};
 use crate::source::Source;
+
+/// Each variant of a program has groups this many times smaller than the last.
+const GROUP_DIVISOR: i64 = 4;
 
 /// The two halves of a model, before either is compiled.
 pub struct Program {
@@ -22,17 +26,24 @@ pub struct Program {
     profile: Profile,
     /// The first place that needs `cl_khr_fp64`.
     f64_use: Option<Location>,
+    emulates_f64: bool,
 }
 
 impl Program {
     /// From a module at the vector stage, for a device that `cpu` drives.
     pub fn new(module: &Module, cpu: &Cpu) -> Result<Program, Vec<Diagnostic>> {
         let mut host = expand::for_back_end(module, None)?;
-        let source = Source::new(&host, usize::MAX).map_err(|error| vec![error])?;
+        let source = Source::new(&host).map_err(|error| vec![error])?;
         let kernels = CString::new(variants(&host, &source)).expect("names are escaped");
         let profile = host::convert(&mut host, &source.kernels).map_err(|error| vec![error])?;
         Target::Cpu(cpu.clone()).record(&mut host);
-        Ok(Program { host, kernels, profile, f64_use: source.f64_use })
+        Ok(Program {
+            host,
+            kernels,
+            profile,
+            f64_use: source.f64_use,
+            emulates_f64: expand::emulates_f64(module),
+        })
     }
 
     /// Object files for a library, whose symbols start with `prefix`.
@@ -46,18 +57,21 @@ impl Program {
     #[expect(unsafe_code, reason = "links the code that it has just generated")]
     pub fn into_executable(self, options: &Options) -> Result<Executable, Vec<Diagnostic>> {
         let mut code = Llvm.generate(self.host, &for_host(options))?;
-        let timed = self.profile.into_iter().filter(|_| options.profile);
-        let (kernels, places) = timed.unzip();
+        let timed = if options.profile { self.profile } else { Profile::new() };
+        let (kernels, places) = timed.into_iter().unzip();
         let device_program = Some(self.kernels.into());
         code.manifest = Manifest { kernels, device_program, ..code.manifest };
         // SAFETY: the code was generated above, and its requests agree with the kernels and rows.
         let linked = unsafe { Llvm.link(code, options) };
+        let help = if self.emulates_f64 {
+            "this function has no version in integers: convert the model to f32, or choose another device"
+        } else {
+            "convert the model to f32, or choose the target `mali`, which computes f64 in integers"
+        };
         let host = linked.map_err(|error| match self.f64_use {
-            Some(location) if error.message().ends_with("(cl_khr_fp64)") => vec![
-                error
-                    .with_label(location, "this computes in f64")
-                    .with_help("convert the model to f32, or choose another device or target"),
-            ],
+            Some(location) if error.message().ends_with("(cl_khr_fp64)") => {
+                vec![error.with_label(location, "this computes in f64").with_help(help)]
+            }
             _ => vec![error],
         })?;
         Ok(Executable { host, places })
@@ -72,16 +86,20 @@ fn for_host(options: &Options) -> Options {
     options
 }
 
-/// `full`, and then the same kernels with ever smaller teams, for devices that need those.
+/// `full`, and then the same kernels with ever smaller groups, for devices that need those.
 fn variants(module: &Module, full: &Source) -> String {
     let mut text = variant(module, full);
-    let mut team = full.kernels.iter().map(|kernel| kernel.grid.team).max().unwrap_or(1);
-    // Without a team, a grid lies on other dimensions than the host expects.
-    while team > 2 {
-        team /= 2;
-        let Ok(smaller) = Source::new(module, team) else { break };
+    let fixed: Vec<_> = full.kernels.iter().filter(|kernel| kernel.has_fixed_groups).collect();
+    let sizes = fixed.iter().map(|kernel| kernel.launch.group_sizes(module).iter().product());
+    let mut most: i64 = sizes.max().unwrap_or(1);
+    while most > 1 {
+        most = (most / GROUP_DIVISOR).max(1);
+        let mut smaller = module.clone();
+        let limited = fixed.iter().try_for_each(|it| limit_groups(&mut smaller, it.op, most));
+        // An edited kernel may have no such form. It still runs where its groups fit.
+        let Ok(source) = limited.and_then(|()| Source::new(&smaller)) else { break };
         text.push('\x0c');
-        text += &variant(module, &smaller);
+        text += &variant(&smaller, &source);
     }
     text
 }
@@ -89,14 +107,8 @@ fn variants(module: &Module, full: &Source) -> String {
 fn variant(module: &Module, source: &Source) -> String {
     let mut text = format!("{} {}\n", source.kernels.len(), u8::from(source.f64_use.is_some()));
     for kernel in &source.kernels {
-        let mut axes: Vec<_> = kernel.grid.dimensions().iter().map(|axes| axes.len()).collect();
-        let mut group = kernel.grid.group_sizes();
-        axes.resize(DIMENSIONS, 0);
-        group.resize(DIMENSIONS, 1);
-        _ = write!(text, "{} {}", kernel.name, kernel.grid.team);
-        for number in axes.iter().chain(&group) {
-            _ = write!(text, " {number}");
-        }
+        let [x, y, z] = kernel.launch.group_sizes(module);
+        _ = write!(text, "{} {} {x} {y} {z}", kernel.name, u8::from(kernel.has_fixed_groups));
         let parameters = module.arguments(module.entry_block(module.regions(kernel.function)[0]));
         let kinds =
             parameters.iter().map(|&it| if module.ty(it) == Type::index() { 'i' } else { 'b' });
@@ -119,6 +131,15 @@ impl backend::Executable for Executable {
 
     fn run_into(&self, inputs: &[Tensor], outputs: &mut Vec<Tensor>) -> Result<()> {
         self.host.run_into(inputs, outputs)
+    }
+
+    fn step_into(
+        &self,
+        inputs: &[Tensor],
+        revisions: &[Revision],
+        outputs: &mut Vec<Tensor>,
+    ) -> Result<()> {
+        self.host.step_into(inputs, revisions, outputs)
     }
 
     fn trim(&self) {

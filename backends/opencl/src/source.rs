@@ -8,20 +8,23 @@ mod code;
 mod control;
 mod convert;
 mod float;
+mod group;
 mod helpers;
 mod indices;
 mod integer;
 mod kernel;
 mod lanes;
 mod memory;
+mod soft_f64;
 
 use rt_dialects::func::{self, Call};
+use rt_dialects::gpu::Launch;
 use rt_ir::{Attribute, Location, Module, Name, Op, Result};
 use rustc_hash::FxHashMap;
 
 use self::helpers::Helpers;
 use self::kernel::Writer;
-use crate::grid::Grid;
+use crate::launch;
 
 /// Drivers name files after kernels, so a name must stay short.
 const MAX_NAME_LENGTH: usize = 48;
@@ -39,25 +42,33 @@ pub struct Kernel {
     pub function: Op,
     /// Its name in the program.
     pub name: String,
-    pub grid: Grid,
+    /// Its launch.
+    pub op: Op,
+    pub launch: Launch,
+    /// Whether its groups must have the size that the launch says.
+    pub has_fixed_groups: bool,
 }
 
 impl Source {
-    /// The program for a device whose groups have at most `max_team` work-items.
-    pub fn new(module: &Module, max_team: usize) -> Result<Source> {
+    pub fn new(module: &Module) -> Result<Source> {
         let (mut helpers, mut kernels, mut bodies) =
             (Helpers::default(), Vec::new(), String::new());
-        let mut f64_use = None;
+        let emulates_f64 = rt_lowering::expand::emulates_f64(module);
         for (function, calls) in called_functions(module)? {
-            let mut grid = Grid::of(module, function)?;
-            grid.team = grid.team.min(1 << max_team.max(1).ilog2());
-            let kernel = Kernel { function, name: name(module, function, kernels.len()), grid };
+            let (op, launch) = launch::find(module, function)?;
+            let has_fixed_groups = launch::depends_on_groups(module, op, &launch);
+            let name = name(module, function, kernels.len());
+            let kernel = Kernel { function, name, op, launch, has_fixed_groups };
             bodies += "\n";
             bodies.extend(calls.iter().filter_map(|&call| comment(module, call)));
-            bodies += &Writer::kernel(module, &kernel, &mut helpers)?;
-            f64_use = f64_use.or_else(|| first_f64(module, function));
+            bodies += &Writer::kernel(module, &kernel, emulates_f64, &mut helpers)?;
             kernels.push(kernel);
         }
+        let f64_use = if emulates_f64 {
+            helpers.f64_use
+        } else {
+            kernels.iter().find_map(|kernel| first_f64(module, kernel.function))
+        };
         // Only a reduction's multiply-add may skip a rounding.
         let mut text = "#pragma OPENCL FP_CONTRACT OFF\n".to_owned();
         if f64_use.is_some() {

@@ -87,7 +87,7 @@ impl Session {
         let signature = &model.interface.step;
         model.interface.check_own(inputs)?;
         let outcome = catch(|| states.lend(signature, inputs, wants_outputs, arguments))
-            .and_then(|()| model.execute_into(arguments, results));
+            .and_then(|()| model.execute_into(arguments, states, results));
         states.take_back(arguments);
         outcome?;
         catch(|| states.commit(signature, results))

@@ -191,7 +191,8 @@ impl Mismatch<'_> {
     /// too. Gives the end of the sentence.
     fn confirm(&self, found: &mut Findings) -> &'static str {
         let shapes: Vec<Vec<Expr>> = found.changes.iter().map(|it| it.shape.clone()).collect();
-        let trial = self.original.filter(|_| !found.has_no_fix).map(|it| it.try_shapes(&shapes));
+        let trial =
+            if found.has_no_fix { None } else { self.original.map(|it| it.try_shapes(&shapes)) };
         match trial {
             None | Some(Trial::Unknown) => return " the inputs are as declared",
             Some(Trial::Fits) if found.reasons.is_empty() => return " the inputs are as declared",

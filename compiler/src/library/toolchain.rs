@@ -73,7 +73,9 @@ impl Toolchain {
                 command.args(["-Xlinker", "-soname", "-Xlinker"]).args(library.path.file_name());
                 command.args(kernels).args(&library.dependencies);
                 // Before glibc 2.34, `dlopen` is not in libc.
-                command.args(loads_driver.then_some("-ldl"));
+                if loads_driver {
+                    command.arg("-ldl");
+                }
                 run(command.args(["-lm", "-static-libgcc", "-Wl,-z,defs"]))?;
             }
             Linkage::Static => {

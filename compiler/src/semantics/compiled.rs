@@ -87,7 +87,9 @@ fn finish(mut model: Model, inputs: &[Tensor]) -> Option<Result<Vec<Tensor>>> {
     model.lower(Stage::Vector).ok()?;
     // A driver does not survive a fork, so kernels for a GPU run as loops on this CPU.
     if let Target::Gpu(_) = model.target().ok()? {
-        Target::Cpu(Cpu::host()).record(model.module_mut());
+        let module = model.module_mut();
+        Target::Cpu(Cpu::host()).record(module);
+        rt_lowering::launches::launches_to_loops(module, module.root()).ok()?;
     }
     Some(model.compile().ok()?.run(inputs))
 }

@@ -109,6 +109,27 @@ fn approximate_float_ops() {
     }
 }
 
+/// Neighbours cancel, sparse digits make ties, and the extremes overflow and underflow.
+#[test]
+fn f64_rounds_rightly_at_any_magnitude() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut values = vec![1, 0xf_ffff_ffff_ffff, f64::MIN_POSITIVE.to_bits(), f64::MAX.to_bits()];
+    for _ in 0..46 {
+        let exponent = [rng.u64(..2047), rng.u64(990..1090), rng.u64(..3)][rng.usize(..5) % 3];
+        let digits = rng.u64(..1 << 52) & (u64::MAX << rng.u32(..3) * 25);
+        let value = exponent << 52 | digits;
+        values.extend([value, value ^ 1 << 63 ^ 1 << rng.u32(..52)]);
+    }
+    let mut cases = ops("arith", "addf subf mulf divf remf", "%a, %b", DType::F64);
+    cases.extend(ops("math", "sqrt ceil floor round roundeven", "%a", DType::F64));
+    cases.extend(ops("math", "fma", "%a, %b, %a", DType::F64));
+    cases.extend(FLOATS[..3].iter().flat_map(|&to| casts("truncf", DType::F64, to)));
+    let error = "%p = arith.mulf %a, %b : <f64>\n%m = arith.negf %p : <f64>\n%r = math.fma %a, %b, %m : <f64>";
+    cases.push(("f64".into(), error.into()));
+    agree(DType::F64, &values, &cases, 0.0);
+    agree(DType::F64, &values, &ops("math", "sin cos tan", "%a", DType::F64), 1e-15);
+}
+
 #[test]
 fn floats_in_range_truncate_to_integers() {
     for dtype in FLOATS {
@@ -196,7 +217,12 @@ fn agree(dtype: DType, values: &[u64], cases: &[Case], tolerance: f64) {
     };
     let inputs = [input(&|pair| pair / values.len()), input(&|pair| pair % values.len())];
     let baseline = if cfg!(target_arch = "x86_64") { "x86-64" } else { "aarch64" };
-    for (lanes, target) in [(1, "host"), (8, "host"), (4, baseline), (1, "opencl"), (4, "opencl")] {
+    let mut runs = vec![(1, "host"), (8, "host"), (4, baseline), (1, "opencl"), (4, "opencl")];
+    // There `f64` is computed in integers.
+    if dtype == DType::F64 || cases.iter().any(|(result, _)| result == "f64") {
+        runs.extend([(1, "mali"), (2, "mali")]);
+    }
+    for (lanes, target) in runs {
         let model = for_target(elementwise(dtype.name(), lanes, cases), target);
         let expected = interpret(&model, &inputs).unwrap();
         let Some(compiled) = compile(model, 1) else { continue };

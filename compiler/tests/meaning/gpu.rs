@@ -3,7 +3,7 @@
 use rt_dialects::tloop::Schedule;
 use rt_ir::Expr;
 
-use crate::harness::check_on;
+use crate::harness::{check_on, check_vector_passes};
 
 #[track_caller]
 fn check(inputs: &str, body: &str) {
@@ -43,6 +43,34 @@ fn group_reductions() {
          %y2 = graph.reduce max %nans {axes = [0, 1]}
          %y3 = graph.reduce mean %tall {axes = [0]}",
     );
+}
+
+/// No extent is a multiple of its group's block, or of a stage.
+#[test]
+fn products_that_pass_through_the_memory_of_a_group() {
+    check_sharing(
+        "%a: 21x35, %b: 35x30, %x: 1x18x6x5, %w0: 20x18x3x3, %p: Bx17, %w1: 17x24",
+        "%y0 = graph.matmul %a, %b
+         %r = graph.unary relu %x
+         %y1 = graph.conv %r, %w0 {pads = [1, 1, 1, 1]}
+         %y2 = graph.matmul %p, %w1",
+    );
+}
+
+#[test]
+fn attention_and_rows_that_a_team_shares() {
+    check_sharing(
+        "%q: 2xBx8, %k: 1x150x8, %v: 1x150x6, %mask: Bx150xi1, %x: 2x150",
+        "%y0 = graph.attention %q, %k, %v, %mask {group = 2, scale = 0.5}
+         %y1 = graph.softmax %x {axis = 1}",
+    );
+}
+
+/// Checks the kernels for `opencl`, and also as loops on a CPU.
+#[track_caller]
+fn check_sharing(inputs: &str, body: &str) {
+    check_on(&["opencl"], inputs, body, &|_, _| {});
+    check_vector_passes("opencl", inputs, body, "launches-to-loops");
 }
 
 #[test]

@@ -76,6 +76,9 @@ pub fn check_vector_passes(target: &str, inputs: &str, body: &str, passes: &str)
     let toolkit = model.toolkit().clone();
     let mut checker = PassChecker { toolkit: &toolkit, target, runs: &runs, text: String::new() };
     model.run_passes_with(&toolkit.parse_pipeline(passes).unwrap(), &mut checker).unwrap();
+    if passes.contains("launches-to-loops") {
+        Target::Cpu(rt_lowering::Cpu::host()).record(model.module_mut());
+    }
     let Some(compiled) = compile(model, 2) else { return };
     for run in &runs {
         assert_close(&compiled.run(&run.inputs).unwrap(), &run.expected, &checker.text);

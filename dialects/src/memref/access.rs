@@ -120,7 +120,11 @@ impl Definition for Copy {
                 target.shape()
             )));
         }
-        let len = source.shape().iter().product::<usize>() * scalar(frame, self.source)?.size();
+        let count: usize = source.shape().iter().product();
+        let size = scalar(frame, self.source)?.size();
+        frame.note_access(source, 0..count, size, false)?;
+        frame.note_access(target, 0..count, size, true)?;
+        let len = count * size;
         // The two may be views of one allocation, which cannot be borrowed twice.
         let bytes = source.read(0..len, <[u8]>::to_vec);
         let copied =

@@ -48,7 +48,8 @@ macro_rules! allocations {
             }
 
             fn eval(&self, frame: &mut Frame) -> Result<Flow> {
-                allocate(frame, &self.sizes)
+                let buffer = allocate(frame, frame.module().result(frame.op()), &self.sizes)?;
+                frame.finish(Datum::Buffer(buffer))
             }
         }
 
@@ -75,13 +76,11 @@ allocations! {
     Alloca = "memref.alloca";
 }
 
-fn allocate(frame: &mut Frame, sizes: &[Value]) -> Result<Flow> {
-    let result = frame.module().result(frame.op());
-    let shape = extents(frame, frame.module().ty(result), sizes)?;
-    let buffer = Buffer::allocate(&shape, scalar(frame, result)?.size());
-    let buffer = buffer
-        .ok_or_else(|| frame.error(format!("out of memory for a memref of shape {shape:?}")))?;
-    frame.finish(Datum::Buffer(buffer))
+/// Fresh memory for `memref`, with `sizes` in the places of its `?`s.
+pub(crate) fn allocate(frame: &Frame, memref: Value, sizes: &[Value]) -> Result<Buffer> {
+    let shape = extents(frame, frame.module().ty(memref), sizes)?;
+    let buffer = Buffer::allocate(&shape, scalar(frame, memref)?.size());
+    buffer.ok_or_else(|| frame.error(format!("out of memory for a memref of shape {shape:?}")))
 }
 
 define_op! {

@@ -186,7 +186,7 @@ pub(super) fn trip_count(
 }
 
 /// The positions that a loop with these bounds visits.
-pub(super) fn positions(
+pub(crate) fn positions(
     frame: &Frame,
     lower: Value,
     upper: Value,

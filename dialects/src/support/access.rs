@@ -8,11 +8,16 @@ use rt_ir::{Diagnostic, Result, Type, Value};
 use super::lanewise::scalar;
 use super::rules::Rules;
 use super::scalar::Scalar;
+use crate::{gpu, tloop};
 
 /// Checks that `base` is a memref with one of `indices` for each axis, and gives its element.
 pub(crate) fn verify_access(rules: Rules, base: Value, indices: &[Value]) -> Result<Type> {
     let ty = rules.ty(base);
-    rules.indices("indices", indices, rules.memref(ty)?.len())?;
+    let shape = match ty.shape() {
+        Some(shape) if gpu::is_workgroup_memref(ty) => shape,
+        _ => rules.memref(ty)?,
+    };
+    rules.indices("indices", indices, shape.len())?;
     Ok(ty.element())
 }
 
@@ -63,6 +68,7 @@ impl<'f, 'm> Access<'f, 'm> {
 
     pub fn read(&self, position: usize, count: usize) -> Result<Lanes> {
         let size = self.scalar.size();
+        self.frame.note_access(self.buffer, position..position + count, size, false)?;
         let lanes = self
             .buffer
             .read(position * size..(position + count) * size, |bytes| self.scalar.decode(bytes));
@@ -71,6 +77,9 @@ impl<'f, 'm> Access<'f, 'm> {
 
     pub fn write(&self, position: usize, lanes: &[u64]) -> Result<()> {
         let size = self.scalar.size();
+        if !tloop::may_repeat(self.frame.module(), self.frame.op()) {
+            self.frame.note_access(self.buffer, position..position + lanes.len(), size, true)?;
+        }
         let range = position * size..(position + lanes.len()) * size;
         self.buffer
             .write(range, |bytes| self.scalar.encode(lanes, bytes))

@@ -141,7 +141,9 @@ impl<'m> Rules<'m> {
     /// Checks that `ty` is a scalar, vector or tensor of `class`.
     pub fn elements(self, ty: Type, class: Class) -> Result<()> {
         match ty.kind() {
-            TypeKind::MemRef { .. } => Err(self.unsupported("on a memref")),
+            TypeKind::MemRef { .. } | TypeKind::GeneralMemRef { .. } => {
+                Err(self.unsupported("on a memref"))
+            }
             _ if class.holds(ty.element()) => Ok(()),
             _ => Err(self.wrong_type(class.description(), ty)),
         }

@@ -10,15 +10,18 @@ const MAX_LANES: i64 = 64;
 
 const MAX_GROUP_ITEMS: i64 = 1024;
 
+const MAX_STAGE_STEPS: i64 = 1024;
 /// Each block of a sum becomes a nest.
 const MAX_BLOCKS: i64 = 64;
 
 /// Each field of a schedule, and what it holds.
-const FIELDS: [(&str, &str); 14] = [
+const FIELDS: [(&str, &str); 16] = [
     ("order", "a list of integers"),
     ("tile", "a list of integers"),
     ("task", "a list of integers"),
     ("group", "a list of integers"),
+    ("team", "an integer"),
+    ("stage", "an integer"),
     ("vector", "an integer"),
     ("lanes", "an integer"),
     ("dot", "true or false"),
@@ -45,6 +48,11 @@ pub struct Schedule {
     /// On a GPU, the work-items of a group along each loop. In a nest each takes one tile; in a
     /// reduction they divide the lanes of the vector loop.
     pub group: Vec<i64>,
+    /// On a GPU, the work-items that share each point of an ordered nest: a power of two.
+    pub team: Option<i64>,
+    /// On a GPU, for how many steps of a reduction's innermost loop a group copies the operands that
+    /// it shares to its own memory.
+    pub stage: Option<i64>,
     /// The loop that runs across the lanes of a vector, if any.
     pub vector: Option<i64>,
     /// The lanes in a vector. The vector loop's tile is a multiple of it.
@@ -82,6 +90,8 @@ impl Schedule {
             tile,
             task,
             group,
+            team: None,
+            stage: None,
             vector: None,
             lanes: 1,
             dot: false,
@@ -107,6 +117,8 @@ impl Schedule {
             "tile" => self.tile = Vec::from_attribute(value)?,
             "task" => self.task = Vec::from_attribute(value)?,
             "group" => self.group = Vec::from_attribute(value)?,
+            "team" => self.team = Some(value.as_integer()?),
+            "stage" => self.stage = Some(value.as_integer()?),
             "vector" => self.vector = Some(value.as_integer()?),
             "lanes" => self.lanes = value.as_integer()?,
             "dot" => self.dot = bool::from_attribute(value)?,
@@ -138,6 +150,13 @@ impl Schedule {
             || self.group.iter().any(|items| !(1..=MAX_GROUP_ITEMS).contains(items))
         {
             format!("`group` must be between 1 and {MAX_GROUP_ITEMS} for each of the {count} loops")
+        } else if self
+            .team
+            .is_some_and(|size| size > MAX_GROUP_ITEMS || size < 1 || size.count_ones() != 1)
+        {
+            format!("`team` must be a power of two, up to {MAX_GROUP_ITEMS}")
+        } else if self.stage.is_some_and(|steps| !(1..=MAX_STAGE_STEPS).contains(&steps)) {
+            format!("`stage` must be between 1 and {MAX_STAGE_STEPS}")
         } else if self.vector.is_some_and(|vector| !self.order.contains(&vector)) {
             format!("`vector` must be one of the {count} loops")
         } else if !(1..=MAX_LANES).contains(&self.lanes) {
@@ -207,6 +226,8 @@ impl AttributeField for Schedule {
             ("tile", self.tile.to_attribute()),
             ("task", self.task.to_attribute().filter(|_| self.task != serial.task)),
             ("group", self.group.to_attribute().filter(|_| self.group != serial.group)),
+            ("team", self.team.to_attribute()),
+            ("stage", self.stage.to_attribute()),
             ("vector", self.vector.to_attribute()),
             ("lanes", self.vector.and(self.lanes.to_attribute())),
             ("dot", self.dot.to_attribute().filter(|_| self.dot)),

@@ -49,6 +49,19 @@ impl Buffer {
         &self.shape
     }
 
+    /// The address that stands for its allocation, and where the view starts in that, unless the
+    /// memory cannot change.
+    pub(super) fn writable_place(&self) -> Option<(usize, usize)> {
+        match *self.storage.borrow() {
+            Storage::Writable(_) => Some((Rc::as_ptr(&self.storage).addr(), self.offset)),
+            Storage::ReadOnly(_) | Storage::Freed => None,
+        }
+    }
+
+    pub(super) fn has_other_views(&self) -> bool {
+        Rc::strong_count(&self.storage) > 1
+    }
+
     /// Another view, which starts `offset` bytes into this one.
     pub fn view(
         &self,

@@ -44,4 +44,4 @@ UNUSED(GetProgramInfo) UNUSED(GetProgramBuildInfo) UNUSED(CreateKernel) UNUSED(G
 UNUSED(SetKernelArg) UNUSED(CreateBuffer) UNUSED(EnqueueWriteBuffer) UNUSED(EnqueueReadBuffer)
 UNUSED(EnqueueCopyBuffer) UNUSED(EnqueueNDRangeKernel) UNUSED(GetEventProfilingInfo) UNUSED(Finish)
 UNUSED(ReleaseEvent) UNUSED(ReleaseMemObject) UNUSED(ReleaseKernel) UNUSED(ReleaseProgram)
-UNUSED(ReleaseCommandQueue) UNUSED(ReleaseContext)
+UNUSED(ReleaseCommandQueue) UNUSED(ReleaseContext) UNUSED(EnqueueWriteBufferRect)

@@ -36,6 +36,9 @@ const EVERYWHERE: [&str; 4] =
 /// The ops that have no expansion for `f64`.
 const ONLY_SINGLE: [&str; 3] = [math::Erf::INFO.name, math::PowF::INFO.name, RemF::INFO.name];
 
+/// The ops that leave huge arguments to a library. Where `f64` is emulated, that takes them all.
+const PERIODIC: [&str; 3] = [math::Sin::INFO.name, math::Cos::INFO.name, math::Tan::INFO.name];
+
 pub fn expand(
     module: &mut Module,
     root: Op,
@@ -63,6 +66,7 @@ pub fn expand(
     rules.add::<RemF>(|b, operands| power::remainder(b, operands[0], operands[1]));
 
     let (names, is_gpu) = (rules.names, Gpu::of(module).is_some());
+    let emulates_f64 = super::emulates_f64(module);
     let is_expanded = move |module: &Module, op| {
         let name = module.op_name(op);
         if !names.contains(&name)
@@ -73,7 +77,8 @@ pub fn expand(
         }
         match module.ty(module.result(op)).dtype() {
             Some(DType::F32 | DType::F16 | DType::BF16) => !is_gpu || EVERYWHERE.contains(&name),
-            Some(DType::F64) => !is_gpu && !ONLY_SINGLE.contains(&name),
+            Some(DType::F64) if ONLY_SINGLE.contains(&name) => false,
+            Some(DType::F64) => !is_gpu || (emulates_f64 && !PERIODIC.contains(&name)),
             _ => false,
         }
     };

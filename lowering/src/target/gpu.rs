@@ -23,6 +23,8 @@ pub struct Gpu {
     pub resident_items: i64,
     /// Whether local memory is on the chip, so that exchanging values through it is cheap.
     pub has_local_memory: bool,
+    /// Whether a model that takes or gives `f64` may count on the device to have it.
+    pub has_f64: bool,
 }
 
 /// Desktop GPUs run 32 or 64 work-items in step, and give each about a hundred 32-bit registers
@@ -35,6 +37,7 @@ const OPENCL: Gpu = Gpu {
     team_items: 64,
     resident_items: 2048,
     has_local_memory: true,
+    has_f64: true,
 };
 
 /// Midgard, such as the Mali-T860: four cores of up to 256 threads, with 128-bit registers. Arm's
@@ -48,9 +51,14 @@ const MALI: Gpu = Gpu {
     team_items: 16,
     resident_items: 512,
     has_local_memory: false,
+    has_f64: false,
 };
 
 impl Gpu {
+    /// The memory that a group may use. OpenCL 1.2 promises 32 KiB, of which a driver may keep a
+    /// little, and a team's reductions take some.
+    pub(crate) const LOCAL_BYTES: i64 = 28 << 10;
+
     /// Every family that `--target` can name.
     pub const ALL: &[Gpu] = &[OPENCL, MALI];
 

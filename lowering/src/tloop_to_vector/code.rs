@@ -7,13 +7,14 @@ mod access;
 mod arithmetic;
 mod control;
 mod indices;
+mod launch;
 mod transpose;
 
-use rt_dialects::{arith, vector};
+use rt_dialects::{arith, tloop, vector};
 use rt_ir::definition::Fields;
 use rt_ir::{
-    Attribute, Block, Builder, Diagnostic, Dictionary, Location, Module, Name, OpKind, OpState,
-    Result, Type, TypeKind, Value, ValueDef,
+    Attribute, AttributeKind, Block, Builder, Diagnostic, Dictionary, Location, Module, Name,
+    OpKind, OpState, Result, Type, TypeKind, Value, ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -39,6 +40,8 @@ pub struct Code<'m> {
     floor: usize,
     /// The buffers that the code reads after writing them.
     pub mutable: FxHashSet<Value>,
+    /// Whether other work-items may store to the same elements as the next stores do.
+    pub may_repeat: bool,
     /// The loads from those since the last store, branch or loop. Only these can be shared.
     reloaded: FxHashMap<Key, Value>,
     /// Where an index was asked for whose expression is unknown. The code must then be refused.
@@ -69,6 +72,7 @@ impl<'m> Code<'m> {
             scopes,
             floor: 0,
             mutable: FxHashSet::default(),
+            may_repeat: false,
             reloaded: FxHashMap::default(),
             unknown_index: None,
         }
@@ -151,7 +155,11 @@ impl<'m> Code<'m> {
         self.module.result(op)
     }
 
-    fn emit_store(&mut self, state: OpState) {
+    fn emit_store(&mut self, mut state: OpState) {
+        if self.may_repeat {
+            let unit = Attribute::new(AttributeKind::Unit);
+            state.attributes = state.attributes.with(tloop::Write::MAY_REPEAT, unit);
+        }
         self.here().create(state);
         self.reloaded.clear();
     }

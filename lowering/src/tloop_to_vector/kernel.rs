@@ -19,6 +19,7 @@ mod body;
 mod dot;
 mod facts;
 mod grid;
+mod group;
 mod loops;
 mod memory;
 mod ordered;
@@ -27,13 +28,16 @@ mod prefetch;
 mod reduction;
 mod results;
 mod segments;
+mod stage;
 
 use rt_dialects::tloop::{Bound, Nest, Schedule};
 use rt_ir::{Expr, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use self::facts::{Condition, Facts};
+use self::group::Group;
 use self::ordered::Part;
+use self::stage::Redirect;
 use super::code::{Cache, Code, LANE};
 use crate::nests::{Access, NestView};
 
@@ -50,8 +54,18 @@ pub fn emit(mut code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -
         parts = Part::list(code.module, view);
         code.mutable.extend(view.output_arguments.iter().map(|output| buffers[output]));
     }
-    let (parts, absorbed) = (&parts[..], Vec::new());
-    let mut kernel = Kernel { code, view, schedule, parts, buffers, facts, absorbed, prefetches };
+    let mut kernel = Kernel {
+        code,
+        view,
+        schedule,
+        parts: &parts,
+        buffers,
+        facts,
+        absorbed: Vec::new(),
+        prefetches,
+        group: None,
+        redirects: Vec::new(),
+    };
     if kernel.is_on_gpu() {
         kernel.emit_grid(schedule)
     } else {
@@ -72,6 +86,10 @@ struct Kernel<'m, 'v> {
     absorbed: Vec<Op>,
     /// The offsets to fetch ahead with each read.
     prefetches: FxHashMap<Op, Vec<(Expr, Cache)>>,
+    /// On a GPU, the group, if its work-items share memory.
+    group: Option<Group>,
+    /// The reads that go to the group's memory at this place.
+    redirects: Vec<Redirect>,
 }
 
 impl Kernel<'_, '_> {

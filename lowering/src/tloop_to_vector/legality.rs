@@ -6,11 +6,13 @@ use rt_dialects::tloop::{
     self, Bind, Check, Constant, External, ForAll, Guard, If, Index, Nest, Read, Reduce, Schedule,
     Strips, Where, While, Write, Yield,
 };
+use rt_ir::definition::AttributeField;
 use rt_ir::expr::Atom;
 use rt_ir::{Block, Diagnostic, Expr, Module, Name, Op, Traits, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::storage::element_count;
+use crate::launches::MAX_GROUP_ITEMS;
 use crate::nests::symbols::{symbols, symbols_of};
 use crate::nests::{Access, NestView};
 use crate::symbol_binding::{required_types, whole_symbols};
@@ -154,9 +156,44 @@ fn nest_problem(module: &Module, view: &NestView) -> Option<Diagnostic> {
             "at some points, an index is outside the tensor",
         ));
     }
+    if let Some((op, why)) = Gpu::of(module).and_then(|_| sharing_problem(module, view)) {
+        return Some(unsupported(module, op, why));
+    }
     module.walk(view.op)[1..]
         .iter()
         .find_map(|&op| body_problem(module, view, op).map(|why| unsupported(module, op, why)))
+}
+
+/// An op whose `team` or `stage` cannot be obeyed, and why.
+fn sharing_problem(module: &Module, view: &NestView) -> Option<(Op, &'static str)> {
+    let schedule_of = |op| Schedule::from_attribute(module.attribute(op, "schedule")?);
+    let is_shared = |it: Schedule| it.group.iter().any(|&items| items > 1);
+    let has_shared_reduction =
+        view.reductions.iter().filter_map(|it| schedule_of(it.op)).any(is_shared);
+    let sides = schedule_of(view.op).map(|nest| nest.group).unwrap_or_default();
+
+    for op in module.walk(view.op) {
+        let Some(schedule) = schedule_of(op) else { continue };
+        if schedule.team.is_some() && (op != view.op || !view.is_ordered) {
+            return Some((op, "only the schedule of an ordered nest can have a `team`"));
+        }
+        let Some(steps) = schedule.stage else { continue };
+        let innermost_tile =
+            schedule.order.last().map(|&position| schedule.tile[position as usize]);
+        let why = if view.is_ordered || module.parent_op(op) != Some(view.op) {
+            "only a reduction that is directly in a nest without order can have a `stage`"
+        } else if schedule.vector.is_some() || has_shared_reduction {
+            "a `stage` needs reductions without a `vector` loop or a `group`"
+        } else if innermost_tile.is_none_or(|tile| steps % tile != 0) {
+            "its `stage` must be a multiple of the `tile` of its innermost loop"
+        } else if sides.iter().copied().fold(1, i64::saturating_mul) > MAX_GROUP_ITEMS {
+            "a `stage` needs a nest whose groups have at most 1024 work-items"
+        } else {
+            continue;
+        };
+        return Some((op, why));
+    }
+    None
 }
 
 /// Whether an access that no condition protects is sure to go out of range.

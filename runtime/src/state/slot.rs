@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rt_tensor::Block;
 
+use super::revision::{Revision, Runs};
 use super::{Update, byte_count};
 use crate::{Blob, DType, Extent, OutOfMemory, Port, Tensor};
 
@@ -15,6 +16,7 @@ pub struct Slot {
     pub length: usize,
     /// Whether a step or the caller has given it a value.
     pub is_set: bool,
+    pub revision: Revision,
     /// The storage of a state whose rows a step writes, and its size in bytes.
     rows: Option<(Arc<Block>, usize)>,
     /// The value of any other.
@@ -37,6 +39,7 @@ impl Slot {
         let Update::Append { axis, .. } = update else {
             self.whole = Some(Blob::filled(byte_count(port.dtype, &shape), |_| {}));
             (self.shape, self.rows) = (shape, None);
+            self.revision.change_all();
             return;
         };
         shape[axis] = self.shape.get(axis).copied().unwrap_or(0);
@@ -58,6 +61,7 @@ impl Slot {
         self.shape.clear();
         self.shape.extend_from_slice(value.shape());
         (self.whole, self.is_set) = (Some(value.data().clone()), true);
+        self.revision.change_all();
     }
 
     /// Makes room for just `capacity` rows.
@@ -80,7 +84,10 @@ impl Slot {
         let (block, bytes) = self.rows.as_mut().expect("it has storage");
         let storage = &mut Arc::get_mut(block).expect("it is not shared").as_mut()[..*bytes];
         let target = storage.get_mut(self.length * row..).unwrap_or_default();
-        copy_runs(rows.data(), count * row, target, self.shape[axis] * row, count * row);
+        let runs =
+            Runs { offset: self.length * row, length: count * row, stride: self.shape[axis] * row };
+        copy_runs(rows.data(), runs.length, target, runs.stride, runs.length);
+        self.revision.change(runs);
         (self.length, self.is_set) = (self.length + count, true);
     }
 
@@ -124,6 +131,9 @@ impl Slot {
             let target = target.get_mut(start as usize * row..).unwrap_or_default();
             copy_runs(source, length, target, stride, length);
         }
+        let first = starts.iter().min().map_or(0, |&start| start as usize * row);
+        let last = starts.iter().max().map_or(0, |&start| start as usize * row);
+        self.revision.change(Runs { offset: first, length: last - first + length, stride });
         self.is_set = true;
     }
 
@@ -150,6 +160,7 @@ impl Slot {
             copy_runs(&old, self.shape[axis] * row, block.as_mut(), capacity * row, used);
         }
         (self.shape, self.rows) = (shape, Some((Arc::new(block), bytes)));
+        self.revision.change_all();
     }
 }
 

@@ -55,6 +55,8 @@ pub fn check(toolkit: &Toolkit, program: &Program, seed: u64) -> Coverage {
     let runs: Vec<_> = (0..2).filter_map(|_| reference(&model, program, &mut rng)).collect();
     let mut coverage = Coverage { has_run: !runs.is_empty(), ..Coverage::default() };
     let target = TARGETS[rng.usize(..TARGETS.len())];
+    let chosen = std::env::var("RT_GRAPHS_TARGET").map(|name| &*name.leak());
+    let target = chosen.unwrap_or(target);
     Target::named(target, &toolkit.dialects).unwrap().record(model.module_mut());
 
     let mut extensions = Extensions::new(toolkit).unwrap();

@@ -16,6 +16,8 @@ pub enum Scalar {
     BF16,
     F32,
     F64,
+    /// An `f64` as its bits, which [functions](super::soft_f64) compute with.
+    SoftF64,
 }
 
 /// A scalar if `width` is 1, and else a vector.
@@ -62,12 +64,15 @@ impl Ty {
             Scalar::Unsigned(bits) | Scalar::Signed(bits) => bits,
             Scalar::F16 | Scalar::BF16 => 16,
             Scalar::Bool | Scalar::F32 => 32,
-            Scalar::F64 => 64,
+            Scalar::F64 | Scalar::SoftF64 => 64,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self.scalar, Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64)
+        matches!(
+            self.scalar,
+            Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64 | Scalar::SoftF64
+        )
     }
 
     pub fn signed(self) -> Ty {
@@ -90,7 +95,9 @@ impl fmt::Display for Ty {
         match self.scalar {
             Scalar::Bool if !self.is_vector() => f.write_str("bool"),
             Scalar::Bool | Scalar::Signed(_) => f.write_str(integer),
-            Scalar::Unsigned(_) | Scalar::F16 | Scalar::BF16 => write!(f, "u{integer}"),
+            Scalar::Unsigned(_) | Scalar::F16 | Scalar::BF16 | Scalar::SoftF64 => {
+                write!(f, "u{integer}")
+            }
             Scalar::F32 => f.write_str("float"),
             Scalar::F64 => f.write_str("double"),
         }?;
@@ -118,6 +125,7 @@ impl Code {
             Scalar::Signed(64) => format!("{}L", bits as i64),
             Scalar::Signed(_) => (bits as i64).to_string(),
             Scalar::Unsigned(64) => format!("{bits}UL"),
+            Scalar::SoftF64 => format!("{bits:#x}UL"),
             Scalar::Unsigned(32) => format!("{bits}u"),
             Scalar::Unsigned(_) | Scalar::F16 | Scalar::BF16 => format!("({}){bits}", ty.element()),
             Scalar::F32 => float(single.into(), format!("{single:?}f")),

@@ -1,7 +1,7 @@
-//! The grid, loops and branches.
+//! Loops and branches.
 
 use rt_dialects::scf;
-use rt_ir::{Block, Op, Region, Result, Value, ValueDef};
+use rt_ir::{Op, Region, Result, Value, ValueDef};
 
 use super::code::Code;
 use super::kernel::Writer;
@@ -9,9 +9,7 @@ use super::kernel::Writer;
 impl Writer<'_> {
     /// Writes `op` if it has regions, and says whether it did.
     pub fn control(&mut self, op: Op) -> Result<bool> {
-        if op == self.grid.op {
-            self.work_item(self.module.entry_block(self.module.regions(op)[0]))?;
-        } else if let Some(repeat) = self.module.view(op) {
+        if let Some(repeat) = self.module.view(op) {
             self.for_loop(op, &repeat)?;
         } else if let Some(repeat) = self.module.view(op) {
             self.while_loop(op, &repeat)?;
@@ -21,31 +19,6 @@ impl Writer<'_> {
             return Ok(false);
         }
         Ok(true)
-    }
-
-    /// Finds this work-item's point of the grid, and runs `block` there.
-    fn work_item(&mut self, block: Block) -> Result<()> {
-        let (index, counters) = (self.index_type(), self.module.arguments(block));
-        for (dimension, axes) in self.grid.dimensions().into_iter().enumerate() {
-            let counts: Vec<_> =
-                self.grid.counts[axes.clone()].iter().map(|&it| self.get(it)).collect();
-            let Some(total) = counts.iter().cloned().reduce(|a, b| a.infix("*", &b)) else {
-                continue;
-            };
-            let mut rest = self.fresh("i", index);
-            self.line(format!("const {index} {rest} = get_global_id({dimension});"));
-            // The last group may be padded. A team's never is, so none of it misses a barrier.
-            if self.grid.team == 1 {
-                self.line(format!("if ({}) return;", rest.infix(">=", &total)));
-            }
-            for (count, &counter) in counts.iter().zip(&counters[axes.clone()]).skip(1).rev() {
-                let position = self.name(rest.infix("%", count));
-                self.values.insert(counter, position);
-                rest = self.name(rest.infix("/", count));
-            }
-            self.values.insert(counters[axes.start], rest);
-        }
-        self.block(block)
     }
 
     fn for_loop(&mut self, op: Op, repeat: &scf::For) -> Result<()> {
@@ -131,7 +104,9 @@ impl Writer<'_> {
         let variables = self.declare_results(op)?;
         self.line(format!("if ({}) {{", self.get(branch.condition)));
         self.region(branch.then_region, &variables)?;
-        if !self.module.blocks(branch.else_region).is_empty() {
+        let others = self.module.blocks(branch.else_region).first();
+        if others.is_some_and(|&block| !variables.is_empty() || self.module.ops(block).count() > 1)
+        {
             self.line("} else {");
             self.region(branch.else_region, &variables)?;
         }

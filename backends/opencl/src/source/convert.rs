@@ -2,6 +2,7 @@
 
 use super::code::{Code, Scalar, Ty};
 use super::helpers::Helpers;
+use super::soft_f64;
 
 /// Rounds to nearest even. A NaN could otherwise round to infinity.
 const TO_BF16: &str = "const $U bits = as_$U(a);
@@ -23,15 +24,28 @@ pub fn apply(helpers: &mut Helpers, name: &str, operand: &Code, to: Ty) -> Optio
             let integer = resize(operand, operand.ty.unsigned(), is_signed);
             let integer =
                 if is_signed { integer.reinterpret(integer.ty.signed()) } else { integer };
+            if to.scalar == Scalar::SoftF64 {
+                return Some(soft_f64::from(helpers, &integer.convert(long(to, is_signed))));
+            }
             narrow(helpers, &integer.convert(computed), to)
         }
         "fptosi" | "fptoui" => {
             let integer = if name == "fptosi" { to.signed() } else { to.unsigned() };
             let function = format!("convert_{integer}_sat");
-            resize(&Code::call(&function, &[&widen(helpers, operand)], integer), to, false)
+            let number = if operand.ty.scalar == Scalar::SoftF64 {
+                soft_f64::to(helpers, operand, long(to, name == "fptosi"))
+            } else {
+                widen(helpers, operand)
+            };
+            resize(&Code::call(&function, &[&number], integer), to, false)
         }
         _ => return None,
     })
+}
+
+/// `long` or `ulong`, with the lanes of `like`.
+fn long(like: Ty, is_signed: bool) -> Ty {
+    like.with(if is_signed { Scalar::Signed(64) } else { Scalar::Unsigned(64) })
 }
 
 /// The integer or bool `operand` as a `to`: extended by its sign or by zeros, or cut.
@@ -66,6 +80,8 @@ pub fn widen(helpers: &mut Helpers, operand: &Code) -> Code {
 /// The `float` or `double` `operand`, rounded to the nearest `to`.
 pub fn narrow(helpers: &mut Helpers, operand: &Code, to: Ty) -> Code {
     match to.scalar {
+        _ if operand.ty.scalar == Scalar::SoftF64 => soft_f64::to(helpers, operand, to),
+        Scalar::SoftF64 => soft_f64::from(helpers, operand),
         Scalar::F16 => {
             let store = format!("vstore_half{}_rte(a, 0, (half *)&bits);", to.suffix());
             helpers.call("to_f16", &[operand], to, &format!("$R bits;\n{store}\nreturn bits;"))

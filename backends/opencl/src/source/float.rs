@@ -5,6 +5,7 @@ use rt_dialects::arith::FloatPredicate;
 use super::code::{Code, Scalar};
 use super::convert::{narrow, widen};
 use super::helpers::Helpers;
+use super::soft_f64;
 
 /// The functions that `math` and OpenCL call the same.
 const FUNCTIONS: &[&str] = &[
@@ -21,6 +22,9 @@ const MULTIPLY_ADD: &str = "#pragma OPENCL FP_CONTRACT ON\nreturn a * b + c;";
 
 /// The op `name`, without its dialect, on `operands`. `multiply_add` stands for `vector.fma`.
 pub fn apply(helpers: &mut Helpers, name: &str, operands: &[Code]) -> Option<Code> {
+    if operands[0].ty.scalar == Scalar::SoftF64 {
+        return apply_soft(helpers, name, operands);
+    }
     let wide: Vec<_> = operands.iter().map(|operand| widen(helpers, operand)).collect();
     let (arguments, ty) = (Vec::from_iter(&wide), wide[0].ty);
     let function = |function| Code::call(function, &arguments, ty);
@@ -44,9 +48,24 @@ pub fn apply(helpers: &mut Helpers, name: &str, operands: &[Code]) -> Option<Cod
     Some(narrow(helpers, &result, operands[0].ty))
 }
 
+/// The few functions that have no version in integers still take the device's own `f64`.
+fn apply_soft(helpers: &mut Helpers, name: &str, operands: &[Code]) -> Option<Code> {
+    if let Some(result) = soft_f64::apply(helpers, name, &Vec::from_iter(operands)) {
+        return Some(result);
+    }
+    helpers.needs_f64 = true;
+    let ty = operands[0].ty;
+    let native: Vec<_> = operands.iter().map(|it| it.reinterpret(ty.with(Scalar::F64))).collect();
+    Some(apply(helpers, name, &native)?.reinterpret(ty))
+}
+
 pub fn compare(helpers: &mut Helpers, predicate: FloatPredicate, a: &Code, b: &Code) -> Code {
     use FloatPredicate::*;
-    let [a, b] = [a, b].map(|operand| widen(helpers, operand));
+    let [a, b] = if a.ty.scalar == Scalar::SoftF64 {
+        [soft_f64::compare(helpers, a, b), Code::constant(0, a.ty.with(Scalar::F32))]
+    } else {
+        [a, b].map(|operand| widen(helpers, operand))
+    };
     let function = |name| Code::call(name, &[&a, &b], a.ty);
     let result = match predicate {
         Oeq => a.infix("==", &b),

@@ -1,5 +1,6 @@
 //! Small functions that kernels share, each defined once for each type that it is used at.
 
+use rt_ir::Location;
 use rustc_hash::FxHashSet;
 
 use super::code::{Code, Ty};
@@ -8,11 +9,22 @@ use super::code::{Code, Ty};
 pub struct Helpers {
     defined: FxHashSet<String>,
     text: String,
+    /// Whether any code so far has called on the device for an `f64` function.
+    pub needs_f64: bool,
+    /// The first op that did.
+    pub f64_use: Option<Location>,
 }
 
 impl Helpers {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Adds the definitions in `text`, unless `name` says that they are there.
+    pub fn include(&mut self, name: &str, text: &str) {
+        if self.defined.insert(name.to_owned()) {
+            self.text += text;
+        }
     }
 
     /// Calls a function whose parameters are `a`, `b` and `c`, and whose statements are the lines

@@ -1,18 +1,21 @@
 //! Whether a kernel's indices can be `int`. GPUs have 32-bit arithmetic, and are slow at any other.
 
 use rt_dialects::arith::{DivUI, IndexCastUI, RemUI, ShLI, ShRSI, ShRUI};
-use rt_dialects::scf;
 use rt_ir::analysis::{Analysis, IntRange, IntRanges};
-use rt_ir::{Module, Op, Type, Value};
+use rt_ir::{Module, Type, Value};
+
+use super::Kernel;
 
 /// Half of what an `int` holds, which leaves room for a loop's last step and a vector's lanes.
 const NARROW: IntRange = IntRange { min: 1 - (1 << 30), max: (1 << 30) - 1 };
 
-/// Whether computing every `index` of `function` in 32 bits gives the same as in 64.
-pub fn fit_in_int(module: &Module, function: Op) -> bool {
+/// Whether computing every `index` of `kernel` in 32 bits gives the same as in 64.
+pub fn fit_in_int(module: &Module, kernel: &Kernel) -> bool {
+    let function = kernel.function;
     let ranges = IntRanges::compute(module, function);
     let is_within = |value: Value, limits: IntRange| {
         module.ty(value).element() != Type::index()
+            || module.uses(value).next().is_none()
             || ranges.of(module, value).is_some_and(|range| limits.contains(range))
     };
     module.walk(function).into_iter().all(|op| {
@@ -32,10 +35,6 @@ pub fn fit_in_int(module: &Module, function: Op) -> bool {
         if module.is::<ShLI>(op) || module.is::<ShRSI>(op) || module.is::<ShRUI>(op) {
             return is_within(operands[1], IntRange { min: 0, max: 31 });
         }
-        // Several axes may be counted through by one number.
-        let Some(grid) = module.view::<scf::Parallel>(op) else { return true };
-        let counts =
-            grid.upper.iter().map(|&it| ranges.of(module, it).map_or(i64::MAX, |range| range.max));
-        counts.fold(1, i64::saturating_mul) <= NARROW.max
+        true
     })
 }

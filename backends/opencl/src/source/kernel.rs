@@ -1,4 +1,4 @@
-//! One kernel: its parameters, its work-item's place in the grid, and a statement for each op.
+//! One kernel: its parameters, and a statement for each op.
 
 use rt_dialects::{arith, vector};
 use rt_ir::{Block, FloatKind, Module, Op, Result, Traits, Type, TypeKind, Value};
@@ -8,8 +8,8 @@ use super::code::{Code, Scalar, Ty};
 use super::helpers::Helpers;
 use super::indices::fit_in_int;
 use super::{Kernel, convert, float, integer};
-use crate::grid::Grid;
 use crate::illegal;
+use crate::launch::ops_behind;
 
 /// The lanes that a vector of OpenCL can have; one lane is a scalar.
 const WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -18,60 +18,73 @@ const MAX_INLINE_LENGTH: usize = 56;
 
 pub struct Writer<'a> {
     pub module: &'a Module,
-    pub grid: &'a Grid,
+    pub kernel: &'a Kernel,
     pub helpers: &'a mut Helpers,
     /// Whether indices are `int`, and not `long`.
     has_narrow_indices: bool,
+    emulates_f64: bool,
     /// The expression for each value.
     pub values: FxHashMap<Value, Code>,
-    /// What must be declared at the top of the kernel.
-    pub declarations: Vec<String>,
+    /// The statement for a barrier.
+    pub barrier: &'static str,
     text: String,
     depth: usize,
     variables: usize,
 }
 
 impl<'a> Writer<'a> {
-    pub fn kernel(module: &Module, kernel: &Kernel, helpers: &mut Helpers) -> Result<String> {
+    pub fn kernel(
+        module: &Module,
+        kernel: &Kernel,
+        emulates_f64: bool,
+        helpers: &mut Helpers,
+    ) -> Result<String> {
         let mut writer = Writer {
             module,
-            grid: &kernel.grid,
+            kernel,
             helpers,
-            has_narrow_indices: fit_in_int(module, kernel.function),
+            has_narrow_indices: fit_in_int(module, kernel),
+            emulates_f64,
             values: FxHashMap::default(),
-            declarations: Vec::new(),
+            barrier: "barrier(CLK_LOCAL_MEM_FENCE);",
             text: String::new(),
             depth: 1,
             variables: 0,
         };
         let block = module.entry_block(module.regions(kernel.function)[0]);
         let parameters = writer.parameters(kernel.function, block)?;
-        let mut header = "__kernel".to_owned();
-        if kernel.grid.team > 1 {
-            header +=
-                &format!(" __attribute__((reqd_work_group_size({}, 1, 1)))\n", kernel.grid.team);
-            writer.line(format!("const {} member = get_local_id(0);", writer.index_type()));
-        } else {
-            header += " ";
+        let is_read_back = |&it: &Value| writer.is_written(it) && writer.is_read(it);
+        if module.arguments(block).iter().any(is_read_back) {
+            writer.barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
         }
-        writer.block(block)?;
-        let declarations: String =
-            writer.declarations.iter().map(|it| format!("  {it}\n")).collect();
+
+        // The ops that only count the groups are the host's.
+        let inner = module.walk(kernel.op);
+        let used = inner[1..].iter().flat_map(|&op| module.operands(op)).copied();
+        writer.launch_arguments()?;
+        for op in ops_behind(module, kernel.op, used) {
+            let code = writer.expression(op)?;
+            writer.define(op, code);
+        }
+        writer.block(module.entry_block(kernel.launch.body))?;
+
+        let mut header = "__kernel ".to_owned();
+        if kernel.has_fixed_groups {
+            let [x, y, z] = kernel.launch.group_sizes(module);
+            header += &format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n");
+        }
         let (name, body) = (&kernel.name, writer.text);
-        Ok(format!("{header}void {name}({}) {{\n{declarations}{body}}}\n", parameters.join(",")))
+        Ok(format!("{header}void {name}({}) {{\n{body}}}\n", parameters.join(",")))
     }
 
     fn parameters(&mut self, function: Op, block: Block) -> Result<Vec<String>> {
         let mut declared = Vec::new();
         for (position, &parameter) in self.module.arguments(block).iter().enumerate() {
             let ty = self.module.ty(parameter);
-            let element = self.scalar(ty.element()).map(|scalar| Ty { scalar, width: 1 });
-            let (declaration, name, ty) = match (ty.kind(), element) {
-                (TypeKind::Index, Some(index)) => (format!("const {index} "), "size", index),
-                (TypeKind::MemRef { shape, .. }, Some(element))
-                    if shape.len() == 1
-                        && !matches!(element.scalar, Scalar::Bool | Scalar::Signed(_)) =>
-                {
+            let index = self.index_type();
+            let (declaration, name, ty) = match (ty.kind(), self.stored(ty)) {
+                (TypeKind::Index, _) => (format!("const {index} "), "size", index),
+                (TypeKind::MemRef { .. }, Some(element)) => {
                     // A buffer that is updated in place is passed once, so no two overlap.
                     let (qualifier, name) =
                         if self.is_written(parameter) { ("", "out") } else { ("const ", "in") };
@@ -97,7 +110,7 @@ impl<'a> Writer<'a> {
         for op in module.ops(block).filter(|&op| !module.has_traits(op, Traits::TERMINATOR)) {
             if let Some(run) = runs.get(&op) {
                 run.iter().for_each(|run| self.load_run(run));
-            } else if !(self.control(op)? || self.access(op)?) {
+            } else if !(self.control(op)? || self.group_op(op)? || self.access(op)?) {
                 let code = self.expression(op)?;
                 self.define(op, code);
             }
@@ -130,6 +143,9 @@ impl<'a> Writer<'a> {
                 .or_else(|| self.arithmetic(name, &operands)),
             _ => None,
         };
+        if self.helpers.needs_f64 {
+            self.helpers.f64_use.get_or_insert(module.location(op));
+        }
         code.ok_or_else(no_rule)
     }
 
@@ -144,20 +160,7 @@ impl<'a> Writer<'a> {
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             return Some(Code::constant(lanes[0], ty));
         }
-        if lanes.len() == ty.width {
-            return Some(Code::vector(
-                lanes.iter().map(|&lane| Code::constant(lane, ty.element())).collect(),
-            ));
-        }
-        // Each member of a team picks its own lanes, by one comparison for each run of equal ones.
-        let positions = self.positions(ty.width);
-        let mut code = Code::constant(lanes[lanes.len() - 1], ty);
-        for end in (1..lanes.len()).rev().filter(|&end| lanes[end - 1] != lanes[end]) {
-            let is_before =
-                positions.infix("<", &Code::constant(end as u64, positions.ty)).into_truth();
-            code = is_before.select(&Code::constant(lanes[end - 1], ty), &code);
-        }
-        Some(code)
+        Some(Code::vector(lanes.iter().map(|&lane| Code::constant(lane, ty.element())).collect()))
     }
 
     /// Records that `code` is the result of the pure op `op`.
@@ -215,7 +218,7 @@ impl<'a> Writer<'a> {
         self.depth += usize::from(text.ends_with('{'));
     }
 
-    /// The type in which one work-item holds `value`, which `op` defines or uses.
+    /// The type of `value`, which `op` defines or uses.
     pub fn ty(&self, op: Op, value: Value) -> Result<Ty> {
         let ty = self.module.ty(value);
         let refuse = |why: String| illegal(self.module, op, why);
@@ -226,12 +229,20 @@ impl<'a> Writer<'a> {
             _ if ty == ty.element() => return Ok(Ty { scalar, width: 1 }),
             _ => return Err(unknown()),
         };
-        let team = self.grid.team;
-        let width = WIDTHS.into_iter().find(|width| width * team == lanes).ok_or_else(|| {
-            refuse(format!("{lanes} lanes cannot be divided among a group of {team}"))
-                .with_help("each work-item must get 1, 2, 4, 8 or 16 lanes")
-        })?;
-        Ok(Ty { scalar, width })
+        if !WIDTHS.contains(&lanes) {
+            let help = "each work-item must get 1, 2, 4, 8 or 16 lanes";
+            return Err(refuse(format!("OpenCL has no vector of {lanes} lanes")).with_help(help));
+        }
+        Ok(Ty { scalar, width: lanes })
+    }
+
+    /// The element of `memref`, if that is one row of something that memory can hold.
+    pub fn stored(&self, memref: Type) -> Option<Ty> {
+        match (self.scalar(memref.element())?, memref.shape()?) {
+            (Scalar::Bool | Scalar::Signed(_), _) => None,
+            (scalar, [_]) => Some(Ty { scalar, width: 1 }),
+            _ => None,
+        }
     }
 
     pub fn index_type(&self) -> Ty {
@@ -246,6 +257,7 @@ impl<'a> Writer<'a> {
             TypeKind::Float(FloatKind::F16) => Scalar::F16,
             TypeKind::Float(FloatKind::BF16) => Scalar::BF16,
             TypeKind::Float(FloatKind::F32) => Scalar::F32,
+            TypeKind::Float(FloatKind::F64) if self.emulates_f64 => Scalar::SoftF64,
             TypeKind::Float(FloatKind::F64) => Scalar::F64,
             _ => return None,
         })

@@ -1,17 +1,11 @@
 //! The ops of `vector` that touch no memory.
-//!
-//! In a team, each member holds consecutive lanes of every vector, and a copy of every scalar.
-//! Only a reduction needs them to meet.
 
-use rt_dialects::scf;
 use rt_dialects::vector::{self, Combiner};
 use rt_ir::Op;
 
-use super::code::{Code, Scalar, Ty};
+use super::code::{Code, Ty};
 use super::float;
 use super::kernel::Writer;
-
-const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 impl Writer<'_> {
     pub fn lanes(&mut self, op: Op, operands: &[Code], to: Ty) -> Option<Code> {
@@ -31,22 +25,11 @@ impl Writer<'_> {
         }
     }
 
-    /// `index`, moved to the first lane that this work-item holds.
-    pub fn own_start(&self, index: &Code, width: usize) -> Code {
-        if self.grid.team == 1 {
-            return index.clone();
-        }
-        let member = Code::atom("member", self.index_type());
-        match width {
-            1 => index.infix("+", &member),
-            _ => index.infix("+", &member.infix("*", &Code::constant(width as u64, member.ty))),
-        }
-    }
-
-    /// The position in the whole vector of each lane that this work-item holds.
+    /// The position of each of `width` lanes.
     pub fn positions(&self, width: usize) -> Code {
-        let position = |lane| self.own_start(&Code::constant(lane, self.index_type()), width);
-        Code::vector((0..width as u64).map(position).collect())
+        Code::vector(
+            (0..width as u64).map(|lane| Code::constant(lane, self.index_type())).collect(),
+        )
     }
 
     fn reduction(&mut self, op: Op, operands: &[Code]) -> Option<Code> {
@@ -62,36 +45,7 @@ impl Writer<'_> {
             _ => format!("{kind:?}").to_lowercase(),
         };
         let mut each = (0..lanes.ty.width).map(|position| lanes.lane(position));
-        let start = operands.get(1).cloned();
-        if self.grid.team == 1 {
-            let first = start.or_else(|| each.next())?;
-            return each.try_fold(first, |total, lane| self.arithmetic(&name, &[total, lane]));
-        }
-        let first = each.next()?;
-        let own = each.try_fold(first, |total, lane| self.arithmetic(&name, &[total, lane]))?;
-        let total = self.combine_team(op, &name, &own)?;
-        start.map_or(Some(total.clone()), |start| self.arithmetic(&name, &[start, total]))
-    }
-
-    /// Combines what each member has, as a tree in local memory.
-    fn combine_team(&mut self, op: Op, name: &str, own: &Code) -> Option<Code> {
-        let (team, ty) = (self.grid.team, own.ty);
-        let stored = if ty.scalar == Scalar::Bool { ty.signed() } else { ty };
-        let shared = self.fresh("shared", ty);
-        self.declarations.push(format!("__local {stored} {shared}[{team}];"));
-        let slot = |at: &str| Code::atom(format!("{shared}[{at}]"), ty);
-        let pair = self.arithmetic(name, &[slot("member"), slot("member + reach")])?;
-        self.line(format!("{} = {own};", slot("member")));
-        self.line(BARRIER);
-        self.line(format!("for (int reach = {}; reach > 0; reach /= 2) {{", team / 2));
-        self.line(format!("if (member < reach) {} = {pair};", slot("member")));
-        self.line(BARRIER);
-        self.line("}");
-        let total = self.name(slot("0"));
-        // The next iteration must not overwrite the total before all have read it.
-        if self.module.ancestors(op).any(|outer| self.module.is::<scf::For>(outer)) {
-            self.line(BARRIER);
-        }
-        Some(total)
+        let first = operands.get(1).cloned().or_else(|| each.next())?;
+        each.try_fold(first, |total, lane| self.arithmetic(&name, &[total, lane]))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rt_dialects::{arith, memref, vector};
+use rt_dialects::{arith, gpu, memref, vector};
 use rt_ir::{Block, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
@@ -26,6 +26,22 @@ impl Writer<'_> {
     pub fn is_written(&self, buffer: Value) -> bool {
         let mut users = self.module.uses(buffer).map(|user| self.module.op_name(user.op));
         users.any(|name| name.ends_with("store") || name == "vector.scatter")
+    }
+
+    /// Whether the kernel loads from `buffer`.
+    pub fn is_read(&self, buffer: Value) -> bool {
+        self.module.uses(buffer).any(|user| self.module.results(user.op).len() > 0)
+    }
+
+    /// The address space of `buffer`, as it stands in a pointer's type and in a helper's name.
+    fn address_space(&self, buffer: Value) -> &'static str {
+        if gpu::is_workgroup_memref(self.module.ty(buffer)) {
+            "local"
+        } else if self.module.producer::<memref::Alloca>(buffer).is_some() {
+            "private"
+        } else {
+            "global"
+        }
     }
 
     /// Writes `op` if it touches memory, and says whether it did.
@@ -65,8 +81,7 @@ impl Writer<'_> {
     fn store_op(&mut self, op: Op) -> bool {
         let module = self.module;
         let statement = if let Some(memref::Store { value, base, indices }) = module.view(op) {
-            let guard = if self.grid.team > 1 { "if (member == 0) " } else { "" };
-            format!("{guard}{} = {};", self.element(base, &self.get(indices[0])), self.get(value))
+            format!("{} = {};", self.element(base, &self.get(indices[0])), self.get(value))
         } else if let Some(vector::Store { value, base, indices }) = module.view(op) {
             self.store(base, indices[0], &self.get(value))
         } else if let Some(vector::MaskedStore { base, indices, mask, value }) = module.view(op) {
@@ -94,7 +109,7 @@ impl Writer<'_> {
     }
 
     fn load(&self, base: Value, index: Value, ty: Ty) -> Code {
-        let first = self.element(base, &self.own_start(&self.get(index), ty.width));
+        let first = self.element(base, &self.get(index));
         if ty.is_vector() {
             Code::atom(format!("vload{}(0, &{first})", ty.width), ty)
         } else {
@@ -103,14 +118,14 @@ impl Writer<'_> {
     }
 
     fn store(&self, base: Value, index: Value, value: &Code) -> String {
-        let first = self.element(base, &self.own_start(&self.get(index), value.ty.width));
+        let first = self.element(base, &self.get(index));
         match value.ty.width {
             1 => format!("{first} = {value};"),
             width => format!("vstore{width}({value}, 0, &{first});"),
         }
     }
 
-    /// Where each of this work-item's lanes is, in a vector that starts at `index`.
+    /// Where each lane is, in a vector that starts at `index`.
     fn consecutive(&self, index: Value, width: usize) -> Code {
         self.get(index).splat(width).infix("+", &self.positions(width))
     }
@@ -124,12 +139,13 @@ impl Writer<'_> {
 
     fn gather(&mut self, base: Value, places: &Code, mask: &Code, otherwise: &Code) -> Code {
         let ty = otherwise.ty;
-        let name = format!("gather_{ty}_{}", places.ty);
+        let space = self.address_space(base);
+        let name = format!("gather_{space}_{ty}_{}", places.ty);
         self.helpers.define(&name, || {
             let assign = |at, wanted, value| format!("if ({wanted}) {value} = from[{at}];\n");
             let (signature, body) = lane_by_lane([places.ty, mask.ty, ty], assign);
             let signature =
-                format!("{ty} {name}(__global const {} *from, {signature})", ty.element());
+                format!("{ty} {name}(__{space} const {} *from, {signature})", ty.element());
             (signature, body + "return value;")
         });
         Code::call(&name, &[&self.get(base), places, mask, otherwise], ty)
@@ -137,11 +153,12 @@ impl Writer<'_> {
 
     fn scatter(&mut self, base: Value, places: &Code, mask: &Code, value: &Code) -> String {
         let ty = value.ty;
-        let name = format!("scatter_{ty}_{}", places.ty);
+        let space = self.address_space(base);
+        let name = format!("scatter_{space}_{ty}_{}", places.ty);
         self.helpers.define(&name, || {
             let assign = |at, wanted, value| format!("if ({wanted}) to[{at}] = {value};\n");
             let (signature, body) = lane_by_lane([places.ty, mask.ty, ty], assign);
-            (format!("void {name}(__global {} *to, {signature})", ty.element()), body)
+            (format!("void {name}(__{space} {} *to, {signature})", ty.element()), body)
         });
         format!("{};", Code::call(&name, &[&self.get(base), places, mask, value], ty))
     }

@@ -5,6 +5,7 @@
 //! of facts from the condition, innermost first, until the ranges of the rest settle it.
 
 use rt_dialects::arith::{self, IntPredicate};
+use rt_dialects::gpu::{Id, IdKind, Launch};
 use rt_dialects::{memref, scf, tloop, vector};
 use rt_ir::expr::{Atom, Ranges};
 use rt_ir::{Expr, Module, Op, Type, Value};
@@ -79,6 +80,9 @@ impl Prover {
         if module.ty(result) != Type::index() {
             return;
         }
+        if let Some((id, launch)) = Id::of(module, op).zip(Launch::around(module, op)) {
+            return self.assume_id(module, &launch, id, result);
+        }
         match self.expr_of(module, op) {
             Some(expr) if expr.is_known() && expr.atom_count() <= MAX_ATOMS => {
                 self.exprs.insert(result, expr);
@@ -151,6 +155,10 @@ impl Prover {
             for (axis, &counter) in module.arguments(module.entry_block(body)).iter().enumerate() {
                 self.assume_loop(counter, [lower[axis], upper[axis], step[axis]]);
             }
+        } else if let Some(launch) = module.view::<Launch>(op) {
+            for id in Id::arguments() {
+                self.assume_id(module, &launch, id, launch.argument(module, id));
+            }
         } else if let (Some(scf::If { condition, .. }), 0) = (module.view(op), number) {
             self.assume_true(module, condition);
         }
@@ -159,6 +167,19 @@ impl Prover {
 
     pub fn leave_region(&mut self, outer_facts: usize) {
         self.facts.truncate(outer_facts);
+    }
+
+    fn assume_id(&mut self, module: &Module, launch: &Launch, id: Id, value: Value) {
+        let groups = self.exact(launch.grid()[id.dimension as usize]);
+        let items = Expr::from(launch.group_sizes(module)[id.dimension as usize]);
+        let (least, greatest) = match id.kind {
+            IdKind::Block => (Expr::ZERO, groups - 1),
+            IdKind::Thread => (Expr::ZERO, items - 1),
+            IdKind::Global => (Expr::ZERO, groups * items - 1),
+            IdKind::GridSize => (groups, groups),
+            IdKind::BlockSize => (items, items),
+        };
+        self.assume_range(value, least, greatest);
     }
 
     fn assume_loop(&mut self, counter: Value, range: [Value; 3]) {

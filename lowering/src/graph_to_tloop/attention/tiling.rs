@@ -7,17 +7,26 @@ use super::operands::Operands;
 use crate::Gpu;
 use crate::nests::Body;
 
-/// The rows of a tile are a multiple of the widest vector of `f32`...
+/// The rows of a tile are a multiple of the widest vector of `f32`.
 pub const VECTOR_ROWS: i64 = 16;
-/// ...and at most four of those, which make a register tile of a product.
-const MAX_ROWS: i64 = 64;
 /// With fewer rows, the features make better vectors.
 const MIN_VECTOR_ROWS: i64 = 8;
-/// A block's scores stay in the first-level cache, beside the queries or the results.
-const BLOCK_SCORES: i64 = 6144;
-const MAX_BLOCK_KEYS: i64 = 512;
-/// A GPU needs many work-items, each with little memory.
-const GPU_BLOCK_KEYS: i64 = 16;
+
+/// The most rows in a tile, and the usual numbers of scores and keys in a block.
+struct Limits {
+    rows: i64,
+    scores: i64,
+    keys: i64,
+}
+
+/// Four vectors of rows make a register tile of a product. A block's scores stay in the first-level
+/// cache, beside the queries or the results.
+const CPU: Limits = Limits { rows: 64, scores: 6144, keys: 512 };
+/// A team of 64 has 16 scores for each member. With heads of up to 128 features, all scratch fits
+/// in the memory of a group.
+const TEAM: Limits = Limits { rows: 16, scores: 1024, keys: 256 };
+/// Without teams, a GPU needs many work-items, each with little memory.
+const LONE_ITEM_KEYS: i64 = 16;
 
 /// What the rows of a tile are.
 #[derive(Clone, Copy)]
@@ -38,17 +47,17 @@ pub struct Tiling {
 
 impl Tiling {
     /// Tiles along `axis`, which has `count` rows.
-    fn covering(axis: Axis, count: i64, keys: Expr) -> Tiling {
+    fn covering(axis: Axis, count: i64, keys: Expr, limits: &Limits) -> Tiling {
         let rows = if count < MIN_VECTOR_ROWS {
             count.max(1)
         } else {
-            (count.min(MAX_ROWS) + VECTOR_ROWS - 1) / VECTOR_ROWS * VECTOR_ROWS
+            (count.min(limits.rows) + VECTOR_ROWS - 1) / VECTOR_ROWS * VECTOR_ROWS
         };
-        Tiling::with_rows(axis, rows, keys)
+        Tiling::with_rows(axis, rows, keys, limits)
     }
 
-    fn with_rows(axis: Axis, rows: i64, keys: Expr) -> Tiling {
-        let usual = (BLOCK_SCORES / rows).min(MAX_BLOCK_KEYS);
+    fn with_rows(axis: Axis, rows: i64, keys: Expr, limits: &Limits) -> Tiling {
+        let usual = (limits.scores / rows).min(limits.keys);
         let Some(keys @ 1..) = keys.as_constant() else {
             return Tiling { axis, rows, keys: usual.into() };
         };
@@ -91,16 +100,20 @@ impl Versions {
             is_taken,
         };
         let only = |tiling| Versions(vec![version(tiling, Expr::ONE)]);
-        if Gpu::of(module).is_some() {
-            return only(Tiling { axis: Axis::Queries, rows: 1, keys: GPU_BLOCK_KEYS.into() });
-        }
-        let by_heads = Tiling::covering(Axis::Heads, group, keys);
+        let limits = match Gpu::of(module) {
+            None => &CPU,
+            Some(gpu) if gpu.has_local_memory => &TEAM,
+            Some(_) => {
+                return only(Tiling { axis: Axis::Queries, rows: 1, keys: LONE_ITEM_KEYS.into() });
+            }
+        };
+        let by_heads = Tiling::covering(Axis::Heads, group, keys, limits);
         match queries.as_constant() {
             Some(count) if count < group => only(by_heads),
-            Some(count) => only(Tiling::covering(Axis::Queries, count, keys)),
+            Some(count) => only(Tiling::covering(Axis::Queries, count, keys, limits)),
             None => {
                 let has_many = queries.floor_div(MIN_VECTOR_ROWS).minimum(1);
-                let by_queries = Tiling::with_rows(Axis::Queries, MAX_ROWS, keys);
+                let by_queries = Tiling::with_rows(Axis::Queries, limits.rows, keys, limits);
                 Versions(vec![
                     version(by_heads, Expr::ONE - has_many),
                     version(by_queries, has_many),

@@ -1,9 +1,10 @@
 //! `--schedule-gpu`.
 
 mod groups;
+mod sharing;
 mod tile;
 
-use rt_dialects::tloop::Schedule;
+use rt_dialects::tloop::{Reduce, Schedule};
 use rt_ir::{Advice, Fix};
 use rt_ir::{Diagnostic, Expr, Module, Op, Result};
 use rt_passes::{Pass, PassContext, PassInfo, PassOption};
@@ -19,9 +20,10 @@ pub const PASS: PassInfo = PassInfo {
     name: "schedule-gpu",
     doc: "Chooses how a GPU runs each nest, and records that in `schedule` attributes.\n\n\
           Each work-item gets a register tile of the result, and neighbouring tiles make up a \
-          work-group. A long reduction with few results is shared by a whole group instead. Each \
-          point of an ordered nest is one work-item. A nest \
-          that already has a schedule keeps it.",
+          work-group. A long reduction with few results is shared by a whole group instead. Where \
+          a group's memory is fast, the operands of a product pass through it, and a group shares \
+          each point of an ordered nest that has enough work. A nest that already has a schedule \
+          keeps it.",
     options: &[PassOption {
         name: "naive",
         default: "false",
@@ -57,8 +59,13 @@ impl Pass for ScheduleGpu {
             let is_open = self.is_naive || module.attribute(op, "schedule").is_none();
             let Some(view) = NestView::of(module, op).filter(|_| is_open) else { continue };
             let planner = Planner::new(module, &view, gpu);
-            let plan =
-                if self.is_naive || view.is_ordered { planner.naive() } else { planner.plan() };
+            let plan = if self.is_naive {
+                planner.naive()
+            } else if view.is_ordered {
+                planner.plan_ordered()
+            } else {
+                planner.plan()
+            };
             super::record(module, plan);
         }
         Ok(())
@@ -88,7 +95,25 @@ impl<'a> Planner<'a> {
         self.view.reductions.iter().map(serial).chain([(self.view.op, nest)]).collect()
     }
 
-    /// A schedule for the nest and for each of its reductions.
+    /// One work-item for each point, or else a team with a schedule for each part.
+    fn plan_ordered(&self) -> Vec<(Op, Schedule)> {
+        if !sharing::wants_team(self) {
+            return self.naive();
+        }
+        let mut nest = Schedule::serial(self.view.loops.len());
+        nest.team = Some(self.gpu.team_items);
+        let mut plan = vec![(self.view.op, nest)];
+        // The tiles of a part must keep the team busy, as those of a nest must the device.
+        let team = Gpu { resident_items: self.gpu.team_items, ..self.gpu.clone() };
+        for part in self.view.parts(self.module) {
+            if self.module.attribute(part.op, "schedule").is_none() {
+                plan.extend(Planner::new(self.module, &part, &team).plan());
+            }
+        }
+        plan
+    }
+
+    /// A schedule for the nest or part, and for each of its reductions.
     fn plan(&self) -> Vec<(Op, Schedule)> {
         let mut nest = Schedule::serial(self.view.loops.len());
         nest.order = order_by_stride(&self.view.loops, self.view.writes.first());
@@ -102,9 +127,17 @@ impl<'a> Planner<'a> {
         let has_team = reductions.iter().any(|(_, it)| it.group.iter().any(|&items| items > 1));
         if !has_team {
             tile::choose(self, &mut nest);
-            groups::choose(self, &mut nest);
         }
-        reductions.push((self.view.op, nest));
+        if !has_team && !self.view.is_ordered {
+            groups::choose(self, &mut nest);
+            if let [(_, only)] = &mut reductions[..] {
+                only.stage = sharing::stage_steps(self, &nest, only);
+            }
+        }
+        // A part that is one reduction has no loops of its own.
+        if !self.module.is::<Reduce>(self.view.op) {
+            reductions.push((self.view.op, nest));
+        }
         reductions
     }
 
@@ -115,7 +148,7 @@ impl<'a> Planner<'a> {
         let (position, longest) = loops.iter().enumerate().max_by_key(|(_, each)| each.size())?;
         let results = Loop::points(&self.view.loops);
         let is_starved = results * STARVED_DIVISOR <= self.gpu.resident_items as f64;
-        if is_starved && longest.size() >= MIN_STARVED_LENGTH {
+        if is_starved && !self.view.is_ordered && longest.size() >= MIN_STARVED_LENGTH {
             Some(VectorLoop::Reduction { reduction: 0, position })
         } else {
             None
@@ -177,7 +210,8 @@ impl<'a> Planner<'a> {
         let is_idle = Loop::points(&self.view.loops) < self.gpu.resident_items as f64;
         let mut reads = self.inner_reads().filter(|read| read.depends_on(each));
         let reads_once = reads.all(|read| self.view.repeats(read) < 2.0);
-        each.size() >= TEAM_LANES * MIN_ELEMENTS_PER_MEMBER
+        !self.view.is_ordered
+            && each.size() >= TEAM_LANES * MIN_ELEMENTS_PER_MEMBER
             && (is_idle || (self.gpu.has_local_memory && reads_once))
     }
 

@@ -59,7 +59,7 @@ impl Code<'_> {
         self.pure(reduction.into_state(&[self.module.ty(totals).element()]))
     }
 
-    fn combiner(&self, kind: ReduceKind, total: Value) -> (Combiner, bool) {
+    pub(super) fn combiner(&self, kind: ReduceKind, total: Value) -> (Combiner, bool) {
         let is_float = self.module.ty(total).element().is_float();
         let combiner = match (kind, is_float) {
             (ReduceKind::Add, _) => Combiner::Add,

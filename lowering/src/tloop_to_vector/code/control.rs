@@ -36,7 +36,12 @@ pub struct OpenWhile {
 
 impl Code<'_> {
     pub fn open_for(&mut self, first: Expr, end: Expr, initial: &[Value]) -> OpenLoop {
-        let range = [first, end, Expr::ONE].map(|bound| self.index(bound));
+        self.open_strided_for([first, end, Expr::ONE], initial)
+    }
+
+    /// Like [`Code::open_for`], where `range` is the start, the end and the step.
+    pub fn open_strided_for(&mut self, range: [Expr; 3], initial: &[Value]) -> OpenLoop {
+        let range = range.map(|bound| self.index(bound));
         let types = initial.iter().map(|&value| self.module.ty(value));
         let (body, arguments) =
             self.open_scope(&[Type::index()].into_iter().chain(types).collect::<Vec<_>>());

@@ -7,9 +7,10 @@
 //!
 //! Work-items run in step, so all run the same code: a border is a mask, never a copy.
 //!
-//! The loop is plain upstream IR, with two attributes for whoever launches it. `rt.group` is the
-//! size of a work-group along each axis. `rt.team`, where a reduction has a `group`, is how many
-//! work-items share each point by holding some lanes of every vector.
+//! The loop has two attributes for [`--form-launches`](crate::launches). `rt.group` is the size of a
+//! work-group along each axis. `rt.team`, where a reduction has a `group`, is how many work-items
+//! share each point by holding some lanes of every vector. A nest that needs more than that is a
+//! [launch from the start](super::group).
 
 use rt_dialects::scf;
 use rt_dialects::tloop::{Reduce, Schedule};
@@ -28,6 +29,12 @@ impl Kernel<'_, '_> {
             self.use_lanes(lanes);
         }
         let groups = schedule.order.iter().map(|&position| schedule.group[position as usize]);
+        if let Some(team) = schedule.team {
+            return self.emit_groups(&levels, &vec![1; levels.len()], team);
+        }
+        if self.reduction_schedules().any(|it| it.stage.is_some()) {
+            return self.emit_groups(&levels, &Vec::from_iter(groups), 1);
+        }
         let axes = levels.iter().map(Level::tile_count).zip(groups);
         let (mut counts, mut group): (Vec<_>, Vec<_>) =
             axes.filter(|&(count, _)| count != Expr::ONE).unzip();
@@ -66,10 +73,12 @@ impl Kernel<'_, '_> {
 
     /// The most work-items that any reduction asks for, if it is more than one.
     fn team(&self) -> Option<i64> {
+        let sizes = self.reduction_schedules().filter_map(|it| Some(it.group[it.vector? as usize]));
+        sizes.filter(|&size| size > 1).max()
+    }
+
+    fn reduction_schedules(&self) -> impl Iterator<Item = Schedule> {
         let reductions = self.view.reductions.iter();
-        let schedules =
-            reductions.filter_map(|it| self.code.module.view::<Reduce>(it.op)?.schedule);
-        let sizes = schedules.filter_map(|it| Some(it.group[it.vector? as usize]));
-        sizes.max().filter(|&size| size > 1)
+        reductions.filter_map(|it| self.code.module.view::<Reduce>(it.op)?.schedule)
     }
 }

@@ -1,5 +1,6 @@
 //! Reads and writes, as the cheapest loads and stores that stay inside their buffers.
 
+use rt_dialects::tloop;
 use rt_ir::{Expr, Op, Value};
 
 use super::Kernel;
@@ -15,6 +16,11 @@ impl<'v> Kernel<'_, 'v> {
     pub(super) fn emit_read(&mut self, op: Op, point: &Point) -> Value {
         let (access, buffer, offset) = self.locate(op, point);
         let ty = self.code.module.ty(access.tensor);
+        if let Some(redirect) = self.redirects.iter().find(|redirect| redirect.read == op) {
+            let offset = self.facts.ranges.simplify(point.expr(redirect.offset));
+            let stored = self.code.load(redirect.memory, offset, &[]);
+            return self.code.widen_stored(stored, ty);
+        }
         let shape = ty.shape().unwrap_or_default();
         let size: Expr = shape.iter().copied().product();
         self.fetch_ahead(op, buffer, point);
@@ -38,6 +44,10 @@ impl<'v> Kernel<'_, 'v> {
         } else {
             self.load_clamped(access, buffer, point)
         };
+        // No member may change the element before all have read it.
+        if self.team_between_parts().is_some() && self.view.is_memory(access.tensor) {
+            self.code.barrier();
+        }
         self.code.widen_stored(stored, ty)
     }
 
@@ -68,7 +78,15 @@ impl<'v> Kernel<'_, 'v> {
 
     pub(super) fn emit_write(&mut self, op: Op, value: Value, point: &Point) {
         let (_, buffer, offset) = self.locate(op, point);
-        self.code.store(value, buffer, offset, &point.pending);
+        self.code.may_repeat = self.is_on_gpu() && tloop::may_repeat(self.code.module, op);
+        if let Some(team) = self.team_between_parts() {
+            let is_first = -tloop::variable(team.member);
+            self.code.store(value, buffer, offset, &[is_first]);
+            self.code.barrier();
+        } else {
+            self.code.store(value, buffer, offset, &point.pending);
+        }
+        self.code.may_repeat = false;
     }
 
     /// Loads one scalar for a point that may be idle. Each index is clamped on its own, since the

@@ -67,7 +67,12 @@ impl Kernel<'_, '_> {
             if let Some(lanes) = levels.iter().find_map(|level: &Level| level.lanes) {
                 self.use_lanes(lanes);
             }
-            self.emit_levels(&levels, vec![point.clone()]);
+            if let Some(team) = self.ordered_team() {
+                self.emit_shared_tiles(&team, &levels, point);
+                self.code.barrier();
+            } else {
+                self.emit_levels(&levels, vec![point.clone()]);
+            }
         }
         (self.view, self.schedule) = outer;
     }

@@ -5,11 +5,13 @@ use rt_ir::{Block, Expr, Op, Value};
 
 use super::Kernel;
 use super::facts::Condition;
+use super::group::share_reduction;
 use super::point::Point;
 use super::segments::Level;
+use super::stage::Stages;
 
 /// What every level of one reduction needs to know.
-struct Plan {
+struct Plan<'v> {
     kind: ReduceKind,
     block: Block,
     term: Term,
@@ -17,6 +19,7 @@ struct Plan {
     depth: usize,
     /// The reduction, if its schedule asks for dot products.
     dots: Option<Op>,
+    stages: Option<Stages<'v>>,
 }
 
 /// What the body adds to an accumulator.
@@ -31,11 +34,16 @@ impl Kernel<'_, '_> {
     pub(super) fn emit_reduction(&mut self, op: Op, reduce: Reduce, points: &mut [Point]) {
         let module = &*self.code.module;
         let (block, result) = (module.entry_block(reduce.body), module.result(op));
-        let loops =
-            &self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest").loops;
+        let reduction =
+            self.view.reductions.iter().find(|it| it.op == op).expect("it is in the nest");
+        let loops = &reduction.loops;
         let schedule = reduce.schedule.unwrap_or_else(|| Schedule::serial(loops.len()));
         let Some(any_point) = points.first() else { return };
         let mut levels = self.levels_at(loops, &schedule, any_point);
+        let team = if op == self.view.op { self.ordered_team() } else { None };
+        if let (Some(team), Some(outermost)) = (&team, levels.first_mut()) {
+            share_reduction(outermost, team);
+        }
         // Tiles at the edges run too seldom to repay the time that unrolling takes to compile.
         if (points.len() as i64) < self.schedule.tile.iter().product::<i64>() / self.schedule.lanes
         {
@@ -67,7 +75,8 @@ impl Kernel<'_, '_> {
             && own_lanes.is_none()
             && tloop::bounds_of(self.code.module, block).is_empty();
         let (depth, dots) = (levels.len(), is_dot.then_some(op));
-        let plan = Plan { kind: reduce.kind, block, term, depth, dots };
+        let stages = self.prepare_stages(reduction, &schedule);
+        let plan = Plan { kind: reduce.kind, block, term, depth, dots, stages };
         let starts = vec![start; points.len()];
         let has_terms = self.nonempty_conditions(block);
         let branch = self.code.all_hold(&has_terms).map(|test| self.code.open_if(test));
@@ -78,7 +87,12 @@ impl Kernel<'_, '_> {
             totals = self.code.close_if(branch, totals, &starts);
         }
         for (point, total) in points.iter_mut().zip(totals) {
-            let total = own_lanes.map_or(total, |_| self.code.reduce_lanes(reduce.kind, total));
+            let mut total = own_lanes.map_or(total, |_| self.code.reduce_lanes(reduce.kind, total));
+            match &team {
+                Some(_) if levels.is_empty() => self.code.barrier(),
+                Some(team) => total = self.code.reduce_team(team, reduce.kind, total),
+                None => {}
+            }
             point.set_data(result, total);
         }
     }
@@ -136,6 +150,16 @@ impl Kernel<'_, '_> {
             self.emit_block(plan.block, &mut active, &mut |kernel, position, point| {
                 updated[position] = kernel.add_term(plan, point, updated[position]);
             });
+        } else if let ([innermost], Some(stages)) = (levels, &plan.stages) {
+            updated = self.emit_stages(
+                stages,
+                innermost,
+                &active[0],
+                updated,
+                |kernel, stage, totals| {
+                    kernel.accumulate_over(plan, &[*stage], later, &active, totals)
+                },
+            );
         } else {
             updated = self.accumulate_over(plan, levels, later, &active, updated);
         }
@@ -156,11 +180,13 @@ impl Kernel<'_, '_> {
         mut totals: Vec<Value>,
     ) -> Vec<Value> {
         let (mut level, inner) = (levels[0], &levels[1..]);
-        // A condition that all points share shortens the loop, as at a convolution's top edge.
+        // A condition that all points share shortens the loop, as at a convolution's top edge. But
+        // all of a group must go through the same stages.
         let mut clamps = Vec::new();
         conditions.retain(|&condition| {
             let shared = self.facts.ranges.simplify(points[0].expr(condition));
             let is_clamp = level.tile == 1
+                && plan.stages.is_none()
                 && level.lanes.is_none()
                 && !needs_any(condition, inner)
                 && !self.code.varies(shared)
