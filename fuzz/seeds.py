@@ -90,6 +90,8 @@ def pytorch_programs() -> Iterator[bytes]:
 def main() -> None:
     seeds = {
         "text": texts(),
+        "lowering": texts(),
+        "schedules": (file.read_bytes() for file in ROOT.glob("lit-tests/**/*.schedules")),
         "patterns": (file.read_bytes() for file in ROOT.glob("[el]*/**/*.patterns")),
         "onnx": onnx_models(),
         "tflite": (it for name, it in members("tflite").items() if name.endswith(".tflite")),

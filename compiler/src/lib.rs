@@ -41,6 +41,7 @@ use std::path::Path;
 
 pub use rt_lowering::backend::{Placement, Run};
 pub use rt_lowering::{Precision, Stage, Target};
+pub use rt_patterns::APPLY_PATTERNS;
 pub use rt_runtime::{DType, Extent, Port, Signature, Tensor};
 pub use {
     rt_dialects as dialects, rt_import as import, rt_interop as interop, rt_ir as ir,

@@ -41,6 +41,7 @@ impl Default for Toolkit {
         Toolkit {
             dialects,
             passes: [
+                &[&rt_patterns::APPLY_PATTERNS],
                 rt_passes::PASSES,
                 rt_lowering::PASSES,
                 rt_interop::PASSES,

@@ -4,14 +4,20 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
+use rt_compiler::schedules::Schedules;
+use rt_compiler::{Input, LoadOptions, Model, Stage, Toolkit};
 use rt_ir::{Diagnostic, Module, Source};
 use rt_parser::ParseOptions;
-use rt_passes::{APPLY_PATTERNS, INFER_TYPES, Pipeline};
+use rt_patterns::APPLY_PATTERNS;
+use rt_passes::{INFER_TYPES, Pipeline};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 /// What the patterns are applied to.
 const SUBJECT: &str = include_str!("../../lit-tests/patterns/version-1.mlir");
+
+/// What the schedules are applied to.
+const LAYER: &str = include_str!("../../lit-tests/schedules/Inputs/layer.mlir");
 
 /// What parts the files of a model that has several.
 pub const SEPARATOR: &[u8] = b"<next file>";
@@ -30,6 +36,33 @@ pub fn text(bytes: &[u8]) {
         assert_eq!(rt_parser::print(&rt_parser::parse_str(&printed, &registry).unwrap()), printed);
     }
     infer(module);
+}
+
+/// MLIR text of any stage, or in linalg or StableHLO, down to the vector stage.
+pub fn lowering(bytes: &[u8]) {
+    if let Ok(text) = str::from_utf8(bytes) {
+        lower(text, &LoadOptions::default());
+    }
+}
+
+/// A schedule file, applied to a small layer.
+pub fn schedules(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let mut options = LoadOptions::default();
+    options.target = Some(rt_compiler::Target::named("x86-64-v3", &rt_dialects::registry()).unwrap());
+    match Schedules::read(&file) {
+        Ok(schedules) => options.schedules = Some(schedules),
+        Err(error) => return assert!(!error.to_string().is_empty()),
+    }
+    lower(LAYER, &options);
+}
+
+fn lower(text: &str, options: &LoadOptions) {
+    let loaded = Model::load(&Toolkit::default(), &Input::from_text(text), options);
+    if let Err(error) = loaded.and_then(|mut model| model.lower(Stage::Vector)) {
+        assert!(!error.to_string().is_empty(), "a refusal gives its reason");
+    }
 }
 
 /// A pattern file, applied to a small graph.

@@ -1,6 +1,7 @@
 //! What we tell the user when something is wrong.
 
 mod advice;
+#[cfg(feature = "excerpts")]
 mod excerpt;
 mod input_change;
 mod render;
@@ -10,7 +11,7 @@ mod template;
 use std::sync::Arc;
 
 pub use self::advice::{Advice, Fix};
-pub(crate) use self::excerpt::push_escaped;
+pub(crate) use self::render::push_escaped;
 pub use self::input_change::{Conversion, InputChange};
 pub use self::spelling::did_you_mean;
 pub use self::template::Template;

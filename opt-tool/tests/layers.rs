@@ -13,6 +13,8 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 fn each_crate_builds_without_what_it_must_not_know() {
     for (package, banned) in [
         ("rt-ir", &["cc", "rt-runtime", "rt-dialects"][..]),
+        // A plugin is built from this.
+        ("rt-passes", &["lalrpop", "miette", "serde"]),
         ("rt-lowering", &["inkwell"]),
         ("rt-compiler", &["clap"]),
     ] {

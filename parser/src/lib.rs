@@ -8,7 +8,6 @@
 //! ```
 
 mod decode;
-mod grammar;
 mod lexer;
 mod name_hash;
 mod parser;

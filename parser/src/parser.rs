@@ -17,6 +17,7 @@ mod parametric;
 mod partial;
 mod recovery;
 mod regions;
+mod postfix;
 mod resources;
 mod subset;
 mod tokens;

@@ -1,10 +1,9 @@
 //! The text of a pass pipeline.
 
-use lalrpop_util::ParseError;
-use logos::{Lexer, Logos};
-use rt_ir::{Diagnostic, MAX_NESTING, Result, Span};
+use std::iter::Peekable;
 
-use crate::grammar::pipeline::ElementsParser;
+use logos::{Lexer, Logos, SpannedIter};
+use rt_ir::{Diagnostic, MAX_NESTING, Result, Span};
 
 /// One item of a pass pipeline, as places in its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +26,7 @@ pub enum PipelineElement {
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n]+")]
-pub(crate) enum PipelineToken {
+enum PipelineToken {
     #[regex(r"[a-zA-Z0-9_.\-]+")]
     Word,
     #[token("{", finish_options)]
@@ -38,32 +37,66 @@ pub(crate) enum PipelineToken {
     Close,
     #[token(",")]
     Comma,
-    Invalid,
 }
 
 /// Reads a comma-separated list such as `cse,func.func(canonicalize{max-iterations=3})`.
 pub fn parse_pipeline(text: &str) -> Result<Vec<PipelineElement>> {
-    let error = |message: &str, range: std::ops::Range<usize>| {
-        Diagnostic::error("pass::pipeline", message).with_label(Span::from(range).into(), "here")
-    };
-    let mut depth = 0_usize;
-    let mut tokens = Vec::new();
-    for (token, range) in PipelineToken::lexer(text).spanned() {
-        depth += usize::from(token == Ok(PipelineToken::Open));
-        depth = depth.saturating_sub(usize::from(token == Ok(PipelineToken::Close)));
-        if depth > MAX_NESTING {
-            return Err(error(&format!("the pipeline nests over {MAX_NESTING} deep"), range));
-        }
-        tokens.push((range.start, token.unwrap_or(PipelineToken::Invalid), range.end));
+    let mut reader = Reader { text, tokens: PipelineToken::lexer(text).spanned().peekable() };
+    let elements = reader.elements(0)?;
+    match reader.tokens.next() {
+        Some((_, range)) => Err(reader.unexpected(range.into())),
+        None => Ok(elements),
     }
-    ElementsParser::new().parse(tokens).map_err(|fault| match fault {
-        ParseError::UnrecognizedToken { token: (start, _, end), .. }
-        | ParseError::ExtraToken { token: (start, _, end) } => match &text[start..end] {
-            "{" => error("this `{` of the pipeline is never closed", start..end),
-            found => error(&format!("unexpected `{found}` in the pipeline"), start..end),
-        },
-        _ => error("the pipeline lacks a closing `)`", text.len()..text.len()),
-    })
+}
+
+struct Reader<'t> {
+    text: &'t str,
+    tokens: Peekable<SpannedIter<'t, PipelineToken>>,
+}
+
+impl Reader<'_> {
+    /// A list inside `depth` parentheses. It may end in a comma.
+    fn elements(&mut self, depth: usize) -> Result<Vec<PipelineElement>> {
+        let mut elements = Vec::new();
+        while let Some(name) = self.eat(PipelineToken::Word) {
+            elements.push(self.element(name, depth)?);
+            if self.eat(PipelineToken::Comma).is_none() {
+                break;
+            }
+        }
+        Ok(elements)
+    }
+
+    fn element(&mut self, name: Span, depth: usize) -> Result<PipelineElement> {
+        let Some(open) = self.eat(PipelineToken::Open) else {
+            return Ok(PipelineElement::Pass { name, options: self.eat(PipelineToken::Options) });
+        };
+        if depth >= MAX_NESTING {
+            return Err(error(&format!("the pipeline nests over {MAX_NESTING} deep"), open));
+        }
+        let elements = self.elements(depth + 1)?;
+        let end = self.text.len();
+        match self.tokens.next() {
+            Some((Ok(PipelineToken::Close), _)) => Ok(PipelineElement::Nested { anchor: name, elements }),
+            Some((_, range)) => Err(self.unexpected(range.into())),
+            None => Err(error("the pipeline lacks a closing `)`", (end..end).into())),
+        }
+    }
+
+    fn eat(&mut self, wanted: PipelineToken) -> Option<Span> {
+        self.tokens.next_if(|(token, _)| *token == Ok(wanted)).map(|(_, range)| range.into())
+    }
+
+    fn unexpected(&self, span: Span) -> Diagnostic {
+        match &self.text[span.start as usize..span.end as usize] {
+            "{" => error("this `{` of the pipeline is never closed", span),
+            found => error(&format!("unexpected `{found}` in the pipeline"), span),
+        }
+    }
+}
+
+fn error(message: &str, span: Span) -> Diagnostic {
+    Diagnostic::error("pass::pipeline", message).with_label(span.into(), "here")
 }
 
 /// Options may hold quoted text and whole pipelines, with braces of their own.

@@ -23,7 +23,6 @@ mod merge_products;
 mod op_graph;
 mod op_stats;
 mod pass;
-mod patterns;
 mod pipeline;
 #[expect(unsafe_code, reason = "calls plugins, and is called by them")]
 pub mod plugin;
@@ -48,7 +47,6 @@ pub use halves::{COMPUTE_IN_F32, compute_in_f32};
 pub use infer_types::INFER_TYPES;
 pub use manager::{Observer, PassReport, PassRun};
 pub use pass::{Options, Pass, PassContext, PassInfo, PassOption};
-pub use patterns::APPLY_PATTERNS;
 pub use pipeline::Pipeline;
 pub use rewrite::{Driver, PatternSet};
 pub use sccp::Constants;
@@ -57,7 +55,6 @@ pub use symbolic_batch::{MAKE_BATCH_SYMBOLIC, make_batch_symbolic};
 
 /// The passes of this crate.
 pub const PASSES: &[&PassInfo] = &[
-    &APPLY_PATTERNS,
     &CANONICALIZE,
     &COMPUTE_IN_F32,
     &CSE,

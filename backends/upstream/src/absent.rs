@@ -40,6 +40,6 @@ pub fn defines<'n>(names: impl Iterator<Item = &'n str>) -> Vec<bool> {
 
 fn absent() -> Diagnostic {
     Diagnostic::error("upstream::absent", "this build has no bridge to upstream MLIR").with_help(
-        "install MLIR 22 and build with `--features upstream`; docs/upstream.md has the steps",
+        "run `scripts/setup --upstream`, or install MLIR 22 and build with `--features upstream`",
     )
 }

@@ -1,10 +1,13 @@
 //! The few lines of a source that a diagnostic quotes. A line may hold megabytes of weights, so
 //! a long one is cut down to the neighbourhood of its labels.
 
+use std::fmt;
 use std::ops::Range;
 
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, ThemeCharacters, ThemeStyles};
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
+use super::render::{line_breaks, push_escaped};
 use crate::{Source, Span};
 
 /// A line of at most this many bytes is quoted whole.
@@ -14,31 +17,18 @@ const KEPT_BEFORE: usize = 32;
 const KEPT_AFTER: usize = 72;
 
 #[derive(Debug)]
-pub(super) struct Excerpt {
+struct Excerpt {
     /// The file, line and column of the first label.
     title: String,
     text: String,
-    pub line_numbers: Vec<usize>,
+    line_numbers: Vec<usize>,
     /// Ranges of `text`, in order.
-    pub labels: Vec<(Range<usize>, String)>,
-}
-
-impl Source {
-    /// The line and column, both counted from 1, of the byte at `offset`.
-    pub fn position(&self, offset: u32) -> (usize, usize) {
-        let before = &self.text[..self.text.floor_char_boundary(offset as usize)];
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        (line_breaks(before) + 1, line.chars().count() + 1)
-    }
-}
-
-fn line_breaks(text: &str) -> usize {
-    text.bytes().filter(|&byte| byte == b'\n').count()
+    labels: Vec<(Range<usize>, String)>,
 }
 
 impl Excerpt {
     /// Quotes the lines on which `labels` start. There must be at least one.
-    pub fn new(source: &Source, mut labels: Vec<(Span, String)>) -> Excerpt {
+    fn new(source: &Source, mut labels: Vec<(Span, String)>) -> Excerpt {
         let (line, column) = source.position(labels[0].0.start);
         let mut title = String::new();
         source.name.chars().for_each(|character| push_escaped(&mut title, character));
@@ -49,7 +39,10 @@ impl Excerpt {
         labels.sort_by_key(|(span, _)| (span.start, span.end));
         labels.dedup();
         labels.dedup_by(|(span, text), (kept_span, kept)| {
-            (span == kept_span).then(|| kept.extend(["\n", text.as_str()])).is_some()
+            if span == kept_span {
+                kept.extend(["\n", text.as_str()]);
+            }
+            span == kept_span
         });
 
         let text: &str = &source.text;
@@ -127,12 +120,53 @@ impl SourceCode for Excerpt {
     }
 }
 
-/// Appends `character`, escaped if a terminal would act on it or reorder text by it.
-pub(crate) fn push_escaped(out: &mut String, character: char) {
-    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if character.is_control() || reorders {
-        out.extend(character.escape_default());
-    } else {
-        out.push(character);
+/// The box of quoted lines. miette would draw a box for each run of neighbouring lines, so it is
+/// given the lines as one run, and their true numbers are put in afterwards.
+pub fn draw(source: &Source, labels: Vec<(Span, String)>, in_colour: bool) -> String {
+    let excerpt = &Excerpt::new(source, labels);
+    let styles = if in_colour { ThemeStyles::ansi() } else { ThemeStyles::none() };
+    let styles = ThemeStyles { linum: ThemeStyles::none().linum, ..styles };
+    let theme = GraphicalTheme { characters: ThemeCharacters::unicode(), styles };
+    let handler = GraphicalReportHandler::new_themed(theme).without_primary_span_start();
+    let mut drawn = String::new();
+    handler.render_report(&mut drawn, &Report(excerpt)).expect("the labels lie in the excerpt");
+
+    let mut numbers = excerpt.line_numbers.iter();
+    let mut out = String::new();
+    for row in drawn.lines().skip_while(|row| !row.contains('╭')) {
+        let quoted =
+            row.split_once(" │").filter(|(gutter, _)| gutter.trim().parse::<u64>().is_ok());
+        let row = match quoted.and_then(|parts| Some((parts, numbers.next()?))) {
+            Some(((gutter, rest), number)) => format!("{number:>0$} │{rest}", gutter.len()),
+            None => row.to_owned(),
+        };
+        out.extend([row.trim_end(), "\n"]);
+    }
+    out
+}
+
+#[derive(Debug)]
+struct Report<'a>(&'a Excerpt);
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+impl std::error::Error for Report<'_> {}
+
+impl miette::Diagnostic for Report<'_> {
+    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
+        Some(self.0)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.0.labels.iter().map(|(range, text)| {
+            LabeledSpan::new_with_span(
+                Some(text.clone()).filter(|it| !it.is_empty()),
+                range.clone(),
+            )
+        })))
     }
 }

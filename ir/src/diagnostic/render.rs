@@ -1,10 +1,9 @@
 //! Drawing a diagnostic for a person to read.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, ThemeCharacters, ThemeStyles};
-
-use super::excerpt::{Excerpt, push_escaped};
+#[cfg(feature = "excerpts")]
+use super::excerpt::draw;
 use super::{Diagnostic, Label, Severity};
 use crate::Source;
 
@@ -13,6 +12,7 @@ const MAX_NODE_NAMES: usize = 3;
 
 impl Diagnostic {
     /// The diagnostic as text that ends in a newline, quoting the labelled lines of `source`.
+    /// Without the feature `excerpts`, it gives their places instead.
     /// Control characters are escaped, so a model's names cannot drive the terminal.
     pub fn render(&self, source: Option<&Source>, in_colour: bool) -> String {
         let paint = |style: &str, text: &str| {
@@ -49,7 +49,7 @@ impl Diagnostic {
             }
         }
         for (source, quoted) in boxes {
-            out.push_str(&draw(&Excerpt::new(source, quoted), in_colour));
+            out.push_str(&draw(source, quoted, in_colour));
         }
         notes.extend(self.program_notes());
         let notes = notes.iter().map(|note| ("note", note.clone()));
@@ -106,52 +106,34 @@ fn escaped(text: &str, indent: &str) -> String {
     out
 }
 
-/// The box of quoted lines. miette would draw a box for each run of neighbouring lines, so it is
-/// given the lines as one run, and their true numbers are put in afterwards.
-fn draw(excerpt: &Excerpt, in_colour: bool) -> String {
-    let styles = if in_colour { ThemeStyles::ansi() } else { ThemeStyles::none() };
-    let styles = ThemeStyles { linum: ThemeStyles::none().linum, ..styles };
-    let theme = GraphicalTheme { characters: ThemeCharacters::unicode(), styles };
-    let handler = GraphicalReportHandler::new_themed(theme).without_primary_span_start();
-    let mut drawn = String::new();
-    handler.render_report(&mut drawn, &Report(excerpt)).expect("the labels lie in the excerpt");
-
-    let mut numbers = excerpt.line_numbers.iter();
-    let mut out = String::new();
-    for row in drawn.lines().skip_while(|row| !row.contains('╭')) {
-        let quoted =
-            row.split_once(" │").filter(|(gutter, _)| gutter.trim().parse::<u64>().is_ok());
-        let row = match quoted.and_then(|parts| Some((parts, numbers.next()?))) {
-            Some(((gutter, rest), number)) => format!("{number:>0$} │{rest}", gutter.len()),
-            None => row.to_owned(),
-        };
-        out.extend([row.trim_end(), "\n"]);
-    }
-    out
+#[cfg(not(feature = "excerpts"))]
+fn draw(source: &Source, labels: Vec<(crate::Span, String)>, _in_colour: bool) -> String {
+    let place = |(span, text): (crate::Span, String)| {
+        let (line, column) = source.position(span.start);
+        format!("  {}:{line}:{column}: {text}\n", escaped(&source.name, ""))
+    };
+    labels.into_iter().map(place).collect()
 }
 
-#[derive(Debug)]
-struct Report<'a>(&'a Excerpt);
-
-impl fmt::Display for Report<'_> {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Ok(())
+impl Source {
+    /// The line and column, both counted from 1, of the byte at `offset`.
+    pub fn position(&self, offset: u32) -> (usize, usize) {
+        let before = &self.text[..self.text.floor_char_boundary(offset as usize)];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (line_breaks(before) + 1, line.chars().count() + 1)
     }
 }
 
-impl std::error::Error for Report<'_> {}
+pub(super) fn line_breaks(text: &str) -> usize {
+    text.bytes().filter(|&byte| byte == b'\n').count()
+}
 
-impl miette::Diagnostic for Report<'_> {
-    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
-        Some(self.0)
-    }
-
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(self.0.labels.iter().map(|(range, text)| {
-            LabeledSpan::new_with_span(
-                Some(text.clone()).filter(|it| !it.is_empty()),
-                range.clone(),
-            )
-        })))
+/// Appends `character`, escaped if a terminal would act on it or reorder text by it.
+pub(crate) fn push_escaped(out: &mut String, character: char) {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if character.is_control() || reorders {
+        out.extend(character.escape_default());
+    } else {
+        out.push(character);
     }
 }

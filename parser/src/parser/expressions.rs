@@ -8,8 +8,7 @@ use rt_ir::{
 
 use super::Parser;
 use super::tokens::{invalid, syntax_error};
-use crate::grammar::expression::SumParser;
-use crate::grammar::{Operator, Postfix, Symbol};
+use super::postfix::{self, Operator, Postfix, Symbol};
 use crate::lexer::{Kind, Token, token_at};
 
 /// An affine sum is a tree as deep as it is long, so it gets more room than other nesting.
@@ -102,19 +101,18 @@ impl<'a> Parser<'a> {
             let mut token = self.token;
             if token.kind == Kind::ValueName {
                 token.end = self.value_token()?.0.end as usize;
-                symbols.push((token.start, Symbol::Leaf(token), token.end));
+                symbols.push((token.start, Symbol::Leaf(token)));
             } else {
-                symbols.push((self.bump().start, symbol, token.end));
+                symbols.push((self.bump().start, symbol));
             }
         }
         if wants_operand || depth > 0 {
             return Err(self.expected(if wants_operand { "an expression" } else { "`)`" }));
         }
-        let (start, mut steps) = (symbols[0].0, Vec::new());
-        SumParser::new().parse(&mut steps, symbols).map_err(|_| {
+        let start = symbols[0].0;
+        postfix::reorder(symbols).ok_or_else(|| {
             syntax_error("this expression has the wrong number of arguments", self.since(start))
-        })?;
-        Ok(steps)
+        })
     }
 
     fn expression_symbol(&self, wants_operand: bool, is_enclosed: bool) -> Option<Symbol> {

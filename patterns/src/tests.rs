@@ -11,8 +11,8 @@ use super::lexer::Token;
 use super::*;
 
 /// It uses every construct of the language.
-const PATTERNS: &str = include_str!("../../../lit-tests/patterns/Inputs/version-1.patterns");
-const PROGRAM: &str = include_str!("../../../lit-tests/patterns/version-1.mlir");
+const PATTERNS: &str = include_str!("../../lit-tests/patterns/Inputs/version-1.patterns");
+const PROGRAM: &str = include_str!("../../lit-tests/patterns/version-1.mlir");
 
 /// Applies `text`, and renders all that is reported. IR that is accepted must be valid.
 fn apply(text: &str) -> String {

@@ -20,7 +20,7 @@ use self::attempt::{Failure, attempt};
 use self::check::PatternFile;
 use self::datum::Trouble;
 use self::syntax::{Form, OpForm, Pattern, TermId};
-use crate::{Driver, Options, Pass, PassContext, PassInfo, PassOption};
+use rt_passes::{Driver, Options, Pass, PassContext, PassInfo, PassOption};
 
 /// `--apply-patterns`.
 pub const APPLY_PATTERNS: PassInfo = PassInfo {
@@ -91,7 +91,8 @@ impl PatternFile {
         let work_left = WORK_PER_ITEM * (ops + self.terms.len()) + ops * largest;
         let mut run =
             Run { set: self, work_left, recent: VecDeque::new(), remarks: vec![], fault: None };
-        let driver = Driver { max_iterations: MAX_SWEEPS, ..Driver::default() };
+        let mut driver = Driver::default();
+        driver.max_iterations = MAX_SWEEPS;
         let has_converged = driver.run(module, root, &mut |rewriter, op| run.rewrite(rewriter, op));
         if let Some(fault) = run.fault {
             return Err(fault);

@@ -11,7 +11,7 @@ use super::lexer::Token;
 lalrpop_mod!(
     #[allow(clippy::all)]
     grammar,
-    "/patterns/grammar.rs"
+    "/grammar.rs"
 );
 
 /// The latest version of the language. A file states its own, and is read as that for ever.
