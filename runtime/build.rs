@@ -3,8 +3,8 @@
 fn main() {
     println!("cargo::rerun-if-changed=core");
     let files = [
-        "binaries", "block", "context", "cores", "device", "heap", "kernels", "opencl", "pool",
-        "system",
+        "binaries", "buffers", "block", "context", "cores", "device", "heap", "kernels", "opencl",
+        "pool", "system",
     ]
     .map(|name| format!("core/{name}.c"));
     // Libraries are always optimised, and a debug build should dispatch loops as they do.

@@ -39,6 +39,11 @@ impl Schedules {
     fn parse(source: &Arc<Source>) -> Result<Schedules, Vec<Diagnostic>> {
         let module = rt_parser::parse(source, &registry(), &ParseOptions::default())?;
         rt_ir::verify(&module)?;
+        // What rt writes has a version at least, so this is what a failed command has left.
+        if source.text.trim().is_empty() {
+            let message = format!("the schedule file `{}` is empty", source.name);
+            return Err(vec![Diagnostic::error("schedules::invalid", message)]);
+        }
         let mut schedules = Schedules { source: Some(source.clone()), ..Schedules::default() };
         for op in module.ops(module.body()) {
             if let Some(node) = module.view(op) {

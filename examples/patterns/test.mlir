@@ -1,4 +1,7 @@
 // RUN: rt-opt %s --apply-patterns=%S/simplify.patterns --verify-semantics | FileCheck %s
+// A carriage return ends a line, and so a comment, too.
+// RUN: tr '\n' '\r' < %S/simplify.patterns > %t.patterns
+// RUN: rt-opt %s --apply-patterns=%t.patterns | FileCheck %s
 
 // CHECK:      %[[POOLED:.*]] = graph.max_pool %x {kernel = [2, 2], strides = [2, 2]}
 // CHECK-NEXT: %pooled = graph.unary relu %[[POOLED]]

@@ -8,8 +8,8 @@ use rt_compiler::schedules::Schedules;
 use rt_compiler::{Input, LoadOptions, Model, Stage, Toolkit};
 use rt_ir::{Diagnostic, Module, Source};
 use rt_parser::ParseOptions;
-use rt_patterns::APPLY_PATTERNS;
 use rt_passes::{INFER_TYPES, Pipeline};
+use rt_patterns::APPLY_PATTERNS;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -50,7 +50,8 @@ pub fn schedules(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     let mut options = LoadOptions::default();
-    options.target = Some(rt_compiler::Target::named("x86-64-v3", &rt_dialects::registry()).unwrap());
+    options.target =
+        Some(rt_compiler::Target::named("x86-64-v3", &rt_dialects::registry()).unwrap());
     match Schedules::read(&file) {
         Ok(schedules) => options.schedules = Some(schedules),
         Err(error) => return assert!(!error.to_string().is_empty()),

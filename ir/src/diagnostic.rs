@@ -11,8 +11,8 @@ mod template;
 use std::sync::Arc;
 
 pub use self::advice::{Advice, Fix};
-pub(crate) use self::render::push_escaped;
 pub use self::input_change::{Conversion, InputChange};
+pub(crate) use self::render::push_escaped;
 pub use self::spelling::did_you_mean;
 pub use self::template::Template;
 use crate::{Location, Source, Span};

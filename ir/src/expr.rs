@@ -162,7 +162,10 @@ impl Expr {
 
     /// The value, given one for each symbol and variable. `None` if one has none, or on overflow.
     pub fn evaluate(self, value_of: &mut dyn FnMut(Atom) -> Option<i64>) -> Option<i64> {
-        let mut total = self.is_known().then(|| self.constant_term())?;
+        if !self.is_known() {
+            return None;
+        }
+        let mut total = self.constant_term();
         for term in self.terms() {
             let mut product = term.coefficient;
             for &atom in &term.factors {

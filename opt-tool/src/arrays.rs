@@ -132,7 +132,7 @@ pub fn keys(ports: &[Port]) -> Vec<String> {
 /// The value of `-o`.
 pub fn archive_path(text: &str) -> Result<PathBuf, &'static str> {
     let refusal = "it must end in .npz; --output-dir writes .npy files";
-    names_archive(text).then(|| text.into()).ok_or(refusal)
+    if names_archive(text) { Ok(text.into()) } else { Err(refusal) }
 }
 
 fn names_archive(text: &str) -> bool {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use rt_compiler::APPLY_PATTERNS;
 use rt_compiler::Extensions;
 use rt_ir::{Name, Result};
 use rt_passes::plugin::Plugin;
-use rt_compiler::APPLY_PATTERNS;
 use rt_passes::{ExtensionPoint, PassInfo};
 
 use crate::report::{DiagnosticFlags, Format};

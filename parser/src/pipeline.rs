@@ -77,7 +77,9 @@ impl Reader<'_> {
         let elements = self.elements(depth + 1)?;
         let end = self.text.len();
         match self.tokens.next() {
-            Some((Ok(PipelineToken::Close), _)) => Ok(PipelineElement::Nested { anchor: name, elements }),
+            Some((Ok(PipelineToken::Close), _)) => {
+                Ok(PipelineElement::Nested { anchor: name, elements })
+            }
             Some((_, range)) => Err(self.unexpected(range.into())),
             None => Err(error("the pipeline lacks a closing `)`", (end..end).into())),
         }

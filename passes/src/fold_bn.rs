@@ -116,7 +116,9 @@ impl FoldBn {
             let op = op.ok_or_else(|| {
                 blame(value, "no layer comes before it", "it normalises this input")
             })?;
-            shared = shared.or(module.single_use(value).is_none().then_some(value));
+            if shared.is_none() && module.single_use(value).is_none() {
+                shared = Some(value);
+            }
             if let Some((link, input)) = Link::of(module, op) {
                 links.push(link);
                 value = input;
@@ -156,7 +158,9 @@ impl Fold {
             (builder.module.is::<MatMul>(layer.op), state.result_types[0]);
         state.operands[layer.weight_index] = weight;
         state.operands.truncate(2);
-        state.operands.extend((!is_product).then_some(bias));
+        if !is_product {
+            state.operands.push(bias);
+        }
         let folded = builder.create(state);
         let mut result = builder.module.result(folded);
         if is_product {

@@ -103,7 +103,11 @@ fn encode(element: Type, number: &Datum) -> Computed<Vec<u8>> {
             let held = kind.decode(bits).unwrap_or(wanted);
             let is_in_range =
                 held.is_finite() == wanted.is_finite() && (held == 0.0) == (wanted == 0.0);
-            return is_in_range.then(|| bits.to_le_bytes()[..size].to_vec()).ok_or_else(unfit);
+            return if is_in_range {
+                Ok(bits.to_le_bytes()[..size].to_vec())
+            } else {
+                Err(unfit())
+            };
         }
         (_, &Datum::Bool(value)) if element == Type::int(1) => return Ok(vec![value.into()]),
         (_, Datum::Bool(_)) => return Err(unfit()),

@@ -6,7 +6,7 @@ use super::syntax::Operator;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
-#[logos(skip(r"//[^\n]*", allow_greedy = true))]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     #[regex(r"[a-zA-Z][a-zA-Z0-9_]*")]
     Word,

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use rt_compiler::parser::{PrintOptions, print_op};
 use rt_compiler::APPLY_PATTERNS;
+use rt_compiler::parser::{PrintOptions, print_op};
 use rt_compiler::passes::ExtensionPoint;
 use rt_compiler::{
     Cache, CompileOptions, Engine, Extensions, Library, Listener, LoadOptions, Model, Result,

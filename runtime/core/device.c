@@ -1,42 +1,20 @@
-/* The requests of compiled code. The queue runs in order, so a buffer can be used again as soon as
- * its last use has been queued, and repeated runs allocate nothing. */
+/* The requests of compiled code. */
 #include "device.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    CL_MEM_READ_WRITE = 1,
     CL_QUEUE_PROFILING_ENABLE = 1 << 1,
     CL_PROFILING_COMMAND_START = 0x1282,
     CL_PROFILING_COMMAND_END = 0x1283
 };
 
-/* A spare buffer serves a tensor that fills at least this fraction of it. */
-#define RT_MIN_FILL_DIVISOR 4
-
-/* Sessions do not say when they end, so a state is given up once this many runs have not used it. */
-#define RT_MAX_IDLE_RUNS 16
-
-/* Compiled code knows a buffer by its position in the device's list, counted from 1. */
-typedef struct rt_buffer {
-    enum { RT_VACANT, RT_SPARE, RT_LIVE, RT_KEPT, RT_STATE } state;
-    void *memory;
-    size_t bytes;
-    /* The number of the weight that it keeps, or the stamp of the state. */
-    uint64_t contents;
-    /* The last run that used that state. */
-    uint64_t run;
-} rt_buffer;
-
 struct rt_device {
     rt_device_info info;
     void *context, *queue;
     rt_kernels kernels;
-    rt_buffer *buffers;
-    size_t buffer_count;
-    /* The number of the present run, its states, and how many inputs and outputs it has moved. */
-    uint64_t run;
+    rt_buffers buffers;
+    /* The states of the present run, and how many inputs and outputs it has moved. */
     const rt_revision *revisions;
     size_t revision_count, uploads, downloads;
     bool has_clock;
@@ -57,6 +35,7 @@ rt_device *rt_device_open(const char *program, const char *wanted, bool has_cloc
     if (rt_device_find(wanted, &device->info, error)) {
         int32_t status;
         device->context = info->cl->CreateContext(NULL, 1, &info->id, NULL, NULL, &status);
+        device->buffers = (rt_buffers){.info = info, .context = device->context, .error = &device->error};
         if (status == 0) {
             uint64_t properties = has_clock ? CL_QUEUE_PROFILING_ENABLE : 0;
             device->queue = info->cl->CreateCommandQueue(device->context, info->id, properties, &status);
@@ -72,97 +51,6 @@ rt_device *rt_device_open(const char *program, const char *wanted, bool has_cloc
 
 static bool succeeded(rt_device *device, int32_t status, const char *action) {
     return rt_opencl_check(&device->info, status, action, &device->error);
-}
-
-static void drop_spares(rt_device *device, size_t least_bytes, size_t most_bytes) {
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        rt_buffer *buffer = &device->buffers[i];
-        if (buffer->state == RT_SPARE && least_bytes <= buffer->bytes && buffer->bytes <= most_bytes) {
-            device->info.cl->ReleaseMemObject(buffer->memory);
-            *buffer = (rt_buffer){0};
-        }
-    }
-}
-
-/* Makes spares of the states that the last `runs` have not used. */
-static void release_idle_states(rt_device *device, uint64_t runs) {
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        rt_buffer *buffer = &device->buffers[i];
-        if (buffer->state == RT_STATE && device->run - buffer->run >= runs) buffer->state = RT_SPARE;
-    }
-}
-
-static uint64_t bytes_held(const rt_device *device) {
-    uint64_t total = 0;
-    for (size_t i = 0; i < device->buffer_count; i++) total += device->buffers[i].bytes;
-    return total;
-}
-
-static bool exceeds(rt_device *device, const char *what, uint64_t needed, uint64_t limit) {
-    if (needed <= limit) return false;
-    rt_device_fail(&device->error, RT_DEVICE_NO_MEMORY,
-                   "%s %" PRIu64 " MiB, but the device `%s` allows %" PRIu64 " MiB", what,
-                   ((needed - 1) >> 20) + 1, device->info.name, limit >> 20);
-    return true;
-}
-
-static rt_buffer *vacant_buffer(rt_device *device) {
-    size_t count = device->buffer_count, grown = 2 * count + 16;
-    for (size_t i = 0; i < count; i++) {
-        if (device->buffers[i].state == RT_VACANT) return &device->buffers[i];
-    }
-    rt_buffer *buffers = realloc(device->buffers, grown * sizeof *buffers);
-    if (!buffers) {
-        rt_device_fail(&device->error, RT_DEVICE_NO_MEMORY, "out of memory for a list of buffers");
-        return NULL;
-    }
-    for (size_t i = count; i < grown; i++) buffers[i] = (rt_buffer){0};
-    device->buffers = buffers;
-    device->buffer_count = grown;
-    return &buffers[count];
-}
-
-static rt_buffer *new_buffer(rt_device *device, size_t bytes) {
-    const rt_device_info *info = &device->info;
-    if (exceeds(device, "one tensor needs", bytes, info->max_buffer_bytes)) return NULL;
-    /* The new buffer can stand in for slightly smaller ones. Dropping them bounds the memory of a
-     * loop whose tensor grows with each iteration. */
-    drop_spares(device, bytes / 2, bytes - 1);
-    if (bytes_held(device) + bytes > info->memory_bytes) {
-        release_idle_states(device, 1);
-        drop_spares(device, 0, SIZE_MAX);
-    }
-    uint64_t total = bytes_held(device) + bytes;
-    if (exceeds(device, "the weights and tensors need", total, info->memory_bytes)) return NULL;
-
-    rt_buffer *buffer = vacant_buffer(device);
-    if (!buffer) return NULL;
-    int32_t status;
-    void *memory = info->cl->CreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
-    if (!succeeded(device, status, "allocate a tensor")) return NULL;
-    *buffer = (rt_buffer){RT_LIVE, memory, bytes, 0, 0};
-    return buffer;
-}
-
-static rt_buffer *take_buffer(rt_device *device, size_t bytes) {
-    /* OpenCL has no empty buffers. */
-    if (bytes == 0) bytes = 1;
-    rt_buffer *best = NULL;
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        rt_buffer *buffer = &device->buffers[i];
-        bool fits = buffer->bytes >= bytes && buffer->bytes / RT_MIN_FILL_DIVISOR <= bytes;
-        if (buffer->state == RT_SPARE && fits && (!best || buffer->bytes < best->bytes)) best = buffer;
-    }
-    if (!best) return new_buffer(device, bytes);
-    best->state = RT_LIVE;
-    return best;
-}
-
-static rt_buffer *named_buffer(rt_device *device, uint64_t name) {
-    rt_buffer *buffer = name - 1 < device->buffer_count ? &device->buffers[name - 1] : NULL;
-    if (buffer && buffer->state != RT_VACANT && buffer->state != RT_SPARE) return buffer;
-    rt_device_fail(&device->error, RT_DEVICE_CALL_FAILED, "this memory has been freed");
-    return NULL;
 }
 
 /* A product that overflows fits no device. */
@@ -184,27 +72,15 @@ static bool upload(rt_device *device, rt_buffer *buffer, uint64_t address, size_
 }
 
 static rt_buffer *weight_buffer(rt_device *device, uint64_t number, uint64_t address, size_t bytes) {
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        rt_buffer *buffer = &device->buffers[i];
+    for (size_t i = 0; i < device->buffers.count; i++) {
+        rt_buffer *buffer = &device->buffers.each[i];
         if (buffer->state == RT_KEPT && buffer->contents == number) return buffer;
     }
-    rt_buffer *buffer = new_buffer(device, bytes ? bytes : 1);
+    rt_buffer *buffer = rt_buffer_new(&device->buffers, bytes ? bytes : 1);
     if (!upload(device, buffer, address, bytes)) return NULL;
     buffer->state = RT_KEPT;
     buffer->contents = number;
     return buffer;
-}
-
-static rt_buffer *state_buffer(rt_device *device, uint64_t stamp) {
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        rt_buffer *buffer = &device->buffers[i];
-        if (buffer->state == RT_STATE && buffer->contents == stamp) return buffer;
-    }
-    return NULL;
-}
-
-static void keep_state(rt_device *device, rt_buffer *buffer, uint64_t stamp) {
-    *buffer = (rt_buffer){RT_STATE, buffer->memory, buffer->bytes, stamp, device->run};
 }
 
 /* Whether `runs` lie within `bytes`, which are a whole number of strides. */
@@ -225,17 +101,17 @@ static bool upload_runs(rt_device *device, rt_buffer *buffer, uint64_t address, 
 /* The device's copy of a state, which gets only what it lacks. */
 static rt_buffer *upload_state(rt_device *device, const rt_revision *revision, uint64_t address,
                                size_t bytes) {
-    rt_buffer *buffer = state_buffer(device, revision->stamp);
-    rt_buffer *old = state_buffer(device, revision->previous);
+    rt_buffer *buffer = rt_buffer_of_state(&device->buffers, revision->stamp);
+    rt_buffer *old = rt_buffer_of_state(&device->buffers, revision->previous);
     if (old && old != buffer) old->state = RT_SPARE;
     if (!buffer && old && old->bytes >= bytes && are_runs_of(revision->changed, bytes)) {
         buffer = old;
         if (!upload_runs(device, buffer, address, bytes, revision->changed)) return NULL;
     } else if (!buffer || buffer->bytes < bytes) {
-        buffer = take_buffer(device, bytes);
+        buffer = rt_buffer_take(&device->buffers, bytes);
         if (!upload(device, buffer, address, bytes)) return NULL;
     }
-    keep_state(device, buffer, revision->stamp);
+    rt_buffer_keep_state(&device->buffers, buffer, revision->stamp);
     return buffer;
 }
 
@@ -245,13 +121,13 @@ static rt_buffer *upload_input(rt_device *device, uint64_t address, size_t bytes
         const rt_revision *revision = &device->revisions[i];
         if (revision->input == number) return upload_state(device, revision, address, bytes);
     }
-    rt_buffer *buffer = take_buffer(device, bytes);
+    rt_buffer *buffer = rt_buffer_take(&device->buffers, bytes);
     return upload(device, buffer, address, bytes) ? buffer : NULL;
 }
 
 /* Waits for all that has been queued. The driver checks the range. */
 static bool download(rt_device *device, uint64_t name, size_t offset, size_t bytes, void *data) {
-    rt_buffer *buffer = named_buffer(device, name);
+    rt_buffer *buffer = rt_buffer_named(&device->buffers, name);
     if (!buffer || bytes == 0) return buffer != NULL;
     int32_t status = device->info.cl->EnqueueReadBuffer(device->queue, buffer->memory, true, offset,
                                                         bytes, data, 0, NULL, event_slot(device));
@@ -261,18 +137,19 @@ static bool download(rt_device *device, uint64_t name, size_t offset, size_t byt
 /* An output that is to replace a state stays for the next step. */
 static bool download_output(rt_device *device, uint64_t name, size_t bytes, void *data) {
     if (!download(device, name, 0, bytes, data)) return false;
-    rt_buffer *buffer = named_buffer(device, name);
+    rt_buffer *buffer = rt_buffer_named(&device->buffers, name);
     size_t number = device->downloads++;
     for (size_t i = 0; i < device->revision_count; i++) {
         const rt_revision *revision = &device->revisions[i];
         if (revision->output != number || buffer->state != RT_LIVE) continue;
-        keep_state(device, buffer, revision->next);
+        rt_buffer_keep_state(&device->buffers, buffer, revision->next);
     }
     return true;
 }
 
 static bool copy_buffer(rt_device *device, uint64_t from, uint64_t to, size_t bytes) {
-    rt_buffer *source = named_buffer(device, from), *target = named_buffer(device, to);
+    rt_buffer *source = rt_buffer_named(&device->buffers, from);
+    rt_buffer *target = rt_buffer_named(&device->buffers, to);
     if (!source || !target) return false;
     if (bytes == 0 || source == target) return true;
     int32_t status = device->info.cl->EnqueueCopyBuffer(
@@ -297,7 +174,7 @@ static bool launch(rt_device *device, const rt_kernel *kernel, const uint64_t *w
     for (uint32_t i = 0; i < kernel->argument_count && status == 0; i++) {
         const void *value = &words[i];
         if (kernel->arguments[i] == 'b') {
-            rt_buffer *buffer = named_buffer(device, words[i]);
+            rt_buffer *buffer = rt_buffer_named(&device->buffers, words[i]);
             if (!buffer) return false;
             value = &buffer->memory;
         }
@@ -310,25 +187,17 @@ static bool launch(rt_device *device, const rt_kernel *kernel, const uint64_t *w
     return succeeded(device, status, "start a kernel");
 }
 
-static void release_live_buffers(rt_device *device) {
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        if (device->buffers[i].state == RT_LIVE) device->buffers[i].state = RT_SPARE;
-    }
-}
-
 static bool carry_out(rt_device *device, uint64_t *request, const uint64_t *end) {
     const uint64_t *words = request + 2;
     rt_buffer *buffer = NULL;
     switch ((rt_request)request[0]) {
     case RT_BEGIN:
         device->error.fault = RT_DEVICE_FINE;
-        device->run++;
         device->uploads = device->downloads = 0;
-        release_live_buffers(device);
-        release_idle_states(device, RT_MAX_IDLE_RUNS + 1);
+        rt_buffers_begin_run(&device->buffers);
         return true;
     case RT_RELEASE:
-        buffer = named_buffer(device, words[0]);
+        buffer = rt_buffer_named(&device->buffers, words[0]);
         if (buffer && buffer->state == RT_LIVE) buffer->state = RT_SPARE;
         return buffer != NULL;
     case RT_DOWNLOAD:
@@ -340,7 +209,7 @@ static bool carry_out(rt_device *device, uint64_t *request, const uint64_t *end)
     case RT_LAUNCH:
         return launch(device, &device->kernels.each[words[0]], words + 1);
     case RT_ALLOCATE:
-        buffer = take_buffer(device, product_of(words, end));
+        buffer = rt_buffer_take(&device->buffers, product_of(words, end));
         break;
     case RT_UPLOAD:
         buffer = upload_input(device, words[0], product_of(words + 1, end));
@@ -349,7 +218,7 @@ static bool carry_out(rt_device *device, uint64_t *request, const uint64_t *end)
         buffer = weight_buffer(device, words[0], words[1], product_of(words + 2, end));
         break;
     }
-    if (buffer) request[0] = (uint64_t)(buffer - device->buffers) + 1;
+    if (buffer) request[0] = (uint64_t)(buffer - device->buffers.each) + 1;
     return buffer != NULL;
 }
 
@@ -390,21 +259,14 @@ const rt_device_error *rt_device_settle(rt_device *device) {
     return &device->error;
 }
 
-void rt_device_trim(rt_device *device) {
-    release_live_buffers(device);
-    release_idle_states(device, 0);
-    drop_spares(device, 0, SIZE_MAX);
-}
+void rt_device_trim(rt_device *device) { rt_buffers_trim(&device->buffers); }
 
 void rt_device_free(rt_device *device) {
     const rt_opencl *cl = device->info.cl;
     if (device->queue) cl->Finish(device->queue);
-    for (size_t i = 0; i < device->buffer_count; i++) {
-        if (device->buffers[i].memory) cl->ReleaseMemObject(device->buffers[i].memory);
-    }
+    rt_buffers_free(&device->buffers);
     rt_kernels_free(&device->info, &device->kernels);
     if (device->queue) cl->ReleaseCommandQueue(device->queue);
     if (device->context) cl->ReleaseContext(device->context);
-    free(device->buffers);
     free(device);
 }

@@ -135,7 +135,43 @@ RT_INTERNAL bool rt_kernels_build(const rt_device_info *, void *context, const c
                                   bool keeps_binary, rt_kernels *, rt_device_error *);
 RT_INTERNAL void rt_kernels_free(const rt_device_info *, rt_kernels *);
 
-/* device.c: one queue, which runs everything in order, and its buffers. */
+/* buffers.c */
+
+/* Compiled code knows a buffer by its position in the device's list, counted from 1. */
+typedef struct rt_buffer {
+    enum { RT_VACANT, RT_SPARE, RT_LIVE, RT_KEPT, RT_STATE } state;
+    void *memory;
+    size_t bytes;
+    /* The number of the weight that it keeps, or the stamp of the state. */
+    uint64_t contents;
+    /* The last run that used that state. */
+    uint64_t run;
+} rt_buffer;
+
+typedef struct rt_buffers {
+    const rt_device_info *info;
+    void *context;
+    /* Is filled in by any function that gives null. */
+    rt_device_error *error;
+    rt_buffer *each;
+    size_t count;
+    /* The number of the present run. */
+    uint64_t run;
+} rt_buffers;
+
+/* A live buffer of at least `bytes`: a new one, or a spare one if that suits. Both move the list. */
+RT_INTERNAL rt_buffer *rt_buffer_new(rt_buffers *, size_t bytes);
+RT_INTERNAL rt_buffer *rt_buffer_take(rt_buffers *, size_t bytes);
+RT_INTERNAL rt_buffer *rt_buffer_named(rt_buffers *, uint64_t name);
+/* The buffer that holds the state with `stamp`. Null is no error here. */
+RT_INTERNAL rt_buffer *rt_buffer_of_state(rt_buffers *, uint64_t stamp);
+RT_INTERNAL void rt_buffer_keep_state(rt_buffers *, rt_buffer *, uint64_t stamp);
+/* Makes spares of the last run's buffers. */
+RT_INTERNAL void rt_buffers_begin_run(rt_buffers *);
+RT_INTERNAL void rt_buffers_trim(rt_buffers *);
+RT_INTERNAL void rt_buffers_free(rt_buffers *);
+
+/* device.c: one queue, which runs everything in order. */
 
 /* With `has_clock`, each request adds the device's nanoseconds to its row of the run's clocks. */
 RT_INTERNAL rt_device *rt_device_open(const char *program, const char *wanted, bool has_clock,

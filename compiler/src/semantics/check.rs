@@ -128,8 +128,12 @@ fn blame_llvm(
     verdict: Verdict,
     premise: &str,
 ) -> Diagnostic {
-    let run = || compiled::run(module.clone(), &reference.inputs);
-    let outcome = match (verdict == Verdict::Wrong).then(run).flatten() {
+    let run = if verdict == Verdict::Wrong {
+        compiled::run(module.clone(), &reference.inputs)
+    } else {
+        None
+    };
+    let outcome = match run {
         None => "the compiled code crashes or does not end".to_owned(),
         Some(Err(error)) => {
             format!("the compiled code fails: {}", error.diagnostics()[0].message())

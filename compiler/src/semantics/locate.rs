@@ -102,6 +102,6 @@ impl Runs<'_> {
                 && new.sources.iter().all(|&other| self.difference(was, other).is_some())
         };
         let mut pairs = old.sources.iter().copied().zip(new.sources.iter().copied());
-        is_same_op.then(|| pairs.find(is_replaced))?
+        if is_same_op { pairs.find(is_replaced) } else { None }
     }
 }

@@ -116,9 +116,9 @@ fn f64_rounds_rightly_at_any_magnitude() {
     let mut values = vec![1, 0xf_ffff_ffff_ffff, f64::MIN_POSITIVE.to_bits(), f64::MAX.to_bits()];
     for _ in 0..46 {
         let exponent = [rng.u64(..2047), rng.u64(990..1090), rng.u64(..3)][rng.usize(..5) % 3];
-        let digits = rng.u64(..1 << 52) & (u64::MAX << rng.u32(..3) * 25);
+        let digits = rng.u64(..1 << 52) & (u64::MAX << (rng.u32(..3) * 25));
         let value = exponent << 52 | digits;
-        values.extend([value, value ^ 1 << 63 ^ 1 << rng.u32(..52)]);
+        values.extend([value, value ^ (1 << 63) ^ (1 << rng.u32(..52))]);
     }
     let mut cases = ops("arith", "addf subf mulf divf remf", "%a, %b", DType::F64);
     cases.extend(ops("math", "sqrt ceil floor round roundeven", "%a", DType::F64));

@@ -129,6 +129,6 @@ fn sized(cx: &mut Inference, extent: Expr, sizes: &Sizes) -> Result<Dim> {
 
 impl MemoryEffects for External {
     fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
-        Vec::from_iter(self.has_effects.0.then_some(Effect::Unknown))
+        if self.has_effects.0 { vec![Effect::Unknown] } else { Vec::new() }
     }
 }

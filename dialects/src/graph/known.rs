@@ -76,7 +76,10 @@ fn uniform_within(module: &Module, value: Value, depth: usize) -> Option<f64> {
 /// The element that `data` is made of, if there is only one.
 fn repeated(dtype: DType, data: &[u8]) -> Option<f64> {
     let first = data.get(..dtype.size())?;
-    let first = data.chunks(first.len()).all(|element| element == first).then(|| first.to_vec())?;
+    if data.chunks(first.len()).any(|element| element != first) {
+        return None;
+    }
+    let first = first.to_vec();
     Some(floats(&Tensor::new(dtype, Vec::new(), Blob::new(first))?)[0])
 }
 

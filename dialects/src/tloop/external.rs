@@ -54,6 +54,6 @@ impl Definition for External {
 
 impl MemoryEffects for External {
     fn effects(&self, _: &Module, _: Op) -> Vec<Effect> {
-        Vec::from_iter(self.has_effects.0.then_some(Effect::Unknown))
+        if self.has_effects.0 { vec![Effect::Unknown] } else { Vec::new() }
     }
 }

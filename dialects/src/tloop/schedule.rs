@@ -152,7 +152,7 @@ impl Schedule {
             format!("`group` must be between 1 and {MAX_GROUP_ITEMS} for each of the {count} loops")
         } else if self
             .team
-            .is_some_and(|size| size > MAX_GROUP_ITEMS || size < 1 || size.count_ones() != 1)
+            .is_some_and(|size| !(1..=MAX_GROUP_ITEMS).contains(&size) || size.count_ones() != 1)
         {
             format!("`team` must be a power of two, up to {MAX_GROUP_ITEMS}")
         } else if self.stage.is_some_and(|steps| !(1..=MAX_STAGE_STEPS).contains(&steps)) {

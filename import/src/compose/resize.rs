@@ -122,7 +122,8 @@ impl Resize {
         let extent = b.extent(x, target.axis);
         let times = match target.scale {
             Some(scale) => b.known_float(scale).filter(|s| s.fract() == 0.0 && *s >= 1.0)? as i64,
-            None => b.provably_equal(extent, target.extent).then_some(1)?,
+            None if b.provably_equal(extent, target.extent) => 1,
+            None => return None,
         };
         let repeats = match (self.coordinates, self.filter) {
             (Coordinates::Asymmetric | Coordinates::Centers, Filter::Nearest(Rounding::Floor)) => {

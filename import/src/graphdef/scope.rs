@@ -148,7 +148,9 @@ impl<'a> Scope<'a> {
             if !self.is_supported(node) {
                 let mut missing = self.model.missing.borrow_mut();
                 let names = missing.entry(node.op.clone()).or_default();
-                names.extend((!names.contains(&name)).then_some(name));
+                if !names.contains(&name) {
+                    names.push(name);
+                }
                 refusals.push(Refusal::new(Reason::UnsupportedOperator, ""));
             } else if !self.body.reads(node).iter().any(|source| lost.contains(source)) {
                 match self.build(b, node, &name) {

@@ -54,7 +54,7 @@ impl<'a> Config<'a> {
 /// `json`, which is the option or the argument `name`.
 pub fn read<'a, T: FromJson<'a>>(name: &str, json: &'a Json) -> Result<Option<T>> {
     let wrong = || invalid(format!("its `{name}` must be {}", T::DESCRIPTION));
-    (!json.is_null()).then(|| T::read(elements(json)).ok_or_else(wrong)).transpose()
+    if json.is_null() { Ok(None) } else { T::read(elements(json)).map(Some).ok_or_else(wrong) }
 }
 
 pub trait FromJson<'a>: Sized {

@@ -125,7 +125,7 @@ impl<'a> Model<'a> {
         };
         let operation = |table: Table<'a>| {
             let code = table.scalar_or_zero::<u32>(0)?.into();
-            let input = |number| (number != -1).then(|| tensor(number)).transpose();
+            let input = |number| if number == -1 { Ok(None) } else { tensor(number).map(Some) };
             Ok(Operation {
                 operator: at(&self.operator_names, code).ok_or_else(|| missing("opcode", code))?,
                 inputs: table.scalars(1)?.into_iter().map(input).collect::<Result<_>>()?,

@@ -108,7 +108,10 @@ impl Sparse {
                     continue;
                 };
                 for child in children.get(*bounds.get(parent)?..*bounds.get(parent + 1)?)? {
-                    next.push((child < extent).then(|| start + child * stride)?);
+                    if child >= extent {
+                        return None;
+                    }
+                    next.push(start + child * stride);
                 }
             }
             positions = next;

@@ -241,7 +241,9 @@ fn find_keys(
     let mut key = comparison(source, strict).filter(|key| key.relation != Relation::Equal)?;
     let [lhs, rhs] = key.sides;
     if !mirrors(source, lhs, rhs, parameters, &mut Vec::new()) {
-        mirrors(source, rhs, lhs, parameters, &mut Vec::new()).then_some(())?;
+        if !mirrors(source, rhs, lhs, parameters, &mut Vec::new()) {
+            return None;
+        }
         key.relation =
             if key.relation == Relation::Below { Relation::Above } else { Relation::Below };
     }

@@ -130,7 +130,7 @@ impl Parametric {
     }
 
     fn view<T: Parameters>(self) -> Option<T> {
-        (self.info.name == T::INFO.name).then(|| T::from_parameters(self.parameters).ok())?
+        if self.info.name == T::INFO.name { T::from_parameters(self.parameters).ok() } else { None }
     }
 }
 

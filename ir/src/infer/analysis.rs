@@ -236,7 +236,10 @@ impl Inference<'_> {
 
     fn run_rule(&mut self, op: Op) -> Vec<Type> {
         let module = self.module;
-        let Some(rule) = has_tensors(module, op).then(|| module.definition(op)).flatten() else {
+        if !has_tensors(module, op) {
+            return self.declared();
+        }
+        let Some(rule) = module.definition(op) else {
             return self.declared();
         };
         rule.infer(self).unwrap_or_else(|error| {

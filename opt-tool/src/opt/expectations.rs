@@ -109,8 +109,10 @@ fn read(text: &str, range: Range<usize>, first_line: usize) -> Result<Vec<Expect
     for (index, line) in lines.iter().enumerate() {
         let start = offset;
         offset += line.len();
-        let Some(parts) = line.contains("expected-").then(|| EXPECTATION.captures(line)).flatten()
-        else {
+        if !line.contains("expected-") {
+            continue;
+        }
+        let Some(parts) = EXPECTATION.captures(line) else {
             continue;
         };
         let whole = parts.get(0).expect("a match has a whole").range();

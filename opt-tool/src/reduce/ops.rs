@@ -25,8 +25,9 @@ pub fn shrink(search: &mut Search, sample: &Sample) -> Result<()> {
         // A fault may need the very data that it had, or the test the very inputs.
         let is_main = search.best.symbol("main") == Some(entry.op);
         let has_chain = computations(&search.best).len() > 1;
-        if let Some((_, run)) =
-            (is_main && has_chain).then(|| sample.run(&search.best).ok()).flatten()
+        if is_main
+            && has_chain
+            && let Ok((_, run)) = sample.run(&search.best)
         {
             let fold = |module: &mut Module, ops: &[Op]| {
                 cut(module, entry, ops, &|value| run.tensor(value).cloned(), false)

@@ -60,7 +60,7 @@ impl OpParser for Parser<'_> {
     }
 
     fn optional_symbol(&mut self) -> Result<Option<Name>> {
-        (self.token.kind == Kind::SymbolName).then(|| self.symbol()).transpose()
+        if self.token.kind == Kind::SymbolName { self.symbol().map(Some) } else { Ok(None) }
     }
 
     fn ty(&mut self) -> Result<Type> {

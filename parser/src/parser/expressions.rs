@@ -7,8 +7,8 @@ use rt_ir::{
 };
 
 use super::Parser;
-use super::tokens::{invalid, syntax_error};
 use super::postfix::{self, Operator, Postfix, Symbol};
+use super::tokens::{invalid, syntax_error};
 use crate::lexer::{Kind, Token, token_at};
 
 /// An affine sum is a tree as deep as it is long, so it gets more room than other nesting.
@@ -168,9 +168,11 @@ impl<'a> Parser<'a> {
             let name = parser.text_of(token);
             let twice =
                 || Diagnostic::error("parse::redefinition", format!("redefinition of `{name}`"));
-            seen.insert(name)
-                .then_some(name)
-                .ok_or_else(|| twice().with_label(token.location(), "here"))
+            if seen.insert(name) {
+                Ok(name)
+            } else {
+                Err(twice().with_label(token.location(), "here"))
+            }
         };
         self.expect("<")?;
         let dimensions = self.delimited("(", ")", &mut name)?;

@@ -226,7 +226,9 @@ impl Parser<'_> {
                 missing = if is_scalable { Some("an extent") } else { None };
                 break;
             }
-            scalable.extend(allows_scalable.then_some(is_scalable));
+            if allows_scalable {
+                scalable.push(is_scalable);
+            }
             if is_scalable && take(ScalableEnd).is_none() {
                 missing = Some("`]`");
             } else if take(Times).is_none() {

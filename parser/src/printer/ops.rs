@@ -46,7 +46,7 @@ impl Printer<'_> {
             module.properties(op).entries().iter().all(|(name, _)| info.has_property(name));
         // A custom form need not give its operands' types, without which they must be known.
         let looks_ahead = module.operands(op).iter().any(|&operand| self.names.is_pending(operand));
-        (is_declared && !looks_ahead).then(|| module.definition(op))?
+        if is_declared && !looks_ahead { module.definition(op) } else { None }
     }
 
     fn results(&mut self, op: Op) {

@@ -45,7 +45,10 @@ impl Link {
         let side = |(value, other)| {
             let extents = module.ty(value).shape().unwrap_or_default().iter();
             let size = extents.filter_map(|it| it.as_constant()).fold(1, i64::saturating_mul);
-            let tensor = (size <= MAX_LINK_ELEMENTS).then(|| evaluate(module, value))??;
+            if size > MAX_LINK_ELEMENTS {
+                return None;
+            }
+            let tensor = evaluate(module, value)?;
             Some((make(value, tensor), other))
         };
         [(rhs, lhs), (lhs, rhs)].into_iter().find_map(side)

@@ -30,7 +30,7 @@ const CORE: &[(&str, &str)] = core_files!(
 
 /// What a library for a GPU has too. It comes first, so that the rest can tell.
 const DEVICE: &[(&str, &str)] =
-    core_files!("device.h", "binaries.c", "device.c", "kernels.c", "opencl.c");
+    core_files!("device.h", "binaries.c", "buffers.c", "device.c", "kernels.c", "opencl.c");
 
 /// All that a library holds besides its kernels. This is for `rt-compile`.
 pub struct Source<'a> {

@@ -244,7 +244,10 @@ impl Graph {
     /// Any axis of `value`, counted from either end, and its position.
     pub fn axis(&mut self, value: Value) -> Option<(i64, usize)> {
         let rank = self.shape(value).len() as i64;
-        let axis = (rank > 0).then(|| self.rng.i64(-rank..rank))?;
+        if rank == 0 {
+            return None;
+        }
+        let axis = self.rng.i64(-rank..rank);
         Some((axis, axis.rem_euclid(rank) as usize))
     }
 

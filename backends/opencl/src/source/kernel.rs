@@ -1,6 +1,6 @@
 //! One kernel: its parameters, and a statement for each op.
 
-use rt_dialects::{arith, vector};
+use rt_dialects::{arith, cf, vector};
 use rt_ir::{Block, FloatKind, Module, Op, Result, Traits, Type, TypeKind, Value};
 use rustc_hash::FxHashMap;
 
@@ -120,6 +120,10 @@ impl<'a> Writer<'a> {
 
     fn expression(&mut self, op: Op) -> Result<Code> {
         let module = self.module;
+        if module.is::<cf::Assert>(op) {
+            return Err(illegal(module, op, "this needs a check as it runs, and a kernel cannot report one")
+                .with_help("an access in a vector text is checked unless it can be proved; make a library from the tloop stage"));
+        }
         let no_rule = || illegal(module, op, "a kernel cannot hold this op");
         let (dialect, name) = module.op_name(op).split_once('.').ok_or_else(no_rule)?;
         if module.kind(op).info().is_none() || module.results(op).len() != 1 {

@@ -169,6 +169,8 @@ fn dot(b: &mut Builder, call: &Call) -> Result<Value> {
     }
     let columns = b.transpose(matrices[1], &[0, 2, 1]);
     let product = b.matmul(matrices[0], columns);
-    shape.extend((free_axes == 0).then_some(Operand::Int(1)));
+    if free_axes == 0 {
+        shape.push(Operand::Int(1));
+    }
     Ok(b.reshape(product, &shape))
 }

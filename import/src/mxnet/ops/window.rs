@@ -60,7 +60,7 @@ fn check_layout(node: &Node) -> Result<()> {
 }
 
 fn bias(node: &Node, is_absent_by_default: bool) -> Result<Option<Value>> {
-    (!node.get_or("no_bias", is_absent_by_default)?).then(|| node.input(2)).transpose()
+    if node.get_or("no_bias", is_absent_by_default)? { Ok(None) } else { node.input(2).map(Some) }
 }
 
 fn convolution(b: &mut Builder, node: &Node) -> Result<Value> {

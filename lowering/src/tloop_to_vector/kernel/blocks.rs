@@ -74,7 +74,9 @@ impl Kernel<'_, '_> {
             let mut points: Vec<_> = (0..self.code.lanes).map_while(at).map(|it| it.0).collect();
             points.truncate(1 << points.len().ilog2());
             left.retain(|(position, ..)| !points.contains(position));
-            runs.extend((points.len() > 1).then_some(Run { points, first, stride }));
+            if points.len() > 1 {
+                runs.push(Run { points, first, stride });
+            }
         }
         runs
     }

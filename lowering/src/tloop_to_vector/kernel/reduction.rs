@@ -74,7 +74,8 @@ impl Kernel<'_, '_> {
         let is_dot = schedule.dot
             && own_lanes.is_none()
             && tloop::bounds_of(self.code.module, block).is_empty();
-        let (depth, dots) = (levels.len(), is_dot.then_some(op));
+        let depth = levels.len();
+        let dots = if is_dot { Some(op) } else { None };
         let stages = self.prepare_stages(reduction, &schedule);
         let plan = Plan { kind: reduce.kind, block, term, depth, dots, stages };
         let starts = vec![start; points.len()];
@@ -194,7 +195,9 @@ impl Kernel<'_, '_> {
                     .iter()
                     .all(|point| self.facts.ranges.simplify(point.expr(condition)) == shared)
                 && level.clamp_to(shared);
-            clamps.extend(is_clamp.then_some(condition));
+            if is_clamp {
+                clamps.push(condition);
+            }
             !is_clamp
         });
 
