@@ -90,3 +90,27 @@ func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %y = graph.cast %root {to = f32} : tensor<f32>
   return %y : tensor<f32>
 }
+
+// -----
+
+// A size that is not used leaves the indices narrow, and is still passed in 64 bits.
+// CHECK: const long size1)
+// CHECK-NEXT: const int
+module attributes {rt.target = "opencl"} {
+  func.func private @fill(%out: memref<4xi32>, %unused: index) {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c4 = arith.constant 4 : index
+    %one = arith.constant 1 : i32
+    scf.parallel (%i) = (%c0) to (%c4) step (%c1) {
+      memref.store %one, %out[%i] : memref<4xi32>
+    }
+    return
+  }
+  func.func @main() -> memref<4xi32> {
+    %c1 = arith.constant 1 : index
+    %y = memref.alloc() : memref<4xi32>
+    call @fill(%y, %c1) : (memref<4xi32>, index) -> ()
+    return %y : memref<4xi32>
+  }
+}

@@ -1,5 +1,5 @@
 // DEFINE: %{lower} = rt-opt %s --target x86-64-v3 --lower-to=tloop --verify-semantics=interpreter --schedules %t
-// RUN: echo > %t
+// RUN: echo 'schedules.version 1' > %t
 // RUN: %{lower} | FileCheck %s --check-prefix=DEFAULT
 // DEFAULT-NOT: %conv = tloop.nest
 // DEFAULT: %active = tloop.nest {{.*}}my.note = "kept"

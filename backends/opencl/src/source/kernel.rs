@@ -81,7 +81,8 @@ impl<'a> Writer<'a> {
         let mut declared = Vec::new();
         for (position, &parameter) in self.module.arguments(block).iter().enumerate() {
             let ty = self.module.ty(parameter);
-            let index = self.index_type();
+            // The runtime passes 64 bits. Indices are only narrower if the kernel uses no size.
+            let index = Ty { scalar: Scalar::Signed(64), width: 1 };
             let (declaration, name, ty) = match (ty.kind(), self.stored(ty)) {
                 (TypeKind::Index, _) => (format!("const {index} "), "size", index),
                 (TypeKind::MemRef { .. }, Some(element)) => {
