@@ -48,3 +48,15 @@ func.func @few_columns(%x: tensor<4096x8xf32>) -> tensor<1x8xf32> {
   %y = graph.reduce sum %x {axes = [0], keep_dims = true} : tensor<1x8xf32>
   return %y : tensor<1x8xf32>
 }
+
+// -----
+
+// A team shares attention, also where a run may have a single query.
+// CHECK-LABEL: @attention
+// CHECK: schedule = {team = 64 : i64,
+// MALI-LABEL: @attention
+// MALI-NOT: team
+func.func @attention(%q: tensor<2x?x16xf32, #graph.dims<2, N, 16>>, %k: tensor<2x100x16xf32>) -> tensor<2x?x16xf32> {
+  %y = graph.attention %q, %k, %k : tensor<2x?x16xf32>
+  return %y : tensor<2x?x16xf32>
+}

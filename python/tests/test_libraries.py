@@ -93,7 +93,7 @@ def test_a_library_needs_and_exports_little(tmp_path: Path) -> None:
     needed = re.findall(r"NEEDED.*\[([a-z]+)", run("readelf", "--dynamic", library))
     assert set(needed) <= {"libc", "libm", "libpthread", "ld"}
     exported = re.findall(r" [A-Z] (\w+)", run("nm", "--dynamic", "--defined-only", library))
-    functions = ["create", "describe", "destroy", "run", "trim"]
+    functions = ["create", "describe", "destroy", "device", "run", "trim"]
     assert exported == [*(f"net_{name}" for name in functions), "rt_library"]
     assert re.search(r"GNU_STACK.* RW ", run("readelf", "--wide", "--program-headers", library))
     run("c++", "-std=c++11", *STRICT, "-fsyntax-only", "-x", "c++", tmp_path / "net.h")

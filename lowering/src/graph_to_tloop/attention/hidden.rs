@@ -11,6 +11,7 @@ use rt_runtime::DType;
 
 use super::super::scalars::{Number, Scalars};
 use super::{Block, State};
+use crate::Gpu;
 use crate::nests::Body;
 
 /// If the magnitudes of the queries, and of a block's keys and values, add up to less than this...
@@ -26,9 +27,11 @@ pub struct Test<'a> {
 
 impl<'a> Test<'a> {
     /// `None` if there are no masks, or so few rows that the test would cost as much as the block.
+    /// So it would on a GPU, where each of its sums has a team wait several times.
     pub fn new(body: &mut Body, state: &'a State) -> Option<Test<'a>> {
         let tile = state.tile;
-        if tile.operands.op.masks.is_empty() || !tile.tiling.fills_vectors() {
+        let is_costly = !tile.tiling.fills_vectors() || Gpu::of(body.module).is_some();
+        if tile.operands.op.masks.is_empty() || is_costly {
             return None;
         }
         let query_magnitude = magnitude(body, [tile.operands.depth, tile.rows()], |body, at| {

@@ -1,6 +1,7 @@
 //! Which nests use the memory of a work-group, on a device where that is on the chip.
 
 use rt_dialects::tloop::Schedule;
+use rustc_hash::FxHashSet;
 
 use super::Planner;
 use crate::Gpu;
@@ -36,12 +37,23 @@ pub fn stage_steps(planner: &Planner, nest: &Schedule, own: &Schedule) -> Option
     if operands.len() >= 2 && bytes <= MAX_STAGE_BYTES { trial.stage } else { None }
 }
 
-/// Whether a team should share each point of the ordered nest. All its writes must be in parts, or
-/// the members would mostly wait for one of them; and some part must have work for all.
+/// Whether a team should share each point of the ordered nest. Some part must have work for all its
+/// members, and the steps between parts must be few, since they all wait for each.
 pub fn wants_team(planner: &Planner) -> bool {
-    let parts = planner.view.parts(planner.module);
-    let shared_writes: usize = parts.iter().map(|part| part.writes.len()).sum();
-    planner.gpu.has_local_memory
-        && shared_writes == planner.view.writes.len()
-        && parts.iter().any(|part| Loop::points(&part.loops) >= planner.gpu.team_items as f64)
+    let Planner { module, view, gpu, .. } = planner;
+    let parts = view.parts(module);
+    let in_parts: FxHashSet<_> =
+        parts.iter().flat_map(|part| part.accesses()).map(|it| it.op).collect();
+    let (mut shared, mut alone) = (0.0, 0.0);
+    for access in view.accesses() {
+        if in_parts.contains(&access.op) {
+            shared += view.trips(access);
+        } else if view.is_memory(access.tensor) {
+            alone += view.trips(access);
+        }
+    }
+    let team = gpu.team_items as f64;
+    gpu.has_local_memory
+        && shared >= team * alone
+        && parts.iter().any(|part| Loop::points(&part.loops) >= team)
 }
