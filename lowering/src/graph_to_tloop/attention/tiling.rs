@@ -80,8 +80,8 @@ impl Tiling {
     }
 }
 
-/// The tilings of one kernel. A symbolic number of queries may be one or thousands, so it has a
-/// version for each, of which a run takes one.
+/// The tilings of one kernel. A symbolic number of queries may be one or thousands, so on a CPU it
+/// has a version for each, of which a run takes one.
 pub struct Versions(Vec<Version>);
 
 struct Version {
@@ -111,6 +111,11 @@ impl Versions {
         match queries.as_constant() {
             Some(count) if count < group => only(by_heads),
             Some(count) => only(Tiling::covering(Axis::Queries, count, keys, limits)),
+            // A driver may copy all that follows a branch with barriers, for each way through it. And
+            // a team's idle rows take no more time.
+            None if Gpu::of(module).is_some() => {
+                only(Tiling::with_rows(Axis::Queries, limits.rows, keys, limits))
+            }
             None => {
                 let has_many = queries.floor_div(MIN_VECTOR_ROWS).minimum(1);
                 let by_queries = Tiling::with_rows(Axis::Queries, limits.rows, keys, limits);
