@@ -106,7 +106,8 @@ fn finish_options(lexer: &mut Lexer<PipelineToken>) -> bool {
     let (mut depth, mut quote) = (1, None);
     let length = lexer.remainder().find(|c| {
         match (quote, c) {
-            (Some(open), _) => quote = (c != open).then_some(open),
+            (Some(open), _) if c == open => quote = None,
+            (Some(_), _) => {}
             (None, '"' | '\'') => quote = Some(c),
             (None, '{') => depth += 1,
             (None, '}') => depth -= 1,

@@ -72,7 +72,10 @@ fn fold_outputs(module: &mut Module, entry: Entry, outputs: &[Tensor]) -> Option
         module.erase(op);
     }
     module.drop_unused_weights();
-    (stage != Stage::Vector).then_some(())
+    if stage == Stage::Vector {
+        return None;
+    }
+    Some(())
 }
 
 /// The functions and globals that no op names.

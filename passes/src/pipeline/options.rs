@@ -50,7 +50,8 @@ fn item_length(text: &str) -> usize {
     let (mut depth, mut quote) = (0_usize, None);
     let end = text.find(|c: char| {
         match (quote, c) {
-            (Some(open), _) => quote = (c != open).then_some(open),
+            (Some(open), _) if c == open => quote = None,
+            (Some(_), _) => {}
             (None, '"' | '\'') => quote = Some(c),
             (None, '{' | '(' | '[') => depth += 1,
             (None, '}' | ')' | ']') => depth = depth.saturating_sub(1),
