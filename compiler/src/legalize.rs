@@ -110,7 +110,7 @@ fn has_dialect(module: &Module, names: &[&str]) -> bool {
 pub fn inline(b: &mut Builder, text: &str, arguments: &[Value]) -> Result<Vec<Value>, Refusal> {
     let mut registry = rt_dialects::registry();
     rt_interop::register(&mut registry);
-    let source = Arc::new(Source { name: "<stablehlo>".into(), text: text.into() });
+    let source = Arc::new(Source::new("<stablehlo>", text));
     let checked = |module| rt_ir::verify(&module).map(|()| module);
     let function = rt_parser::parse(&source, &registry, &ParseOptions::default()).and_then(checked);
     let function = function.map_err(|errors| invalid(errors[0].message()))?;

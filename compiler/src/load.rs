@@ -115,7 +115,7 @@ impl Input {
     /// MLIR text.
     pub fn from_text(text: impl Into<String>) -> Input {
         let name = "<text>";
-        Input::text(Path::new(name), Source { name: name.into(), text: text.into() })
+        Input::text(Path::new(name), Source::new(name, text))
     }
 
     fn text(path: &Path, source: Source) -> Input {

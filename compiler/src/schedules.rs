@@ -16,6 +16,9 @@ pub use self::ops::DIALECT;
 use self::ops::{Kernel, Node, VERSION, Version};
 use crate::error::{Error, Result};
 
+/// Room for about 100,000 entries.
+const MAX_FILE_BYTES: u64 = 1 << 24;
+
 /// The contents of a schedule file. `Display` gives its text.
 #[derive(Clone, Debug, Default)]
 pub struct Schedules {
@@ -28,11 +31,7 @@ pub struct Schedules {
 impl Schedules {
     /// Reads the file at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Schedules> {
-        let name = path.as_ref().display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| {
-            Diagnostic::error("file::read", format!("cannot read `{name}`: {error}"))
-        })?;
-        let source = Arc::new(rt_parser::decode(&name, &bytes)?);
+        let source = Arc::new(rt_parser::read_text(path.as_ref(), MAX_FILE_BYTES)?);
         Schedules::parse(&source).map_err(|errors| Error::new(errors, Some(&source)))
     }
 

@@ -102,7 +102,7 @@ impl Toolkit {
                 let help = format!("it is upstream MLIR's; run it as upstream{{pipeline={name}}}");
                 *error.help_mut() = vec![help.into()];
             }
-            let source = Arc::new(Source { name: "pipeline".into(), text: text.into() });
+            let source = Arc::new(Source::new("pipeline", text));
             Error::new(vec![error], Some(&source))
         })
     }

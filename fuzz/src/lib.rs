@@ -25,7 +25,7 @@ pub const SEPARATOR: &[u8] = b"<next file>";
 /// MLIR text, through inference. What is valid must print as text that reads back the same.
 pub fn text(bytes: &[u8]) {
     let Ok(text) = str::from_utf8(bytes) else { return };
-    let source = Arc::new(Source { name: "fuzz".into(), text: text.into() });
+    let source = Arc::new(Source::new("fuzz", text));
     let registry = rt_dialects::registry();
     let module = match rt_parser::parse(&source, &registry, &ParseOptions::default()) {
         Ok(module) => module,

@@ -24,6 +24,14 @@ pub fn fixed_value(
         })?;
         bytes.extend(&bits.to_le_bytes()[..dtype.size()]);
     }
+    if value.shape().is_empty()
+        && shape.is_some_and(|shape| count(&least_sizes(shape)) > MAX_FILLED_ELEMENTS)
+    {
+        return Err(format!(
+            "input `{name}` has over {MAX_FILLED_ELEMENTS} elements, which is more than one number \
+             can fill; give an array"
+        ));
+    }
     let sizes = match shape {
         None => value.shape().to_vec(),
         Some(shape) => sizes_for(value, shape).ok_or_else(|| {
@@ -63,10 +71,9 @@ fn sizes_for(value: &Tensor, shape: &[Expr]) -> Option<Vec<usize>> {
     if fixed.len() == value.shape().len() && fixed.iter().zip(value.shape()).all(agrees) {
         return Some(value.shape().to_vec());
     }
-    let mut sizes: Vec<usize> = fixed.iter().map(|size| size.unwrap_or(1)).collect();
-    let count = |sizes: &[usize]| sizes.iter().copied().fold(1, usize::saturating_mul);
+    let mut sizes = least_sizes(shape);
     match value.shape() {
-        [] if count(&sizes) <= MAX_FILLED_ELEMENTS => Some(sizes),
+        [] => Some(sizes),
         &[length] => {
             if let Some(open) = fixed.iter().rposition(Option::is_none) {
                 sizes[open] = length.checked_div(count(&sizes))?;
@@ -75,4 +82,13 @@ fn sizes_for(value: &Tensor, shape: &[Expr]) -> Option<Vec<usize>> {
         }
         _ => None,
     }
+}
+
+/// The sizes of `shape`, with 1 for each that is open.
+fn least_sizes(shape: &[Expr]) -> Vec<usize> {
+    shape.iter().map(|size| size.as_constant().unwrap_or(1) as usize).collect()
+}
+
+fn count(sizes: &[usize]) -> usize {
+    sizes.iter().copied().fold(1, usize::saturating_mul)
 }

@@ -23,6 +23,7 @@ mod module;
 mod name;
 mod registry;
 mod rewriter;
+mod source;
 pub mod syntax;
 mod types;
 mod verify;
@@ -38,7 +39,7 @@ pub use diagnostic::{
     did_you_mean,
 };
 pub use expr::Expr;
-pub use location::{Location, LocationKind, ProgramLine, Source, Span};
+pub use location::{Location, LocationKind, ProgramLine, Span};
 pub use module::{
     Block, BuildBranch, Mapping, Module, Op, OpKind, OpState, Outlined, Place, Region, Resource,
     Revision, Use, Value, ValueDef,
@@ -46,5 +47,6 @@ pub use module::{
 pub use name::Name;
 pub use registry::{Dialect, Registry};
 pub use rewriter::Rewriter;
+pub use source::Source;
 pub use types::{FloatKind, Signedness, Type, TypeKind};
 pub use verify::{MAX_NESTING, verify, verify_definition, verify_op, verify_rules};

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::{Attribute, Name};
 
 /// Where an op or block argument came from: the MLIR location that it was given, and the place
-/// in the module's [`Source`] that diagnostics point to.
+/// in the module's [`Source`](crate::Source) that diagnostics point to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Location {
     kind: Option<Intern<LocationKind>>,
@@ -56,22 +56,13 @@ pub struct ProgramLine {
     pub text: Name,
 }
 
-/// A range of bytes in a [`Source`].
+/// A range of bytes in a [`Source`](crate::Source).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     /// The first byte.
     pub start: u32,
     /// One past the last byte.
     pub end: u32,
-}
-
-/// The text that a module's spans point into.
-#[derive(Debug)]
-pub struct Source {
-    /// The file name shown to the user.
-    pub name: String,
-    /// The text.
-    pub text: String,
 }
 
 impl Span {

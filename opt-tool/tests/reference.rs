@@ -66,8 +66,7 @@ fn their_examples_verify_and_print_back() {
 }
 
 fn reprint(text: &str, page: &Path) -> Result<String, String> {
-    let source =
-        Arc::new(Source { name: format!("an example in {}", page.display()), text: text.into() });
+    let source = Arc::new(Source::new(format!("an example in {}", page.display()), text));
     let mut options = ParseOptions::default();
     options.allow_unregistered = true;
     let module = rt_parser::parse(&source, &rt_compiler::Toolkit::default().dialects, &options);

@@ -9,7 +9,7 @@ use crate::lexer::{Kind, token_at};
 /// Bytes that are not text do no harm in a comment. Anywhere else they are an error.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<Source> {
     let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
-    let source = Source { name: name.to_owned(), text: text.into_owned() };
+    let source = Source::new(name, text);
     if has_errors && let Some(offset) = first_replacement_in_code(&source.text) {
         let (line, _) = source.position(offset as u32);
         let message = format!("line {line} of `{name}` is not {}", encoding.name());

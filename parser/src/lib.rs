@@ -13,6 +13,7 @@ mod name_hash;
 mod parser;
 mod pipeline;
 mod printer;
+mod read;
 
 pub use decode::decode;
 pub use parser::{
@@ -21,3 +22,4 @@ pub use parser::{
 #[doc(hidden)]
 pub use pipeline::{PipelineElement, parse_pipeline};
 pub use printer::{PrintOptions, attach_source, print, print_op, write_op};
+pub use read::{MAX_TEXT_BYTES, read_bytes, read_stream, read_text};

@@ -36,6 +36,7 @@ use self::recovery::Errors;
 use self::regions::BlockScope;
 use self::values::Values;
 use crate::lexer::{Kind, Token, token_at};
+use crate::read::{MAX_TEXT_BYTES, too_large};
 
 /// A module keeps its source for diagnostics, but not a resource section longer than this.
 const MAX_KEPT_RESOURCE_BYTES: usize = 1 << 20;
@@ -54,14 +55,14 @@ pub struct ParseOptions {
 
 /// Reads and verifies `text`.
 pub fn parse_str(text: &str, registry: &Registry) -> Result<Module, Vec<Diagnostic>> {
-    let source = Arc::new(Source { name: "<text>".into(), text: text.into() });
+    let source = Arc::new(Source::new("<text>", text));
     let module = parse(&source, registry, &ParseOptions::default())?;
     rt_ir::verify(&module).map(|()| module)
 }
 
 /// Reads the whole of `text` as one attribute, which may be a type or a location.
 pub fn parse_attribute(text: &str, registry: &Registry) -> Result<Attribute> {
-    let source = Source { name: "<text>".into(), text: text.into() };
+    let source = Source::new("<text>", text);
     let mut parser = Parser::new(&source, 0..text.len(), registry, &ParseOptions::default());
     let attribute = parser.attribute(None)?;
     parser.take(Kind::End, "the end of the attribute").map(|_| attribute)
@@ -73,11 +74,8 @@ pub fn parse(
     registry: &Registry,
     options: &ParseOptions,
 ) -> Result<Module, Vec<Diagnostic>> {
-    if u32::try_from(source.text.len()).is_err() {
-        let error = Diagnostic::error("parse::limit", "a text of 4 GiB or more cannot be read");
-        return Err(vec![
-            error.with_help("write it with --weights-file to keep the weights apart"),
-        ]);
+    if source.text.len() as u64 > MAX_TEXT_BYTES {
+        return Err(vec![too_large(&source.name, MAX_TEXT_BYTES)]);
     }
     let range = options.range.clone().unwrap_or(0..source.text.len());
     let mut parser = Parser::new(source, range.clone(), registry, options);
@@ -89,7 +87,7 @@ pub fn parse(
         subset::keep_unsupported_opaque(&mut module, generic_ops, options.is_verified_upstream);
     }
     module.set_source(if range.end - code_end > MAX_KEPT_RESOURCE_BYTES {
-        Arc::new(Source { name: source.name.clone(), text: source.text[..code_end].into() })
+        Arc::new(Source::new(source.name.clone(), &source.text[..code_end]))
     } else {
         source.clone()
     });

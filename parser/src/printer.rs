@@ -111,7 +111,7 @@ pub fn attach_source(module: &mut Module, name: impl Into<String>) {
         module.set_value_location(value, module.value_location(value).with_span(shift(span)));
         module.set_written_name(value, names.of(value));
     }
-    module.set_source(Arc::new(Source { name: name.into(), text }));
+    module.set_source(Arc::new(Source::new(name, text)));
 }
 
 /// The dialect whose prefix may be left out directly inside an op defined by `info`, as upstream

@@ -26,7 +26,7 @@ fn program(arguments: &str, body: &str) -> String {
 
 fn parse(text: &str) -> Module {
     let mut module = rt_parser::parse_str(text, &rt_dialects::registry()).unwrap();
-    module.set_source(Source { name: "model.mlir".into(), text: text.into() }.into());
+    module.set_source(Source::new("model.mlir", text).into());
     module
 }
 

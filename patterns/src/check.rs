@@ -10,9 +10,6 @@ use super::datum::Datum;
 use super::functions::FUNCTIONS;
 use super::syntax::{self, Clause, Form, OpForm, Pattern, TermId, Terms};
 
-/// Far more than anyone writes, and far less than a span can count.
-const MAX_FILE_BYTES: usize = 1 << 24;
-
 const MAX_ERRORS: usize = 20;
 
 /// A file that has passed. Applying it can take for granted what is checked here.
@@ -30,10 +27,6 @@ pub struct PatternFile {
 impl PatternFile {
     /// Reads `source`, and reports the first fault of each pattern.
     pub fn parse(source: Source, dialects: &Registry) -> Result<PatternFile, Vec<Diagnostic>> {
-        if source.text.len() > MAX_FILE_BYTES {
-            let message = format!("`{}` is too large to be a pattern file", source.name);
-            return Err(vec![Diagnostic::error("pattern::syntax", message)]);
-        }
         let source = Arc::new(source);
         let parsed = syntax::parse(&source.text);
         let (version, terms, patterns) = parsed.map_err(|error| vec![error.in_source(&source)])?;

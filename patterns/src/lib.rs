@@ -13,6 +13,7 @@ mod roots;
 mod syntax;
 
 use std::collections::VecDeque;
+use std::path::Path;
 
 use rt_ir::{Diagnostic, Location, Module, Name, Op, Result, Rewriter};
 
@@ -42,6 +43,9 @@ const MAX_SWEEPS: usize = 1000;
 /// How many of the last rewrites are blamed when the patterns do not settle.
 const BLAMED_REWRITES: usize = 16;
 
+/// Far more than anyone writes, and far less than a span can count.
+const MAX_FILE_BYTES: u64 = 1 << 24;
+
 /// A file that is refused fails the pass, like any other bad input, and not the command line.
 struct ApplyPatterns(Result<PatternFile, Vec<Diagnostic>>);
 
@@ -51,10 +55,7 @@ fn create(options: &Options) -> Result<Box<dyn Pass>> {
         return Err(Diagnostic::error("pass::option", "`apply-patterns` needs a file")
             .with_help("write --apply-patterns=FILE, or in a pipeline apply-patterns{FILE}"));
     }
-    let source = std::fs::read(&name)
-        .map_err(|why| Diagnostic::error("file::read", format!("cannot read `{name}`: {why}")))
-        .and_then(|bytes| rt_parser::decode(&name, &bytes));
-    let set = match source {
+    let set = match rt_parser::read_text(Path::new(&name), MAX_FILE_BYTES) {
         Ok(source) => PatternFile::parse(source, options.dialects()),
         Err(error) => Err(vec![error]),
     };

@@ -17,7 +17,7 @@ const PROGRAM: &str = include_str!("../../lit-tests/patterns/version-1.mlir");
 /// Applies `text`, and renders all that is reported. IR that is accepted must be valid.
 fn apply(text: &str) -> String {
     let mut module = rt_parser::parse_str(PROGRAM, &rt_dialects::registry()).unwrap();
-    let source = Source { name: "test".into(), text: text.into() };
+    let source = Source::new("test", text);
     let pass = ApplyPatterns(PatternFile::parse(source, &rt_dialects::registry()));
     let (mut cx, root) = (PassContext::default(), module.root());
     let error = pass.run(&mut cx, &mut module, root).err();

@@ -1,29 +1,27 @@
 //! Reading a file as MLIR text, or saying what it is instead.
 
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rt_import::Content;
 use rt_ir::{Diagnostic, Module, Registry, Result, Source};
-use rt_parser::ParseOptions;
+use rt_parser::{MAX_TEXT_BYTES, ParseOptions};
 
 /// The built-in dialects that upstream lacks.
 const OUR_DIALECTS: [&str; 5] = ["graph", "tloop", "stablehlo", "chlo", "tm_tensor"];
 
 /// The text at `path`, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<Source> {
-    let is_stdin = path == Path::new("-");
-    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-    if !is_stdin && path.is_dir() {
+    if path == Path::new("-") {
+        let name = "<stdin>";
+        return decode(name, &rt_parser::read_stream(name, io::stdin().lock(), MAX_TEXT_BYTES)?);
+    }
+    if path.is_dir() {
         return Err(is_a_folder(path));
     }
-    let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
-    let bytes = bytes.map_err(|error| {
-        Diagnostic::error("file::read", format!("cannot read `{name}`: {error}"))
-    })?;
-    decode(&name, &bytes)
+    decode(&path.display().to_string(), &rt_parser::read_bytes(path, MAX_TEXT_BYTES)?)
 }
 
 /// The text of `bytes`, which are called `name`.
@@ -34,10 +32,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<Source> {
         return rt_parser::decode(name, bytes);
     }
     if content == Content::MlirBytecode && rt_upstream::is_available() {
-        return Ok(Source {
-            name: format!("{name} (decoded)"),
-            text: rt_upstream::decode_bytecode(bytes)?,
-        });
+        return Ok(Source::new(format!("{name} (decoded)"), rt_upstream::decode_bytecode(bytes)?));
     }
     let message = format!("`{name}` is {}, not MLIR text", content.name());
     let help = content
@@ -120,9 +115,4 @@ fn is_a_folder(path: &Path) -> Diagnostic {
         Some(file) => error.with_help(format!("name a file in it, such as {}", file.display())),
         None => error,
     }
-}
-
-fn read_stdin() -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::stdin().lock().read_to_end(&mut bytes).map(|_| bytes)
 }

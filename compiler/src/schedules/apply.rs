@@ -12,6 +12,9 @@ use rt_lowering::schedules::{NodeSettings, record_entries};
 
 use super::Schedules;
 
+/// Each suggestion looks at every node, so a file for another model would take quadratic time.
+const MAX_SUGGESTIONS: usize = 20;
+
 impl Schedules {
     /// Sets the nodes' attributes, and leaves the kernels' entries for the scheduler. Gives a
     /// warning for each entry that is of no use.
@@ -30,9 +33,12 @@ impl Schedules {
         let (mut nodes, mut warnings) = (ops_by_node(module), Vec::new());
         for (node, place) in &self.nodes {
             let Some(ops) = nodes.get_mut(node.name.as_str()) else {
-                let unmatched =
+                let mut unmatched =
                     self.at(*place, warning(format!("the model has no node `{}`", node.name)));
-                warnings.push(unmatched.with_suggestion(&node.name, nodes.keys().copied()));
+                if warnings.len() < MAX_SUGGESTIONS {
+                    unmatched = unmatched.with_suggestion(&node.name, nodes.keys().copied());
+                }
+                warnings.push(unmatched);
                 continue;
             };
             if let Some(name) = node.call {

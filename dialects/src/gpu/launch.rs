@@ -186,7 +186,7 @@ impl Definition for Launch {
         let items = sizes.into_iter().fold(1, i64::saturating_mul);
         if sizes.iter().any(|&size| size < 1) || items > Launch::MAX_GROUP_ITEMS {
             let most = Launch::MAX_GROUP_ITEMS;
-            let what = format!("unless its groups have a constant size of 1 to {most}");
+            let what = format!("with groups whose size is not a constant from 1 to {most}");
             return Err(rules.unsupported(&what));
         }
         let is_ended = module.last_op(block).is_some_and(|last| module.is::<Terminator>(last));

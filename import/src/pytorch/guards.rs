@@ -17,14 +17,10 @@ use crate::refusal::{Result, unsupported};
 /// How deeply the brackets of a guard may nest.
 const MAX_DEPTH: usize = 64;
 
-/// Python's binary operators, from the loosest to the tightest. A longer one comes before its start.
-const LEVELS: [&[&str]; 5] = [
-    &["or"],
-    &["and"],
-    &["==", "!=", "<=", ">=", "<", ">"],
-    &["+", "-"],
-    &["**", "*", "//", "/", "%"],
-];
+/// Python's binary operators but for `**`, from the loosest to the tightest. A longer one comes
+/// before its start.
+const LEVELS: [&[&str]; 5] =
+    [&["or"], &["and"], &["==", "!=", "<=", ">=", "<", ">"], &["+", "-"], &["*", "//", "/", "%"]];
 
 /// A size as the input's type has it: a number, a symbol, or else unknown.
 pub fn declared_size(size: &Json) -> Expr {
@@ -187,8 +183,14 @@ impl<'a> Parser<'a> {
                 _ => self.call(b, word),
             }
         };
+        // A power binds more tightly than a sign before it, and groups from the right.
+        let mut value = value?;
+        if self.eat("**") {
+            let exponent = self.primary(b)?;
+            value = apply(b, "**", value, exponent);
+        }
         self.depth -= 1;
-        value
+        Some(value)
     }
 
     /// `'inputs']['ids'].size()[1]`. The input is named after the keys that lead to it, or the last ones.
@@ -258,5 +260,34 @@ fn apply(b: &mut Builder, operator: &str, left: Value, right: Value) -> Value {
         "%" => b.modulo(x, y),
         "min" => b.min(x, y),
         _ => b.binary(BinaryKind::Max, x, y),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operators_group_as_in_python() {
+        let cases = [
+            ("2 * 3 ** 2", 18.0),
+            ("2 ** 3 ** 2", 512.0),
+            ("-3 ** 2", -9.0),
+            ("(-3) ** 2 * 2", 18.0),
+            ("20 // 4.0 ** 0.5", 10.0),
+            ("7 - 2 - 1 + 9 % 4 * 3", 7.0),
+            ("not 1 < 2 < 2 and 3 > 2", 1.0),
+        ];
+        for (guard, expected) in cases {
+            let options = crate::Options::default();
+            let mut b = Builder::new(&options);
+            let mut parser = Parser { rest: guard, inputs: &[], depth: 0 };
+            let value = parser.expression(&mut b, 0).unwrap();
+            assert_eq!(parser.rest, "");
+            let value = b.cast(value, DType::F64);
+            b.output("value", value);
+            let found = rt_dialects::func::interpret(&b.finish(), &[]).unwrap();
+            assert_eq!(found[0].elements::<f64>()[0], expected, "{guard}");
+        }
     }
 }

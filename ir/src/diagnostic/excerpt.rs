@@ -7,7 +7,7 @@ use std::ops::Range;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, ThemeCharacters, ThemeStyles};
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
-use super::render::{line_breaks, push_escaped};
+use super::render::push_escaped;
 use crate::{Source, Span};
 
 /// A line of at most this many bytes is quoted whole.
@@ -47,13 +47,12 @@ impl Excerpt {
 
         let text: &str = &source.text;
         let boundary = |offset: u32| text.floor_char_boundary(offset as usize);
-        let (mut labels, mut number, mut counted) = (labels.into_iter().peekable(), 1, 0);
+        let mut labels = labels.into_iter().peekable();
         while let Some((span, _)) = labels.peek() {
             let at = boundary(span.start);
             let start = text[..at].rfind('\n').map_or(0, |line_break| line_break + 1);
             let end = text[at..].find('\n').map_or(text.len(), |length| at + length);
-            number += line_breaks(&text[counted..start]);
-            counted = start;
+            let (number, _) = source.position(start as u32);
 
             let line = text[start..end].trim_end_matches('\r');
             let within = |offset| (boundary(offset).clamp(start, end) - start).min(line.len());

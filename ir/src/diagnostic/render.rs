@@ -115,19 +115,6 @@ fn draw(source: &Source, labels: Vec<(crate::Span, String)>, _in_colour: bool) -
     labels.into_iter().map(place).collect()
 }
 
-impl Source {
-    /// The line and column, both counted from 1, of the byte at `offset`.
-    pub fn position(&self, offset: u32) -> (usize, usize) {
-        let before = &self.text[..self.text.floor_char_boundary(offset as usize)];
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        (line_breaks(before) + 1, line.chars().count() + 1)
-    }
-}
-
-pub(super) fn line_breaks(text: &str) -> usize {
-    text.bytes().filter(|&byte| byte == b'\n').count()
-}
-
 /// Appends `character`, escaped if a terminal would act on it or reorder text by it.
 pub(crate) fn push_escaped(out: &mut String, character: char) {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

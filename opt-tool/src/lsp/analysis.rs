@@ -39,7 +39,7 @@ pub type Edit = (Span, String);
 
 impl<'a> Analysis<'a> {
     pub fn new(settings: &'a Settings, uri: &'a Uri, text: &'a str) -> Analysis<'a> {
-        let source = Arc::new(Source { name: "FILE".into(), text: text.into() });
+        let source = Arc::new(Source::new("FILE", text));
         let read = |range: std::ops::Range<usize>| {
             let mut options = ParseOptions::default();
             options.allow_unregistered = settings.allow_unregistered;

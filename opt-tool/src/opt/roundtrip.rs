@@ -13,7 +13,7 @@ use crate::status::Outcome;
 pub fn check(session: &mut Session, module: &Module) -> Outcome {
     for (form, is_generic) in [("custom", false), ("generic", true)] {
         let text = print(module, is_generic);
-        let source = Arc::new(Source { name: format!("the {form} form"), text });
+        let source = Arc::new(Source::new(format!("the {form} form"), text));
         let mut options = ParseOptions::default();
         options.allow_unregistered = session.flags.model.allow_unregistered_dialect;
         let problem = match rt_parser::parse(&source, &session.toolkit.dialects, &options) {

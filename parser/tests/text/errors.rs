@@ -5,7 +5,7 @@ use rt_ir::Source;
 use crate::read;
 
 fn errors(text: &str) -> String {
-    let source = Source { name: "test.mlir".into(), text: text.into() };
+    let source = Source::new("test.mlir", text);
     let errors = read(text).err().unwrap_or_else(|| panic!("accepted {text}"));
     errors.iter().map(|error| error.render(Some(&source), false)).collect()
 }

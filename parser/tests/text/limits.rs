@@ -124,7 +124,7 @@ proptest! {
         match read(&text) {
             Ok(_) => _ = reprint(&text),
             Err(errors) => {
-                let source = rt_ir::Source { name: "test.mlir".into(), text };
+                let source = rt_ir::Source::new("test.mlir", text);
                 prop_assert!(errors.iter().all(|error| error.render(Some(&source), false).contains("test.mlir")));
             }
         }

@@ -13,7 +13,7 @@ use rt_parser::ParseOptions;
 
 /// Reads and verifies `text`, keeping unregistered ops.
 fn read(text: &str) -> Result<Module, Vec<Diagnostic>> {
-    let source = Arc::new(Source { name: "test.mlir".into(), text: text.into() });
+    let source = Arc::new(Source::new("test.mlir", text));
     let mut options = ParseOptions::default();
     options.allow_unregistered = true;
     let module = rt_parser::parse(&source, &rt_dialects::registry(), &options)?;

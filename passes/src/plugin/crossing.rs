@@ -36,7 +36,7 @@ pub fn read(
     };
     let mut module = rt_parser::parse(&text, dialects, &options).map_err(quote)?;
     relocate(&mut module, unwrap);
-    let nothing = || Arc::new(Source { name: String::new(), text: String::new() });
+    let nothing = || Arc::new(Source::new("", ""));
     module.set_source(source.unwrap_or_else(nothing));
     Ok(module)
 }

@@ -100,8 +100,8 @@ fn transform(info: &PassInfo, call: &Call) -> Result<(), Vec<Diagnostic>> {
 }
 
 fn receive(info: &PassInfo, call: &Call) -> Result<Module> {
-    let text = Source { name: "the IR for the plugin".into(), text: call.ir.text().into() };
-    let source = Source { name: call.source_name.text().into(), text: call.source.text().into() };
+    let text = Source::new("the IR for the plugin", call.ir.text());
+    let source = Source::new(call.source_name.text(), call.source.text());
     let module =
         crossing::read(text, Some(Arc::new(source)), DIALECTS.get_or_init(rt_dialects::registry));
     let mut module = module.map_err(|faults| {

@@ -124,7 +124,7 @@ impl PluginPass {
         position: usize,
         text: String,
     ) -> Result<(), Vec<Diagnostic>> {
-        let text = Source { name: format!("the IR from --{}", self.options.pass()), text };
+        let text = Source::new(format!("the IR from --{}", self.options.pass()), text);
         let theirs = crossing::read(text, module.source().cloned(), self.options.dialects())?;
         let fault = |message: String| Diagnostic::error("plugin::invalid", message);
         let was_unknown: FxHashSet<_> = unknown_ops(module).map(|op| module.op_name(op)).collect();

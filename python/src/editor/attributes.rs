@@ -145,7 +145,7 @@ pub fn parse_type(module: &Module, text: &str) -> PyResult<Type> {
 
 fn parse(module: &Module, text: &str) -> PyResult<Attribute> {
     parse_attribute(text, module.registry()).map_err(|error| {
-        let source = rt_compiler::ir::Source { name: "<text>".into(), text: text.into() };
+        let source = rt_compiler::ir::Source::new("<text>", text);
         raised(rt_compiler::Error::new(vec![error], Some(&source.into())))
     })
 }

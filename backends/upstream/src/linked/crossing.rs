@@ -89,7 +89,7 @@ impl Crossing {
         holders(&module).into_iter().for_each(|holder| self.restore(&mut module, holder));
         self.original.weights().for_each(|(name, data)| module.set_weight(name, data.clone()));
         module.drop_unused_weights();
-        let blank = || Arc::new(Source { name: "upstream".into(), text: String::new() });
+        let blank = || Arc::new(Source::new("upstream", ""));
         module.set_source(self.original.source().cloned().unwrap_or_else(blank));
         Ok(module)
     }
@@ -194,7 +194,7 @@ pub fn translate(theirs: &TheirModule, registry: &Registry) -> Result<Module> {
     let text = theirs.as_operation().to_string_with_flags(flags).map_err(unreadable)?;
     let mut options = ParseOptions::default();
     (options.allow_unregistered, options.is_verified_upstream) = (true, true);
-    let source = Arc::new(Source { name: "upstream".into(), text });
+    let source = Arc::new(Source::new("upstream", text));
     rt_parser::parse(&source, registry, &options).map_err(|errors| unreadable(errors[0].message()))
 }
 

@@ -38,7 +38,7 @@ pub fn read(
     }
     // What follows the code is the weights, in hexadecimal.
     let code = source.text.rfind("{-#").map_or(source.clone(), |end| {
-        Arc::new(Source { name: source.name.clone(), text: source.text[..end].into() })
+        Arc::new(Source::new(source.name.clone(), &source.text[..end]))
     });
     module.set_source(if code.text.len() >= lines.end_of_ops(&module) {
         code

@@ -105,7 +105,7 @@ fn answer_about(subject: &Subject, question: Question) -> Vec<u8> {
 
 fn with_op<T: Serialize>(subject: &Subject, work: impl FnOnce(Module, Op) -> Result<T>) -> Vec<u8> {
     reply(&subject.name, || {
-        let text = |text: &str| Source { name: String::new(), text: text.into() };
+        let text = |text: &str| Source::new("", text);
         let source = Arc::new(text(&subject.source));
         let module = crossing::read(text(&subject.excerpt), Some(source), dialects());
         let module = module.map_err(|mut errors| errors.swap_remove(0))?;
