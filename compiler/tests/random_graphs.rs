@@ -58,6 +58,15 @@ fn every_stage_agrees_with_the_graph() {
 }
 
 #[test]
+fn winograd_rounds_little_beside_a_moderate_outlier_and_in_wide_padding() {
+    let toolkit = rt_test_support::toolkit();
+    for seed in [6345, 7296] {
+        let coverage = check(&toolkit, &Graph::grow(seed), seed);
+        assert!(coverage.has_run, "the generator has changed, so graph {seed} is another");
+    }
+}
+
+#[test]
 fn a_graph_that_is_written_in_linalg_and_read_again_means_the_same() {
     let toolkit = rt_test_support::toolkit();
     let (mut compared, mut failed) = (0, Vec::new());

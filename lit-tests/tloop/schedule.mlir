@@ -41,6 +41,22 @@ func.func @algorithm(%x: tensor<1x3x32x32xf32>) -> tensor<*xf32> {
 
 // -----
 
+// With a padding of 2, a window may have one term, for which the larger tile rounds too coarsely.
+// CHECK-LABEL: func.func @wide_padding
+// CHECK:         tloop.nest {{.*}} winograd = 2
+// CHECK:         tloop.nest {{.*}} winograd = 4
+func.func @wide_padding(%x: tensor<1x3x32x32xf32>) -> tensor<*xf32> {
+  %first = graph.constant dense_resource<first> : tensor<64x3x1x1xf32>
+  %w = graph.constant dense_resource<w> : tensor<64x64x3x3xf32>
+  %wide = graph.conv %x, %first : tensor<*xf32>
+  %full = graph.conv %wide, %w {pads = [1, 1, 2, 2]} : tensor<*xf32>
+  %same = graph.conv %full, %w {pads = [1, 1, 1, 1]} : tensor<*xf32>
+  %y = graph.reduce mean %same {axes = [2, 3]} : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
 // CHECK-LABEL: func.func @edited
 // CHECK:         attributes {schedule = {tile = [3]}}
 func.func @edited(%x: tensor<64xf32>) -> tensor<64xf32> {

@@ -20,7 +20,7 @@ fn tables() -> String {
     let mut text = String::new();
     for (domain, operators) in domains {
         let title = if domain.is_empty() { "ai.onnx" } else { domain };
-        writeln!(text, "\n### {title}: {} operators\n", operators.len()).unwrap();
+        writeln!(text, "\n### {title} ({})\n", operators.len()).unwrap();
         text += "| Operator | Attributes | Refused |\n|---|---|---|\n";
         for (name, operator) in operators {
             let attributes = Vec::from_iter(operator.attributes()).join(", ");

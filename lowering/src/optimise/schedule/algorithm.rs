@@ -74,8 +74,17 @@ fn choose_tile(planner: &Planner, convolution: &Convolution, speedup: f64) -> Op
         return Some(tile).filter(|&tile| tile != 0);
     }
     let cycles = |tile| cycles(planner, convolution, tile);
-    let best = [2, 4].into_iter().min_by(|&a, &b| cycles(Some(a)).total_cmp(&cycles(Some(b))));
+    let best = accurate_tiles(planner, convolution)
+        .iter()
+        .copied()
+        .min_by(|&a, &b| cycles(Some(a)).total_cmp(&cycles(Some(b))));
     best.filter(|_| cycles(best) * MIN_SPEEDUP * speedup < cycles(None))
+}
+
+/// The sides of the tiles that round little enough. The larger amplifies the rounding of the element
+/// in the inner corner of a window sixteenfold, and with wide padding that is the window's only term.
+pub fn accurate_tiles(planner: &Planner, convolution: &Convolution) -> &'static [i64] {
+    if convolution.has_wide_padding(planner.module, planner.view) { &[2] } else { &[2, 4] }
 }
 
 /// The estimated cycles of Winograd's method with this `tile`, or else of the direct sum.

@@ -27,7 +27,8 @@ pub fn candidates(module: &Module, nest: Op) -> Result<Vec<Vec<Schedule>>> {
 
     let is_open = NodeSettings::of(module, nest).winograd.is_none();
     if let Some(convolution) = Convolution::recognise(module, &view).filter(|_| is_open) {
-        for winograd in [None, Some(2), Some(4)] {
+        let tiles = algorithm::accurate_tiles(&planner, &convolution);
+        for winograd in [None].into_iter().chain(tiles.iter().copied().map(Some)) {
             let strip =
                 winograd.and_then(|tile| algorithm::choose_strip(&planner, &convolution, tile));
             let mut other = present.clone();

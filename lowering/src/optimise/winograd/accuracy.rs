@@ -8,13 +8,15 @@
 //!
 //! Each window holds one of the 2x2 blocks in the middle of its patch, so those bound it from below.
 //! The rim is cut into groups of four too, and the size of a group is the sum of its magnitudes.
+//! The transforms amplify the rounding of the middle far more than that of the rim, so there each
+//! element counts by itself: in a sum, a lone large one would pass for four moderate ones.
 //!
 //! ```text
 //! . . . . . .
 //! . a a b b .       least  = the smallest size among the blocks a, b, c and d
-//! . a a b b .       energy = the sum of the squared sizes of all nine groups
+//! . a a b b .       energy = the sum of the squared elements of those blocks
+//! . c c d d .                + RIM_WEIGHT * the sum of the squared sizes of the rim's groups
 //! . c c d d .       margin = credit * least² - debit * energy / MAX_PATCH_TO_BLOCK²
-//! . c c d d .
 //! . . . . . .       A channel is a witness if credit * least² is above 0.
 //! ```
 //!
@@ -32,8 +34,12 @@ use super::weights::Weights;
 use crate::nests::{Body, compute};
 
 /// How many times larger than its smallest block the root of a patch's energy may be. On even data
-/// it is 3 times. In trained ResNets it is mostly 3 to 8 times, and reaches 16.
-const MAX_PATCH_TO_BLOCK: f64 = 20.0;
+/// it is under 2 times, and in trained ResNets one tile in a thousand exceeds this. At this ratio,
+/// an outlier in the worst place costs a result about 60 roundings of its terms' magnitudes.
+const MAX_PATCH_TO_BLOCK: f64 = 8.0;
+
+/// An element of the rim is amplified a quarter as much as the worst one of the middle.
+const RIM_WEIGHT: f64 = 1.0 / 16.0;
 
 /// A sum of one or two terms is small whenever their weights happen to be, so this many channels
 /// must be witnesses...
@@ -145,13 +151,15 @@ pub struct PatchSizes {
     groups: Vec<Option<Value>>,
     /// How many elements of the rim have been read.
     rim_count: usize,
+    /// The sum of the squared elements of the blocks.
+    middle_energy: Option<Value>,
 }
 
 impl PatchSizes {
     /// For the patch of a tile with `side` results along each axis.
     pub fn new(side: i64) -> PatchSizes {
         let groups = vec![None; (side + 2).pow(2) as usize / 4];
-        PatchSizes { blocks_per_side: side / 2, groups, rim_count: 0 }
+        PatchSizes { blocks_per_side: side / 2, groups, rim_count: 0, middle_energy: None }
     }
 
     fn block_count(&self) -> usize {
@@ -163,6 +171,7 @@ impl PatchSizes {
         let [row, column] = offset.map(|along| (along - 1).div_euclid(2));
         let blocks = 0..self.blocks_per_side;
         let group = if blocks.contains(&row) && blocks.contains(&column) {
+            self.middle_energy = Some(add_square(body, self.middle_energy, element));
             (row * self.blocks_per_side + column) as usize
         } else {
             self.rim_count += 1;
@@ -192,13 +201,11 @@ impl PatchSizes {
             let bounds = exists(first_result.map(|along| 2 * along));
             least = body.guard(&bounds, &[least], |body| vec![smaller(body, least, block)])[0];
         }
-        let (mut total, mut energy) = (sizes[0], multiply(body, sizes[0], sizes[0]));
+        let mut total = sizes[0];
         for &size in &sizes[1..] {
             total = body.value(arith::AddF::new(total, size));
-            let square = multiply(body, size, size);
-            energy =
-                body.value(arith::AddF { lhs: energy, rhs: square, fastmath: FastMath::CONTRACT });
         }
+        let energy = self.energy(body, &sizes[self.block_count()..]);
 
         let [credit, debit] = [0, 1].map(|row| body.read(factors, &[row.into(), channel]));
         let least_square = multiply(body, least, least);
@@ -212,6 +219,14 @@ impl PatchSizes {
         let is_witness = body.value(arith::CmpF::new(FloatPredicate::Ogt, credit, zero));
         [margin, body.value(arith::Select::new(is_witness, one, zero))]
     }
+
+    fn energy(&self, body: &mut Body, rim_sizes: &[Value]) -> Value {
+        let rim = rim_sizes.iter().fold(None, |sum, &size| Some(add_square(body, sum, size)));
+        let (middle, rim) = self.middle_energy.zip(rim).expect("the whole patch has been read");
+        let weight = float(body, RIM_WEIGHT);
+        let rim = multiply(body, rim, weight);
+        body.value(arith::AddF { lhs: middle, rhs: rim, fastmath: FastMath::CONTRACT })
+    }
 }
 
 fn float(body: &mut Body, value: f64) -> Value {
@@ -220,6 +235,14 @@ fn float(body: &mut Body, value: f64) -> Value {
 
 fn multiply(body: &mut Body, lhs: Value, rhs: Value) -> Value {
     body.value(arith::MulF { lhs, rhs, fastmath: FastMath::CONTRACT })
+}
+
+fn add_square(body: &mut Body, sum: Option<Value>, value: Value) -> Value {
+    let square = multiply(body, value, value);
+    match sum {
+        Some(lhs) => body.value(arith::AddF { lhs, rhs: square, fastmath: FastMath::CONTRACT }),
+        None => square,
+    }
 }
 
 /// One instruction, unlike `arith.minimumf`. A NaN reaches the margin through the energy anyway.

@@ -102,6 +102,16 @@ impl<'v> Convolution<'v> {
         if is_plain && is_regular && is_separate && is_whole { Some(found) } else { None }
     }
 
+    /// Whether the centre of some window may be padding, which takes a padding of 2 or more.
+    pub fn has_wide_padding(&self, module: &Module, view: &NestView) -> bool {
+        let taps = self.axes.map(|axis| axis.tap.atom());
+        let mut centre = |atom| if taps.contains(&atom) { Some(Expr::ONE) } else { None };
+        tloop::bounds_of(module, self.block)
+            .iter()
+            .filter(|bound| taps.iter().any(|&tap| bound.index.mentions(tap)))
+            .any(|bound| !view.is_always_within(bound.index.substitute(&mut centre), bound.extent))
+    }
+
     /// Whether the channels of one input pixel are neighbours.
     pub fn has_contiguous_input(&self) -> bool {
         self.input.stride(&self.inputs) == Some(Expr::ONE)
