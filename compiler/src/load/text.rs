@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rt_import::Content;
-use rt_ir::{Diagnostic, Module, Registry, Result, Source};
+use rt_ir::{Diagnostic, Module, Registry, Result, Source, Span};
 use rt_parser::{MAX_TEXT_BYTES, ParseOptions};
 
 /// The built-in dialects that upstream lacks.
@@ -67,8 +67,21 @@ pub fn parse(
         });
         let is_further = start(&theirs) > start(&ours)
             || (is_unknown && start(&theirs) == start(&ours) && is_about_an_op(&theirs));
-        if is_further && !mentions_ours { theirs } else { ours }
+        let is_ambiguous = is_unknown && are_in_an_op_without_dialect(source, &ours, &theirs);
+        if is_further && !mentions_ours && !is_ambiguous { theirs } else { ours }
     })
+}
+
+/// Whether both parsers stop on the line of an op whose name has no dialect. Upstream has then only
+/// guessed the op: it takes the `constant` of an old text for `func.constant`.
+fn are_in_an_op_without_dialect(
+    source: &Source,
+    ours: &[Diagnostic],
+    theirs: &[Diagnostic],
+) -> bool {
+    let (Some(name), Some(fault)) = (first_span(ours), first_span(theirs)) else { return false };
+    let between = source.text.get(name.start as usize..fault.start as usize);
+    !source.text[name.range()].contains('.') && between.is_some_and(|text| !text.contains('\n'))
 }
 
 /// Whether upstream's first error is a fault that it found in an op which it knows.
@@ -100,8 +113,12 @@ pub fn has_our_ops(module: &Module) -> bool {
 }
 
 /// Where the first of `errors` points.
+fn first_span(errors: &[Diagnostic]) -> Option<Span> {
+    errors.first()?.labels().first()?.location.span()
+}
+
 fn start(errors: &[Diagnostic]) -> Option<u32> {
-    Some(errors.first()?.labels().first()?.location.span()?.start)
+    Some(first_span(errors)?.start)
 }
 
 fn is_a_folder(path: &Path) -> Diagnostic {
