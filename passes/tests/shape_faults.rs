@@ -271,3 +271,13 @@ fn a_minus_one_does_not_absorb_a_negative_extent() {
     assert_eq!(said.matches("error[").count(), 1, "{said}");
     assert!(said.contains("1001 vs -2002"), "{said}");
 }
+
+#[test]
+fn scores_for_fewer_boxes_than_there_are() {
+    let arguments =
+        "%boxes: tensor<1x50x2xf32>, %scores: tensor<1x3x40xf32>, %overlap: tensor<f32>";
+    let body = "%most = constant dense<4> : tensor<i64>
+                %all = compare eq %scores, %scores : tensor<*xi1>
+                %kept = suppress %boxes, %boxes, %scores, %all, %most, %overlap : tensor<*xi64>";
+    assert_snapshot!(faults(parse(&program(arguments, body))));
+}

@@ -89,12 +89,35 @@ impl Suppress {
         let &[images, classes, boxes] = &scores[..] else {
             return rules::fail(cx, rules::bad_rank(self.scores, &scores, "scores", 3));
         };
-        let corners = [images, boxes, Expr::from(2).into()];
-        expect_shape(cx, self.low, "boxes", &corners);
-        expect_shape(cx, self.high, "boxes", &corners);
+        // Both corners usually come from one tensor, whose fault is to be told once.
+        if self.has_boxes_for_scores(cx, self.low, [images, boxes]) {
+            self.has_boxes_for_scores(cx, self.high, [images, boxes]);
+        }
         expect_shape(cx, self.eligible, "flags", &scores);
         expect_shape(cx, self.max_overlap, "an overlap", &[]);
         Some([images, classes])
+    }
+
+    /// Checks that `corners` has a point for each of the images and boxes that are `scored`.
+    fn has_boxes_for_scores(&self, cx: &mut Inference, corners: Value, scored: [Dim; 2]) -> bool {
+        let Some(dims) = cx.dims(corners) else { return true };
+        let &[images, boxes, _] = &dims[..] else {
+            cx.report(rules::bad_rank(corners, &dims, "boxes", 3));
+            return false;
+        };
+        for (given, scored, noun) in [(images, scored[0], "images"), (boxes, scored[1], "boxes")] {
+            if rules::unify(cx, given, scored).is_none() {
+                let predicate =
+                    format!("needs scores for as many {noun} as it is given: {scored} vs {given}");
+                let fault = Fault::new("shape::argument", predicate)
+                    .at_operand(corners, format!("the number of {noun} is {given} here"))
+                    .at_operand(self.scores, format!("and {scored} here"));
+                cx.report(fault.because([given, scored]));
+                return false;
+            }
+        }
+        expect_shape(cx, corners, "corners", &[images, boxes, Expr::from(2).into()]);
+        true
     }
 
     fn choose(&self, frame: &Frame, output: &Output) -> Result<Tensor> {
@@ -151,7 +174,7 @@ fn expect_shape(cx: &mut Inference, operand: Value, role: &str, wanted: &[Dim]) 
     let mut pairs = wanted.iter().zip(&dims);
     if wanted.len() != dims.len() || !pairs.all(|(&a, &b)| rules::unify(cx, a, b).is_some()) {
         let (wanted_text, found) = (shape_text(wanted), shape_text(&dims));
-        let predicate = format!("needs {role} of shape {wanted_text} for its scores, not {found}");
+        let predicate = format!("needs {role} of shape {wanted_text}, not {found}");
         let fault = Fault::new("shape::argument", predicate);
         let fault = fault.at_operand(operand, format!("this is {found}"));
         cx.report(fault.because(wanted.iter().copied().chain(dims)));
