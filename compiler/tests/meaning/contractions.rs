@@ -10,6 +10,12 @@ fn matmul_with_ragged_tiles() {
 }
 
 #[test]
+fn matmul_whose_operand_is_packed_because_its_rows_crowd_the_cache() {
+    let product = "%y = graph.matmul %x, %b";
+    check_on(&["x86-64-v3"], "%x: 256x65, %b: 65x128", product, &|_, _| {});
+}
+
+#[test]
 fn matmul_of_vectors_and_broadcast_batches() {
     check(
         "%v: 19, %m: 3x19x5, %n: 2x1x4x19",

@@ -17,6 +17,7 @@
 //! that packs it at run time, if [`is_worth_packing`] finds that it is used often enough.
 
 mod tables;
+mod worth;
 
 use rt_dialects::tloop::{self, Constant, Nest, Reduce, Strips};
 use rt_ir::{Attribute, Builder, Expr, Module, Op, Result, Type, Value};
@@ -25,6 +26,8 @@ use rt_runtime::{Blob, Tensor};
 use rustc_hash::FxHashMap;
 
 use self::tables::Tables;
+use self::worth::crowds_the_cache;
+pub use self::worth::is_worth_packing;
 use crate::nests::{Access, Body, Copier, Loop, NestView, nest, nests_in};
 use crate::schedules::NodeSettings;
 
@@ -33,19 +36,11 @@ pub const PASS: PassInfo = PassInfo {
     doc: "Stores operands in the order in which a scheduled nest reads them.\n\n\
           An operand becomes a list of panels, one for each tile of the vector loop, and each panel \
           is read from start to end. Weights are packed now. Any other operand that would have to \
-          be gathered again and again gets a nest that packs it when the model runs. A large table \
-          that is also a product's weights, as tied embeddings are, is looked up in its panels.",
+          be gathered again and again, or whose rows would evict each other from the cache, gets a \
+          nest that packs it when the model runs. A large table that is also a product's weights, as tied embeddings are, is looked up in its panels.",
     options: &[],
     create: |_| Ok(Box::new(PackOperands)),
 };
-
-/// Packing at run time is a gather and a store, which a few uses of each element repay.
-const MIN_USES_TO_GATHER: f64 = 3.0;
-/// Closing the gaps between contiguous rows only helps the caches, so it must be nearly free.
-const MIN_USES_TO_COPY: f64 = 256.0;
-
-/// Weights that are read through overlapping windows would be stored many times over.
-const MAX_GROWTH: i64 = 2;
 
 /// At most how many times the weights that have been packed are freed along the way.
 const SWEEPS: usize = 32;
@@ -74,42 +69,6 @@ impl Pass for PackOperands {
         module.drop_unused_weights();
         Ok(())
     }
-}
-
-/// Whether `access` should be packed if the nest's loop `vector` is vectorised.
-pub fn is_worth_packing(module: &Module, view: &NestView, access: &Access, vector: &Loop) -> bool {
-    let used = || view.loops.iter().chain(&access.inner_loops).filter(|it| access.depends_on(it));
-    let wanted = NodeSettings::of(module, view.op).pack;
-    if !access.depends_on(vector)
-        || wanted == Some(false)
-        || view.is_ordered
-        || view.is_indirect(access)
-        || !module.is::<tloop::Read>(access.op)
-    {
-        return false;
-    }
-    let shape = module.ty(access.tensor).shape().unwrap_or_default();
-    let is_gathered = access.stride(vector) != Some(Expr::ONE);
-    if !access.is_constant(module) {
-        // The packing nest reads every point, even those that a condition keeps this one from.
-        let is_safe = view.bounds.is_empty() || view.is_always_in_range(module, access);
-        let has_gaps = access
-            .inner_loops
-            .iter()
-            .any(|each| access.depends_on(each) && access.stride(each) != Some(vector.extent));
-        let uses = view.repeats(access);
-        return is_safe
-            && ((wanted == Some(true) && !access.inner_loops.is_empty())
-                || (is_gathered && uses >= MIN_USES_TO_GATHER)
-                || (has_gaps && uses >= MIN_USES_TO_COPY));
-    }
-    let is_regular = used()
-        .all(|each| access.stride(each).is_some_and(|it| it.as_constant().is_some()))
-        && !access.mentions_symbols();
-    let visited = used().map(|each| each.extent).product::<Expr>().as_constant();
-    let limit = (shape.iter().copied().product::<Expr>() * MAX_GROWTH).as_constant();
-    let grows = visited.is_none_or(|visited| visited == 0 || Some(visited) > limit);
-    is_regular && !grows && (is_gathered || !access.inner_loops.is_empty())
 }
 
 /// The axes of a packed operand: `outer`, the panel, `inner`, and the place in the vector tile.
@@ -158,11 +117,14 @@ impl Panels {
             && read.depends_on(&vector)
             && !read.is_constant(module)
             && view.is_always_in_range(module, read);
-        if !is_needed && !is_worth_packing(module, view, read, &vector) {
+        let width = schedule.tile[position];
+        let gains = is_worth_packing(module, view, read, &vector)
+            || crowds_the_cache(module, view, read, &vector, width);
+        if !is_needed && !gains {
             return None;
         }
         let outer = in_order(&schedule.order, &view.loops);
-        Some(Panels { outer, vector, width: schedule.tile[position], inner, group })
+        Some(Panels { outer, vector, width, inner, group })
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {
