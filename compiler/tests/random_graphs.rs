@@ -60,7 +60,7 @@ fn every_stage_agrees_with_the_graph() {
 #[test]
 fn winograd_rounds_little_beside_a_moderate_outlier_and_in_wide_padding() {
     let toolkit = rt_test_support::toolkit();
-    for seed in [6345, 7296] {
+    for seed in [418, 3194, 6345, 7296] {
         let coverage = check(&toolkit, &Graph::grow(seed), seed);
         assert!(coverage.has_run, "the generator has changed, so graph {seed} is another");
     }

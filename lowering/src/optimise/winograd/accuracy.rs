@@ -153,13 +153,21 @@ pub struct PatchSizes {
     rim_count: usize,
     /// The sum of the squared elements of the blocks.
     middle_energy: Option<Value>,
+    /// The largest magnitude in the block, if there is only one block.
+    largest: Option<Value>,
 }
 
 impl PatchSizes {
     /// For the patch of a tile with `side` results along each axis.
     pub fn new(side: i64) -> PatchSizes {
         let groups = vec![None; (side + 2).pow(2) as usize / 4];
-        PatchSizes { blocks_per_side: side / 2, groups, rim_count: 0, middle_energy: None }
+        PatchSizes {
+            blocks_per_side: side / 2,
+            groups,
+            rim_count: 0,
+            middle_energy: None,
+            largest: None,
+        }
     }
 
     fn block_count(&self) -> usize {
@@ -178,6 +186,9 @@ impl PatchSizes {
             self.block_count() + (self.rim_count - 1) / 4
         };
         let magnitude = body.value(math::AbsF::new(element));
+        if group == 0 && self.block_count() == 1 {
+            self.largest = Some(self.largest.map_or(magnitude, |it| larger(body, it, magnitude)));
+        }
         self.groups[group] = Some(match self.groups[group] {
             Some(size) => body.value(arith::AddF::new(size, magnitude)),
             None => magnitude,
@@ -204,6 +215,14 @@ impl PatchSizes {
         let mut total = sizes[0];
         for &size in &sizes[1..] {
             total = body.value(arith::AddF::new(total, size));
+        }
+        // An outlier would make a lone block large, though its weight in some result may be tiny. So
+        // the block counts for no more than what is left without its own and the rim's largest.
+        if let Some(largest) = self.largest {
+            let rim = sizes[2..].iter().fold(sizes[1], |most, &size| larger(body, most, size));
+            let outliers = body.value(arith::AddF::new(largest, rim));
+            let rest = body.value(arith::SubF::new(total, outliers));
+            least = smaller(body, least, rest);
         }
         let energy = self.energy(body, &sizes[self.block_count()..]);
 
@@ -249,6 +268,11 @@ fn add_square(body: &mut Body, sum: Option<Value>, value: Value) -> Value {
 fn smaller(body: &mut Body, a: Value, b: Value) -> Value {
     let is_less = body.value(arith::CmpF::new(FloatPredicate::Olt, a, b));
     body.value(arith::Select::new(is_less, a, b))
+}
+
+fn larger(body: &mut Body, a: Value, b: Value) -> Value {
+    let is_greater = body.value(arith::CmpF::new(FloatPredicate::Ogt, a, b));
+    body.value(arith::Select::new(is_greater, a, b))
 }
 
 /// For each tile, the sum of its channels' margins and the number of its witnesses.
