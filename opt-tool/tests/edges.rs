@@ -104,7 +104,7 @@ fn a_wholly_masked_row_attends_to_all_alike() {
 
 #[test]
 fn a_long_sum_keeps_its_digits() {
-    for shape in ["1024, 1024, 4", "1048573, 1, 4"] {
+    for shape in ["1024, 1024, 4", "1048573, 1, 4", "1, 1048573, 4"] {
         let body = format!(
             "%whole = graph.cast %sizes {{to = f32}} : tensor<4xf32>
              %tenth = graph.constant dense<0.1> : tensor<f32>

@@ -7,6 +7,7 @@ use rt_runtime::DType;
 
 use super::lowerer::Lowerer;
 use super::scalars::{Number, Scalars};
+use crate::Gpu;
 use crate::nests::Body;
 
 /// Up to this many terms, one total is off by at most about 1e-4 of itself.
@@ -27,6 +28,8 @@ pub struct Sum<'a> {
     extents: Vec<Expr>,
     /// The first round's totals, indexed by those extents and then as the result is.
     parts: Option<Value>,
+    /// Whether the last round is in `f64`, because nothing bounds the number of parts.
+    is_wide: bool,
 }
 
 impl<'a> Sum<'a> {
@@ -40,34 +43,76 @@ impl<'a> Sum<'a> {
     ) -> Sum<'a> {
         let cut = cut(extents).filter(|_| Number::working_type(dtype) == DType::F32);
         let Some((axis, rows)) = cut else {
-            return Sum { term, extents: extents.to_vec(), parts: None };
+            return Sum { term, extents: extents.to_vec(), parts: None, is_wide: false };
         };
-        let outer = [&extents[..axis], &[extents[axis].ceil_div(rows)]].concat();
-        let inner = [&[rows.into()], &extents[axis + 1..]].concat();
+        let pieces = pieces(extents, axis, rows);
+        let outer: Vec<_> = pieces.iter().map(|piece| piece.count).collect();
+        let inner: Vec<_> = pieces.iter().map(|piece| piece.length).collect();
         let parts = lowerer.tensor(&[&outer, result].concat(), DType::F32, |body, index| {
             let (part, index) = index.split_at(outer.len());
             body.fold(ReduceKind::Add, &inner, |body, within| {
-                let row = part[axis] * rows + within[0];
-                if outer[axis] * rows != extents[axis] {
-                    body.require(&[Bound { index: row, extent: extents[axis] }]);
+                let (mut position, mut bounds) = (Vec::new(), Vec::new());
+                for (axis, (piece, &extent)) in pieces.iter().zip(extents).enumerate() {
+                    let along = part[axis] * piece.step + within[axis];
+                    if piece.count * piece.length != extent {
+                        bounds.push(Bound { index: along, extent });
+                    }
+                    position.push(along);
                 }
-                term(body, index, &[&part[..axis], &[row], &within[1..]].concat())
+                if !bounds.is_empty() {
+                    body.require(&bounds);
+                }
+                term(body, index, &position)
             })
         });
-        Sum { term, extents: outer, parts: Some(parts) }
+        // Many GPUs have no f64, and each shares a sum among a group, which is another round.
+        let is_wide = outer[axis].as_constant().is_none() && Gpu::of(lowerer.module).is_none();
+        Sum { term, extents: outer, parts: Some(parts), is_wide }
     }
 
     /// The sum for the element of the result at `index`.
     pub fn at(&self, body: &mut Body, index: &[Expr]) -> Number {
-        body.fold(ReduceKind::Add, &self.extents, |body, inner| match self.parts {
-            Some(parts) => body.load(parts, &[inner, index].concat()),
-            None => (self.term)(body, index, inner),
-        })
+        let Some(parts) = self.parts else {
+            let term = |body: &mut Body, inner: &[Expr]| (self.term)(body, index, inner);
+            return body.fold(ReduceKind::Add, &self.extents, term);
+        };
+        let dtype = if self.is_wide { DType::F64 } else { DType::F32 };
+        let total = body.fold(ReduceKind::Add, &self.extents, |body, inner| {
+            let part = body.load(parts, &[inner, index].concat());
+            body.convert(part, dtype)
+        });
+        body.convert(total, DType::F32)
     }
 }
 
+/// How one axis of the terms is divided among the parts.
+struct Pieces {
+    count: Expr,
+    /// How far apart the pieces start, and how long one is at most.
+    step: i64,
+    length: Expr,
+}
+
+/// The pieces of each axis, where a part has so many `rows` of the axis `cut`.
+fn pieces(extents: &[Expr], cut: usize, rows: i64) -> Vec<Pieces> {
+    let of_axis = |(axis, &extent): (usize, &Expr)| {
+        if axis < cut {
+            Pieces { count: extent, step: 1, length: Expr::ONE }
+        } else if axis == cut {
+            Pieces { count: extent.ceil_div(rows), step: rows, length: rows.into() }
+        } else if extent.as_constant().is_some() {
+            Pieces { count: Expr::ONE, step: 0, length: extent }
+        } else {
+            // A row is far longer than was assumed if the outer axis is only a batch.
+            let step = MAX_TERMS_AT_ONCE;
+            Pieces { count: extent.ceil_div(step), step, length: extent.minimum(step) }
+        }
+    };
+    extents.iter().enumerate().map(of_axis).collect()
+}
+
 /// The axis along which to cut the terms into parts, and how many of its rows one part has. Both
-/// rounds then have about the square root of the terms.
+/// rounds then have about the square root of the terms, if their number is known.
 fn cut(extents: &[Expr]) -> Option<(usize, i64)> {
     let Some(sizes) = extents.iter().map(|it| it.as_constant()).collect::<Option<Vec<_>>>() else {
         let axis = extents.iter().position(|extent| extent.as_constant().is_none())?;
