@@ -357,14 +357,23 @@ fn adapt(module: &mut Module, options: &LoadOptions) -> rt_ir::Result<()> {
     if !options.outputs.is_empty() {
         outputs::choose(module, &options.outputs)?;
     }
+    // A value fills the shape that is given for its input. The other shapes come last, since one
+    // may be meant for the only input that is left.
+    let is_fixed = |name: &str| options.fixed_inputs.iter().any(|(fixed, _)| fixed == name);
+    let (early, late): (Vec<_>, Vec<_>) =
+        options.input_shapes.iter().partition(|(name, _)| is_fixed(name));
+    let set_shape = |module: &mut Module, name: &str, shape: &[Expr]| match Stage::of(module) {
+        Stage::Graph => set_input_shape(module, func::main(module)?.0, name, shape),
+        _ => check_lowered_shape(module, name, shape, options.allow_narrower_shapes),
+    };
+    for (name, shape) in early {
+        set_shape(module, name, shape)?;
+    }
     for (name, value) in &options.fixed_inputs {
         fixed::fix(module, name, value)?;
     }
-    for (name, shape) in &options.input_shapes {
-        match Stage::of(module) {
-            Stage::Graph => set_input_shape(module, func::main(module)?.0, name, shape)?,
-            _ => check_lowered_shape(module, name, shape, options.allow_narrower_shapes)?,
-        }
+    for (name, shape) in late {
+        set_shape(module, name, shape)?;
     }
     Ok(())
 }

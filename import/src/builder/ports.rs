@@ -43,7 +43,9 @@ impl Builder<'_> {
                 values.push(self.input(input, is_only));
                 continue;
             };
-            let tensor = fixed_value(name, value, input.dtype, input.shape.as_deref())
+            let given = options.input_shapes.iter().rfind(|(named, _)| named == name);
+            let shape = given.map(|(_, shape)| shape.as_slice()).or(input.shape.as_deref());
+            let tensor = fixed_value(name, value, input.dtype, shape)
                 .map_err(|why| Refusal::new(Reason::BadValue, why))?;
             values.extend(self.node(name, |builder| Ok(vec![builder.constant(tensor)]))?);
         }
