@@ -67,6 +67,17 @@ fn winograd_rounds_little_beside_a_moderate_outlier_and_in_wide_padding() {
 }
 
 #[test]
+fn an_extent_that_divides_proportional_sums_stays_short_enough_to_compile() {
+    let toolkit = rt_test_support::toolkit();
+    for seed in [9588, 13335] {
+        let program = Graph::grow(seed);
+        let text = rt_parser::print(&program.module);
+        assert!(text.contains("floordiv"), "the generator has changed, so graph {seed} is another");
+        check(&toolkit, &program, seed);
+    }
+}
+
+#[test]
 fn a_graph_that_is_written_in_linalg_and_read_again_means_the_same() {
     let toolkit = rt_test_support::toolkit();
     let (mut compared, mut failed) = (0, Vec::new());

@@ -232,6 +232,11 @@ fn what_only_a_run_can_find_is_an_error() {
         outside.unwrap_err().message(),
         "gather `%r` indexes axis 0 of constant `a`, whose size is 3, with 3 at [0] of the indices"
     );
+    let empty = run("gather %a, %b {axis = 0}", &["0 : 3x0xi8", "3 : 100xi64"], "100x0xi8");
+    assert!(empty.unwrap_err().message().contains("whose size is 3, with 3 at [0]"));
+    let empty =
+        run("scatter add %a, %b, %c", &["0 : 3x0xi8", "-4 : 1xi64", "0 : 1x0xi8"], "3x0xi8");
+    assert!(empty.unwrap_err().message().contains("whose size is 3, with -4 at [0]"));
     let huge = run("broadcast %a, %b", &["0 : i8", "4000000000 : 3xi64"], "?x?x?xi8");
     assert!(huge.unwrap_err().message().starts_with("the interpreter cannot hold"));
 }

@@ -328,9 +328,19 @@ impl<'m> Inference<'m> {
             && left.is_known()
             && right.is_known()
         {
-            self.checks.push(Check { op, left, relation, right });
+            self.checks.push(Check { op, left, relation, right, reason: None });
         }
         verdict != Some(false)
+    }
+
+    /// Like [`Inference::require`], for a condition on which only the op's inferred type rests. A
+    /// run that breaks it gives the `reason`.
+    pub fn assume(&mut self, left: Expr, relation: Relation, right: Expr, reason: &'static str) {
+        let earlier = self.checks.len();
+        self.require(left, relation, right);
+        if let Some(check) = self.checks.get_mut(earlier) {
+            check.reason = Some(reason);
+        }
     }
 
     /// Whether the rules of all earlier ops have run, so that a rule may look through those ops.

@@ -123,6 +123,9 @@ fn ranges_resolve_a_tiled_index() {
 fn extents_divide_as_polynomials() {
     let (n, m) = (Expr::symbol("N"), Expr::symbol("M"));
     assert_eq!(((n + m) * (n + 3)).floor_div(n + m), n + 3);
+    assert_eq!(((n + 1) * 37).floor_div((n + 1) * 74), Expr::ZERO);
+    assert_eq!(((n + 1) * (m + 1)).floor_div(n * 2 + 2), (m + 1).floor_div(2));
+    assert_eq!((n * m).floor_div(n * -3), (-m).floor_div(3));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use rt_ir::eval::{Flow, Frame};
 use rt_ir::infer::{Dim, Fault, Inference, Relation};
 use rt_ir::{Definition, Result, Type, Value, define_op};
 
-use super::indices::{end_of_range, out_of_range};
+use super::indices::{check_range, end_of_range};
 use super::numbers::{Number, count, offsets, pick, run, steps};
 use super::rules::{self, Elements};
 
@@ -61,16 +61,16 @@ impl Gather {
         Some(dims)
     }
 
-    /// Where each element of the result is in the input, or else an index that is out of range.
-    fn offsets(&self, input: &[usize], indices: &[i128]) -> Result<Vec<usize>, i128> {
+    /// Where each element of the result is in the input, unless an index is out of range.
+    fn offsets(&self, input: &[usize], indices: &[i128]) -> Option<Vec<usize>> {
         let axis = rules::position(self.axis, input.len()).expect("the rule checked");
         let (extent, inner) = (input[axis], count(&input[axis + 1..]));
         let locate = |&index: &i128| {
             let position = i64::try_from(index).ok().and_then(|at| rules::position(at, extent));
-            position.map(|position| position * inner).ok_or(index)
+            position.map(|position| position * inner)
         };
-        let picked = indices.iter().map(locate).collect::<Result<_, _>>()?;
-        Ok(offsets([steps(count(&input[..axis]), extent * inner), picked, steps(inner, 1)]))
+        let picked = indices.iter().map(locate).collect::<Option<_>>()?;
+        Some(offsets([steps(count(&input[..axis]), extent * inner), picked, steps(inner, 1)]))
     }
 }
 
@@ -84,26 +84,17 @@ impl Definition for Gather {
             let (elements, indices) = (cx.ints(self.input)?, cx.ints(self.indices)?);
             let indices = indices.iter().map(|index| index.as_constant().map(i128::from));
             let indices = indices.collect::<Option<Vec<_>>>()?;
-            Some(pick(&elements, &self.offsets(&cx.ty(self.input).static_shape()?, &indices).ok()?))
+            Some(pick(&elements, &self.offsets(&cx.ty(self.input).static_shape()?, &indices)?))
         });
         Ok(vec![ty])
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
-        let outside = |frame: &Frame| {
-            let shape = frame.tensor(self.input).expect("the rule has read it").shape();
-            let axis = rules::position(self.axis, shape.len()).expect("the rule checked");
-            out_of_range(frame, self.indices, shape[axis])
-        };
-        let result = run(frame, self, |frame, output| {
+        check_range(frame, self.input, self.axis, self.indices)?;
+        run(frame, self, |frame, output| {
             let input = frame.tensor(self.input)?;
             let offsets = self.offsets(input.shape(), &i128::of(frame, self.indices)?);
-            Ok(output.take(input, &offsets.map_err(|_| outside(frame))?))
-        });
-        // The rule has checked a short list itself, but cannot say where in it the index is.
-        result.map_err(|error| match error.code() {
-            code @ "shape::index" => error.restated(code, outside(frame).message()),
-            _ => error,
+            Ok(output.take(input, &offsets.expect("the indices are in range")))
         })
     }
 }

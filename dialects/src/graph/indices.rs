@@ -1,10 +1,11 @@
 //! Indices that may be out of range: what can be told of them early, and what a run says.
 
+use rt_ir::eval::Frame;
 use rt_ir::infer::{Dim, Inference, describe_op, describe_value, inputs_behind, model_name};
-use rt_ir::{Diagnostic, Expr, Module, Op, Type, Value};
+use rt_ir::{Expr, Module, Op, Result, Type, Value};
 use rt_runtime::DType;
 
-use super::{Cast, Gather, Range, Scatter, known};
+use super::{Cast, Gather, Range, Scatter, known, rules};
 
 /// How many ops may lie between a range and its use as indices.
 const MAX_DEPTH: usize = 6;
@@ -115,16 +116,17 @@ impl IndexCheck {
     }
 }
 
-/// The error for a running gather or scatter, of whose `indices` one is outside an axis of `extent`.
-pub(super) fn out_of_range(
-    frame: &rt_ir::eval::Frame,
-    indices: Value,
-    extent: usize,
-) -> Diagnostic {
-    let tensor = frame.tensor(indices).expect("the op has read it");
-    let all = super::numbers::ints(tensor);
+/// Checks that the `indices` of a running gather or scatter lie within `axis` of `input`. That holds
+/// even if the slices that they name are empty.
+pub(super) fn check_range(frame: &Frame, input: Value, axis: i64, indices: Value) -> Result<()> {
+    let (shape, tensor) = (frame.tensor(input)?.shape(), frame.tensor(indices)?);
+    // The op's type rule reports an axis that the input lacks.
+    let Some(axis) = rules::position(axis, shape.len()) else { return Ok(()) };
+    let (extent, all) = (shape[axis], super::numbers::ints(tensor));
     let valid = -(extent as i128)..extent as i128;
-    let mut position = all.iter().position(|index| !valid.contains(index)).unwrap_or(0);
+    let Some(mut position) = all.iter().position(|index| !valid.contains(index)) else {
+        return Ok(());
+    };
     let mut values = vec![extent as i64, all[position] as i64];
     let shape = IndexCheck::position_shape(tensor.shape());
     for &size in shape.iter().rev() {
@@ -132,7 +134,7 @@ pub(super) fn out_of_range(
         position /= size;
     }
     let check = IndexCheck::of(frame.module(), frame.op()).expect("it takes indices");
-    frame.error(rt_runtime::fill_message(&check.message(shape.len()), &values))
+    Err(frame.error(rt_runtime::fill_message(&check.message(shape.len()), &values)))
 }
 
 /// One more than the greatest of `indices`, or 0 if there are none, if they count up in steps of 1

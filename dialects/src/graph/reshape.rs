@@ -9,6 +9,9 @@ use rt_ir::{Definition, Expr, Module, Op, Result, Type, Value, define_op};
 use super::numbers::run;
 use super::rules::{self, Elements, fail, grouped};
 
+const COMPUTED_ZERO: &str = "a computed 0 would copy the input's extent, which code for any size \
+                             cannot do; compile for these shapes instead";
+
 define_op! {
     /// Gives a tensor any shape that has as many elements.
     ///
@@ -116,7 +119,8 @@ impl Reshape {
                 }
                 // A computed extent is taken at its word, so it must not turn out to copy another.
                 None if self.copy_zeros && copied.is_some_and(|it| it.expr() != dim.expr()) => {
-                    cx.require(dim.expr(), Relation::AtLeast, copied?.expr().minimum(1));
+                    let least = copied?.expr().minimum(1);
+                    cx.assume(dim.expr(), Relation::AtLeast, least, COMPUTED_ZERO);
                     Some(dim)
                 }
                 _ => Some(dim),

@@ -7,7 +7,7 @@ use rt_ir::{Definition, Result, Type, Value, define_enum, define_op};
 use rt_runtime::Tensor;
 
 use super::BinaryKind;
-use super::indices::out_of_range;
+use super::indices::check_range;
 use super::numbers::{Number, Output, count, run};
 use super::rules::{self, Elements};
 
@@ -108,7 +108,7 @@ impl Scatter {
             i128::of(frame, self.indices)?.into_iter().zip(updates.chunks(length))
         {
             let row = i64::try_from(index).ok().and_then(|at| rules::position(at, output.shape[0]));
-            let row = row.ok_or_else(|| out_of_range(frame, self.indices, output.shape[0]))?;
+            let row = row.expect("the indices are in range");
             for (element, &update) in elements[row * length..].iter_mut().zip(update) {
                 *element = combine(*element, update);
             }
@@ -127,6 +127,7 @@ impl Definition for Scatter {
     }
 
     fn eval(&self, frame: &mut Frame) -> Result<Flow> {
+        check_range(frame, self.input, 0, self.indices)?;
         let step = self.kind.step();
         run(frame, self, |frame, output| {
             if output.dtype.is_float() {

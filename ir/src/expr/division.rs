@@ -84,6 +84,14 @@ impl Expr {
     /// Takes out the multiples of `divisor` that are plain to see.
     fn divide_by_symbolic(self, divisor: Expr) -> Expr {
         let lead = leading_term(divisor).expect("the divisor is not zero");
+        // (x*p) / (c*p) is x / c, where c is what the divisor's coefficients have in common.
+        let common = all_terms(divisor)
+            .fold(lead.coefficient.checked_abs().unwrap_or(1), |c, it| gcd(c, it.coefficient));
+        if common > 1
+            && let Some(multiple) = self.exact_div(divisor.floor_div(common))
+        {
+            return multiple.floor_div(common);
+        }
         let steps = self.terms().iter().filter_map(|term| divide_term(term, &lead));
         let whole: Expr = steps.map(Expr::from).sum();
         let rest = self - whole * divisor;

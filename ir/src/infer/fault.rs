@@ -113,6 +113,8 @@ pub struct Check {
     pub relation: Relation,
     /// The right side.
     pub right: Expr,
+    /// Why it is needed, if the op itself allows other sizes, and only its inferred type does not.
+    pub reason: Option<&'static str>,
 }
 
 /// How two sizes must compare.

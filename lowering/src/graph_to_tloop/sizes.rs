@@ -131,6 +131,24 @@ impl Sizes {
     }
 }
 
+/// An expression that is zero just if `left` stands in `relation` to `right`.
+fn violation(left: Expr, relation: Relation, right: Expr) -> Expr {
+    match relation {
+        Relation::Equals => left - right,
+        Relation::AtLeast => (left - right).minimum(0),
+        Relation::BroadcastsTo => {
+            let product = (left - 1) * (left - right);
+            let distance = |a: Expr, b: Expr| (a - b).maximum(b - a);
+            // The product of two long sums outgrows an expression.
+            if product.is_known() {
+                product
+            } else {
+                distance(left, Expr::ONE).minimum(distance(left, right))
+            }
+        }
+    }
+}
+
 fn not_inferred(module: &Module, value: Value) -> Diagnostic {
     Diagnostic::error("lower::types", "the types have not been inferred")
         .with_label(module.value_location(value), "lowering needs the exact type of every tensor")
@@ -155,40 +173,40 @@ impl Lowerer<'_> {
     pub fn check_assumptions(&mut self) {
         let op = self.op;
         for check in self.sizes_mut().assumptions.remove(&op).unwrap_or_default() {
-            let (left, right) = (check.left, check.right);
-            match check.relation {
-                // A size that the op itself gives is compared when it is settled.
-                _ if !self.sizes().has_value(left) || !self.sizes().has_value(right) => {}
-                Relation::Equals => self.check_equal(left, right),
-                Relation::AtLeast => self.check_at_least(left, right),
-                Relation::BroadcastsTo => self.check_broadcasts(left, right),
+            // A size that the op itself gives is compared when it is settled.
+            if self.sizes().has_value(check.left) && self.sizes().has_value(check.right) {
+                self.check_relation(check.left, check.relation, check.right, check.reason);
             }
         }
     }
 
     pub fn check_equal(&mut self, left: Expr, right: Expr) {
-        self.check_relation(left - right, left, Relation::Equals, right);
+        self.check_relation(left, Relation::Equals, right, None);
     }
 
     pub fn check_at_least(&mut self, left: Expr, right: Expr) {
-        self.check_relation((left - right).minimum(0), left, Relation::AtLeast, right);
+        self.check_relation(left, Relation::AtLeast, right, None);
     }
 
     pub fn check_broadcasts(&mut self, left: Expr, right: Expr) {
-        let product = (left - 1) * (left - right);
-        let distance = |a: Expr, b: Expr| (a - b).maximum(b - a);
-        // The product of two long sums outgrows an expression.
-        let index = if product.is_known() {
-            product
-        } else {
-            distance(left, Expr::ONE).minimum(distance(left, right))
-        };
-        self.check_relation(index, left, Relation::BroadcastsTo, right);
+        self.check_relation(left, Relation::BroadcastsTo, right, None);
     }
 
-    /// Stops the run unless `index` is zero, which it is if `left` stands in `relation` to `right`.
-    fn check_relation(&mut self, index: Expr, left: Expr, relation: Relation, right: Expr) {
-        self.check_with(index, |rules, subject| rules.failure(subject, left, relation, right));
+    /// Stops the run unless `left` stands in `relation` to `right`.
+    fn check_relation(
+        &mut self,
+        left: Expr,
+        relation: Relation,
+        right: Expr,
+        reason: Option<&str>,
+    ) {
+        self.check_with(violation(left, relation, right), |rules, subject| {
+            let failure = rules.failure(subject, left, relation, right);
+            match reason {
+                Some(reason) => failure.text(": ").text(reason),
+                None => failure,
+            }
+        });
     }
 
     /// Stops the run unless `index` is zero. The message says that the op needs `need`.

@@ -165,6 +165,10 @@ fn compare(found: Result<Vec<Tensor>>, run: &Run, how: &str) {
         {
             return;
         }
+        // Code for any size refuses a reshape whose computed 0 would copy another extent.
+        Err(error) if error.diagnostics()[0].message().contains("a computed 0 would copy") => {
+            return;
+        }
         found => found.expect(how),
     };
     assert_within(&found, &run.expected, |result, position| run.bounds[result][position], how);
