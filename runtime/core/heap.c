@@ -22,6 +22,8 @@ static rt_block *take_best_spare(rt_heap *heap, size_t bytes) {
     rt_block **best = NULL;
     for (rt_block **link = &heap->spare; *link; link = &(*link)->next) {
         size_t length = (*link)->length;
+        /* Repeated runs ask for the same sizes, and a long list is slow to walk. */
+        if (length == bytes) return pop_block(link);
         bool fits = length >= bytes && length / 2 <= bytes;
         if (fits && (!best || length < (*best)->length)) best = link;
     }

@@ -3,6 +3,7 @@
 //! A function takes the host, then its own arguments, and if it has results a pointer to a struct
 //! for them. It returns its status. LLVM takes quadratic time over a returned struct of many fields.
 
+use std::cell::RefCell;
 use std::iter;
 use std::ops::Deref;
 
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::emitter::{Emitter, Ty, Val, built, int, result_of};
 use super::plan::{Plan, illegal};
+use super::vector::ShortSum;
 use rt_lowering::Cpu;
 
 /// The state of one LLVM function in the making. It has all the methods of its [`Emitter`].
@@ -31,6 +33,8 @@ pub(super) struct Lowering<'a, 'c> {
     pub labels: FxHashMap<Block, Join<'c>>,
     /// The heap memory of `memref.alloca`s whose blocks have not ended.
     pub scratch: Vec<PointerValue<'c>>,
+    /// The results of `vector.contract`s to which more products can be added in 16 bits.
+    pub short_sums: RefCell<FxHashMap<Value, ShortSum<'c>>>,
 }
 
 impl<'c> Deref for Lowering<'_, 'c> {
@@ -139,6 +143,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             values,
             labels,
             scratch: Vec::new(),
+            short_sums: RefCell::default(),
         };
         lowering.host().set_name("host");
         lowering

@@ -10,6 +10,7 @@ use inkwell::values::InstructionOpcode::{BitCast, Trunc};
 use rt_dialects::vector::{self, Combiner};
 use rt_ir::{Op, Result, Value};
 
+pub(super) use self::dot::ShortSum;
 use super::emitter::{Ty, Val, element, float, int, lanes, result_of, with_lanes};
 use super::function::Lowering;
 use super::memory::Reach;

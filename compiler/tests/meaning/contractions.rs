@@ -16,6 +16,13 @@ fn matmul_whose_operand_is_packed_because_its_rows_crowd_the_cache() {
 }
 
 #[test]
+fn matmul_of_few_long_rows_by_a_transpose_is_tiled_both_ways() {
+    for inputs in ["%x: 5x261, %b: 7x261", "%x: Ax261, %b: Bx261", "%x: 2x3x264, %b: 11x264"] {
+        check(inputs, "%t = graph.transpose %b {perm = [1, 0]}\n %y = graph.matmul %x, %t");
+    }
+}
+
+#[test]
 fn matmul_of_vectors_and_broadcast_batches() {
     check(
         "%v: 19, %m: 3x19x5, %n: 2x1x4x19",

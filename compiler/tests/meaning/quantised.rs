@@ -101,3 +101,21 @@ fn multiplies_by_one_column_of_narrow_codes() {
          %y = graph.quantized_matmul %x, %codes, %scales, %zero {encoding = \"i2\"}",
     );
 }
+
+/// Without VNNI, products are added in 16 bits for as long as they cannot overflow.
+#[test]
+fn the_largest_codes_meet_the_largest_inputs_in_long_blocks() {
+    for (encoding, length) in [("u4", 256), ("i4", 256), ("u2", 512)] {
+        let body = format!(
+            "%least = graph.constant dense<254> : tensor<ui8>
+             %codes = graph.binary max %w, %least : tensor<*xui8>
+             %peak = graph.constant dense<-100.0> : tensor<f32>
+             %flat = graph.binary min %x, %peak
+             %zero = graph.constant dense<0> : tensor<ui8>
+             %y = graph.quantized_matmul %flat, %codes, %wscales, %zero \
+                  {{encoding = \"{encoding}\", round_input = true}}"
+        );
+        let inputs = format!("%x: Ax{length}, %w: 16x2x64xui8, %wscales: 16x2");
+        check_on(&TARGETS, &inputs, &body, &|_, _| {});
+    }
+}

@@ -99,7 +99,7 @@ fn pieces(extents: &[Expr], cut: usize, rows: i64) -> Vec<Pieces> {
         if axis < cut {
             Pieces { count: extent, step: 1, length: Expr::ONE }
         } else if axis == cut {
-            Pieces { count: extent.ceil_div(rows), step: rows, length: rows.into() }
+            Pieces { count: extent.ceil_div(rows), step: rows, length: extent.minimum(rows) }
         } else if extent.as_constant().is_some() {
             Pieces { count: Expr::ONE, step: 0, length: extent }
         } else {

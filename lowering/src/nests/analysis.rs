@@ -151,6 +151,16 @@ impl NestView {
         parts
     }
 
+    /// For a `read` in a part: another tensor of the same type that a later part of the same block
+    /// reads, as attention reads its values after its keys.
+    pub fn later_twin(&self, module: &Module, read: &Access) -> Option<Value> {
+        let later = std::iter::successors(module.next_op(self.op), |&op| module.next_op(op));
+        let reads = later.flat_map(|op| module.walk(op)).filter_map(|op| module.view::<Read>(op));
+        let is_twin =
+            |&tensor: &Value| tensor != read.tensor && module.ty(tensor) == module.ty(read.tensor);
+        reads.map(|later| later.tensor).find(is_twin)
+    }
+
     fn empty(op: Op, block: Block, ranges: Ranges) -> NestView {
         NestView {
             op,

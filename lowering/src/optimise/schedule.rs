@@ -67,6 +67,12 @@ const MAX_UNROLLED_TAPS: i64 = 7;
 /// sum takes two steps for each count and branch.
 const MIN_UNROLLED_STEPS: i64 = 16;
 
+/// A block of 32 codes of 4 bits is four steps of dot products, which do not repay a loop.
+const MAX_BLOCK_STEPS: i64 = 4;
+
+/// The windows of a transposed convolution are often this short.
+const MAX_SHORT_WINDOW: i64 = 2;
+
 /// A byte holds at most this many codes.
 const MAX_FIELDS: i64 = 4;
 
@@ -170,10 +176,14 @@ impl<'a> Planner<'a> {
         }
         if let Some(VectorLoop::Parallel(position)) = self.vector {
             self.vectorise(&mut nest, position, tile.vectors);
+        } else if let Some(position) = self.column_position() {
+            nest.tile[position] = tile.vectors;
         }
         tasks::choose(self, &tile, &mut nest);
-        // A sum that seldom runs does not repay the time that longer code takes to compile.
-        if !self.view.has_skipped_reduction && !self.view.is_ordered {
+        if self.view.is_ordered {
+            prefetch::choose_for_part(self, &mut nest);
+        } else if !self.view.has_skipped_reduction {
+            // A sum that seldom runs does not repay the time that longer code takes to compile.
             prefetch::choose(self, &tile, &mut nest);
         }
         algorithm::choose(self, &mut nest);
@@ -199,6 +209,9 @@ impl<'a> Planner<'a> {
         let mut schedule = Schedule::serial(reduction.loops.len());
         let streamed = self.inner_reads().find(|read| !self.is_packed(read));
         schedule.order = order_by_stride(&reduction.loops, streamed);
+        if let Some(position) = self.loop_past_short_window(reduction, &schedule.order) {
+            move_innermost(&mut schedule.order, position);
+        }
         if let Some(VectorLoop::Reduction { reduction, position }) = self.vector
             && reduction == number
         {
@@ -227,7 +240,26 @@ impl<'a> Planner<'a> {
         if is_long && is_product && is_flat && !self.view.has_skipped_reduction {
             schedule.unroll = 2;
         }
+        if schedule.dot && !is_flat {
+            let steps = schedule.order.last().map_or(1, steps);
+            schedule.unroll = (1..=MAX_BLOCK_STEPS).rfind(|count| steps % count == 0).unwrap_or(1);
+        }
         schedule
+    }
+
+    /// The position of a long loop of `reduction` to go innermost, if `order` ends in a very short
+    /// window. Finding that window's bounds and masks would take longer than its steps.
+    fn loop_past_short_window(&self, reduction: &Reduction, order: &[i64]) -> Option<usize> {
+        let is_window =
+            |each: &Loop| self.view.bounds.iter().any(|it| it.index.mentions(each.atom()));
+        let innermost = &reduction.loops[*order.last()? as usize];
+        if innermost.size() > MAX_SHORT_WINDOW || !is_window(innermost) {
+            return None;
+        }
+        reduction
+            .loops
+            .iter()
+            .position(|each| each.size() >= MIN_UNROLLED_STEPS && !is_window(each))
     }
 
     /// The position of the loop of `reduction` along which the target can take dot products, and
@@ -299,13 +331,25 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// The position of the loop that makes the columns of the register tile.
+    fn column_position(&self) -> Option<usize> {
+        match self.vector? {
+            VectorLoop::Parallel(position) => Some(position),
+            VectorLoop::Reduction { .. } => vector_loop::columns_of_dots(self.view),
+        }
+    }
+
+    fn column_loop(&self) -> Option<&'a Loop> {
+        self.column_position().map(|position| &self.view.loops[position])
+    }
+
     fn inner_reads(&self) -> impl Iterator<Item = &'a Access> + Clone + use<'a> {
         self.view.reads.iter().filter(|read| !read.inner_loops.is_empty())
     }
 
     /// The two operands of a product: the one that gives each column, and the one that gives each row.
     fn operands(&self, tile: &RegisterTile) -> Option<(&'a Access, &'a Access)> {
-        let vector = self.parallel_vector()?;
+        let vector = self.column_loop()?;
         let is_shared =
             |read: &Access| tile.row_loop.is_none_or(|it| !read.depends_on(&self.view.loops[it]));
         let columns = self.inner_reads().find(|read| read.depends_on(vector) && is_shared(read))?;

@@ -9,6 +9,10 @@ use crate::nests::{Access, Loop, NestView};
 /// An operand that is the same in all lanes, or is packed, is loaded once for a whole row or
 /// column of a register tile.
 const SHARED_LOAD: f64 = 0.5;
+/// So is each operand of a product that is summed across lanes, but both are whole vectors.
+const SHARED_VECTOR_LOAD: f64 = 0.75;
+/// A symbolic number of rows may be very small, and packing is then most of the time.
+const SYMBOLIC_USES: f64 = 0.5;
 /// A short stride takes a load and a shuffle for each vector that the lanes span.
 const SHUFFLED_LOAD: f64 = 1.5;
 const MAX_SHORT_STRIDE: u64 = 3;
@@ -48,6 +52,7 @@ pub fn choose(
     writes: &[Access],
     lanes: i64,
 ) -> Option<VectorLoop> {
+    let has_columns = columns_of_dots(view).is_some();
     let cost = |each: &Loop, is_parallel: bool| {
         let vectors = (each.size() + lanes - 1) / lanes;
         let share = vectors as f64 / each.size() as f64;
@@ -58,10 +63,11 @@ pub fn choose(
                 if access.is_constant(module) {
                     share * SHARED_LOAD
                 } else {
-                    share
-                        * (1.0
-                            + vector_access_cost(view, access, each, lanes) / view.repeats(access))
+                    let packing = vector_access_cost(view, access, each, lanes);
+                    share * (1.0 + packing / uses(view, access))
                 }
+            } else if !is_parallel && has_columns && access.stride(each) == Some(Expr::ONE) {
+                share * SHARED_VECTOR_LOAD
             } else {
                 share * vector_access_cost(view, access, each, lanes)
             };
@@ -84,6 +90,28 @@ pub fn choose(
         it.loops.iter().enumerate().rev().map(choice)
     });
     parallel.chain(reducing).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
+}
+
+/// The loop that makes the columns of a register tile, if the lanes run along the sum of a product.
+/// It selects from one operand alone, and another loop from the other alone.
+pub fn columns_of_dots(view: &NestView) -> Option<usize> {
+    let reads: Vec<_> = view.reads.iter().filter(|read| !read.inner_loops.is_empty()).collect();
+    let ([_], &[lhs, rhs]) = (&view.reductions[..], &reads[..]) else { return None };
+    let own_loop = |own: &Access, other: &Access| {
+        let is_own = |each: &Loop| own.depends_on(each) && !other.depends_on(each);
+        view.loops.iter().rposition(|each| each.size() > 1 && is_own(each))
+    };
+    let candidates = [own_loop(lhs, rhs)?, own_loop(rhs, lhs)?];
+    let write = view.writes.first()?;
+    let distance = |&position: &usize| write.stride(&view.loops[position]).map(Loop::typical);
+    candidates.into_iter().min_by_key(distance)
+}
+
+/// How many uses of each element of `access` can be counted on to repay its packing.
+fn uses(view: &NestView, access: &Access) -> f64 {
+    let is_doubtful = |each: &Loop| !access.depends_on(each) && each.extent.as_constant().is_none();
+    let doubt = if view.loops.iter().any(is_doubtful) { SYMBOLIC_USES } else { 1.0 };
+    view.repeats(access) * doubt
 }
 
 fn vector_access_cost(view: &NestView, access: &Access, each: &Loop, lanes: i64) -> f64 {

@@ -32,7 +32,7 @@ mod stage;
 
 use rt_dialects::tloop::{Bound, Nest, Schedule};
 use rt_ir::{Expr, Op, Result, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::facts::{Condition, Facts};
 use self::group::Group;
@@ -54,6 +54,7 @@ pub fn emit(mut code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -
         parts = Part::list(code.module, view);
         code.mutable.extend(view.output_arguments.iter().map(|output| buffers[output]));
     }
+    let twins = parts.iter().flat_map(|part| part.twins(code.module)).collect();
     let mut kernel = Kernel {
         code,
         view,
@@ -63,6 +64,8 @@ pub fn emit(mut code: Code, view: &NestView, buffers: FxHashMap<Value, Value>) -
         facts,
         absorbed: Vec::new(),
         prefetches,
+        twins,
+        fetched: FxHashSet::default(),
         group: None,
         redirects: Vec::new(),
     };
@@ -86,6 +89,10 @@ struct Kernel<'m, 'v> {
     absorbed: Vec<Op>,
     /// The offsets to fetch ahead with each read.
     prefetches: FxHashMap<Op, Vec<(Expr, Cache)>>,
+    /// The tensor whose same elements are fetched with each read.
+    twins: FxHashMap<Op, Value>,
+    /// The reads, each with its offset, whose prefetches have been emitted.
+    fetched: FxHashSet<(Op, Expr)>,
     /// On a GPU, the group, if its work-items share memory.
     group: Option<Group>,
     /// The reads that go to the group's memory at this place.

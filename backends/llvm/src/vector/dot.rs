@@ -14,8 +14,17 @@ struct Narrow<'c> {
     value: Val<'c>,
     width: u32,
     is_signed: bool,
-    /// Whether a mask has cleared its top bit.
-    is_small: bool,
+    /// The most that it can be, if a mask has cleared its top bit.
+    small_bound: Option<i64>,
+}
+
+/// A vector of 32-bit sums, as `base` and two 16-bit numbers for each lane that are added to it.
+#[derive(Clone, Copy)]
+pub struct ShortSum<'c> {
+    base: Val<'c>,
+    pairs: Val<'c>,
+    /// The greatest magnitude that any of `pairs` can have.
+    bound: i64,
 }
 
 impl<'c> Lowering<'_, 'c> {
@@ -31,7 +40,7 @@ impl<'c> Lowering<'_, 'c> {
         let narrow = self.narrow_source(lhs).zip(self.narrow_source(rhs)).filter(|(a, b)| {
             self.fills_register(acc) && a.width == b.width && i64::from(a.width) * length == 32
         });
-        narrow.and_then(|(a, b)| self.dot_instruction(a, b, self.get(acc))).unwrap_or_else(|| {
+        narrow.and_then(|(a, b)| self.dot_instruction(op, a, b)).unwrap_or_else(|| {
             let products = self.binary(multiply, self.get(lhs), self.get(rhs));
             let column =
                 |at| self.shuffle(products, products, (0..rows).map(|it| it * length + at));
@@ -68,8 +77,8 @@ impl<'c> Lowering<'_, 'c> {
         Some(result_of(self.call_intrinsic(&name, &[], &[self.get(acc), lhs?, rhs?])))
     }
 
-    fn dot_instruction(&self, a: Narrow<'c>, b: Narrow<'c>, acc: Val<'c>) -> Option<Val<'c>> {
-        let target = &self.target;
+    fn dot_instruction(&self, op: Op, a: Narrow<'c>, b: Narrow<'c>) -> Option<Val<'c>> {
+        let (target, acc) = (&self.target, self.get(self.view::<vector::Contract>(op).acc));
         let (a, b) = if a.is_signed { (b, a) } else { (a, b) };
         let operands = [acc, a.value, b.value];
         let dtype = |it: Narrow| match (it.width, it.is_signed) {
@@ -84,7 +93,9 @@ impl<'c> Lowering<'_, 'c> {
                 let name = format!("llvm.x86.avx512.vpdpbusd.{}", 8 * target.vector_bytes);
                 result_of(self.call_intrinsic(&name, &[], &operands))
             }
-            (DType::U8, false) => self.binary(Add, acc, self.multiply_quads(a, b.value)),
+            (DType::U8, false) => self
+                .add_small_quads(op, a, b.value)
+                .unwrap_or_else(|| self.binary(Add, acc, self.multiply_quads(a.value, b.value))),
             (DType::I8, _) => {
                 let types = [acc.get_type(), a.value.get_type()];
                 result_of(self.call_intrinsic("llvm.aarch64.neon.sdot", &types, &operands))
@@ -93,21 +104,38 @@ impl<'c> Lowering<'_, 'c> {
         })
     }
 
+    /// The result of `op` by `pmaddubsw`, which saturates, but not on `unsigned` bytes below 128.
+    /// Successive products are added in 16 bits for as long as they cannot overflow, and LLVM drops
+    /// the 32-bit sums in between.
+    fn add_small_quads(&self, op: Op, unsigned: Narrow<'c>, signed: Val<'c>) -> Option<Val<'c>> {
+        let has_instruction = self.target.features().any(|it| it == "ssse3");
+        let bound = 2 * 128 * unsigned.small_bound.filter(|_| has_instruction)?;
+        let name = match self.target.vector_bytes {
+            16 => "llvm.x86.ssse3.pmadd.ub.sw.128",
+            32 => "llvm.x86.avx2.pmadd.ub.sw",
+            _ => "llvm.x86.avx512.pmaddubs.w.512",
+        };
+        let pairs = result_of(self.call_intrinsic(name, &[], &[unsigned.value, signed]));
+
+        let acc = self.view::<vector::Contract>(op).acc;
+        let mut sums = self.short_sums.borrow_mut();
+        let sum = match sums.get(&acc) {
+            Some(old) if old.bound + bound <= i64::from(i16::MAX) => ShortSum {
+                base: old.base,
+                pairs: self.binary(Add, old.pairs, pairs),
+                bound: old.bound + bound,
+            },
+            _ => ShortSum { base: self.get(acc), pairs, bound },
+        };
+        sums.insert(self.ir.result(op), sum);
+        let widened = self.multiply_pairs(sum.pairs, int(pairs.get_type(), 1));
+        Some(self.binary(Add, sum.base, widened))
+    }
+
     /// For each lane, the dot product of four `unsigned` bytes with four `signed` ones, on x86.
-    fn multiply_quads(&self, unsigned: Narrow<'c>, signed: Val<'c>) -> Val<'c> {
-        let bytes = self.target.vector_bytes;
-        let halves = with_lanes(self.integer(16), Some(bytes as u32 / 2));
-        // `pmaddubsw` saturates, but not on bytes below 128.
-        if unsigned.is_small && self.target.features().any(|it| it == "ssse3") {
-            let name = match bytes {
-                16 => "llvm.x86.ssse3.pmadd.ub.sw.128",
-                32 => "llvm.x86.avx2.pmadd.ub.sw",
-                _ => "llvm.x86.avx512.pmaddubs.w.512",
-            };
-            let pairs = result_of(self.call_intrinsic(name, &[], &[unsigned.value, signed]));
-            return self.multiply_pairs(pairs, int(halves, 1));
-        }
-        let [a, b] = [unsigned.value, signed].map(|it| self.cast(BitCast, it, halves));
+    fn multiply_quads(&self, unsigned: Val<'c>, signed: Val<'c>) -> Val<'c> {
+        let halves = with_lanes(self.integer(16), Some(self.target.vector_bytes as u32 / 2));
+        let [a, b] = [unsigned, signed].map(|it| self.cast(BitCast, it, halves));
         let eight = int(halves, 8);
         let even = self.multiply_pairs(
             self.binary(And, a, int(halves, 0xff)),
@@ -138,19 +166,25 @@ impl<'c> Lowering<'_, 'c> {
         let flat = self.ir.producer::<vector::ShapeCast>(value).map_or(value, |cast| cast.source);
         let (source, is_signed) = rt_lowering::nests::widened(self.ir, flat)?;
         let width = self.ir.ty(source).element().bit_width()?;
-        Some(Narrow { value: self.get(source), width, is_signed, is_small: self.is_small(source) })
+        Some(Narrow {
+            value: self.get(source),
+            width,
+            is_signed,
+            small_bound: self.small_bound(source),
+        })
     }
 
-    /// Whether `value` has been masked to less than 128.
-    fn is_small(&self, value: Value) -> bool {
-        let is_small_constant = |it| {
+    /// The most that `value` can be, if it has been masked to less than 128.
+    fn small_bound(&self, value: Value) -> Option<i64> {
+        let small_constant = |it| {
             let scalar = self.ir.producer::<vector::Broadcast>(it).map_or(it, |it| it.source);
-            arith::Constant::integer_of(self.ir, scalar).is_some_and(|n| (0..128).contains(&n))
+            arith::Constant::integer_of(self.ir, scalar).filter(|n| (0..128).contains(n))
         };
         if let Some(flip) = self.ir.producer::<arith::XOrI>(value) {
-            return is_small_constant(flip.rhs) && self.is_small(flip.lhs);
+            // The result has no bit that neither operand has.
+            return Some(small_constant(flip.rhs)? | self.small_bound(flip.lhs)?);
         }
-        self.ir.producer::<arith::AndI>(value).is_some_and(|mask| is_small_constant(mask.rhs))
+        small_constant(self.ir.producer::<arith::AndI>(value)?.rhs)
     }
 
     /// Whether each lane of `value` is a widened byte, less at most a small constant.

@@ -75,15 +75,17 @@ fn body_ops(planner: &Planner) -> usize {
     planner.view.arithmetic + planner.view.accesses().count()
 }
 
-/// How many vectors cover the vector loop.
+/// How many vectors cover the column loop. If the lanes run along the sum, each column has its own.
 fn vector_count(planner: &Planner) -> i64 {
-    planner.parallel_vector().map_or(1, |each| (each.size() + planner.lanes - 1) / planner.lanes)
+    let columns = planner.column_loop().map_or(1, Loop::size);
+    let per_vector = if planner.parallel_vector().is_some() { planner.lanes } else { 1 };
+    (columns + per_vector - 1) / per_vector
 }
 
 /// The estimated cycles of the whole nest's reductions, with `tile`.
 pub fn cycles(planner: &Planner, tile: &RegisterTile) -> f64 {
     let (view, step) = (planner.view, Iteration::new(planner, tile.row_loop));
-    let others = view.loops.iter().filter(|&each| Some(each) != planner.parallel_vector());
+    let others = view.loops.iter().filter(|&each| Some(each) != planner.column_loop());
     let terms =
         planner.inner_reads().map(|read| Loop::points(&read.inner_loops)).fold(1.0, f64::max);
     let points: f64 = others.map(|each| each.size() as f64).product();
@@ -92,7 +94,7 @@ pub fn cycles(planner: &Planner, tile: &RegisterTile) -> f64 {
 
 /// The tiles that fit in the registers, for a nest with reductions. The cheapest is first.
 pub fn ranked(planner: &Planner) -> Vec<RegisterTile> {
-    let (view, vector) = (planner.view, planner.parallel_vector());
+    let (view, vector) = (planner.view, planner.column_loop());
     let (body_ops, vector_count) = (body_ops(planner), vector_count(planner));
     // Only whole tiles make the interior of a window, and a symbolic row may hold few of those.
     let has_symbolic_border = vector.is_some_and(|each| {
@@ -174,7 +176,7 @@ impl<'a> Iteration<'a> {
     }
 
     fn varies_by_vector(&self, read: &Access) -> bool {
-        self.planner.parallel_vector().is_none_or(|vector| read.depends_on(vector))
+        self.planner.column_loop().is_none_or(|vector| read.depends_on(vector))
     }
 
     fn tap_count(&self) -> i64 {
@@ -225,7 +227,7 @@ impl<'a> Iteration<'a> {
 
     /// Rows that lie far apart in the result use more pages and cache sets than neighbours do.
     fn scatter(&self) -> f64 {
-        let (view, vector) = (self.planner.view, self.planner.parallel_vector());
+        let (view, vector) = (self.planner.view, self.planner.column_loop());
         let distance = |each: &Loop| view.writes.first()?.stride(each).map(Loop::typical);
         let is_nearer = |each: &Loop| {
             Some(each) != vector
@@ -244,6 +246,8 @@ impl<'a> Iteration<'a> {
                 count as f64 * LONE_VECTOR_LOAD
             } else if self.varies_by_vector(read) {
                 (count * vectors) as f64 * VECTOR_LOAD
+            } else if self.planner.parallel_vector().is_none() {
+                count as f64 * VECTOR_LOAD
             } else {
                 count as f64 * BROADCAST
             }

@@ -27,7 +27,8 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         split.counts[0] = 1;
         split.task[0] = 1;
     }
-    if let Some((vector, (columns, rows))) = schedule.vector.zip(planner.operands(tile)) {
+    let column_position = planner.column_position().map(|position| position as i64);
+    if let Some((vector, (columns, rows))) = column_position.zip(planner.operands(tile)) {
         // One panel of the column operand serves every row of the task before the next is touched.
         // Loops on which both operands depend select another product altogether.
         let is_batch = |&position: &i64| {

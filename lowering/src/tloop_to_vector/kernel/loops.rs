@@ -168,8 +168,9 @@ impl Kernel<'_, '_> {
             let ensured: Vec<Condition> = segment.ensured(counter).collect();
             kernel.assuming(ensured, |kernel| tile(kernel, counter, carried))
         };
-        if end - first == Expr::ONE {
-            return run(self, first, carried);
+        let count = (end - first).as_constant();
+        if let Some(count) = count.filter(|&count| count == 1 || count == level.unroll) {
+            return (0..count).fold(carried, |carried, number| run(self, first + number, carried));
         }
         let rounds = (end - first).exact_div(level.unroll.into());
         if let Some(rounds) = rounds.filter(|it| level.unroll > 1 && it.as_constant().is_some()) {

@@ -7,7 +7,7 @@ use super::Kernel;
 use super::facts::Condition;
 use super::point::Point;
 use crate::nests::{Access, flat_offset};
-use crate::tloop_to_vector::code::LANE;
+use crate::tloop_to_vector::code::{CACHE_LINE, Cache, LANE};
 
 /// Up to here, loading all that lies between a vector's lanes is faster than gathering them.
 const MAX_SHUFFLED_STRIDE: u64 = 8;
@@ -24,6 +24,7 @@ impl<'v> Kernel<'_, 'v> {
         let shape = ty.shape().unwrap_or_default();
         let size: Expr = shape.iter().copied().product();
         self.fetch_ahead(op, buffer, point);
+        self.fetch_twin(op, offset);
         // What an idle point loads is never used, so any address inside the buffer will do.
         let is_safe = point.pending.is_empty() || self.facts.proves_within(offset, size);
         let near = self.code.along_lanes(offset).and_then(|(stride, first)| {
@@ -70,9 +71,26 @@ impl<'v> Kernel<'_, 'v> {
 
     /// Emits any prefetches that go with the read `op` of `buffer`.
     pub(super) fn fetch_ahead(&mut self, op: Op, buffer: Value, point: &Point) {
-        for &(ahead, cache) in self.prefetches.get(&op).into_iter().flatten() {
+        let Some(prefetches) = self.prefetches.get(&op).filter(|it| !it.is_empty()) else { return };
+        // The rows of a tile share the read, and the first fetches for all.
+        let read = self.view.reads.iter().find(|read| read.op == op).expect("it is in the nest");
+        if !self.fetched.insert((op, point.expr(read.offset()))) {
+            return;
+        }
+        let line = CACHE_LINE / read.element_bytes(self.code.module);
+        for &(ahead, cache) in prefetches {
             let ahead = self.facts.ranges.simplify(point.expr(ahead));
+            // Unrolled steps that fall within one line then share a prefetch.
+            let ahead = ahead - ahead.constant_term().rem_euclid(line);
             self.code.prefetch(buffer, ahead, cache);
+        }
+    }
+
+    /// Fetches the element at `offset` of the tensor, if any, that goes with the read `op`.
+    fn fetch_twin(&mut self, op: Op, offset: Expr) {
+        let Some(twin) = self.twins.get(&op).filter(|_| !self.is_on_gpu()) else { return };
+        if let Some((_, first)) = self.code.along_lanes(offset) {
+            self.code.prefetch(self.buffers[twin], first, Cache::Second);
         }
     }
 

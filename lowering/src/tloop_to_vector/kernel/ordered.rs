@@ -25,6 +25,12 @@ impl Part {
         };
         nest.parts(module).into_iter().map(with_schedule).collect()
     }
+
+    /// The reads that fetch the same elements of another tensor, each with that tensor.
+    pub fn twins(&self, module: &Module) -> Vec<(Op, Value)> {
+        let reads = self.view.reads.iter().filter(|_| self.schedule.prefetch);
+        reads.filter_map(|read| Some((read.op, self.view.later_twin(module, read)?))).collect()
+    }
 }
 
 impl Kernel<'_, '_> {

@@ -1,5 +1,7 @@
 //! Reductions: one set of loops that carries an accumulator for each point of the tile.
 
+use std::borrow::Cow;
+
 use rt_dialects::tloop::{self, Reduce, ReduceKind, Schedule};
 use rt_ir::{Block, Expr, Op, Value};
 
@@ -15,10 +17,14 @@ struct Plan<'v> {
     kind: ReduceKind,
     block: Block,
     term: Term,
-    /// How many loops it has.
+    /// How many loops it has, not counting `fields`.
     depth: usize,
+    /// Whether it is inside another reduction.
+    is_nested: bool,
     /// The reduction, if its schedule asks for dot products.
     dots: Option<Op>,
+    /// A loop that is unrolled into each dot product's step, so that its copies share their loads.
+    fields: Option<Level>,
     stages: Option<Stages<'v>>,
 }
 
@@ -44,11 +50,19 @@ impl Kernel<'_, '_> {
         if let (Some(team), Some(outermost)) = (&team, levels.first_mut()) {
             share_reduction(outermost, team);
         }
-        // Tiles at the edges run too seldom to repay the time that unrolling takes to compile.
-        if (points.len() as i64) < self.schedule.tile.iter().product::<i64>() / self.schedule.lanes
-        {
+        let is_nested = module.ancestors(op).skip(1).any(|outer| module.is::<Reduce>(outer));
+        let full_tile = self.schedule.tile.iter().product::<i64>() / self.schedule.lanes;
+        // Tiles at the edges run too seldom to repay the time that unrolling takes to compile. But
+        // a sum over one block is short, and a language model's single row is all edge.
+        if (points.len() as i64) < full_tile && !is_nested {
             levels.iter_mut().for_each(|level| level.unroll = 1);
         }
+        let is_dot = schedule.dot
+            && levels.iter().all(|level| level.lanes.is_none())
+            && tloop::bounds_of(module, block).is_empty();
+        let is_unrolled = |level: &Level| level.tile > 1 && level.of.extent == level.tile.into();
+        let has_fields = is_dot && levels.len() == 2 && is_unrolled(&levels[0]);
+        let fields = if has_fields && !self.is_on_gpu() { Some(levels.remove(0)) } else { None };
         let mut conditions = super::conditions(&tloop::bounds_of(module, block));
         conditions.extend(levels.iter().filter(|level| level.tile > 1).map(Level::in_range));
 
@@ -71,13 +85,10 @@ impl Kernel<'_, '_> {
             start = self.code.splat(start);
         }
 
-        let is_dot = schedule.dot
-            && own_lanes.is_none()
-            && tloop::bounds_of(self.code.module, block).is_empty();
         let depth = levels.len();
         let dots = if is_dot { Some(op) } else { None };
         let stages = self.prepare_stages(reduction, &schedule);
-        let plan = Plan { kind: reduce.kind, block, term, depth, dots, stages };
+        let plan = Plan { kind: reduce.kind, block, term, depth, is_nested, dots, fields, stages };
         let starts = vec![start; points.len()];
         let has_terms = self.nonempty_conditions(block);
         let branch = self.code.all_hold(&has_terms).map(|test| self.code.open_if(test));
@@ -206,23 +217,30 @@ impl Kernel<'_, '_> {
         for segment in level.segments(borders, points, &self.facts) {
             let step = |kernel: &mut Self, counter: Expr, mut totals: Vec<Value>| {
                 let first = counter * level.tile;
-                let dots = plan.dots.filter(|_| inner.is_empty());
-                if let Some(sums) =
-                    dots.and_then(|op| kernel.add_dots(op, &level, first, points, &totals))
-                {
-                    return sums;
-                }
-                for index in level.indices(first) {
-                    let points: Vec<_> =
-                        points.iter().map(|it| it.with_index(level.of.variable, index)).collect();
-                    let ensured = clamps.iter().map(|&clamp| points[0].expr(clamp)).collect();
-                    totals = kernel.assuming(ensured, |kernel| {
-                        kernel.accumulate(plan, inner, &conditions, &points, totals)
-                    });
+                let copies = match &plan.fields {
+                    Some(fields) => Cow::Owned(kernel.unroll(fields, Expr::ZERO, points)),
+                    None => Cow::Borrowed(points),
+                };
+                for points in copies.chunks(points.len()) {
+                    let dots = plan.dots.filter(|_| inner.is_empty());
+                    if let Some(sums) =
+                        dots.and_then(|op| kernel.add_dots(op, &level, first, points, &totals))
+                    {
+                        totals = sums;
+                        continue;
+                    }
+                    for index in level.indices(first) {
+                        let at_index = |point: &Point| point.with_index(level.of.variable, index);
+                        let points: Vec<_> = points.iter().map(at_index).collect();
+                        let ensured = clamps.iter().map(|&clamp| points[0].expr(clamp)).collect();
+                        totals = kernel.assuming(ensured, |kernel| {
+                            kernel.accumulate(plan, inner, &conditions, &points, totals)
+                        });
+                    }
                 }
                 totals
             };
-            totals = if levels.len() == plan.depth {
+            totals = if levels.len() == plan.depth && !plan.is_nested {
                 self.emit_stretches(&level, &segment, points, totals, step)
             } else {
                 self.emit_segment(&level, &segment, totals, step)
