@@ -67,9 +67,9 @@ fn winograd_rounds_little_beside_a_moderate_outlier_and_in_wide_padding() {
 }
 
 #[test]
-fn an_extent_that_divides_proportional_sums_stays_short_enough_to_compile() {
+fn extents_that_divide_proportional_sums_or_are_always_zero_compile() {
     let toolkit = rt_test_support::toolkit();
-    for seed in [9588, 13335] {
+    for seed in [7097, 9588, 13335] {
         let program = Graph::grow(seed);
         let text = rt_parser::print(&program.module);
         assert!(text.contains("floordiv"), "the generator has changed, so graph {seed} is another");

@@ -173,6 +173,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a regular expression for the models to run")
     parser.add_argument("flags", nargs="*")
     arguments = parser.parse_intermixed_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
 
     agrees = True
     for make in (make for make in MODELS if re.search(arguments.only, make.__name__)):

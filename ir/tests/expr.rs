@@ -129,6 +129,14 @@ fn extents_divide_as_polynomials() {
 }
 
 #[test]
+fn a_divisor_that_is_always_zero_is_not_simplified_to_an_unknown_quotient() {
+    let always_zero = Expr::symbol("N").minimum(2).floor_div(8);
+    assert_eq!(Ranges::default().simplify(always_zero), Expr::ZERO);
+    let quotient = Expr::variable(0).floor_div(always_zero);
+    assert_eq!(Ranges::default().simplify(quotient), quotient);
+}
+
+#[test]
 fn overflow_and_division_by_zero_are_unknown() {
     assert_eq!(Expr::from(i64::MAX) + 1, Expr::UNKNOWN);
     assert_eq!(Expr::symbol("N").floor_div(0), Expr::UNKNOWN);

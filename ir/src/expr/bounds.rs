@@ -54,6 +54,8 @@ impl Ranges {
             };
             let (a, b) = (self.simplify(a), self.simplify(b));
             Some(match atom {
+                // Only a loop that never runs divides by this, and it must still have a value.
+                Atom::FloorDiv(..) if b == Expr::ZERO => Expr::atom(atom),
                 Atom::FloorDiv(..) => self.simplify_quotient(a, b),
                 Atom::Min(..) if self.is_never_negative(b - a) => a,
                 Atom::Min(..) if self.is_never_negative(a - b) => b,
