@@ -108,8 +108,10 @@ impl<'c> Lowering<'_, 'c> {
     /// Successive products are added in 16 bits for as long as they cannot overflow, and LLVM drops
     /// the 32-bit sums in between.
     fn add_small_quads(&self, op: Op, unsigned: Narrow<'c>, signed: Val<'c>) -> Option<Val<'c>> {
-        let has_instruction = self.target.features().any(|it| it == "ssse3");
-        let bound = 2 * 128 * unsigned.small_bound.filter(|_| has_instruction)?;
+        if !self.target.features().any(|it| it == "ssse3") {
+            return None;
+        }
+        let bound = 2 * 128 * unsigned.small_bound?;
         let name = match self.target.vector_bytes {
             16 => "llvm.x86.ssse3.pmadd.ub.sw.128",
             32 => "llvm.x86.avx2.pmadd.ub.sw",

@@ -88,8 +88,10 @@ impl<'v> Kernel<'_, 'v> {
 
     /// Fetches the element at `offset` of the tensor, if any, that goes with the read `op`.
     fn fetch_twin(&mut self, op: Op, offset: Expr) {
-        let Some(twin) = self.twins.get(&op).filter(|_| !self.is_on_gpu()) else { return };
-        if let Some((_, first)) = self.code.along_lanes(offset) {
+        if !self.is_on_gpu()
+            && let Some(twin) = self.twins.get(&op)
+            && let Some((_, first)) = self.code.along_lanes(offset)
+        {
             self.code.prefetch(self.buffers[twin], first, Cache::Second);
         }
     }

@@ -28,7 +28,10 @@ impl Part {
 
     /// The reads that fetch the same elements of another tensor, each with that tensor.
     pub fn twins(&self, module: &Module) -> Vec<(Op, Value)> {
-        let reads = self.view.reads.iter().filter(|_| self.schedule.prefetch);
+        if !self.schedule.prefetch {
+            return Vec::new();
+        }
+        let reads = self.view.reads.iter();
         reads.filter_map(|read| Some((read.op, self.view.later_twin(module, read)?))).collect()
     }
 }

@@ -222,9 +222,9 @@ impl Kernel<'_, '_> {
                     None => Cow::Borrowed(points),
                 };
                 for points in copies.chunks(points.len()) {
-                    let dots = plan.dots.filter(|_| inner.is_empty());
-                    if let Some(sums) =
-                        dots.and_then(|op| kernel.add_dots(op, &level, first, points, &totals))
+                    if inner.is_empty()
+                        && let Some(op) = plan.dots
+                        && let Some(sums) = kernel.add_dots(op, &level, first, points, &totals)
                     {
                         totals = sums;
                         continue;
