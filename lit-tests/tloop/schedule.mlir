@@ -79,3 +79,35 @@ func.func @long_sums(%x: tensor<96x3000xf32>, %row: tensor<1x3000xf32>) -> (tens
   %one = graph.matmul %row, %w : tensor<*xf32>
   return %many, %one : tensor<*xf32>, tensor<*xf32>
 }
+
+// -----
+
+// The parts of a sum share no load, and there may be only one, so they are not a tile's rows.
+// CHECK-LABEL: func.func @symbolic_column_sums
+// CHECK:         tloop.nest {{.*}} floordiv 1024, %i1 < 1024) {{.*}} tile = [1, {{[0-9]+}}]
+func.func @symbolic_column_sums(%x: tensor<?x1024xf32, #graph.dims<N, 1024>>) -> tensor<*xf32> {
+  %y = graph.reduce sum %x {axes = [0]} : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+// A task along a symbolic loop has enough work, however short the loop was assumed to be.
+// CHECK-LABEL: func.func @symbolic_tasks
+// CHECK:         tloop.nest {{.*}} task = [{{[0-9][0-9]+}}]
+func.func @symbolic_tasks(%x: tensor<?xf32, #graph.dims<N>>) -> tensor<*xf32> {
+  %y = graph.unary sigmoid %x : tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+// A tile of one vector leaves the least of a symbolic row to the slow border.
+// CHECK-LABEL: func.func @symbolic_border
+// AVX512:        tloop.nest {{.*}} tile = [1, 16]
+// AVX2:          tloop.nest {{.*}} tile = [1, 8]
+func.func @symbolic_border(%x: tensor<?x?xf32, #graph.dims<H, W>>) -> tensor<*xf32> {
+  %pads = graph.constant dense<[3, 3, 3, 3]> : tensor<4xi64>
+  %y = graph.pad %x, %pads : tensor<*xf32>
+  return %y : tensor<*xf32>
+}

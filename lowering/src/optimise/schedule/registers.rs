@@ -63,6 +63,9 @@ pub fn choose(planner: &Planner) -> RegisterTile {
         if let Some(tile) = transposing(planner, body_ops) {
             return tile;
         }
+        if has_symbolic_border(planner) {
+            return RegisterTile::SINGLE;
+        }
         let vectors = (STREAMING_OPS / body_ops.max(1)).max(1) as i64;
         let vectors = (1..=vectors).rfind(|count| vector_count % count == 0).unwrap_or(1);
         return RegisterTile { row_loop: None, rows: 1, vectors };
@@ -73,6 +76,14 @@ pub fn choose(planner: &Planner) -> RegisterTile {
 
 fn body_ops(planner: &Planner) -> usize {
     planner.view.arithmetic + planner.view.accesses().count()
+}
+
+/// Whether a window slides along a column loop of symbolic extent. Only whole tiles make the
+/// interior of such a row, and it may hold few wide ones.
+fn has_symbolic_border(planner: &Planner) -> bool {
+    let Some(columns) = planner.column_loop() else { return false };
+    columns.extent.as_constant().is_none()
+        && planner.view.bounds.iter().any(|bound| bound.index.mentions(columns.atom()))
 }
 
 /// How many vectors cover the column loop. If the lanes run along the sum, each column has its own.
@@ -96,13 +107,18 @@ pub fn cycles(planner: &Planner, tile: &RegisterTile) -> f64 {
 pub fn ranked(planner: &Planner) -> Vec<RegisterTile> {
     let (view, vector) = (planner.view, planner.column_loop());
     let (body_ops, vector_count) = (body_ops(planner), vector_count(planner));
-    // Only whole tiles make the interior of a window, and a symbolic row may hold few of those.
-    let has_symbolic_border = vector.is_some_and(|each| {
+    let most_vectors = if has_symbolic_border(planner) { 1 } else { vector_count.min(MAX_VECTORS) };
+    // A symbolic extent may be shorter than the tile, and then only the vectors are left. That
+    // risk is for nothing if the rows share no load and the vectors fill a tile without them.
+    // Reads at computed places are different: one row runs while another waits for its address.
+    let is_needless = |each: &Loop| {
         each.extent.as_constant().is_none()
-            && view.bounds.iter().any(|bound| bound.index.mentions(each.atom()))
-    });
-    let most_vectors = if has_symbolic_border { 1 } else { vector_count.min(MAX_VECTORS) };
-    let can_be_rows = |each: &Loop| Some(each) != vector && !view.skips_along(each);
+            && most_vectors == MAX_VECTORS
+            && planner.inner_reads().all(|read| read.depends_on(each) && !view.is_indirect(read))
+            && planner.shared_taps(each).is_none()
+    };
+    let can_be_rows =
+        |each: &Loop| Some(each) != vector && !view.skips_along(each) && !is_needless(each);
     let row_loops = (0..view.loops.len()).rev().filter(|&it| can_be_rows(&view.loops[it]));
     let shapes = row_loops.map(Some).chain([None]).flat_map(|row_loop| {
         let most_rows = row_loop.map_or(1, |position| {

@@ -63,13 +63,23 @@ pub fn choose(planner: &Planner, tile: &RegisterTile, schedule: &mut Schedule) {
         .filter(|&it| Some(it) != schedule.vector || to_cut.len() == 1)
         .take(2)
         .collect();
+    // Where the assumed extents make only one small task, the real ones are cut into larger ones.
+    let mut growth = if split.task_count() == 1 {
+        (MIN_TASK_OPERATIONS / split.operations().max(1.0)).max(1.0) as i64
+    } else {
+        1
+    };
     for (position, each) in view.loops.iter().enumerate() {
         let is_whole = split.task[position] == split.counts[position];
         // A symbolic loop may turn out far longer than was assumed, so it is always cut.
         let is_cut = !is_whole
             || (each.extent.as_constant().is_none() && first_rows.contains(&(position as i64)));
-        schedule.task[position] =
-            if is_cut { split.task[position].min(u32::MAX.into()) } else { 0 };
+        if is_cut {
+            schedule.task[position] = (split.task[position] * growth).min(u32::MAX.into());
+            growth = 1;
+        } else {
+            schedule.task[position] = 0;
+        }
     }
     // A strip, or a point of an ordered nest, is one thread's already.
     let mut around = planner.module.ancestors(view.op).skip(1);
