@@ -133,6 +133,22 @@ fn folding_does_no_work_that_the_result_does_not_need() {
 }
 
 #[test]
+fn the_search_for_sizes_that_fit_is_bounded() {
+    // Every axis of every input meets the others in a broadcast, so the conditions are long.
+    let input = |at| format!("%x{at}: tensor<1x{}x{}x{}xf32>", at + 2, at + 3, at + 4);
+    let inputs = Vec::from_iter((0..8).map(input)).join(", ");
+    let ty = "tensor<*xf32>";
+    let mut text = format!("func.func @main({inputs}) {{\n%v0 = graph.unary neg %x0 : {ty}\n");
+    for (last, next) in (0..40).zip(1..) {
+        writeln!(text, "%t{next} = graph.transpose %v{last} {{perm = [0, 2, 3, 1]}} : {ty}")
+            .unwrap();
+        writeln!(text, "%p{next} = graph.binary mul %t{next}, %x{} : {ty}", next % 8).unwrap();
+        writeln!(text, "%v{next} = graph.binary add %p{next}, %v{last} : {ty}").unwrap();
+    }
+    assert!(refusal(OPT, &(text + "return }"), "--infer-types").contains("shape::broadcast"));
+}
+
+#[test]
 fn nesting_does_not_double_the_time_at_each_level() {
     let fault = "%{}bad = graph.matmul %x, %x : tensor<*xf32>";
     let branches = (0..60).fold(fault.replace("{}", "inner"), |inner, level| {

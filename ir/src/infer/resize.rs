@@ -91,7 +91,7 @@ fn solve(
     layout: Option<&str>,
 ) -> Option<Resized> {
     let module = trials.shapes.cx.module;
-    if !trials.spend_analysis() {
+    if !trials.start_size_search() {
         return None;
     }
     let has_given_shapes = inputs::has_given_shapes(module, function);
@@ -104,7 +104,7 @@ fn solve(
     };
     let given: Vec<Given> = start.iter().map(given).collect();
 
-    for fit in fits(module, function, &given) {
+    for fit in fits(module, function, &given, &mut trials.size_lookups) {
         let mut changes = start.to_vec();
         for ((_, change), shape) in changes.iter_mut().zip(&fit.shapes) {
             change.shape = shape.clone();

@@ -15,6 +15,8 @@ mod problem;
 mod requirement;
 mod solve;
 
+use std::cell::Cell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::problem::working_shapes;
@@ -22,6 +24,10 @@ pub(super) use self::problem::{BakedBatch, Fit, Given, Kind, fits};
 use super::{Relation, Shapes, inputs, layouts, naming};
 use crate::expr::Atom;
 use crate::{Expr, Module, Name, Op, Value};
+
+/// How often the searches over one function's rules may look a size up, which is what their time
+/// follows. Thousands of sizes are tried, and each broadcast can double a condition's length.
+const MAX_LOOKUPS: usize = 1 << 25;
 
 /// The conditions on the sizes of a function's inputs.
 #[derive(Default)]
@@ -36,6 +42,8 @@ pub struct SizeRules {
     regroupings: Vec<Regrouping>,
     /// The rule for each symbol that has been put into words.
     described: FxHashMap<Name, Option<String>>,
+    /// How often a size has been looked up.
+    lookups: Cell<usize>,
 }
 
 /// An axis of an input whose extent is a symbol.
@@ -168,6 +176,12 @@ impl SizeRules {
         self.symbols(exprs).is_some_and(|symbols| !symbols.is_empty())
     }
 
+    /// Whether the lookups are used up. From then on no expression has a value, so every search
+    /// ends soon, and what it found cannot be trusted.
+    fn is_exhausted(&self) -> bool {
+        self.lookups.get() >= MAX_LOOKUPS
+    }
+
     /// Whether `expr` depends on any of `symbols`.
     fn depends(&self, expr: Expr, symbols: &[Name]) -> bool {
         self.symbols(&[expr]).is_some_and(|own| own.iter().any(|it| symbols.contains(it)))
@@ -193,6 +207,9 @@ impl<'r> Point<'r> {
         for &symbol in symbols {
             self.sizes.insert(symbol, size);
         }
+        if self.rules.is_exhausted() {
+            return;
+        }
         for &(name, definition) in &self.rules.definitions {
             match self.value(definition) {
                 Some(size) => self.sizes.insert(name, size),
@@ -201,10 +218,13 @@ impl<'r> Point<'r> {
         }
     }
 
-    /// `None` if it overflows or divides by zero.
+    /// `None` if it overflows or divides by zero, or if the lookups are used up.
     fn value(&self, expr: Expr) -> Option<i64> {
         expr.evaluate(&mut |atom| match atom {
-            Atom::Symbol(name) => self.sizes.get(&name).copied(),
+            Atom::Symbol(name) if !self.rules.is_exhausted() => {
+                self.rules.lookups.update(|count| count + 1);
+                self.sizes.get(&name).copied()
+            }
             _ => None,
         })
     }

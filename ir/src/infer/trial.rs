@@ -12,6 +12,10 @@ use crate::{Advice, Attribute, Expr, Fix, InputChange, Location, Module, Op, Typ
 const EFFORT_PER_FAULT: usize = 500_000;
 const TOTAL_EFFORT: usize = 1_000_000;
 
+/// How often all the searches for sizes in a module may look one up. It is counted apart from the
+/// effort, so that a long search leaves enough to try what it found.
+const TOTAL_SIZE_LOOKUPS: usize = 1 << 26;
+
 /// What a search for sizes costs beside its analysis, in ops.
 const ANALYSIS_OVERHEAD: usize = 10_000;
 
@@ -60,6 +64,7 @@ pub(super) struct Trials<'a, 'm> {
     reproducible: FxHashMap<(Op, String), usize>,
     effort: usize,
     effort_limit: usize,
+    pub size_lookups: usize,
 }
 
 impl<'a, 'm> Trials<'a, 'm> {
@@ -69,7 +74,15 @@ impl<'a, 'm> Trials<'a, 'm> {
         let control: FxHashSet<_> = control.cx.faults.iter().map(identity).collect();
         let faults = shapes.cx.faults.iter().map(identity).zip(0..);
         let reproducible = faults.filter(|(fault, _)| control.contains(fault)).collect();
-        Trials { shapes, root, scratch: None, reproducible, effort: 0, effort_limit: 0 }
+        Trials {
+            shapes,
+            root,
+            scratch: None,
+            reproducible,
+            effort: 0,
+            effort_limit: 0,
+            size_lookups: 0,
+        }
     }
 
     /// Starts the search for fixes to another fault.
@@ -77,8 +90,11 @@ impl<'a, 'm> Trials<'a, 'm> {
         self.effort_limit = (self.effort + EFFORT_PER_FAULT).min(TOTAL_EFFORT);
     }
 
-    /// Counts an analysis of the whole module that is no trial. Gives whether it may be run.
-    pub fn spend_analysis(&mut self) -> bool {
+    /// Counts a search for sizes, which analyses the whole module. Gives whether it may be run.
+    pub fn start_size_search(&mut self) -> bool {
+        if self.size_lookups >= TOTAL_SIZE_LOOKUPS {
+            return false;
+        }
         let has_effort_left = self.effort < self.effort_limit;
         self.effort += self.shapes.analysis().visited + ANALYSIS_OVERHEAD;
         has_effort_left

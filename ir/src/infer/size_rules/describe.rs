@@ -102,7 +102,8 @@ impl SizeRules {
         let is_own =
             |condition: &&Condition| condition.symbols.iter().all(|it| symbols.contains(it));
         let own: Vec<&Condition> = self.conditions.iter().filter(is_own).collect();
-        Requirement::of(point, symbols, &own)
+        let requirement = Requirement::of(point, symbols, &own);
+        if self.is_exhausted() { None } else { requirement }
     }
 
     pub(super) fn axis(&self, symbol: Name) -> Option<&OpenAxis> {

@@ -74,7 +74,7 @@ pub fn working_shapes(module: &Module, function: Op) -> Option<Vec<Vec<usize>>> 
     let shapes = if works(&as_given) {
         as_given
     } else {
-        fits(module, function, &given).into_iter().map(|fit| fit.shapes).find(works)?
+        fits(module, function, &given, &mut 0).into_iter().map(|fit| fit.shapes).find(works)?
     };
     let sizes =
         |shape: Vec<Expr>| shape.iter().map(|it| usize::try_from(it.as_constant()?).ok()).collect();
@@ -82,8 +82,13 @@ pub fn working_shapes(module: &Module, function: Op) -> Option<Vec<Vec<usize>>> 
 }
 
 /// Other sizes for the `given` inputs that meet the rules of `function`, the likeliest first. The
-/// rules may not be complete, so each must still be tried.
-pub(in crate::infer) fn fits(module: &Module, function: Op, given: &[Given]) -> Vec<Fit> {
+/// rules may not be complete, so each must still be tried. The search adds its work to `lookups`.
+pub(in crate::infer) fn fits(
+    module: &Module,
+    function: Op,
+    given: &[Given],
+    lookups: &mut usize,
+) -> Vec<Fit> {
     // An axis of size 1 may be squeezed away, and then a symbol for it leaves a rank unknown.
     for opens_ones in [false, true] {
         let symbolic: Vec<Vec<Expr>> = given.iter().map(|it| it.with_symbols(opens_ones)).collect();
@@ -94,6 +99,10 @@ pub(in crate::infer) fn fits(module: &Module, function: Op, given: &[Given]) -> 
         for links_equal_sizes in [false, true] {
             let problem = Problem::new(&shapes, function, &rules, given, links_equal_sizes);
             found.extend(problem.solve(given, &symbolic));
+        }
+        *lookups += rules.lookups.get();
+        if rules.is_exhausted() {
+            break;
         }
         if opens_ones || (shapes.is_sound() && !found.is_empty()) {
             return found;
